@@ -1,0 +1,18 @@
+# The worker's libraries. The grader mounts its worker code and the submission at run time,
+# so the image holds no reference and no check. Build it with `grade image`.
+ARG BASE=python:3.12-slim
+FROM ${BASE} AS build
+
+# With a folder of wheels the build needs no network. The pattern lets the folder be absent.
+ARG WHEELS=wheels
+COPY grader/worker/requirements.txt ${WHEELS}*/*.whl /wheels/
+RUN python3 -m venv /opt/worker \
+    && if ls /wheels/*.whl >/dev/null 2>&1; then offline="--no-index --find-links /wheels"; fi \
+    && /opt/worker/bin/pip install --no-cache-dir $offline --requirement /wheels/requirements.txt
+
+FROM ${BASE}
+COPY --from=build /opt/worker /opt/worker
+ENV PATH=/opt/worker/bin:/usr/local/bin:/usr/bin:/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 65534:65534
+CMD ["python3"]

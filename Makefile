@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+# Debian's Python has no ensurepip without root, so pip may have to come from its own zipapp.
+PIP_ZIPAPP := https://bootstrap.pypa.io/pip/pip.pyz
+
+.PHONY: setup demo test test-gpu test-docker lint
+
+setup: $(VENV)/.ready
+
+$(VENV)/.ready: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "grade needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@test -x $(BIN)/python || $(PYTHON) -m venv --without-pip $(VENV)
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 \
+		|| $(BIN)/python -m ensurepip >/dev/null 2>&1 \
+		|| $(PYTHON) -m pip --python $(BIN)/python install --quiet pip 2>/dev/null \
+		|| { $(BIN)/python -c 'import urllib.request as web; web.urlretrieve("$(PIP_ZIPAPP)", "$(VENV)/pip.pyz")' \
+			&& $(BIN)/python $(VENV)/pip.pyz install --quiet pip; }
+	@echo "Installing into $(VENV); NVIDIA's compilers make this a large download."
+	@$(BIN)/python -m pip install --quiet --editable '.[cuda13,dev]'
+	@touch $@
+
+# The example has a mistake, so grade exits with 1: points lost.
+demo: setup
+	@$(BIN)/grade assignment3 examples/assignment3/copies_in_kernel_time --out build/demo; test $$? -eq 1
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -m 'not gpu'
+
+# One at a time: a shared card spoils the timings.
+test-gpu: setup
+	$(BIN)/pytest -m gpu
+
+test-docker: setup
+	$(BIN)/grade image
+	$(BIN)/pytest -m docker
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

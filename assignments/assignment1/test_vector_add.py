@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+import grader
+
+check = pytest.mark.check
+
+
+def vectors(rng, n):
+    return tuple(rng.random(n, dtype=np.float32) * 2 - 1 for _ in range(2))
+
+
+def arithmetic(a, b):
+    return a.size
+
+
+def verify(run):
+    a, b = run.arguments
+    expected = a.astype(np.float64) + b
+    grader.assert_close(run.value, expected, dtype=np.float32, scale=abs(a) + abs(b), units=2)
+    grader.assert_computed_on_device(run, arithmetic=arithmetic)
+
+
+@check("Adds short vectors", points=15)
+@pytest.mark.parametrize("n", [1, 7, 256])
+def test_short(submission, rng, n):
+    verify(submission.vector_add(*vectors(rng, n)))
+
+
+@check("Adds vectors that span many blocks", points=18)
+@pytest.mark.parametrize("n", [1000, 4096, 300_007])
+def test_long(submission, rng, n):
+    verify(submission.vector_add(*vectors(rng, n)))
+
+
+@check("Gives a new answer for new values", points=7)
+def test_second_call(submission, rng):
+    for _ in range(2):
+        verify(submission.vector_add(*vectors(rng, 512)))
+
+
+@check("Leaves its input unchanged", points=5, needs_any=test_short)
+def test_input_unchanged(submission):
+    grader.assert_inputs_unchanged(submission)
+
+
+@check("Stays inside its arrays", points=5, group="safety")
+def test_bounds(submission):
+    grader.assert_in_bounds(submission)
+
+
+@check("Uses no memory before it is written", points=5, group="safety")
+def test_initialised(submission):
+    grader.assert_initialised(submission)
+
+
+@check("Has no race and no missing wait", points=5, group="safety")
+def test_synchronised(submission):
+    grader.assert_synchronised(submission)
+
+
+@check("Spreads the work over many threads and blocks", points=10, group="method")
+def test_parallel(submission, rng):
+    runs = (submission.vector_add(*vectors(rng, n)) for n in (20_480, 1_048_576))
+    grader.assert_parallel(runs, arithmetic=arithmetic)
+
+
+@check("Copies whole arrays, not elements", points=10, group="method")
+def test_copies(submission, rng):
+    small, large = (submission.vector_add(*vectors(rng, n)) for n in (512, 4096))
+    grader.assert_no_more_copies(large, than=small)
+
+
+@pytest.fixture(scope="module")
+def timing(stopwatch):
+    return stopwatch.case(vectors, size=2**25, verify=verify)
+
+
+@check("Reaches the minimum speedup over one CPU core", points=10, group="speed")
+def test_minimum_speedup(timing):
+    grader.assert_minimum_speedup(timing)
+
+
+@check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
+def test_speed(timing):
+    grader.assert_near_reference(timing)

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+
+import grader
+
+check = pytest.mark.check
+
+
+def matrices(rng, m, k=None, n=None):
+    shapes = (m, k or m), (k or m, n or m)
+    return tuple(rng.random(shape, dtype=np.float32) * 2 - 1 for shape in shapes)
+
+
+def arithmetic(a, b):
+    return a.size * b.shape[1]
+
+
+def verify(run):
+    a, b = (matrix.astype(np.float64) for matrix in run.arguments)
+    c, _ = grader.assert_tuple(run.value, "c", "times")
+    grader.assert_close(c, a @ b, dtype=np.float32, scale=abs(a) @ abs(b), units=32)
+    grader.assert_computed_on_device(run, arithmetic=arithmetic)
+
+
+@check("Multiplies small matrices", points=15)
+@pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (3, 5, 2), (16, 16, 16)])
+def test_small(submission, rng, m, k, n):
+    verify(submission.timed_matmul(*matrices(rng, m, k, n)))
+
+
+@check("Multiplies large, tall and wide matrices", points=20)
+@pytest.mark.parametrize(("m", "k", "n"), [(64, 64, 64), (67, 9, 19), (13, 35, 70), (37, 131, 41)])
+def test_shapes(submission, rng, m, k, n):
+    verify(submission.timed_matmul(*matrices(rng, m, k, n)))
+
+
+@check("Gives a new answer for new values", points=5)
+def test_second_call(submission, rng):
+    for _ in range(2):
+        verify(submission.timed_matmul(*matrices(rng, 16)))
+
+
+@check("Leaves its input unchanged", points=5, needs_any=test_small)
+def test_input_unchanged(submission):
+    grader.assert_inputs_unchanged(submission)
+
+
+@check("Stays inside its arrays", points=5, group="safety")
+def test_bounds(submission):
+    grader.assert_in_bounds(submission)
+
+
+@check("Uses no memory before it is written", points=5, group="safety")
+def test_initialised(submission):
+    grader.assert_initialised(submission)
+
+
+@check("Has no race and no missing wait", points=5, group="safety")
+def test_synchronised(submission):
+    grader.assert_synchronised(submission)
+
+
+@check("Spreads the work over many threads and blocks", points=4, group="method")
+def test_parallel(submission, rng):
+    runs = (submission.timed_matmul(*matrices(rng, size, 4, size)) for size in (96, 1120))
+    grader.assert_parallel(runs, arithmetic=arithmetic)
+
+
+def assert_time(run, phase):
+    a, b = run.arguments
+    _, times = grader.assert_tuple(run.value, "c", "times")
+    sizes = {
+        "h2d": a.nbytes + b.nbytes,
+        "kernel": arithmetic(a, b),
+        "d2h": len(a) * b.shape[1] * a.itemsize,
+    }
+    grader.assert_event_time(run, times, f"{phase}_ms", of=phase, at_least=sizes[phase])
+
+
+@pytest.fixture
+def warm_run(submission, rng):
+    submission.timed_matmul(*matrices(rng, 32, 16, 48))
+    return submission.timed_matmul(*matrices(rng, 32, 16, 48))
+
+
+@check("h2d_ms times the two uploads", points=4, group="method")
+def test_upload_time(warm_run):
+    assert_time(warm_run, "h2d")
+
+
+@check("kernel_ms times one product", points=6, group="method")
+def test_kernel_time(warm_run):
+    assert_time(warm_run, "kernel")
+
+
+@check("d2h_ms times the download", points=3, group="method")
+def test_download_time(warm_run):
+    assert_time(warm_run, "d2h")
+
+
+@check("Leaves the compiler out of a first call", points=3, group="method", needs=test_kernel_time)
+def test_first_call(submission, rng):
+    submission.reload()
+    assert_time(submission.timed_matmul(*matrices(rng, 32, 16, 48)), "kernel")
+
+
+def kernel_ms(run):
+    return grader.confirmed_kernel_ms(run, run.value[1], "kernel_ms")
+
+
+@pytest.fixture(scope="module")
+def timing(stopwatch):
+    return stopwatch.case(matrices, size=2048, verify=verify, clock=kernel_ms)
+
+
+@check("Reaches the minimum speedup over one CPU core", points=10, group="speed")
+def test_minimum_speedup(timing):
+    grader.assert_minimum_speedup(timing)
+
+
+@check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
+def test_speed(timing):
+    grader.assert_near_reference(timing)

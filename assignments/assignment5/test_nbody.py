@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+import grader
+
+check = pytest.mark.check
+
+
+def bodies(rng, n):
+    return (rng.uniform(-10, 10, (n, 3)),)
+
+
+def arithmetic(position):
+    return len(position) * (len(position) - 1) / 2
+
+
+def verify(run):
+    position = run.arguments[0].astype(np.longdouble)
+    n = len(position)
+    # A large case is checked at a sample of its bodies, which the data chooses.
+    sample = np.argsort(position[:, 0])[:: 1 if n <= 2000 else n // 128]
+    expected = np.full(n, np.nan, np.longdouble)
+    for i in sample:
+        others = np.delete(position, i, axis=0)
+        expected[i] = -np.sum(1 / np.sqrt(np.sum((others - position[i]) ** 2, axis=1))) / n
+    grader.assert_close(
+        run.value, expected, dtype=np.float64, scale=abs(expected), units=4096, part=sample
+    )
+    grader.assert_computed_on_device(run, arithmetic=arithmetic)
+
+
+@check("Is right for a few bodies", points=15)
+@pytest.mark.parametrize("n", [2, 3, 31])
+def test_few(submission, rng, n):
+    verify(submission.calculate_potential(*bodies(rng, n)))
+
+
+@check("Is right for bodies that span many blocks", points=18)
+@pytest.mark.parametrize("n", [257, 512, 1031])
+def test_many(submission, rng, n):
+    verify(submission.calculate_potential(*bodies(rng, n)))
+
+
+@check("Gives a new answer for new values", points=7)
+def test_second_call(submission, rng):
+    for _ in range(2):
+        verify(submission.calculate_potential(*bodies(rng, 64)))
+
+
+@check("Leaves its input unchanged", points=5, needs_any=test_few)
+def test_input_unchanged(submission):
+    grader.assert_inputs_unchanged(submission)
+
+
+@check("Stays inside its arrays", points=5, group="safety")
+def test_bounds(submission):
+    grader.assert_in_bounds(submission)
+
+
+@check("Uses no memory before it is written", points=5, group="safety")
+def test_initialised(submission):
+    grader.assert_initialised(submission)
+
+
+@check("Has no race and no missing wait", points=5, group="safety")
+def test_synchronised(submission):
+    grader.assert_synchronised(submission)
+
+
+@check("Spreads the work over many threads and blocks", points=10, group="method")
+def test_parallel(submission, rng):
+    runs = (submission.calculate_potential(*bodies(rng, n)) for n in (768, 3072))
+    grader.assert_parallel(runs, arithmetic=arithmetic)
+
+
+@check("Copies whole arrays, not single bodies", points=10, group="method")
+def test_copies(submission, rng):
+    small, large = (submission.calculate_potential(*bodies(rng, n)) for n in (32, 256))
+    grader.assert_no_more_copies(large, than=small)
+
+
+@pytest.fixture(scope="module")
+def timing(stopwatch):
+    return stopwatch.case(bodies, size=32768, verify=verify)
+
+
+@check("Reaches the minimum speedup over one CPU core", points=10, group="speed")
+def test_minimum_speedup(timing):
+    grader.assert_minimum_speedup(timing)
+
+
+@check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
+def test_speed(timing):
+    grader.assert_near_reference(timing)

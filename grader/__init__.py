@@ -1,0 +1,31 @@
+"""The public API: what an assignment's checks may use. See docs/assignments.md."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use: the worker and `grade --help` import this package too.
+_HOMES = {
+    "assert_close": "comparison",
+    "assert_tuple": "comparison",
+    "assert_inputs_unchanged": "comparison",
+    "assert_computed_on_device": "method",
+    "assert_parallel": "method",
+    "assert_no_more_copies": "method",
+    "assert_no_more_bytes": "method",
+    "assert_zero_copy": "method",
+    "assert_in_bounds": "safety",
+    "assert_initialised": "safety",
+    "assert_synchronised": "safety",
+    "assert_event_time": "intervals",
+    "confirmed_kernel_ms": "intervals",
+    "assert_minimum_speedup": "speed",
+    "assert_near_reference": "speed",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module(f"grader.checks.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The trusted side: the pytest plugin, its fixtures, the assertions and the points."""

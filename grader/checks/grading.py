@@ -1,0 +1,62 @@
+"""Grades one submission by running its assignment's checks under pytest."""
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+from grader.checks import plugin
+from grader.checks.bench import Bench, Options
+from grader.checks.session import GradingSession
+from grader.course.assignment import Assignment
+from grader.model.errors import GraderFault, UsageError
+from grader.model.result import Result
+
+
+def grade(
+    assignment: Assignment,
+    path: Path,
+    options: Options,
+    selection: str = "",
+    on_start: Callable[[str], None] = lambda title: None,
+) -> Result:
+    folder = str(assignment.folder)
+    # No settings, plugins or conftest.py from the current folder: it may be the student's.
+    arguments = [
+        folder,
+        f"-k={selection}",
+        f"--config-file={os.devnull}",
+        "--import-mode=importlib",
+    ]
+    arguments += [f"--rootdir={folder}", f"--confcutdir={folder}", "--disable-plugin-autoload"]
+    arguments += ["--capture=no", "-pno:cacheprovider", "-pno:faulthandler"]
+    chatter = io.StringIO()
+    with contextlib.closing(Bench(assignment, path, options)) as bench:
+        session = GradingSession(bench, on_start)
+        with _isolated(chatter):
+            status = pytest.main(arguments, [session, plugin])
+    if session.problem:
+        raise session.problem
+    if status == pytest.ExitCode.INTERRUPTED:
+        raise KeyboardInterrupt
+    if status == pytest.ExitCode.USAGE_ERROR:
+        raise UsageError(chatter.getvalue().strip().rpartition("ERROR: ")[2])
+    if session.ledger is None or status == pytest.ExitCode.INTERNAL_ERROR:
+        raise GraderFault(f"pytest failed.\n{chatter.getvalue()[-2000:]}")
+    return session.ledger.result()
+
+
+@contextlib.contextmanager
+def _isolated(chatter: io.StringIO) -> Iterator[None]:
+    """Standard output is for the report, and pytest's variables are not for us."""
+    variables = {
+        name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PYTEST_")
+    }
+    try:
+        with contextlib.redirect_stdout(chatter), contextlib.redirect_stderr(chatter):
+            yield
+    finally:
+        os.environ.update(variables)

@@ -1,0 +1,210 @@
+"""Judges a reported time against the event intervals that the call really measured."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from grader.checks.outcomes import Failure
+from grader.checks.run import Run, describe
+from grader.model.finding import Finding, Location, mention
+from grader.model.trace import AnyOperation, Compile, Copy, Launch, Trace
+
+Phase = Literal["h2d", "kernel", "d2h"]
+
+TOLERANCE = 0.02
+_MAX_COMBINED = 12  # unlike intervals whose every sum is tried
+_MAX_SUBTRACTED = 40
+_NAMES = {"h2d": "the uploads", "kernel": "the kernel", "d2h": "the download"}
+_UNITS = {1e-3: "seconds", 1e3: "microseconds", 1e6: "nanoseconds"}
+_PLACEMENT_HINT = "An interval holds whatever its stream was given between the two records."
+
+
+@dataclass(frozen=True)
+class _Interval:
+    ms: float
+    covers: frozenset[int]
+    inside: tuple[AnyOperation, ...]
+    start: Location | None
+    end: Location | None
+    read_at: Location | None
+
+    @property
+    def jobs(self) -> dict[int, Copy | Launch]:
+        """The work inside, with repeats counted once."""
+        return {op.fingerprint: op for op in self.inside if isinstance(op, Copy | Launch)}
+
+    @property
+    def repeats(self) -> int:
+        prints = Counter(op.fingerprint for op in self.inside if isinstance(op, Copy | Launch))
+        return min(prints.values(), default=1)
+
+    def intruders(self, phase: Phase) -> list[AnyOperation]:
+        return [op for op in self.inside if _phase_of(op) != phase]
+
+
+def assert_event_time(run: Run, times: Any, key: str, *, of: Phase, at_least: float) -> None:
+    """`times[key]` is the milliseconds between events around one round of just that work.
+
+    `at_least` is the size of a round: bytes for copies, arithmetic instructions for kernels.
+    """
+    __tracebackhide__ = True
+    reported = _reported(times, key)
+    intervals = _intervals(run.trace)
+    readings = list(_right_readings(intervals, of, at_least))
+    if not any(_matches(reported, reading) for reading in readings):
+        raise Failure(_diagnose(key, reported, of, intervals, readings))
+
+
+def confirmed_kernel_ms(run: Run, times: Any, key: str) -> float:
+    """`times[key]`, provided that the profiler saw no kernel that it is too short to hold."""
+    __tracebackhide__ = True
+    reported = _reported(times, key)
+    quickest: dict[object, float] = {}
+    for launch in run.trace.launches:
+        shape = (launch.name, launch.grid, launch.block)
+        quickest[shape] = min(launch.duration_ms, quickest.get(shape, math.inf))
+    seen = max(quickest.values(), default=0)
+    if reported < 0.9 * seen:
+        message = f"{key} is {reported:.4g}, but the profiler saw the kernel take {seen:.4g} ms."
+        raise Failure(Finding(code="wrong-interval", message=message, hint=_PLACEMENT_HINT))
+    return reported
+
+
+def _reported(times: Any, key: str) -> float:
+    if not isinstance(times, dict) or key not in times:
+        message = f"The times should be a dict with the key {key!r}. They are {describe(times)}."
+        raise Failure(Finding(code="wrong-result", message=message))
+    value = times[key]
+    if getattr(value, "shape", None) == () and value.dtype.kind == "f":
+        value = float(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        message = f"{key} is {describe(value)}. It should be a number of milliseconds."
+        raise Failure(Finding(code="wrong-result", message=message))
+    return float(value)
+
+
+def _phase_of(op: AnyOperation) -> Phase | None:
+    if isinstance(op, Copy) and op.direction in ("h2d", "d2h"):
+        return op.direction
+    return "kernel" if isinstance(op, Copy | Launch) else None
+
+
+def _size(op: Copy | Launch) -> int:
+    if isinstance(op, Launch):
+        return op.work.arithmetic if op.work else 0
+    return op.nbytes if op.crosses_bus else 0
+
+
+def _matches(reported: float, reading: float) -> bool:
+    return abs(reported - reading) <= TOLERANCE * abs(reading)
+
+
+def _intervals(trace: Trace) -> list[_Interval]:
+    """The intervals that were read, then what is left of one when another is subtracted."""
+    ops = trace.operations
+
+    def interval(ms: float, covers: frozenset[int], *places: Location | None) -> _Interval:
+        inside = (ops[index] for index in sorted(covers))
+        counted = tuple(op for op in inside if not (isinstance(op, Copy) and op.is_scalar))
+        return _Interval(ms, covers, counted, *places)
+
+    found: dict[frozenset[int], _Interval] = {}
+    for reading in trace.readings:
+        first, second, covers = ops[reading.first], ops[reading.second], frozenset(reading.covers)
+        ms = second.end_ms - first.end_ms
+        found.setdefault(covers, interval(ms, covers, first.where, second.where, reading.where))
+    for _ in range(2):  # twice, for "the total less both copies"
+        for outer, inner in itertools.permutations(list(found.values())[-_MAX_SUBTRACTED:], 2):
+            rest = outer.covers - inner.covers
+            if inner.covers < outer.covers and rest not in found:
+                found[rest] = interval(outer.ms - inner.ms, rest, outer.start, outer.end, None)
+    return list(found.values())
+
+
+def _right_readings(intervals: list[_Interval], phase: Phase, at_least: float) -> Iterator[float]:
+    """Each sum of clean intervals that holds the whole phase once."""
+    clean = {frozenset(i.jobs): i for i in intervals if i.inside and not i.intruders(phase)}
+    unlike = list(clean.values())
+    sizes = range(1, len(unlike) + 1) if len(unlike) <= _MAX_COMBINED else (1, 2, len(unlike))
+    for size in sizes:
+        for chosen in itertools.islice(itertools.combinations(unlike, size), 10_000):
+            jobs = [job for interval in chosen for job in interval.jobs.values()]
+            is_once = len({job.fingerprint for job in jobs}) == len(jobs)
+            if is_once and sum(map(_size, jobs)) >= at_least:
+                yield sum(interval.ms / interval.repeats for interval in chosen)
+
+
+def _diagnose(
+    key: str, reported: float, phase: Phase, intervals: list[_Interval], readings: list[float]
+) -> Finding:
+    if not intervals:
+        return _no_events(key, "The call never asked for the time between two events.")
+    own = [i for i in intervals if any(_phase_of(op) == phase for op in i.inside)]
+    read_at = own[0].read_at if own else None
+    for factor, unit in _UNITS.items():
+        if any(_matches(reported, reading * factor) for reading in readings):
+            hint = "The time between two events is in milliseconds already."
+            return Finding(code="wrong-unit", message=f"{key} is in {unit}.", hint=hint).at(read_at)
+    for interval in intervals:
+        if _matches(reported, interval.ms) or _matches(reported, interval.ms / interval.repeats):
+            return _misplaced(key, phase, interval)
+    if not readings:
+        return _misplaced(key, phase, min(own or intervals, key=lambda i: len(i.inside)))
+    for reading in readings:
+        ratio = reported / reading
+        if ratio and any(
+            _matches(x, n) for x in (abs(ratio), abs(1 / ratio)) for n in range(1, 21)
+        ):
+            message = f"{key} is {ratio:.3g} times what your events measured for {_NAMES[phase]}."
+            hint = "Report the time of one round. Check the sign and the divisor."
+            return Finding(code="wrong-interval", message=message, hint=hint).at(read_at)
+    return _no_events(key, f"It is not the time that your events measured for {_NAMES[phase]}.")
+
+
+def _no_events(key: str, reason: str) -> Finding:
+    return Finding(
+        code="no-events",
+        message=f"{key} does not come from device events. {reason}",
+        hint="A host clock times the launch, not the work. Let the device take the time.",
+    )
+
+
+def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
+    span = f"from {mention(interval.start)} to {mention(interval.end)}"
+    intruders = interval.intruders(phase)
+    work = [op for op in intruders if not isinstance(op, Compile)]
+    if intruders and not work:
+        return Finding(
+            code="timed-compile",
+            message=f"{key} includes the compiler: this kernel is first used inside the "
+            f"interval {span}.",
+            hint="Numba compiles a kernel at its first launch with each set of argument types. "
+            "Make that happen before the first event.",
+        ).at(intruders[0].where)
+    if work:
+        kinds = dict.fromkeys(_noun(op) for op in work)
+        return Finding(
+            code="wrong-interval",
+            message=f"{key} should time only {_NAMES[phase]}, but its interval, {span}, "
+            f"includes {' and '.join(kinds)}.",
+            hint=f"{_PLACEMENT_HINT} A NumPy array passed to a kernel is copied there too.",
+        ).at(work[0].where)
+    if interval.ms < 0:
+        problem = "runs backwards: the two events are swapped"
+    elif not interval.inside:
+        problem = f"holds no work: {_NAMES[phase]} must be outside it, or in another stream"
+    elif interval.repeats > 1:
+        problem = f"holds {interval.repeats} repeats, and should be divided by as many"
+    else:
+        problem = f"holds only a part of {_NAMES[phase]}"
+    message = f"The interval of {key}, {span}, {problem}."
+    where = interval.read_at if interval.ms < 0 or interval.repeats > 1 else interval.end
+    return Finding(code="wrong-interval", message=message, hint=_PLACEMENT_HINT).at(where)
+
+
+def _noun(op: AnyOperation) -> str:
+    phase = _phase_of(op)
+    return {"h2d": "a copy to the device", "d2h": "a copy to the host"}.get(phase or "", "a kernel")

@@ -1,0 +1,168 @@
+"""Assertions on how the work was done."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from grader.checks.outcomes import Failure
+from grader.checks.run import Run
+from grader.model.finding import Finding, Location
+from grader.model.text import count
+from grader.model.trace import Launch, Trace
+from grader.model.wire import arrays_in
+
+# Given a call's arguments, the fewest floating-point instructions that any solution needs.
+Arithmetic = Callable[..., float]
+
+MIN_THREADS = 32
+_MAX_BLOCK_SHARE = 0.95
+# Effort beyond this many times the arithmetic is threads repeating each other, not sharing work.
+_MAX_USEFUL_EFFORT = 100
+
+
+def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
+    """Kernels did the sums, and most of the answer changes when what they wrote is disturbed."""
+    __tracebackhide__ = True
+    launches = run.trace.launches
+    if not launches:
+        raise _no_gpu_work("The answer is right, but no kernel was launched.", None)
+    if run.disturbed is None:
+        return
+    if sum(op.work.arithmetic for op in launches if op.work) < arithmetic(*run.arguments):
+        message = "The answer is right, but the kernels did too little arithmetic to have made it."
+        raise _no_gpu_work(message, launches[-1].where)
+    before, after = arrays_in(run.value), arrays_in(run.disturbed())
+    if [array.shape for array in before] != [array.shape for array in after]:
+        return
+    # Zeros, such as a fixed border, need no computing.
+    changed = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
+    if 2 * changed < sum(np.count_nonzero(array) for array in before):
+        message = "The answer is right, but it does not come from what the kernels wrote."
+        raise _no_gpu_work(message, launches[-1].where)
+
+
+def assert_parallel(runs: Iterable[Run], *, arithmetic: Arithmetic) -> None:
+    """In one of these runs, most of the work is spread over many threads and several blocks.
+
+    Give a generator of growing cases: it is read only as far as needed.
+    """
+    __tracebackhide__ = True
+    serial: list[Launch] = []
+    for run in runs:
+        useful = _MAX_USEFUL_EFFORT * arithmetic(*run.arguments)
+        serial = [launch for launch in run.trace.launches if not _is_spread(launch, useful)]
+        if 2 * sum(map(_effort, serial)) < sum(map(_effort, run.trace.launches)):
+            return
+    if not serial:
+        raise _no_gpu_work("No kernel was launched for a large input.", None)
+    worst = max(serial, key=_effort)
+    work = worst.work
+    if work is None or not work.effort:
+        how = "no thread does any work"
+    elif work.busiest_thread * MIN_THREADS > work.effort:
+        how = f"one thread does {work.busiest_thread / work.effort:.0%} of the work"
+    elif work.busiest_block > _MAX_BLOCK_SHARE * work.effort:
+        how = f"one block does {work.busiest_block / work.effort:.0%} of the work"
+    else:
+        how = "its threads all repeat the same work"
+    finding = Finding(
+        code="serial-kernel",
+        message=f"In this launch of {worst.name}, {how}.",
+        hint="A GPU runs many blocks at once. Give each thread a small share of its own, "
+        "and let the number of blocks follow the size of the input.",
+    )
+    raise Failure(finding.at(worst.where))
+
+
+def assert_no_more_copies(large: Run, *, than: Run) -> None:
+    """A larger input takes no more copies between host and device."""
+    __tracebackhide__ = True
+    many, few = (Counter(copy.where for copy in run.trace.transfers) for run in (large, than))
+    if many.total() > few.total():
+        finding = Finding(
+            code="copy-in-loop",
+            message=f"The number of copies between host and device grew from {few.total():,} "
+            f"to {many.total():,} with the size of the input.",
+            hint="Each copy has a fixed cost. Move whole arrays, once each way.",
+        )
+        raise Failure(finding.at(_grew_most(many, few)))
+
+
+def assert_no_more_bytes(long: Run, *, than: Run) -> None:
+    """A longer run moves no more bytes between host and device."""
+    __tracebackhide__ = True
+    many, few = _copied_bytes(long.trace), _copied_bytes(than.trace)
+    if many.total() > few.total():
+        finding = Finding(
+            code="copy-in-loop",
+            message=f"The bytes copied between host and device grew from {few.total():,} "
+            f"to {many.total():,} with the number of steps.",
+            hint="The bus is far slower than the GPU's memory. "
+            "Does the host need to see the data between two steps?",
+        )
+        raise Failure(finding.at(_grew_most(many, few)))
+
+
+def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
+    """Neither the bytes copied nor the device memory allocated grow with the input.
+
+    With no smaller run to compare, both must stay under a sixteenth of the input.
+    """
+    __tracebackhide__ = True
+    inputs = sum(array.nbytes for array in arrays_in(large.arguments))
+    for measure, what in (
+        (_copied_bytes, "copied {} between host and device"),
+        (_device_bytes, "allocated {} of device or managed memory"),
+    ):
+        used = measure(large.trace)
+        before = measure(than.trace) if than else Counter[Location | None]({None: inputs // 16})
+        if used.total() > before.total():
+            finding = Finding(
+                code="not-zero-copy",
+                message=f"The call {what.format(count(used.total(), 'byte'))}, "
+                f"for {count(inputs, 'byte')} of input.",
+                hint="A kernel can reach host memory that is mapped. Any other host array, "
+                "even a pinned one, is copied when you pass it to a kernel.",
+            )
+            raise Failure(finding.at(_grew_most(used, before)))
+
+
+def _no_gpu_work(message: str, where: Location | None) -> Failure:
+    hint = "The points are for computing it on the GPU: return what your kernel wrote."
+    return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _effort(launch: Launch) -> int:
+    return launch.work.effort if launch.work else 0
+
+
+def _is_spread(launch: Launch, useful_effort: float) -> bool:
+    work = launch.work
+    return (
+        work is not None
+        and work.busiest_thread * MIN_THREADS <= min(work.effort, useful_effort)
+        and 0 < work.busiest_block <= _MAX_BLOCK_SHARE * work.effort
+    )
+
+
+def _copied_bytes(trace: Trace) -> Counter[Location | None]:
+    by_line: Counter[Location | None] = Counter()
+    for copy in trace.transfers:
+        by_line[copy.where] += 0 if copy.is_scalar else copy.nbytes
+    return by_line
+
+
+def _device_bytes(trace: Trace) -> Counter[Location | None]:
+    by_line: Counter[Location | None] = Counter()
+    for allocation in trace.allocations:
+        by_line[allocation.where] += allocation.nbytes * (
+            allocation.memory in ("device", "managed")
+        )
+    return by_line
+
+
+def _grew_most(
+    after: Counter[Location | None], before: Counter[Location | None]
+) -> Location | None:
+    return (after - before).most_common(1)[0][0]

@@ -1,0 +1,27 @@
+"""The ways in which a case can end, other than by passing."""
+
+from grader.model.finding import Finding
+from grader.model.result import Reason
+
+
+class Failure(AssertionError):
+    """The submission is at fault. It keeps `share` of the case's points."""
+
+    def __init__(self, finding: Finding, share: float = 0) -> None:
+        place = f"{finding.file}:{finding.line}: " if finding.line else ""
+        super().__init__(f"[{finding.code}] {place}{finding.message}\n{finding.hint}".strip())
+        self.finding = finding
+        self.share = share
+
+
+class Blocked(Exception):
+    """An earlier failure stands in the way, so the points are lost."""
+
+
+class Unmeasured(Exception):
+    """The case was due but could not be judged, so the points are neither given nor lost."""
+
+    def __init__(self, reason: Reason, message: str, finding: Finding | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.finding = finding

@@ -1,0 +1,164 @@
+"""The checks of an assignment, their cases, and what each must wait for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from grader.checks.outcomes import Blocked, Unmeasured
+from grader.model.errors import UsageError
+from grader.model.result import Check, Reason, Status
+
+# Safety runs after method, so that it judges the calls that method checks make too.
+STAGES = ("results", "method", "safety", "replay", "speed")
+GROUPS = ("results", "safety", "method", "speed")
+
+
+@dataclass(eq=False)
+class Case:
+    """One pytest item. A replay is a results case run again on hardware, for no points."""
+
+    item: pytest.Item
+    criterion: "Criterion"
+    is_replay: bool
+    status: Status = "unmeasured"
+    share: float = 0
+    reason: Reason | None = "deselected"
+    message: str = "Not selected."
+    timed_out: bool = False
+
+    @property
+    def stage(self) -> int:
+        return STAGES.index("replay" if self.is_replay else self.criterion.group)
+
+    @property
+    def is_lost(self) -> bool:
+        return self.status in ("failed", "blocked")
+
+
+@dataclass(eq=False)
+class Criterion:
+    """A test function with the `check` mark. Its points are shared equally among its cases."""
+
+    name: str
+    title: str
+    points: float
+    group: str = "results"
+    needs: Callable[..., object] | None = None  # all of its cases must pass
+    needs_any: Callable[..., object] | None = None  # one of its cases must pass
+    cases: list[Case] = field(default_factory=list, init=False)
+
+    def result(self) -> Check:
+        by_weight = ("failed", "blocked", "unmeasured", "passed")
+        worst = min(self.cases, key=lambda case: by_weight.index(case.status))
+        open_ = [case for case in self.cases if case.status == "unmeasured"]
+        routine = ("hardware", "deselected")
+        score = self._points(sum(case.share for case in self.cases))
+        return Check(
+            id=self.name,
+            title=self.title,
+            group=self.group,
+            status=worst.status,
+            score=score,
+            possible=self.points,
+            unmeasured=min(self._points(len(open_)), round(self.points - score, 2)),
+            reason=min((case.reason for case in open_), key=routine.__contains__, default=None),
+            message=worst.message,
+        )
+
+    def _points(self, cases: float) -> float:
+        points = round(self.points * cases / len(self.cases), 2)
+        return int(points) if points == int(points) else points
+
+
+class Rubric:
+    def __init__(self, items: Iterable[pytest.Item]) -> None:
+        self.criteria: dict[object, Criterion] = {}
+        self.cases: dict[pytest.Item, Case] = {}
+        for item in items:
+            function = getattr(item, "function", item)
+            if function not in self.criteria:
+                self.criteria[function] = self._criterion(item)
+            device = getattr(getattr(item, "callspec", None), "params", {}).get("submission")
+            case = self.cases[item] = Case(item, self.criteria[function], device == "gpu")
+            if not case.is_replay:
+                case.criterion.cases.append(case)
+        if not sum(criterion.points for criterion in self.criteria.values()):
+            raise UsageError("The assignment's checks add up to 0 points.")
+
+    def prerequisites(self, case: Case) -> tuple[list[Case], list[list[Case]]]:
+        """The cases that must all pass, and the lists of which one each must pass."""
+        criterion, stage = case.criterion, STAGES[case.stage]
+        every, some = [], []
+        if stage in ("method", "safety"):
+            some.append(self._in_stages("results"))
+        elif stage in ("replay", "speed"):
+            every += self._in_stages("results", "safety")
+        if criterion.needs:
+            every += self._cases_of(criterion.needs)
+        if criterion.needs_any:
+            some.append(self._cases_of(criterion.needs_any))
+        return every, some
+
+    def with_prerequisites(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        """The items and all that they wait for, in the order in which to run them."""
+        wanted = {self.cases[item] for item in items}
+        ordered = sorted(self.cases.values(), key=lambda case: case.stage)
+        for case in reversed(ordered):
+            if case in wanted:
+                every, some = self.prerequisites(case)
+                wanted.update(every, *some)
+        return [case.item for case in ordered if case in wanted]
+
+    def require_prerequisites(self, case: Case) -> None:
+        every, some = self.prerequisites(case)
+        if case.criterion.group == "speed":
+            for replay in self._in_stages("replay"):
+                if replay.status == "failed":
+                    raise Blocked(f"On the real GPU, “{replay.criterion.title}” failed.")
+        for other in every:
+            if other.is_lost:
+                raise Blocked(f"Needs “{other.criterion.title}” first.")
+        for choices in some:
+            if not choices:
+                raise Unmeasured(
+                    "deselected", "Needs the results checks, which were not collected."
+                )
+            if all(other.is_lost for other in choices):
+                raise Blocked("Needs a right result first.")
+        undecided = every + [c for cs in some if all(c.status != "passed" for c in cs) for c in cs]
+        for other in undecided:
+            if other.reason:
+                raise Unmeasured(other.reason, other.message)
+
+    def results(self) -> list[Check]:
+        ordered = sorted(
+            self.criteria.values(), key=lambda criterion: GROUPS.index(criterion.group)
+        )
+        return [criterion.result() for criterion in ordered if criterion.cases]
+
+    def _in_stages(self, *names: str) -> list[Case]:
+        return [case for case in self.cases.values() if STAGES[case.stage] in names]
+
+    def _cases_of(self, function: Callable[..., object]) -> list[Case]:
+        if function not in self.criteria:
+            raise UsageError(f"A check needs {function.__name__}, which is not among the checks.")
+        return self.criteria[function].cases
+
+    def _criterion(self, item: pytest.Item) -> Criterion:
+        name: Any = getattr(item, "originalname", item.name)
+        mark = item.get_closest_marker("check")
+        if mark is None:
+            raise UsageError(f"{name} has no @pytest.mark.check(title, points=...).")
+        try:
+            criterion = Criterion(name, *mark.args, **mark.kwargs)
+        except TypeError as error:
+            raise UsageError(
+                f"The mark of {name} is wrong: {str(error).partition(') ')[2]}."
+            ) from error
+        if criterion.group not in GROUPS:
+            raise UsageError(f"The group of {name} must be one of: {', '.join(GROUPS)}.")
+        if not isinstance(criterion.points, int | float) or not 0 <= criterion.points < 1e6:
+            raise UsageError(f"The points of {name} must be a number that is not negative.")
+        return criterion

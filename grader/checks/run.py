@@ -1,0 +1,37 @@
+"""One call of a submission, as checks see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grader.model.finding import Finding
+from grader.model.messages import Opaque
+from grader.model.trace import Trace
+
+
+@dataclass(frozen=True)
+class Run:
+    arguments: tuple[Any, ...] = field(repr=False)
+    value: Any = field(repr=False)
+    trace: Trace = field(repr=False)
+    findings: list[Finding]
+    changed_arguments: list[str]
+    call_ms: float  # by the worker's clock
+    round_trip_ms: float  # by ours
+    # Calls again with what the kernels write disturbed. Only the virtual GPU can.
+    disturbed: Callable[[], Any] | None = field(repr=False)
+
+
+def describe(value: Any) -> str:
+    """A value in a few words, for messages."""
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype.name}[{', '.join(map(str, value.shape))}]"
+    if isinstance(value, Opaque):
+        return f"a value of type {value.type_name}"
+    if isinstance(value, tuple):
+        return f"a list or tuple of length {len(value)}"
+    if isinstance(value, dict):
+        return f"a dict with the keys {', '.join(map(repr, list(value)[:6])) or '(none)'}"
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)[:60]

@@ -1,0 +1,176 @@
+"""Calls one submission on one device, and starts a new worker whenever the last has died."""
+
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grader.checks.outcomes import Blocked, Failure, Unmeasured
+from grader.checks.run import Run
+from grader.course.assignment import Assignment
+from grader.intake.submission import Submission
+from grader.model.errors import GraderFault
+from grader.model.finding import Finding
+from grader.model.limits import Limits
+from grader.model.messages import Call, DeviceKind, Load, Request
+from grader.model.text import plain
+from grader.model.trace import Trace
+from grader.sandbox import postmortem
+from grader.sandbox.base import Sandbox, stage_worker
+from grader.sandbox.connection import Answer, Connection
+from grader.sandbox.output import Output
+
+
+class Runner:
+    def __init__(
+        self,
+        submission: Submission,
+        assignment: Assignment,
+        device: DeviceKind,
+        sandbox: Sandbox,
+        limits: Limits,
+        hidden: tuple[Path, ...],
+    ) -> None:
+        self.function = assignment.settings.function
+        self.findings: list[Finding] = []  # of every call that counts, finished or not
+        self.runs: list[Run] = []
+        self.has_gaps = False  # some call could not be watched to its end
+        self._submission = submission
+        self._limits = limits
+        self._stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
+        self._connect = partial(Connection, sandbox, self._stage, device, limits, hidden)
+        self._can_disturb = device == "virtual"
+        self._connection: Connection | None = None
+        self._outputs: list[Output] = []
+        self._is_loaded = False
+        self._obstacle: Exception | None = None  # why no call can be made
+
+    def start(self) -> Connection:
+        """Returns at once, so that a worker can warm up while others work."""
+        if self._connection is None or not self._connection.is_open:
+            if not (self._stage / "submission").exists():
+                self._submission.write_to(self._stage / "submission")
+                stage_worker(self._stage)
+            self._connection = self._connect()
+            self._outputs.append(self._connection.output)
+            self._is_loaded = False
+        return self._connection
+
+    def reload(self) -> None:
+        self._is_loaded = False
+
+    def call(self, arguments: tuple[Any, ...], *, timed: bool = False) -> Run:
+        self._load()
+        answer = self._ask(Call(seconds=self._limits.seconds, timed=timed), arguments)
+        run = Run(
+            arguments=arguments,
+            value=answer.value,
+            trace=answer.reply.trace,
+            findings=answer.reply.findings,
+            changed_arguments=[plain(name, 80) for name in answer.reply.changed_arguments[:20]],
+            call_ms=answer.reply.call_ms,
+            round_trip_ms=answer.round_trip_ms,
+            disturbed=partial(self._call_disturbed, arguments) if self._can_disturb else None,
+        )
+        if not timed:  # those are large
+            self.runs.append(run)
+        return run
+
+    def vetted(self, finding: Finding) -> Finding:
+        """Fit to show: text is plain, and places are real lines of the submission."""
+        line_at = self._submission.line
+        source = line_at(finding.file or "", finding.line or 0)
+        related_source = line_at(*finding.related) if finding.related else None
+        return msgspec.structs.replace(
+            finding,
+            code=plain(finding.code, 40),
+            file=plain(finding.file or "") if finding.file in self._submission.files else None,
+            line=None if source is None else finding.line,
+            message=plain(finding.message, 1000),
+            hint=plain(finding.hint, 500),
+            source=plain((source or "").strip(), 200),
+            related=None if related_source is None else finding.related,
+            related_source=plain((related_source or "").strip(), 200),
+        )
+
+    @property
+    def printed_bytes(self) -> int:
+        return sum(output.total for output in self._outputs)
+
+    @property
+    def printed(self) -> str:
+        text = "".join(postmortem.DUMP.split(output.head)[0] for output in self._outputs)
+        return plain(text, self._limits.output_kb << 10)
+
+    def close(self) -> None:
+        try:
+            if self._connection:
+                self._connection.close()
+        finally:
+            shutil.rmtree(self._stage, ignore_errors=True)
+
+    def _load(self) -> None:
+        if self._obstacle:
+            raise self._obstacle
+        try:
+            if self._submission.problem:
+                raise Failure(self._submission.problem)
+            self.start().device_name()
+            if not self._is_loaded:
+                entry, seconds = self._submission.entry, self._limits.seconds
+                self._ask(Load(file=entry, function=self.function, seconds=seconds))
+                self._is_loaded = True
+        except Failure:
+            self._obstacle = Blocked("The submission could not be loaded.")
+            raise
+        except (Unmeasured, GraderFault) as error:
+            self._obstacle = error
+            raise
+
+    def _ask(self, request: Request, arguments: object = None) -> Answer:
+        try:
+            answer = self.start().ask(request, arguments)
+        except GraderFault:
+            self.has_gaps = True
+            raise
+        self.findings += map(self.vetted, answer.reply.findings)
+        error = answer.reply.error
+        if error is None and not _is_consistent(answer.reply.trace):
+            error = Finding(code="crash", message="The record of this call has been tampered with.")
+        if error is None:
+            return answer
+        if error.code == "unsupported":
+            self.has_gaps = True
+            raise Unmeasured("unsupported", plain(error.message), self.vetted(error))
+        if error.code == "out-of-memory" and "limit" not in error.message:
+            named = postmortem.out_of_memory(self._limits, error.message)
+            error = msgspec.structs.replace(error, message=named.message, hint=named.hint)
+        raise Failure(self.vetted(error))
+
+    def _call_disturbed(self, arguments: tuple[Any, ...]) -> Any:
+        """The value, or None if the disturbance was enough to break the call."""
+        self._load()
+        return self.start().ask(Call(seconds=self._limits.seconds, disturb=True), arguments).value
+
+
+class SubmissionFixture:
+    """What a check gets as `submission`. Its method of the assignment's name calls the student."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        setattr(self, runner.function, lambda *arguments: runner.call(arguments))
+
+    def reload(self) -> None:
+        """Import it afresh, so that the next call is a first call and compiles its kernels."""
+        self._runner.reload()
+
+
+def _is_consistent(trace: Trace) -> bool:
+    return all(
+        0 <= index < len(trace.operations)
+        for reading in trace.readings
+        for index in (reading.first, reading.second, *reading.covers)
+    )

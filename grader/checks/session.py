@@ -1,0 +1,106 @@
+"""The pytest hooks and fixtures that grade one submission."""
+
+from collections.abc import Callable, Generator
+from typing import Any
+
+import numpy as np
+import pytest
+
+from grader.checks.bench import Bench
+from grader.checks.ledger import Ledger
+from grader.checks.outcomes import Failure
+from grader.checks.plugin import SESSION_NAME
+from grader.checks.rubric import Rubric
+from grader.checks.runner import SubmissionFixture
+from grader.checks.stopwatch import Stopwatch
+from grader.model.errors import UsageError
+
+
+class GradingSession:
+    __name__ = SESSION_NAME  # pytest registers a plugin under this
+
+    def __init__(self, bench: Bench, on_start: Callable[[str], None] = lambda title: None) -> None:
+        self.ledger: Ledger | None = None
+        self.problem: UsageError | None = None  # with the assignment or the selection
+        self._bench = bench
+        self._on_start = on_start
+
+    @pytest.fixture
+    def submission(self, request: pytest.FixtureRequest) -> SubmissionFixture:
+        """The student's function, in its sandbox."""
+        is_replay = getattr(request, "param", None) == "gpu"
+        return SubmissionFixture(self._bench.on_gpu() if is_replay else self._bench.virtual)
+
+    @pytest.fixture
+    def rng(self, request: pytest.FixtureRequest) -> np.random.Generator:
+        """Random numbers of this case's own, the same with and without a GPU."""
+        node = request.node
+        indices = dict(getattr(getattr(node, "callspec", None), "params", {}))
+        indices.pop("submission", None)
+        plain = {key: value for key, value in indices.items() if " at 0x" not in repr(value)}
+        return self._bench.rng(f"{node.originalname}{plain}")
+
+    @pytest.fixture(scope="session")
+    def stopwatch(self) -> Stopwatch:
+        """Makes speed cases."""
+        return Stopwatch(self._bench)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """With a GPU, every results case runs a second time there."""
+        mark = metafunc.definition.get_closest_marker("check")
+        is_results = mark and mark.kwargs.get("group", "results") == "results"
+        if is_results and self._bench.may_have_gpu and "submission" in metafunc.fixturenames:
+            metafunc.parametrize("submission", ["virtual", "gpu"], indirect=True)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.problem = UsageError(
+                f"The assignment's checks do not load.\n{report.longreprtext}"
+            )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, Any]:
+        everything = list(items)
+        outcome = yield  # -k takes effect here
+        try:
+            if self.problem:
+                raise self.problem
+            rubric = Rubric(everything)
+            if not items:
+                names = ", ".join(criterion.name for criterion in rubric.criteria.values())
+                raise UsageError(f"No check matches that selection. The checks are: {names}.")
+            items[:] = rubric.with_prerequisites(items)
+            self.ledger = Ledger(self._bench, rubric)
+        except UsageError as error:
+            self.problem = error
+            items.clear()
+        return outcome
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        assert self.ledger
+        case = self.ledger.rubric.cases[item]
+        self._on_start(case.criterion.title)
+        self.ledger.admit(case)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        assert self.ledger
+        error = call.excinfo.value if call.excinfo else None
+        if call.when == "teardown" or (call.when == "setup" and error is None):
+            return (yield)
+        case = self.ledger.rubric.cases[item]
+        self.ledger.record(case, error)
+        is_explained = isinstance(error, Failure) or case.status != "failed"
+        if is_explained and case.reason != "fault":
+            call.excinfo = None  # rendering a traceback is slow, and nobody needs this one
+        report = yield
+        if isinstance(error, Failure):
+            report.outcome, report.longrepr = "failed", str(error)
+        elif case.status in ("blocked", "unmeasured") and case.reason != "fault":
+            place = (str(item.path), (item.location[1] or 0) + 1)
+            report.outcome, report.longrepr = "skipped", (*place, f"{case.status}: {case.message}")
+        return report

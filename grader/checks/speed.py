@@ -1,0 +1,39 @@
+"""Assertions on speed. They need a GPU."""
+
+from grader.checks.outcomes import Failure
+from grader.checks.speed_marks import FULL_MARKS_RATIO, STEPS
+from grader.checks.stopwatch import Timing
+from grader.model.finding import Finding
+
+_HINT = (
+    "Look for copies that could be left out, and see whether neighbouring threads "
+    "read neighbouring cells. The handout says what the reference does."
+)
+
+
+def assert_minimum_speedup(timing: Timing) -> None:
+    """The submission beats the CPU reference by the assignment's minimum."""
+    __tracebackhide__ = True
+    scale, ratio = timing.measurement
+    if not scale.mark(ratio).reaches_minimum:
+        lowered = " (lowered for this machine)" if scale.minimum < scale.asked_minimum else ""
+        message = (
+            f"Yours takes {scale.reference_ms * ratio:,.4g} ms and one CPU core "
+            f"{scale.cpu_ms:,.4g} ms. That is a speedup of {scale.speedup(ratio):.2f}×, "
+            f"and the minimum is {scale.minimum:.3g}×{lowered}."
+        )
+        raise Failure(Finding(code="too-slow", message=message, hint=_HINT))
+
+
+def assert_near_reference(timing: Timing) -> None:
+    """Full points close to the reference's time, falling to none at the minimum speedup."""
+    __tracebackhide__ = True
+    scale, ratio = timing.measurement
+    tenths = scale.mark(ratio).tenths
+    if tenths < STEPS:
+        message = (
+            f"Yours takes {scale.reference_ms * ratio:,.4g} ms, which is {ratio:.2f} times the "
+            f"reference's {scale.reference_ms:,.4g} ms. "
+            f"Full points go up to {FULL_MARKS_RATIO} times."
+        )
+        raise Failure(Finding(code="too-slow", message=message, hint=_HINT), tenths / STEPS)

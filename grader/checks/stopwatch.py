@@ -1,0 +1,156 @@
+"""Times a submission and the reference alternately on the same card."""
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from grader.checks import speed_marks
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.run import Run
+from grader.checks.runner import Runner
+from grader.checks.speed_marks import Scale
+from grader.course.assignment import SpeedSettings
+from grader.model.errors import GraderFault, UsageError
+from grader.model.finding import Finding
+from grader.model.result import Speed
+from grader.model.trace import Trace
+
+if TYPE_CHECKING:
+    from grader.checks.bench import Bench
+
+MAX_PAIRS = 15
+BUDGET_SECONDS = 20
+ATTEMPTS = 2
+_WARM_UP_SIZE = 8
+
+Problem = Callable[[np.random.Generator, int], tuple[Any, ...]]
+
+
+class Measurement(NamedTuple):
+    scale: Scale
+    ratio: float
+
+
+@dataclass
+class Timing:
+    """A speed case. It is measured once, by the first assertion that needs it."""
+
+    bench: "Bench"
+    problem: Problem
+    size: int
+    verify: Callable[[Run], None]
+    clock: Callable[[Run], float] | None
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        settings, student = self._settings, self.bench.on_gpu()
+        reference = self.bench.reference(settings.good, "gpu")
+        reference.start()
+        rng = self.bench.rng("speed")
+        cpu_ms = self._cpu_ms(rng)
+        self._pair(student, reference, rng)  # compiles, and warms up
+        for _ in range(ATTEMPTS):
+            pairs: list[tuple[float, float]] = []
+            due = time.monotonic() + BUDGET_SECONDS
+            while True:
+                pairs.append(self._pair(student, reference, rng))
+                ratios, scale = speed_marks.summarise(pairs, cpu_ms, settings.minimum)
+                is_late = len(pairs) >= speed_marks.MIN_PAIRS and time.monotonic() > due
+                if speed_marks.is_settled(ratios, scale) or len(pairs) == MAX_PAIRS or is_late:
+                    break
+            # A time on the border between two marks never settles, and either mark is fair.
+            if speed_marks.is_settled(ratios, scale, slack=1):
+                return self._conclude(scale, statistics.median(ratios), len(pairs))
+        raise Unmeasured("noise", "The timings did not settle. Is something else using the GPU?")
+
+    @property
+    def _settings(self) -> SpeedSettings:
+        settings = self.bench.assignment.settings.speed
+        if settings is None:
+            raise UsageError("A speed check needs a [speed] table in assignment.toml.")
+        return settings
+
+    def _conclude(self, scale: Scale, ratio: float, pairs: int) -> Measurement:
+        if ratio * self._settings.plausible < 1:
+            raise _suspicious(f"The time is {1 / ratio:,.0f} times shorter than the reference's.")
+        self.bench.speed = Speed(
+            cpu_ms=scale.cpu_ms,
+            reference_ms=scale.reference_ms,
+            student_ms=scale.reference_ms * ratio,
+            minimum_speedup=scale.minimum,
+            pairs=pairs,
+        )
+        return Measurement(scale, ratio)
+
+    def _cpu_ms(self, rng: np.random.Generator) -> float:
+        baseline = self.bench.reference("cpu", "cpu")
+        try:
+            baseline.call(self.problem(rng, _WARM_UP_SIZE), timed=True)
+            return baseline.call(self.problem(rng, self.size), timed=True).call_ms
+        except AssertionError as error:
+            raise GraderFault(f"The CPU reference failed: {error}") from error
+        finally:
+            baseline.close()
+
+    def _pair(
+        self, student: Runner, reference: Runner, rng: np.random.Generator
+    ) -> tuple[float, float]:
+        """The reference goes first: if the machine cannot do the case, no student is blamed."""
+        arguments = self.problem(rng, self.size)
+        try:
+            reference_ms = self._time(reference, arguments)
+        except AssertionError as error:
+            raise GraderFault(f"The reference failed on this GPU: {error}") from error
+        return self._time(student, arguments), reference_ms
+
+    def _time(self, runner: Runner, arguments: tuple[Any, ...]) -> float:
+        run = runner.call(arguments, timed=True)
+        self.verify(run)
+        if not run.trace.launches:
+            raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
+        kernels_ms = busy_ms(run.trace)
+        if not 0 < kernels_ms <= 1.05 * run.call_ms <= 1.1 * run.round_trip_ms:
+            raise _suspicious("The profiler, the worker's clock and the grader's clock disagree.")
+        if self.clock:
+            return self.clock(run)
+        return kernels_ms if self._settings.timed == "kernels" else run.call_ms
+
+
+class Stopwatch:
+    """The `stopwatch` fixture."""
+
+    def __init__(self, bench: "Bench") -> None:
+        self._bench = bench
+
+    def case(
+        self,
+        problem: Problem,
+        *,
+        size: int,
+        verify: Callable[[Run], None],
+        clock: Callable[[Run], float] | None = None,
+    ) -> Timing:
+        """`problem(rng, size)` makes new arguments for each call, and `verify` checks each run.
+
+        `clock` gives a run's milliseconds, where `timed` in assignment.toml does not say enough.
+        """
+        return Timing(self._bench, problem, size, verify, clock)
+
+
+def busy_ms(trace: Trace) -> float:
+    """For how long a kernel was running, on any stream."""
+    total = reached = 0.0
+    for launch in sorted(trace.launches, key=lambda launch: launch.start_ms):
+        total += max(launch.end_ms - max(launch.start_ms, reached), 0)
+        reached = max(reached, launch.end_ms)
+    return total
+
+
+def _suspicious(detail: str) -> Unmeasured:
+    finding = Finding(code="suspicious-time", severity="advice", message=detail)
+    return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)

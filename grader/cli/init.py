@@ -1,0 +1,26 @@
+"""grade init ASSIGNMENT [DIR]"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.options import AssignmentName, Course
+
+
+def command(
+    name: AssignmentName,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+    language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
+    course: Course = None,
+) -> None:
+    """Write an assignment's handout and starter code. Never overwrites a file."""
+    from grader.course import catalogue, starter
+
+    assignment = catalogue.find(name, course)
+    for path, is_new in starter.write_starter(assignment, language, folder).items():
+        print(f"wrote {path}" if is_new else f"kept  {path}, which exists already")
+    words = ["grade", name, *([str(folder)] if folder != Path() else [])]
+    words += ["--course", str(course)] if course else []
+    print(f"Read the handout, fill in {assignment.settings.file}, then run: {shlex.join(words)}")

@@ -1,0 +1,1 @@
+"""Turns what a student hands in into the files that a worker may see."""

@@ -1,0 +1,1 @@
+"""Data that every layer shares: traces, findings, results and worker messages."""

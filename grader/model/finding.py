@@ -1,0 +1,43 @@
+"""A finding: one cause, in the student's terms, at the student's line."""
+
+from typing import Literal, NamedTuple, Self
+
+import msgspec
+
+BOUNDS_CODES = frozenset({"out-of-bounds"})
+UNSET_CODES = frozenset({"uninitialised-read"})
+SYNC_CODES = frozenset({"race", "divergent-barrier", "missing-sync"})
+SAFETY_CODES = BOUNDS_CODES | UNSET_CODES | SYNC_CODES
+
+
+class Location(NamedTuple):
+    """A line of a submitted file. `file` is relative to the submission."""
+
+    file: str
+    line: int
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    code: str
+    severity: Literal["error", "advice"] = "error"
+    file: str | None = None
+    line: int | None = None
+    message: str
+    hint: str = ""
+    source: str = ""  # the text of that line
+    related: Location | None = None  # the other half of a race or a missing wait
+    related_source: str = ""
+
+    def at(self, where: Location | None) -> Self:
+        if where is None:
+            return self
+        return msgspec.structs.replace(self, file=where.file, line=where.line)
+
+
+def mention(where: Location | None, seen_from: Location | None = None) -> str:
+    """Name a place inside a sentence."""
+    if where is None:
+        return "library code"
+    if seen_from and seen_from.file != where.file:
+        return f"line {where.line} of {where.file}"
+    return f"line {where.line}"

@@ -1,0 +1,13 @@
+"""What a submission may use."""
+
+from typing import Annotated
+
+import msgspec
+
+
+class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    seconds: Annotated[float, msgspec.Meta(gt=0)] = 15  # for the import, and for each call
+    memory_mb: Annotated[int, msgspec.Meta(ge=512)] = 4096
+    processes: Annotated[int, msgspec.Meta(ge=16)] = 128  # threads count too
+    disk_mb: Annotated[int, msgspec.Meta(gt=0)] = 256
+    output_kb: Annotated[int, msgspec.Meta(gt=0, le=128)] = 32

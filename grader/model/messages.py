@@ -1,0 +1,67 @@
+"""What the grader and the worker say to each other."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from grader.model.finding import Finding
+from grader.model.trace import Trace
+
+DeviceKind = Literal["virtual", "gpu", "cpu"]
+
+
+class Array(msgspec.Struct, tag=True):
+    """Stands for raw bytes that follow the message."""
+
+    dtype: Annotated[str, msgspec.Meta(pattern=r"^(\|[biu]1|<[iuf][248]|<f16|<c(8|16))$")]
+    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=16)]
+
+
+class Real(msgspec.Struct, tag=True):
+    text: str  # JSON has no NaN or infinity
+
+
+class Items(msgspec.Struct, tag=True):
+    items: list["Value"]
+
+
+class Fields(msgspec.Struct, tag=True):
+    fields: dict[str, "Value"]
+
+
+class Opaque(msgspec.Struct, tag=True):
+    """A value that cannot cross. Only the name of its type does."""
+
+    type_name: str
+
+
+Value = None | bool | int | str | Array | Real | Items | Fields | Opaque
+
+
+class Request(msgspec.Struct, tag=True, kw_only=True):
+    seconds: float
+    value: Value = None
+
+
+class Load(Request):
+    """Import the submission afresh."""
+
+    file: str
+    function: str
+
+
+class Call(Request):
+    """Call the function. `value` holds its arguments."""
+
+    disturb: bool = False
+    timed: bool = False
+
+
+class Reply(msgspec.Struct, kw_only=True):
+    value: Value = None
+    trace: Trace = msgspec.field(default_factory=Trace)
+    findings: Annotated[list[Finding], msgspec.Meta(max_length=100)] = []
+    error: Finding | None = None  # why there is no value
+    fault: str | None = None  # the worker itself failed
+    call_ms: float = 0.0
+    changed_arguments: list[str] = []

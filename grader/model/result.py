@@ -1,0 +1,65 @@
+"""The outcome of grading one submission: the content of result.json."""
+
+from typing import Literal
+
+import msgspec
+
+from grader.model.finding import Finding
+
+FORMAT = 1
+
+Status = Literal["passed", "failed", "blocked", "unmeasured"]
+# Why points are unmeasured. Only "hardware" is routine; the others are for staff.
+Reason = Literal["hardware", "unsupported", "noise", "suspicious", "fault", "deselected"]
+
+
+class Device(msgspec.Struct):
+    kind: Literal["virtual", "gpu"]
+    name: str
+
+
+class Check(msgspec.Struct, kw_only=True):
+    id: str
+    title: str
+    group: str
+    status: Status
+    score: float
+    possible: float
+    unmeasured: float = 0
+    reason: Reason | None = None
+    message: str = ""
+
+
+class Speed(msgspec.Struct, kw_only=True):
+    cpu_ms: float
+    reference_ms: float
+    student_ms: float
+    minimum_speedup: float  # the one applied, which a slow card lowers
+    pairs: int
+
+
+class Result(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    assignment: str
+    title: str
+    score: float
+    possible: float
+    unmeasured: float
+    seed: int
+    device: Device
+    sandbox: str
+    checks: list[Check]
+    findings: list[Finding]
+    speed: Speed | None = None
+    output: str = ""  # what the submission printed, capped
+
+    @property
+    def lost(self) -> float:
+        return round(self.possible - self.score - self.unmeasured, 2)
+
+    @property
+    def has_fault(self) -> bool:
+        return any(check.reason == "fault" for check in self.checks)
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

@@ -1,0 +1,108 @@
+"""What one call did on a device, whichever device and library it used."""
+
+from typing import Literal
+
+import msgspec
+
+from grader.model.finding import Location
+
+Direction = Literal["h2d", "d2h", "d2d", "fill"]
+MemoryKind = Literal["device", "pinned", "mapped", "managed"]
+Dim3 = tuple[int, int, int]
+
+# Libraries pass their own scalars in copies of up to this size.
+SCALAR_BYTES = 16
+
+
+class Operation(msgspec.Struct, kw_only=True, tag=True, omit_defaults=True):
+    stream: int = 0
+    start_ms: float = 0.0
+    end_ms: float = 0.0
+    where: Location | None = None
+
+    @property
+    def duration_ms(self) -> float:
+        return self.end_ms - self.start_ms
+
+
+class Compile(Operation):
+    name: str
+
+
+class Allocate(Operation):
+    nbytes: int
+    memory: MemoryKind
+
+
+class Copy(Operation):
+    direction: Direction
+    nbytes: int
+    fingerprint: int = 0  # equal for repeats of the same copy
+
+    @property
+    def crosses_bus(self) -> bool:
+        return self.direction in ("h2d", "d2h")
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.nbytes <= SCALAR_BYTES
+
+
+class Work(msgspec.Struct):
+    """What the virtual GPU counted. Effort is arithmetic plus memory accesses."""
+
+    steps: int
+    arithmetic: int
+    effort: int
+    busiest_thread: int
+    busiest_block: int
+
+
+class Launch(Operation):
+    name: str
+    grid: Dim3
+    block: Dim3
+    work: Work | None = None
+    fingerprint: int = 0  # equal for repeats of the same launch
+
+
+class Record(Operation):
+    """An event was put into a stream."""
+
+
+class Wait(Operation):
+    """The host waited for a stream, an event or the device."""
+
+
+class Reading(Operation):
+    """The host asked for the time between two events. All three fields index the trace."""
+
+    first: int
+    second: int
+    covers: list[int]
+
+
+AnyOperation = Compile | Allocate | Copy | Launch | Record | Wait | Reading
+
+
+class Trace(msgspec.Struct):
+    """Operations in the order in which the host issued them."""
+
+    operations: list[AnyOperation] = []
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [op for op in self.operations if isinstance(op, Launch)]
+
+    @property
+    def transfers(self) -> list[Copy]:
+        """Copies between host and device."""
+        return [op for op in self.operations if isinstance(op, Copy) and op.crosses_bus]
+
+    @property
+    def allocations(self) -> list[Allocate]:
+        return [op for op in self.operations if isinstance(op, Allocate)]
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [op for op in self.operations if isinstance(op, Reading)]

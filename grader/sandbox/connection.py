@@ -1,0 +1,107 @@
+"""The trusted end of the channel to one worker process."""
+
+import threading
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from grader.model import wire
+from grader.model.errors import GraderFault
+from grader.model.limits import Limits
+from grader.model.messages import DeviceKind, Reply, Request
+from grader.model.text import plain
+from grader.sandbox import postmortem
+from grader.sandbox.base import Job, Sandbox
+from grader.sandbox.output import Output
+
+_REPLIES = msgspec.json.Decoder(Reply)
+# The worker keeps the student's time limit, and stops that clock while the virtual GPU works.
+# This many limits bound the whole, even if the worker has been tampered with.
+_PATIENCE = 6
+
+
+class Answer(NamedTuple):
+    reply: Reply
+    value: Any
+    round_trip_ms: float  # by our own clock
+
+
+class Connection:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        stage: Path,
+        device: DeviceKind,
+        limits: Limits,
+        hidden: tuple[Path, ...] = (),
+    ) -> None:
+        """Starts the worker and returns at once."""
+        self._stage = sandbox.stage_inside(stage)
+        self._limits = limits
+        self._is_overdue = False
+        self._device_name: str | None = None
+        self.is_open = True
+        arguments = ["-m", "grader.worker", device, str(self._stage / "submission")]
+        self._process = sandbox.start(Job(arguments, stage, limits, device == "gpu", hidden))
+        self.output = Output(self._process.stderr, limits.output_kb << 10)
+
+    def device_name(self) -> str:
+        """Waits until the worker is ready. No student code has run yet, so a failure is ours."""
+        if self._device_name is None:
+            answer = self._exchange(None, None)
+            if answer is None or answer.reply.fault:
+                self.close()
+                reason = answer.reply.fault if answer else self.output.last_words()[-1000:]
+                reason = "it took too long" if self._is_overdue else reason or "it gave no reason"
+                raise GraderFault(f"The worker did not start: {plain(reason).strip()}")
+            self._device_name = str(answer.value)
+        return self._device_name
+
+    def ask(self, request: Request, value: object = None) -> Answer:
+        """If the worker dies instead, the reply's error says why."""
+        self.device_name()
+        answer = self._exchange(request, value)
+        if answer is None:
+            self.is_open = False
+            exit_ = self._process.close()
+            error = postmortem.cause_of_death(
+                exit_,
+                self.output.last_words(),
+                self._stage,
+                self._limits,
+                is_overdue=self._is_overdue,
+            )
+            return Answer(Reply(error=error), None, 0)
+        if answer.reply.fault:
+            raise GraderFault(f"The worker failed.\n{plain(answer.reply.fault[-2000:])}")
+        return answer
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            try:
+                self._process.kill()
+            finally:
+                self._process.close()
+            self.output.last_words()
+
+    def _exchange(self, request: Request | None, value: object) -> Answer | None:
+        watchdog = threading.Timer(_PATIENCE * self._limits.seconds, self._give_up)
+        watchdog.daemon = True
+        watchdog.start()
+        start = time.perf_counter()
+        try:
+            if request:
+                wire.send(self._process.stdin, request, value)
+            reply, value = wire.receive(self._process.stdout, _REPLIES)
+        except (EOFError, OSError, wire.ProtocolError):
+            return None
+        finally:
+            watchdog.cancel()
+        return Answer(reply, value, (time.perf_counter() - start) * 1e3)
+
+    def _give_up(self) -> None:
+        self._is_overdue = True
+        self._process.kill()

@@ -1,0 +1,133 @@
+"""A child process on this machine, watched for memory and processes. Also the null sandbox."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import psutil
+
+from grader.model.limits import Limits
+from grader.sandbox.base import MEGABYTE, Exit, Job, Process, Sandbox, confined, environment
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.5
+# Where the driver and the toolkit are, and which card is ours. None of these is a secret.
+_PASSED_ON = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES")
+
+
+def package_folders() -> list[Path]:
+    """Where this Python's packages are installed."""
+    folders = (Path(entry) for entry in sys.path if os.path.isabs(entry))
+    return [folder for folder in folders if any(folder.glob("*.dist-info"))]
+
+
+def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
+    variables = environment(scratch, [stage, *package_folders()])
+    variables |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+class LocalProcess(Process):
+    def __init__(
+        self, command: list[str], variables: dict[str, str], limits: Limits, scratch: Path | None
+    ) -> None:
+        pipe = subprocess.PIPE
+        self._child = subprocess.Popen(
+            command,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=variables,
+            cwd=scratch or "/",
+            start_new_session=True,
+        )
+        assert self._child.stdin and self._child.stdout and self._child.stderr
+        self.stdin, self.stdout = self._child.stdin, self._child.stdout
+        self.stderr = self._child.stderr
+        self._limits = limits
+        self._scratch = scratch
+        self._root = psutil.Process(self._child.pid)
+        self._family = {self._root}  # remembered, because orphans leave the tree
+        self._limit = ""
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def kill(self) -> None:
+        family = self._members()
+        if not self._closed.is_set():
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+        for member in family:
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+
+    def close(self) -> Exit:
+        try:
+            self._members()
+            with contextlib.suppress(OSError):
+                self.stdin.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._child.wait(_GRACE_SECONDS)
+        finally:
+            self.kill()
+            self._closed.set()
+            status = self._child.wait()
+            self.stdout.close()
+            if self._scratch:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+        return Exit(128 - status if status < 0 else status, self._limit)
+
+    def _members(self) -> set[psutil.Process]:
+        family = {member for member in self._family if member.is_running()}
+        with contextlib.suppress(psutil.Error):
+            family.update(self._root.children(recursive=True))
+        self._family = family
+        return family
+
+    def _watch(self) -> None:
+        """Resource limits bind one process each. This bounds their sum."""
+        while not self._closed.wait(_POLL_SECONDS):
+            family = self._members()
+            if len(family) > self._limits.processes:
+                self._limit = "processes"
+            elif self._exceeds_memory(family):
+                self._limit = "memory"
+            else:
+                continue
+            return self.kill()
+
+    def _exceeds_memory(self, family: set[psutil.Process]) -> bool:
+        def total(exact: bool) -> int:
+            used = 0
+            for member in family:
+                with contextlib.suppress(psutil.Error):
+                    usage = member.memory_full_info() if exact else member.memory_info()
+                    used += getattr(usage, "pss", usage.rss)
+            return used
+
+        # The quick figure counts pages that forks share once for each.
+        limit = self._limits.memory_mb * MEGABYTE
+        return total(exact=False) > limit and total(exact=True) > limit
+
+
+class NoSandbox(Sandbox):
+    """Limits, but no walls: for one's own code only."""
+
+    name = "none"
+
+    def problem(self) -> str | None:
+        return None if sys.platform == "linux" else "NVIDIA's compilers need Linux; use Docker"
+
+    def stage_inside(self, stage: Path) -> Path:
+        return stage
+
+    def start(self, job: Job) -> Process:
+        scratch = Path(tempfile.mkdtemp(prefix="grade-scratch-"))
+        command = confined(job, sys.executable, job.stage)
+        return LocalProcess(command, host_environment(job, job.stage, scratch), job.limits, scratch)

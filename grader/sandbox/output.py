@@ -1,0 +1,32 @@
+"""Drains what a worker prints, keeping the start for the report and the end for a post-mortem."""
+
+import threading
+from typing import IO, Any
+
+_TAIL_BYTES = 64 << 10
+
+
+class Output:
+    def __init__(self, stream: IO[bytes], limit: int) -> None:
+        self.total = 0
+        self._limit = limit
+        self._head = b""
+        self._tail = b""
+        self._reader = threading.Thread(target=self._drain, args=(stream,), daemon=True)
+        self._reader.start()
+
+    @property
+    def head(self) -> str:
+        return self._head.decode(errors="replace")
+
+    def last_words(self) -> str:
+        """Call this once the worker has ended."""
+        self._reader.join(5)
+        return self._tail.decode(errors="replace")
+
+    def _drain(self, stream: Any) -> None:
+        with stream:
+            while chunk := stream.read1(_TAIL_BYTES):
+                self.total += len(chunk)
+                self._head += chunk[: self._limit - len(self._head)]
+                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]

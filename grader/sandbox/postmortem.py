@@ -1,0 +1,53 @@
+"""Says why a worker ended without an answer."""
+
+import re
+import signal
+from pathlib import Path
+
+from grader.model.errors import GraderFault
+from grader.model.finding import Finding, Location
+from grader.model.limits import Limits
+from grader.sandbox.base import Exit
+
+# The start of a stack that faulthandler printed. It is only ever used to find a line.
+DUMP = re.compile(r"Timeout \(\d+:\d\d:[\d.]+\)!\n|Fatal Python error: ")
+_FRAME = re.compile(r'File "(.+?)", line (\d+)')
+_MEMORY_HINT = "Look for an array that is far larger than the input, or a list that keeps growing."
+
+
+def out_of_memory(limits: Limits, detail: str = "") -> Finding:
+    message = f"The submission reached its memory limit of {limits.memory_mb:,} MB. {detail}"
+    return Finding(code="out-of-memory", message=message.strip(), hint=_MEMORY_HINT)
+
+
+def cause_of_death(
+    exit_: Exit, last_words: str, stage: Path, limits: Limits, *, is_overdue: bool
+) -> Finding:
+    dumps = list(DUMP.finditer(last_words))
+    dump = last_words[dumps[-1].start() :] if dumps else ""
+    frames = [(Path(path), int(line)) for path, line in _FRAME.findall(dump)]
+    folder = stage / "submission"
+    own = (Location(str(p.relative_to(folder)), n) for p, n in frames if p.is_relative_to(folder))
+    where = next(own, None)
+    if exit_.limit == "memory":
+        return out_of_memory(limits).at(where)
+    if exit_.limit == "processes":
+        message = f"The submission started more than its limit of {limits.processes} processes."
+        return Finding(code="crash", message=message)
+    if is_overdue or dump.startswith("Timeout"):
+        return Finding(
+            code="timeout",
+            message=f"The submission was still running after its limit of {limits.seconds:g} s.",
+            hint="Does every loop end? A Python loop over single elements is also very slow.",
+        ).at(where)
+    if frames and frames[0][0].is_relative_to(stage / "grader" / "vgpu"):
+        raise GraderFault(f"The virtual GPU crashed.\n{dump[:2000]}")
+    if exit_.status - 128 in set(signal.Signals):
+        how = f"was killed by {signal.Signals(exit_.status - 128).name}"
+    else:
+        how = f"ended with status {exit_.status}"
+    return Finding(
+        code="crash",
+        message=f"The submission's process {how} before it gave an answer.",
+        hint="Look for a raw pointer, a call into C, or code that ends the program.",
+    ).at(where)

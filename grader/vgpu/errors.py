@@ -1,0 +1,31 @@
+"""How the virtual GPU refuses or stops work."""
+
+from grader.model.finding import Finding
+
+
+class Unsupported(Exception):
+    """The virtual GPU lacks something. The argument names it."""
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(
+            code="unsupported",
+            message=f"The virtual GPU cannot run {self}.",
+            hint="This is a limit of the grader, not a mistake. The points are left unmeasured.",
+        )
+
+
+class DeviceError(RuntimeError):
+    """A request that hardware refuses too. A program may catch it and go on."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class Halt(BaseException):
+    """The call cannot go on. Not an Exception, so that `except Exception` lets it through."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding

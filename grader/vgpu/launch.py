@@ -1,0 +1,79 @@
+"""A request to run a kernel, and the limits that hardware puts on one."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grader.model.finding import Finding
+from grader.model.trace import Dim3
+from grader.vgpu.errors import DeviceError
+from grader.vgpu.program import Program
+from grader.vgpu.runtime.layout import MAX_THREADS
+
+MAX_BLOCK = (1024, 1024, 64)
+MAX_GRID = (2**31 - 1, 65535, 65535)
+MAX_SHARED_BYTES = 48 << 10
+
+
+class ArrayArgument(NamedTuple):
+    name: str
+    address: int
+
+
+@dataclass(frozen=True)
+class LaunchRequest:
+    program: Program
+    grid: Dim3
+    block: Dim3
+    arguments: list[bytes]
+    shared_bytes: int = 0
+    stream: int = 0
+    arrays: list[ArrayArgument] = field(default_factory=list)  # for messages
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.block)
+
+    def validate(self) -> None:
+        if problem := self._problem():
+            raise DeviceError(Finding(code="invalid-launch", message=problem[0], hint=problem[1]))
+
+    def _problem(self) -> tuple[str, str] | None:
+        grid, block = spell(self.grid), spell(self.block)
+        shared = self.shared_bytes + self.program.static_bytes("shared")
+        if min(*self.grid, *self.block) < 1:
+            return (
+                f"You launched {grid} blocks of {block} threads. Every size must be at least 1.",
+                "Does your division round down when the input is smaller than a block?",
+            )
+        if self.threads > MAX_THREADS or _exceeds(self.block, MAX_BLOCK):
+            return (
+                f"You launched blocks of {block} threads. A block holds at most {MAX_THREADS}, "
+                f"and at most {MAX_BLOCK[2]} along z.",
+                "A launch names the number of blocks first, then the threads in each block.",
+            )
+        if _exceeds(self.grid, MAX_GRID):
+            return (
+                f"You launched {grid} blocks. A grid holds at most {spell(MAX_GRID)}.",
+                "Put the long axis along x, or give each block more work.",
+            )
+        if not 0 <= shared <= MAX_SHARED_BYTES:
+            return (
+                f"Each block needs {shared:,} bytes of shared memory, "
+                f"and the limit is {MAX_SHARED_BYTES:,}.",
+                "Shared memory holds one tile at a time, never a whole input.",
+            )
+        return None
+
+
+def spell(size: Dim3) -> str:
+    return " × ".join(map(str, size[: rank(size)]))
+
+
+def rank(*sizes: Dim3) -> int:
+    """How many axes these sizes use."""
+    return max((axis + 1 for size in sizes for axis in range(3) if size[axis] != 1), default=1)
+
+
+def _exceeds(size: Dim3, limit: Dim3) -> bool:
+    return any(extent > most for extent, most in zip(size, limit, strict=True))

@@ -1,0 +1,193 @@
+"""Turns what the runtime sees during a launch into findings."""
+
+import ctypes
+import math
+from collections.abc import Callable
+
+from grader.model.finding import Finding, Location, mention
+from grader.model.text import count
+from grader.vgpu import printing
+from grader.vgpu.launch import LaunchRequest, rank
+from grader.vgpu.memory import Memory
+from grader.vgpu.runtime import layout
+from grader.vgpu.runtime.jit import jit
+from grader.vgpu.runtime.layout import Event, State
+from grader.vgpu.sites import SITE_LIMIT, Sites
+
+_RACE_VERBS = {
+    Event.READ_AFTER_WRITE: ("read", "wrote"),
+    Event.WRITE_AFTER_READ: ("overwrote", "read"),
+    Event.WRITE_AFTER_WRITE: ("overwrote", "wrote"),
+}
+_SHARED_RACE_HINTS = {
+    Event.READ_AFTER_WRITE: "Threads run in any order, even within a warp. "
+    "What makes sure that the cell has been written before another thread reads it?",
+    Event.WRITE_AFTER_READ: "Threads run in any order, even within a warp. "
+    "What makes sure that every thread has finished with the old value before it is replaced?",
+    Event.WRITE_AFTER_WRITE: "Threads run in any order. Which thread should own this cell?",
+}
+_DEVICE_RACE_HINT = (
+    "Threads run in any order, and a barrier holds only one block. "
+    "Within a launch, a cell that one thread writes should be left alone by all the others."
+)
+
+
+class Observer:
+    def __init__(
+        self,
+        request: LaunchRequest,
+        memory: Memory,
+        sites: Sites,
+        launched_at: Location | None,
+        report: Callable[[Finding], None],
+        unset_loads: dict[int, Finding],
+    ) -> None:
+        self._request = request
+        self._memory = memory
+        self._sites = sites
+        self._launched_at = launched_at
+        self._report = report
+        self._unset_loads = unset_loads
+        self._codes: set[str] = set()
+
+    def hear(self, event: Event, site: int, first: int, second: int) -> None:
+        if event is Event.PRINT:
+            printing.print_from_kernel(self._memory, jit()["thread"], first, second)
+        elif event is Event.UNSET_LOAD:
+            # No error yet: that takes a use of the value.
+            self._unset_loads.setdefault(site, self._unset_load(site, first))
+        elif event is Event.UNSET_USE:
+            if site in self._unset_loads:
+                self._once(self._unset_loads[site])
+        elif event is Event.DIVERGENCE:
+            self._once(self._divergence(first, second))
+        elif event in _RACE_VERBS:
+            self._once(self._race(event, site, first, second))
+        else:
+            self._once(self._stray("read" if event is Event.STRAY_READ else "wrote", site, first))
+
+    def halted(self, state: State, limit: int) -> Finding:
+        where = self._paused_at(jit()["thread"])
+        if state is State.TRAPPED:
+            return Finding(code="crash", message=f"{self._who()} aborted the kernel.").at(where)
+        return Finding(
+            code="timeout",
+            message=f"{self._who()} was still in this loop when its block reached the limit "
+            f"of {limit:,} steps.",
+            hint="Does the loop end for every thread? Check that its counter moves on each turn.",
+        ).at(where)
+
+    def _once(self, finding: Finding) -> None:
+        """One slip makes many threads fail at several lines. The first says enough."""
+        if finding.code not in self._codes:
+            self._codes.add(finding.code)
+            self._report(finding)
+
+    def _stray(self, verb: str, site: int, address: int) -> Finding:
+        name, who = self._array_name(address), self._who()
+        hint = "Work out the largest index that each thread can reach, and what guards it."
+        if tag := address >> layout.TAG_SHIFT:
+            notes = jit().array("stray_notes", ctypes.c_int64, layout.TAGS, 4)
+            index, extent, axis, axes = map(int, notes[(tag - 1) % layout.TAGS])
+            index -= extent if index < 0 else 0  # as written, before it was wrapped
+            if axes == 1 and name.isidentifier():
+                message = (
+                    f"{who} {verb} {name}[{index}], but {name} has {count(extent, 'element')}."
+                )
+            else:
+                message = (
+                    f"{who} {verb} index {index} on axis {axis} of {name}, "
+                    f"but that axis has length {extent}."
+                )
+            hint = self._surplus_hint(address, index, extent) or hint
+        elif self._memory.raw_bytes(address - layout.split(address)[1], 0)[1]:
+            message = f"{who} {verb} at byte {layout.split(address)[1]:,} of {name}, outside it."
+        else:
+            message = f"{who} {verb} memory that is not allocated, or that has been freed."
+        return Finding(code="out-of-bounds", message=message, hint=hint).at(self._place(site))
+
+    def _surplus_hint(self, address: int, index: int, extent: int) -> str:
+        """The usual cause: the grid is rounded up, and the index is the thread's own."""
+        request, runtime = self._request, jit()
+        if self._memory.owner(address) is None:
+            return ""
+        for axis, thread in enumerate(self._coordinates(runtime["thread"])):
+            launched = request.grid[axis] * request.block[axis]
+            own = runtime[f"block_{'xyz'[axis]}"] * request.block[axis] + thread
+            if own == index >= extent:
+                along = f" along {'xyz'[axis]}" if rank(request.grid, request.block) > 1 else ""
+                return (
+                    f"You launched {launched} threads{along} for {count(extent, 'element')}. "
+                    f"What should the last {launched - extent} do?"
+                )
+        return ""
+
+    def _race(self, event: Event, site: int, address: int, stamp: int) -> Finding:
+        verb, other_verb = _RACE_VERBS[event]
+        where, other_where = self._place(site), self._place(stamp % SITE_LIMIT)
+        other = self._thread((stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS)
+        if stamp < jit()["block_floor"]:
+            other, between = f"{other} of another block", "in the same launch"
+        else:
+            between = "with no barrier between them"
+        is_shared = self._memory.owner(address) is None
+        return Finding(
+            code="race",
+            message=f"{self._who()} {verb} a cell of {self._array_name(address)} that thread "
+            f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
+            hint=_SHARED_RACE_HINTS[event] if is_shared else _DEVICE_RACE_HINT,
+            related=other_where,
+        ).at(where)
+
+    def _unset_load(self, site: int, address: int) -> Finding:
+        return Finding(
+            code="uninitialised-read",
+            message=f"{self._who()} used a cell of {self._array_name(address)} "
+            "that nothing had written.",
+            hint="New memory holds whatever was there before, not zeros. "
+            "Which thread or copy is meant to set this cell first?",
+        ).at(self._place(site))
+
+    def _divergence(self, first: int, second: int) -> Finding:
+        where, other_where = self._paused_at(first), self._paused_at(second)
+        return Finding(
+            code="divergent-barrier",
+            message=f"{self._who(first)} waits here while thread {self._thread(second)} waits at "
+            f"{mention(other_where, where)}. On a GPU this can hang.",
+            hint="All running threads of a block must reach the same barrier. "
+            "Can the condition around it differ between threads?",
+            related=other_where,
+        ).at(where)
+
+    def _array_name(self, address: int) -> str:
+        region = layout.split(address)[0]
+        if region >= layout.BLOCK_REGIONS:
+            names = (a.name for a in self._request.arrays if layout.split(a.address)[0] == region)
+            return next(names, "a device array")
+        variable = self._request.program.block_variables.get(region)
+        return "a local array" if variable and variable.space == "local" else "a shared array"
+
+    def _place(self, site: int) -> Location | None:
+        return self._sites.location(site) or self._launched_at
+
+    def _paused_at(self, thread: int) -> Location | None:
+        return self._place(
+            int(jit().array("pause_sites", ctypes.c_int32, layout.MAX_THREADS)[thread])
+        )
+
+    def _coordinates(self, thread: int) -> list[int]:
+        block = self._request.block
+        return [thread // math.prod(block[:axis]) % block[axis] for axis in range(3)]
+
+    def _thread(self, thread: int) -> str:
+        return self._point(self._coordinates(thread))
+
+    def _who(self, thread: int | None = None) -> str:
+        block = self._point([jit()[f"block_{axis}"] for axis in "xyz"])
+        return (
+            f"Thread {self._thread(jit()['thread'] if thread is None else thread)} of block {block}"
+        )
+
+    def _point(self, coordinates: list[int]) -> str:
+        axes = rank(self._request.grid, self._request.block)
+        return str(coordinates[0] if axes == 1 else tuple(coordinates[:axes]))

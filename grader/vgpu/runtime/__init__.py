@@ -1,0 +1,1 @@
+"""The checks and the thread scheduler, in LLVM IR, and the JIT that holds them."""

@@ -1,0 +1,42 @@
+"""Numbers for the student's lines, small enough to store beside each word of memory."""
+
+from typing import Protocol
+
+from grader.model.finding import Location
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.ptx.syntax import Origin
+
+# A cell's mark is one of these, or else the site of the unset load that spoilt it.
+MARK_UNSET, MARK_HOST, MARK_KERNEL = range(3)
+FIRST_SITE = 3
+SITE_LIMIT = 1 << 16
+
+
+class Locator(Protocol):
+    """Knows which files are the student's."""
+
+    def here(self) -> Location | None:
+        """The student's line that is running now."""
+
+    def resolve(self, path: str, line: int) -> Location | None:
+        """That line, if the file is the student's."""
+
+
+class Sites:
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
+        self._numbers: dict[Location | None, int] = {}
+        self._locations: list[Location | None] = []
+
+    def number(self, origin: Origin) -> int:
+        places = (self._locator.resolve(path, line) for path, line in origin if line)
+        where = next(filter(None, places), None)
+        if where not in self._numbers:
+            if FIRST_SITE + len(self._locations) == SITE_LIMIT:
+                raise Unsupported("this many lines of kernel code")
+            self._numbers[where] = FIRST_SITE + len(self._locations)
+            self._locations.append(where)
+        return self._numbers[where]
+
+    def location(self, number: int) -> Location | None:
+        return self._locations[number - FIRST_SITE]

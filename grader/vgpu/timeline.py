@@ -1,0 +1,140 @@
+"""One deterministic timeline for compiles, copies, launches, events and streams.
+
+Work is done the moment it is issued. The timeline says when it would have finished, and who is
+entitled to know that. Durations are unlike each other, so a time shows what it enclosed; they
+say nothing about speed.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from grader.model.finding import Finding, Location
+from grader.model.trace import AnyOperation, Compile, Copy, Launch, Reading, Record, Trace, Wait
+from grader.vgpu.errors import Halt
+
+DEFAULT_STREAM = 0
+MAX_OPERATIONS = 200_000
+
+_COMPILE_MS = 211.0
+_LAUNCH_MS = 5.87
+_COPY_MS = {"h2d": 1.31, "d2h": 0.73, "d2d": 0.41, "fill": 0.23}
+_INSTANT_MS = 0.002  # not 0: programs divide by their times
+
+
+@dataclass(frozen=True)
+class Point:
+    """A moment, with the number of the last operation of each stream that is over by then."""
+
+    ms: float = 0.0
+    done: dict[int, int] = field(default_factory=dict)
+
+    def after(self, *others: "Point") -> "Point":
+        done = dict(self.done)
+        for other in others:
+            for stream, number in other.done.items():
+                done[stream] = max(number, done.get(stream, 0))
+        return Point(max(point.ms for point in (self, *others)), done)
+
+    def knows(self, stream: int, number: int) -> bool:
+        return self.done.get(stream, 0) >= number
+
+
+@dataclass(frozen=True)
+class Step:
+    """An operation that has been put into a stream. Numbers count from 1 and never restart."""
+
+    stream: int
+    number: int
+    end: Point
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.host = Point()
+        self.trace = Trace()
+        self._tails: dict[int, Point] = {}
+        self._earlier = 0  # operations in the traces before this one
+
+    def restart_trace(self) -> None:
+        self._earlier += len(self.trace.operations)
+        self.trace = Trace()
+        self.host = self.end_of_everything()
+        self._tails.clear()
+
+    def operation(self, number: int) -> AnyOperation:
+        return self.trace.operations[number - self._earlier - 1]
+
+    def on_host(self, operation: AnyOperation) -> None:
+        operation.start_ms = self.host.ms
+        if isinstance(operation, Compile):
+            self.host = Point(self.host.ms + _COMPILE_MS, self.host.done)
+        operation.end_ms = self.host.ms
+        self._append(operation)
+
+    def enqueue(self, operation: Copy | Launch | Record) -> Step:
+        stream = operation.stream
+        start = self.end_of_stream(stream)
+        operation.start_ms, operation.end_ms = start.ms, start.ms + _duration(operation)
+        number = self._append(operation)
+        self._tails[stream] = Point(operation.end_ms, start.done | {stream: number})
+        return Step(stream, number, self._tails[stream])
+
+    def end_of_stream(self, stream: int) -> Point:
+        """The default stream waits for every other, and every other for it."""
+        if stream == DEFAULT_STREAM:
+            return self.end_of_everything()
+        return self.host.after(
+            *(self._tails.get(key, self.host) for key in (stream, DEFAULT_STREAM))
+        )
+
+    def end_of_everything(self) -> Point:
+        return self.host.after(*self._tails.values())
+
+    def make_stream_wait(self, stream: int, point: Point) -> None:
+        self._tails[stream] = self.end_of_stream(stream).after(point)
+
+    def wait(self, point: Point, where: Location | None) -> None:
+        self.host = self.host.after(point)
+        self._tails = {key: tail for key, tail in self._tails.items() if not self._is_past(tail)}
+        self.on_host(Wait(where=where))
+
+    def elapsed_ms(self, first: Step, second: Step, where: Location | None) -> float:
+        start, end = first.number - self._earlier - 1, second.number - self._earlier - 1
+        if min(start, end) >= 0:
+            covers = [
+                index
+                for index, operation in enumerate(self.trace.operations[start:end], start)
+                if isinstance(operation, Compile)
+                or (
+                    isinstance(operation, Copy | Launch)
+                    and second.end.knows(operation.stream, self._earlier + index + 1)
+                )
+            ]
+            self.on_host(Reading(first=start, second=end, covers=covers, where=where))
+        return second.end.ms - first.end.ms
+
+    def _is_past(self, point: Point) -> bool:
+        return all(self.host.knows(stream, number) for stream, number in point.done.items())
+
+    def _append(self, operation: AnyOperation) -> int:
+        if len(self.trace.operations) == MAX_OPERATIONS:
+            finding = Finding(
+                code="timeout",
+                message=f"One call reached the limit of {MAX_OPERATIONS:,} GPU operations.",
+                hint="Does the loop around this line end? Each launch or copy should do much work.",
+            )
+            raise Halt(finding.at(operation.where))
+        self.trace.operations.append(operation)
+        return self._earlier + len(self.trace.operations)
+
+
+def _duration(operation: Copy | Launch | Record) -> float:
+    if isinstance(operation, Launch) and operation.work:
+        return _LAUNCH_MS * _growth(operation.work.steps)
+    if isinstance(operation, Copy) and not operation.is_scalar:
+        return _COPY_MS[operation.direction] * _growth(operation.nbytes)
+    return _INSTANT_MS
+
+
+def _growth(size: int) -> float:
+    return 0.5 + math.log2(1 + size) / 30

@@ -1,0 +1,1 @@
+"""Runs inside the sandbox, in one process with the student's code. Nothing here is trusted."""

@@ -1,0 +1,38 @@
+"""The first code in a sandbox: gives up root, sets limits, then becomes the real command.
+
+Usage: python confine.py USER MEMORY_BYTES FILE_BYTES PROCESSES COMMAND...
+A USER or PROCESSES of 0 leaves that as it is.
+"""
+
+import contextlib
+import os
+import resource
+import sys
+
+
+def _limit(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(kind, (value, value))
+
+
+def main() -> None:
+    user, memory, file_size, processes = map(int, sys.argv[1:5])
+    # When the machine runs out of memory, this should be the first to go.
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+    if user:
+        os.setgroups([])
+        os.setgid(user)
+        os.setuid(user)
+    # Not the address space: CUDA reserves hundreds of gigabytes of that.
+    _limit(resource.RLIMIT_DATA, memory)
+    _limit(resource.RLIMIT_FSIZE, file_size)
+    _limit(resource.RLIMIT_CORE, 0)
+    if processes:
+        _limit(resource.RLIMIT_NPROC, processes)
+    os.execvp(sys.argv[5], sys.argv[5:])
+
+
+if __name__ == "__main__":
+    main()

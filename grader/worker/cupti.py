@@ -1,0 +1,121 @@
+"""Fills a Trace from CUPTI's activity records."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cupti import cupti
+
+from grader.model.finding import Location
+from grader.model.trace import (
+    Allocate,
+    AnyOperation,
+    Compile,
+    Copy,
+    Direction,
+    Launch,
+    MemoryKind,
+    Record,
+    Trace,
+    Wait,
+)
+from grader.worker.locator import StudentFiles
+
+_Kind = cupti.ActivityKind
+_Memory = cupti.ActivityMemoryKind
+_ALWAYS = (_Kind.CONCURRENT_KERNEL, _Kind.MEMCPY, _Kind.MEMSET, _Kind.MEMORY2)
+_WITH_LINES = (_Kind.CUDA_EVENT, _Kind.SYNCHRONIZATION)
+_DIRECTIONS: dict[int, Direction] = {
+    cupti.ActivityMemcpyKind.HTOD: "h2d",
+    cupti.ActivityMemcpyKind.DTOH: "d2h",
+}
+_MEMORY_KINDS: dict[int, MemoryKind] = {_Memory.PINNED: "pinned", _Memory.MANAGED: "managed"}
+_BUFFER_BYTES = 8 << 20
+_NO_STREAM = 0xFFFFFFFF
+
+
+class Recorder:
+    def __init__(self, files: StudentFiles) -> None:
+        self._files = files
+        self._operations: list[tuple[int, AnyOperation]] = []  # with the driver call's number
+        self._lines: dict[int, Location | None] = {}
+        self._origin_ns = 0
+        cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), self._take_records)
+        for kind in _ALWAYS:
+            cupti.activity_enable(kind)
+        self._subscriber = cupti.subscribe(self._note_call, None)
+
+    @contextmanager
+    def recording(self, trace: Trace, *, with_lines: bool) -> Iterator[None]:
+        cupti.activity_flush_all(1)
+        self._operations, self._lines = [], {}
+        self._origin_ns = cupti.get_timestamp()
+        self._follow_host(with_lines)
+        try:
+            yield
+        finally:
+            cupti.activity_flush_all(1)
+            self._follow_host(False)
+            for call, operation in sorted(self._operations, key=lambda item: item[0]):
+                operation.where = self._lines.get(call)
+                trace.operations.append(operation)
+
+    def _follow_host(self, on: bool) -> None:
+        cupti.enable_domain(int(on), self._subscriber, cupti.CallbackDomain.DRIVER_API)
+        for kind in _WITH_LINES:
+            (cupti.activity_enable if on else cupti.activity_disable)(kind)
+
+    def _note_call(self, _: object, domain: int, number: int, call: Any) -> None:
+        if call.callback_site != cupti.ApiCallbackSite.API_ENTER:
+            return
+        self._lines[call.correlation_id] = self._files.here()
+        if call.function_name.startswith(("cuLibraryLoad", "cuModuleLoad")):
+            now = self._ms(cupti.get_timestamp())
+            self._operations.append(
+                (call.correlation_id, Compile(name="", start_ms=now, end_ms=now))
+            )
+
+    def _take_records(self, records: list[Any]) -> None:
+        for record in records:
+            if operation := _operation(record):
+                start = getattr(record, "start", 0) or getattr(record, "timestamp", 0)
+                operation.start_ms = self._ms(start)
+                operation.end_ms = self._ms(getattr(record, "end", start))
+                operation.stream = 0 if record.stream_id == _NO_STREAM else record.stream_id
+                self._operations.append((record.correlation_id, operation))
+
+    def _ms(self, timestamp_ns: int) -> float:
+        return max(timestamp_ns - self._origin_ns, 0) / 1e6
+
+
+def _operation(record: Any) -> AnyOperation | None:
+    match record.kind:
+        case _Kind.CONCURRENT_KERNEL:
+            return Launch(
+                name=_function_name(record.name),
+                grid=(record.grid_x, record.grid_y, record.grid_z),
+                block=(record.block_x, record.block_y, record.block_z),
+            )
+        case _Kind.MEMCPY:
+            return Copy(direction=_DIRECTIONS.get(record.copy_kind, "d2d"), nbytes=record.bytes)
+        case _Kind.MEMSET:
+            return Copy(direction="fill", nbytes=record.bytes)
+        case _Kind.MEMORY2:
+            if record.memory_operation_type == cupti.ActivityMemoryOperationType.ALLOCATION:
+                memory = _MEMORY_KINDS.get(record.memory_kind, "device")
+                return Allocate(nbytes=record.bytes, memory=memory)
+        case _Kind.CUDA_EVENT:
+            return Record()
+        case _Kind.SYNCHRONIZATION:
+            return Wait()
+    return None
+
+
+def _function_name(symbol: str) -> str:
+    """The last name in a mangled one: `_ZN4heat4stepB2v1...` gives `step`."""
+    name, rest = symbol, re.sub(r"^_ZN?", "", symbol)
+    while length := re.match(r"\d+", rest):
+        end = length.end() + int(length[0])
+        name, rest = rest[length.end() : end], rest[end:]
+    return name

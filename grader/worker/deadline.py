@@ -1,0 +1,42 @@
+"""The student's time limit. When it passes, the process prints its stack and ends."""
+
+import faulthandler
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_STANDARD_ERROR = 2
+
+
+class Deadline:
+    """faulthandler's thread needs no lock, so it also stops a stuck native call."""
+
+    def __init__(self) -> None:
+        self._due: float | None = None
+        faulthandler.enable(_STANDARD_ERROR)
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        self._arm(seconds)
+        try:
+            yield
+        finally:
+            self._disarm()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        left = self._disarm()
+        try:
+            yield
+        finally:
+            if left is not None:
+                self._arm(left)
+
+    def _arm(self, seconds: float) -> None:
+        self._due = time.monotonic() + seconds
+        faulthandler.dump_traceback_later(max(seconds, 1e-3), file=_STANDARD_ERROR, exit=True)
+
+    def _disarm(self) -> float | None:
+        faulthandler.cancel_dump_traceback_later()
+        due, self._due = self._due, None
+        return None if due is None else due - time.monotonic()

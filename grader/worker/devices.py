@@ -1,0 +1,34 @@
+"""What the server needs from a device, and the plainest one: the CPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
+
+from grader.model.messages import Reply
+
+
+class Device:
+    """Runs a submission and records nothing."""
+
+    name = "CPU"
+
+    @contextmanager
+    def running(
+        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+    ) -> Iterator[None]:
+        """Entered around student code. Leaves what it saw in the reply."""
+        yield
+
+    def finish(self, answer: list[NDArray[Any]]) -> None:
+        """The function has returned. Wait for whatever it started."""
+
+
+def freeze_numba_settings() -> None:
+    """Numba rereads the environment at each compile, so a script could switch to the simulator."""
+    from numba.core import config as cpu_config
+    from numba.cuda.core import config
+
+    for settings in (config, cpu_config):
+        settings._env_reloader.update = lambda force=False: None

@@ -1,0 +1,114 @@
+"""An exception from a submission as a finding, with the student's frames only."""
+
+import errno
+import os
+import re
+import traceback
+
+from grader.model.finding import Finding, Location
+from grader.model.text import plain
+from grader.worker.locator import StudentFiles
+
+_NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
+_NUMBA_NOISE = re.compile(r"Failed in \w+ mode pipeline|During: |Pass \w+$")
+_LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
+_LIMIT_ERRORS = {
+    errno.ENOSPC: "disk space",
+    errno.EFBIG: "disk space",
+    errno.EAGAIN: "processes and threads",
+}
+
+
+def explain(error: BaseException, files: StudentFiles) -> Finding:
+    where = files.blame(error)
+    if isinstance(known := getattr(error, "finding", None), Finding):
+        return known if known.line else known.at(where)
+    text = plain(files.relative(_text_of(error)), 600)
+    if isinstance(error, SyntaxError):
+        where = files.resolve(error.filename or "", error.lineno or 1) or where
+        return Finding(code="compile-error", message=f"{type(error).__name__}: {error.msg}").at(
+            where
+        )
+    if _is_compiler_error(error):
+        return _compile_error(error, files, where)
+    summary = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return Finding(code=_code(error, text), message=summary, hint=_hint(error, text)).at(where)
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:  # the student's own __str__
+        return ""
+
+
+def _is_compiler_error(error: BaseException) -> bool:
+    names = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("numba")}
+    if names & {"NumbaError", "UnsupportedBytecodeError", "NvvmError", "LinkerError"}:
+        return True
+    return "compile_cuda" in _functions(error) and not isinstance(error, MemoryError)
+
+
+def _functions(error: BaseException) -> set[str]:
+    return {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+
+
+def _line_being_compiled(error: BaseException, files: StudentFiles) -> Location | None:
+    """Not every error names its line, but the compiler's frames hold what it was working on."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    holders = [frame.f_locals.get(name) for frame in frames for name in ("self", "constraint")]
+    for holder in (error, *reversed(holders)):
+        place = getattr(holder, "__dict__", {}).get("loc")
+        if where := files.resolve(getattr(place, "filename", ""), getattr(place, "line", 0)):
+            return where
+    return None
+
+
+def _code(error: BaseException, text: str) -> str:
+    if isinstance(error, MemoryError) or "CUDA_ERROR_OUT_OF_MEMORY" in text:
+        return "out-of-memory"
+    if isinstance(error, OSError) and error.errno == errno.ENOMEM:
+        return "out-of-memory"
+    if (
+        _functions(error) & _LAUNCH_SYNTAX_FRAMES
+        or "launch configuration was not specified" in text
+    ):
+        return "invalid-launch"
+    return "exception"
+
+
+def _hint(error: BaseException, text: str) -> str:
+    if isinstance(error, NotImplementedError):
+        return "This part is still to be written."
+    if isinstance(error, SystemExit):
+        return "The function must return its answer, not end the program."
+    if isinstance(error, EOFError):
+        return "Nobody can type while a submission is graded. Use the function's arguments."
+    if isinstance(error, OSError) and error.errno in _LIMIT_ERRORS:
+        return f"The submission reached its limit on {_LIMIT_ERRORS[error.errno]}."
+    if "must be a sequence of integers" in text:
+        return "Sizes are whole numbers, and `/` gives a float."
+    if "cuEventElapsedTime" in text and "INVALID_HANDLE" in text:
+        return "Both events must have been recorded, and made with timing switched on."
+    return ""
+
+
+def _compile_error(error: BaseException, files: StudentFiles, launch: Location | None) -> Finding:
+    """Numba's messages run to pages. The first paragraph holds the cause."""
+    text = plain(_text_of(error), 20_000)
+    kept = []
+    for line in text.splitlines():
+        if _NUMBA_PLACE.match(line) or line.startswith(("There are", "Known signatures")):
+            break
+        if line.strip() and not _NUMBA_NOISE.match(line):
+            kept.append(line.strip())
+    # Numba prints these paths relative to the working directory.
+    places = (
+        files.resolve(os.path.abspath(path), int(line)) for path, line in _NUMBA_PLACE.findall(text)
+    )
+    return Finding(
+        code="compile-error",
+        message="Numba cannot compile this. " + plain(files.relative("\n".join(kept[:6])), 600),
+        hint="A kernel works on numbers and on cells of arrays. "
+        "It cannot make arrays, call most of NumPy or return a value.",
+    ).at(_line_being_compiled(error, files) or next(filter(None, places), launch))

@@ -1,0 +1,55 @@
+"""Runs a submission on a real GPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numba import cuda
+from numba.cuda.cudadrv import driver
+from numpy.typing import NDArray
+
+from grader.model.messages import Reply
+from grader.worker.cupti import Recorder
+from grader.worker.devices import Device, freeze_numba_settings
+from grader.worker.locator import StudentFiles
+
+
+def _probe(cell: Any) -> None:
+    cell[0] += 1
+
+
+class HardwareDevice(Device):
+    def __init__(self, files: StudentFiles) -> None:
+        freeze_numba_settings()
+        self._recorder = Recorder(files)
+        self.name = str(cuda.get_current_device().name)
+        self._prove_that_it_works()
+
+    @contextmanager
+    def running(
+        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+    ) -> Iterator[None]:
+        if timed:
+            self._clear_cache()
+        # Finding lines slows every driver call, so timed calls go without.
+        with self._recorder.recording(reply.trace, with_lines=not timed):
+            yield
+
+    def finish(self, answer: list[NDArray[Any]]) -> None:
+        cuda.synchronize()
+
+    def _clear_cache(self) -> None:
+        nbytes = 2 * cuda.get_current_device().L2_CACHE_SIZE
+        driver.device_memset(cuda.device_array(nbytes, "uint8"), 0, nbytes)
+        cuda.current_context().deallocations.clear()
+        cuda.synchronize()
+
+    def _prove_that_it_works(self) -> None:
+        """A broken driver or profiler must fail here, where no student can be blamed."""
+        reply = Reply()
+        with self.running(reply):
+            cell = cuda.to_device([41.0])
+            cuda.jit(_probe)[1, 1](cell)
+            answer = cell.copy_to_host()[0]
+        if answer != 42 or len(reply.trace.launches) != 1:
+            raise RuntimeError("a test kernel did not run, or CUPTI did not see it")

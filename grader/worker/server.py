@@ -1,0 +1,158 @@
+"""Answers the grader's requests: load the submission, call its function."""
+
+import inspect
+import os
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from grader.model import wire
+from grader.model.finding import Finding
+from grader.model.messages import Call, Load, Reply
+from grader.worker.deadline import Deadline
+from grader.worker.devices import Device
+from grader.worker.explain import explain
+from grader.worker.loader import Program
+from grader.worker.locator import StudentFiles
+
+_REQUESTS: msgspec.json.Decoder[Load | Call] = msgspec.json.Decoder(Load | Call)
+
+
+def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
+    try:
+        server = _Server(device_kind, StudentFiles(folder))
+    except Exception as error:
+        return wire.send(replies, Reply(fault=f"{type(error).__name__}: {error}"))
+    wire.send(replies, Reply(), server.device.name)
+    process = os.getpid()
+    while True:
+        try:
+            request, arguments = wire.receive(requests, _REQUESTS)
+        except EOFError:
+            return
+        reply, value = server.answer(request, arguments)
+        if os.getpid() != process:  # a fork of the student's has come back here
+            return
+        wire.send(replies, reply, value)
+
+
+def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
+    if kind == "virtual":
+        from grader.worker.virtual import VirtualDevice
+
+        return VirtualDevice(files, deadline)
+    if kind == "gpu":
+        from grader.worker.hardware import HardwareDevice
+
+        return HardwareDevice(files)
+    return Device()
+
+
+class _Server:
+    def __init__(self, device_kind: str, files: StudentFiles) -> None:
+        warnings.simplefilter("ignore")  # libraries warn that test cases are small
+        self._files = files
+        self._deadline = Deadline()
+        self.device = _open_device(device_kind, files, self._deadline)
+        self._program: Program | None = None
+        self._function: Callable[..., Any] = lambda: None
+
+    def answer(self, request: Load | Call, arguments: Any) -> tuple[Reply, object]:
+        reply, value = Reply(), None
+        try:
+            if isinstance(request, Load):
+                self._load(request, reply)
+            else:
+                value = self._call(request, arguments, reply)
+        except _StudentError as failure:
+            cause = self._program.root_cause(failure.cause) if self._program else failure.cause
+            reply.error = reply.error or explain(cause, self._files)
+        except Exception:
+            reply.fault = traceback.format_exc()
+        for stream in (sys.__stdout__, sys.__stderr__):
+            if stream and not stream.closed:
+                stream.flush()
+        return reply, value
+
+    def _load(self, request: Load, reply: Reply) -> None:
+        self._program = None
+        at_import = Reply()  # what top-level code does on the device is not graded
+        with self.device.running(at_import), self._deadline.within(request.seconds), _StudentCode():
+            self._program = Program(self._files, request.file)
+            self._function = self._program.function(request.function)
+        reply.fault = at_import.fault
+        for _, error in self._program.skipped[:1]:
+            cause = explain(error, self._files)
+            advice = Finding(
+                code="top-level-code",
+                severity="advice",
+                file=cause.file,
+                line=cause.line,
+                message=f"This failed at import, and was skipped. {cause.message}",
+                hint='Put experiments under `if __name__ == "__main__":`.',
+            )
+            reply.findings = [advice]
+
+    def _call(self, request: Call, arguments: tuple[Any, ...], reply: Reply) -> object:
+        originals = [np.copy(item) if isinstance(item, np.ndarray) else None for item in arguments]
+        running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
+        with running, self._deadline.within(request.seconds), _StudentCode():
+            start = time.perf_counter()
+            value = _on_host(self._function(*arguments))
+            self.device.finish(wire.arrays_in(value))
+            reply.call_ms = (time.perf_counter() - start) * 1e3
+        reply.changed_arguments = [
+            self._parameter_name(index)
+            for index, original in enumerate(originals)
+            if original is not None and not _is_unchanged(arguments[index], original)
+        ]
+        return value
+
+    def _parameter_name(self, index: int) -> str:
+        try:
+            return list(inspect.signature(self._function).parameters)[index]
+        except (ValueError, TypeError, IndexError):
+            return f"argument {index + 1}"
+
+
+class _StudentError(Exception):
+    def __init__(self, cause: BaseException) -> None:
+        self.cause = cause
+
+
+class _StudentCode:
+    """Marks what is raised inside as the student's. Anything else is a fault of ours."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is not None:
+            raise _StudentError(error)
+
+
+def _is_unchanged(array: np.ndarray, original: np.ndarray) -> bool:
+    """By bytes, so that NaN equals itself. Giving an argument another shape harms nobody."""
+    return np.array_equal(array.reshape(-1).view(np.uint8), original.reshape(-1).view(np.uint8))
+
+
+def _on_host(value: Any, depth: int = 0) -> Any:
+    """The answer with its device arrays fetched."""
+    if isinstance(value, np.ndarray):
+        return np.ndarray.view(value, np.ndarray)
+    if hasattr(value, "copy_to_host"):
+        return value.copy_to_host()
+    if isinstance(value, tuple | list | dict) and depth < wire.MAX_DEPTH:
+        if len(value) > wire.MAX_ITEMS:
+            return value
+        if isinstance(value, dict):
+            return {key: _on_host(item, depth + 1) for key, item in value.items()}
+        return tuple(_on_host(item, depth + 1) for item in value)
+    return value

@@ -1,0 +1,85 @@
+"""Runs a submission on the virtual GPU."""
+
+import functools
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
+
+from grader.model.messages import Reply
+from grader.vgpu import gpu
+from grader.vgpu.errors import DeviceError, Halt, Unsupported
+from grader.vgpu.numba import frontend
+from grader.vgpu.runtime.allocator import unset_host_memory
+from grader.worker.deadline import Deadline
+from grader.worker.devices import Device, freeze_numba_settings
+from grader.worker.explain import explain
+from grader.worker.locator import StudentFiles
+
+_OTHER_LIBRARIES = {"cupy", "cupyx", "pyopencl", "pycuda", "torch", "jax", "triton"}
+
+
+class _UnsupportedImport(Unsupported, ImportError):
+    """An ImportError, so that a fallback to Numba works."""
+
+
+class _OtherLibraries:
+    """An import hook. Code in a GPU library that we cannot run is unmeasured, not wrong."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name in _OTHER_LIBRARIES:
+            raise _UnsupportedImport(f"code that uses {name}")
+
+
+class VirtualDevice(Device):
+    name = gpu.NAME
+
+    def __init__(self, files: StudentFiles, deadline: Deadline) -> None:
+        self._files = files
+        self._gpu = gpu.VirtualGpu(files, deadline.paused)
+        self._lock = threading.RLock()
+        self._stopped: BaseException | None = None
+        frontend.install(self._gpu, self._guarded)
+        freeze_numba_settings()
+        sys.meta_path.insert(0, _OtherLibraries())
+
+    @contextmanager
+    def running(
+        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+    ) -> Iterator[None]:
+        self._gpu.begin(disturb=disturb)
+        self._stopped = None
+        try:
+            with unset_host_memory():
+                yield
+        finally:
+            reply.trace, reply.findings = self._gpu.trace, self._gpu.findings
+            # Whatever the program made of it, this is why the call went wrong.
+            if isinstance(self._stopped, Halt | Unsupported):
+                reply.error = explain(self._stopped, self._files)
+            elif self._stopped:
+                reply.fault = "".join(traceback.format_exception(self._stopped))
+
+    def finish(self, answer: list[NDArray[Any]]) -> None:
+        self._guarded(self._gpu.judge_answer)(answer)
+
+    def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """One thread at a time, and a note of any failure that is not the program's to catch."""
+
+        @functools.wraps(function)
+        def guarded(*arguments: Any) -> Any:
+            with self._lock:
+                try:
+                    return function(*arguments)
+                except (DeviceError, MemoryError, RecursionError, frontend.DriverError):
+                    raise
+                except BaseException as error:
+                    self._stopped = self._stopped or error
+                    raise
+
+        return guarded

@@ -1,0 +1,17 @@
+"""A matrix product on one CPU core: the baseline for speedups."""
+
+import numpy as np
+from numba import njit
+
+
+@njit
+def matmul(a, b):
+    m, k = a.shape
+    n = b.shape[1]
+    c = np.zeros((m, n), np.float32)
+    # In this order the inner loop walks along rows, as memory does.
+    for row in range(m):
+        for inner in range(k):
+            for column in range(n):
+                c[row, column] += a[row, inner] * b[inner, column]
+    return c

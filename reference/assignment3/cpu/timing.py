@@ -1,0 +1,26 @@
+"""A timed matrix product on one CPU core: the baseline for speedups."""
+
+import time
+
+import numpy as np
+from numba import njit
+
+
+@njit
+def matmul(a, b):
+    m, k = a.shape
+    n = b.shape[1]
+    c = np.zeros((m, n), np.float32)
+    # In this order the inner loop walks along rows, as memory does.
+    for row in range(m):
+        for inner in range(k):
+            for column in range(n):
+                c[row, column] += a[row, inner] * b[inner, column]
+    return c
+
+
+def timed_matmul(a, b):
+    start = time.perf_counter()
+    c = matmul(a, b)
+    milliseconds = (time.perf_counter() - start) * 1000
+    return c, {"h2d_ms": 0.0, "kernel_ms": milliseconds, "d2h_ms": 0.0}
