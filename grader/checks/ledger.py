@@ -119,8 +119,10 @@ class Ledger:
                 Finding(code="too-much-output", severity="advice", message=message, hint=hint)
             )
         distinct: dict[object, Finding] = {}
+        blamed = {(f.file, f.line) for f in found if f.severity == "error" and f.line}
         for finding in sorted(found, key=lambda finding: finding.severity != "error"):
-            distinct.setdefault((finding.code, finding.file, finding.line), finding)
+            if finding.severity == "error" or (finding.file, finding.line) not in blamed:
+                distinct.setdefault((finding.code, finding.file, finding.line), finding)
         return list(distinct.values())[:MAX_FINDINGS]
 
 

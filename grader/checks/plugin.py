@@ -1,19 +1,15 @@
 """The pytest plugin. It does nothing, and imports little, until --submission is given."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from grader.model.errors import UsageError
 
-if TYPE_CHECKING:
-    pass
-
 SESSION_NAME = "grade-session"
 
 _SETTINGS_FILE = "assignment.toml"
-_SESSION: "pytest.StashKey[GradingSession]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -47,15 +43,14 @@ def pytest_configure(config: pytest.Config) -> None:
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error
     config.add_cleanup(bench.close)
-    config.stash[_SESSION] = GradingSession(bench)
-    config.pluginmanager.register(config.stash[_SESSION])
+    config.pluginmanager.register(GradingSession(bench))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    grading = session.config.stash.get(_SESSION, None)
+    grading: Any = session.config.pluginmanager.get_plugin(SESSION_NAME)
     if grading and grading.problem:
         raise pytest.UsageError(str(grading.problem))
-    if session.config.pluginmanager.has_plugin(SESSION_NAME) or session.config.option.collectonly:
+    if grading or session.config.option.collectonly:
         return
     for item in session.items:
         if item.get_closest_marker("check") and (item.path.parent / _SETTINGS_FILE).exists():
@@ -63,7 +58,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    grading = config.stash.get(_SESSION, None)
+    grading: Any = config.pluginmanager.get_plugin(SESSION_NAME)
     if grading is None or grading.ledger is None or config.option.collectonly:
         return
     result = grading.ledger.result()

@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,17 +49,18 @@ class Timing:
 
     @cached_property
     def measurement(self) -> Measurement:
-        settings, student = self._settings, self.bench.on_gpu()
+        settings = self._settings
         reference = self.bench.reference(settings.good, "gpu")
         reference.start()
         rng = self.bench.rng("speed")
         cpu_ms = self._cpu_ms(rng)
-        self._pair(student, reference, rng)  # compiles, and warms up
+        # A warm-up. The reference goes first, so a card too small for the case fails on it.
+        self._pair(reference, rng, turn=0)
         for _ in range(ATTEMPTS):
             pairs: list[tuple[float, float]] = []
             due = time.monotonic() + BUDGET_SECONDS
             while True:
-                pairs.append(self._pair(student, reference, rng))
+                pairs.append(self._pair(reference, rng, turn=len(pairs)))
                 ratios, scale = speed_marks.summarise(pairs, cpu_ms, settings.minimum)
                 is_late = len(pairs) >= speed_marks.MIN_PAIRS and time.monotonic() > due
                 if speed_marks.is_settled(ratios, scale) or len(pairs) == MAX_PAIRS or is_late:
@@ -89,27 +91,24 @@ class Timing:
 
     def _cpu_ms(self, rng: np.random.Generator) -> float:
         baseline = self.bench.reference("cpu", "cpu")
-        try:
+        with closing(baseline), _never_the_students("The CPU reference failed"):
             baseline.call(self.problem(rng, _WARM_UP_SIZE), timed=True)
             return baseline.call(self.problem(rng, self.size), timed=True).call_ms
-        except AssertionError as error:
-            raise GraderFault(f"The CPU reference failed: {error}") from error
-        finally:
-            baseline.close()
 
-    def _pair(
-        self, student: Runner, reference: Runner, rng: np.random.Generator
-    ) -> tuple[float, float]:
-        """The reference goes first: if the machine cannot do the case, no student is blamed."""
-        arguments = self.problem(rng, self.size)
-        try:
-            reference_ms = self._time(reference, arguments)
-        except AssertionError as error:
-            raise GraderFault(f"The reference failed on this GPU: {error}") from error
-        return self._time(student, arguments), reference_ms
+    def _pair(self, reference: Runner, rng: np.random.Generator, turn: int) -> tuple[float, float]:
+        """The student's and the reference's milliseconds on one new input."""
+        arguments, student = self.problem(rng, self.size), self.bench.on_gpu()
+        # They take turns to go first, and are checked only afterwards: whoever follows the
+        # checking shares the machine with the threads that it leaves spinning.
+        early = student.call(arguments, timed=True) if turn % 2 else None
+        with _never_the_students("The reference failed on this GPU"):
+            reference_run = reference.call(arguments, timed=True)
+        student_run = early or student.call(arguments, timed=True)
+        with _never_the_students("The reference failed on this GPU"):
+            reference_ms = self._time(reference_run)
+        return self._time(student_run), reference_ms
 
-    def _time(self, runner: Runner, arguments: tuple[Any, ...]) -> float:
-        run = runner.call(arguments, timed=True)
+    def _time(self, run: Run) -> float:
         self.verify(run)
         if not run.trace.launches:
             raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
@@ -154,3 +153,11 @@ def busy_ms(trace: Trace) -> float:
 def _suspicious(detail: str) -> Unmeasured:
     finding = Finding(code="suspicious-time", severity="advice", message=detail)
     return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)
+
+
+@contextmanager
+def _never_the_students(what: str) -> Iterator[None]:
+    try:
+        yield
+    except AssertionError as error:
+        raise GraderFault(f"{what}: {error}") from error

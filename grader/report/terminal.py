@@ -16,7 +16,7 @@ _COLOURS = {"passed": "green", "failed": "red", "blocked": "yellow", "unmeasured
 
 
 def show(result: Result, console: Console) -> None:
-    def say(item: RenderableType = "", indent: int = 0) -> None:
+    def say(item: RenderableType, indent: int = 0) -> None:
         padded = Padding(item, (0, 0, 0, indent), expand=False)
         console.print(padded, width=min(console.width, MAX_WIDTH))
 
@@ -24,22 +24,22 @@ def show(result: Result, console: Console) -> None:
     score = (f"{result.score:g} of {result.possible:g} points.", "bold")
     say(Text.assemble(score, " ", wording.summary(result)))
     for finding in result.findings:
-        say()
+        console.line()
         say(_heading(finding))
         for item in _details(finding):
             say(item, 2)
-    say()
+    console.line()
     say(_table(result))
     if result.speed:
-        say()
+        console.line()
         say(Text(wording.speed(result)))
     if lines := result.output.splitlines():
-        say()
+        console.line()
         more = f" (the first {OUTPUT_LINES} lines)" if len(lines) > OUTPUT_LINES else ""
         say(Text(f"Your code printed{more}:", "bold"))
         for line in lines[:OUTPUT_LINES]:
             say(Text(f"│ {line}", "dim", no_wrap=True, overflow="ellipsis"))
-    say()
+    console.line()
     say(Text(wording.setting(result), "dim"))
 
 

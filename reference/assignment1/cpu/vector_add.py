@@ -5,8 +5,12 @@ from numba import njit
 
 
 @njit
-def vector_add(a, b):
-    c = np.empty_like(a)
+def add(a, b, c):
     for i in range(a.size):
         c[i] = a[i] + b[i]
+
+
+def vector_add(a, b):
+    c = np.empty_like(a)  # NumPy asks for large pages, which are quicker to fill than Numba's
+    add(a, b, c)
     return c

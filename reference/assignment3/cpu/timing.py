@@ -14,8 +14,9 @@ def matmul(a, b):
     # In this order the inner loop walks along rows, as memory does.
     for row in range(m):
         for inner in range(k):
+            factor = a[row, inner]
             for column in range(n):
-                c[row, column] += a[row, inner] * b[inner, column]
+                c[row, column] += factor * b[inner, column]
     return c
 
 

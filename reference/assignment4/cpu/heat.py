@@ -11,8 +11,10 @@ def solve_heat(initial, diffusivity, dx, dt, steps):
     old, new = initial.copy(), initial.copy()
     for _ in range(steps):
         for i in range(1, n - 1):
-            for j in range(1, n - 1):
-                around = old[i - 1, j] + old[i + 1, j] + old[i, j - 1] + old[i, j + 1]
-                new[i, j] = old[i, j] + rate * (around - np.float32(4) * old[i, j])
+            north, row, south, result = old[i - 1], old[i], old[i + 1], new[i]
+            for west in range(n - 2):
+                j = west + 1
+                around = north[j] + south[j] + row[west] + row[j + 1]
+                result[j] = row[j] + rate * (around - np.float32(4) * row[j])
         old, new = new, old
     return old
