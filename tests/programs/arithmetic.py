@@ -98,7 +98,7 @@ def case_rounding():
     down, up = out[:, :2].T
     assert (down < x).all() and (np.nextafter(down.astype(np.float32), np.inf) == up).all()
     expected = np.floor(x), np.ceil(x), np.trunc(x), np.rint(x), x.astype(np.float32)
-    assert (out[:, 2:].T == expected).all()
+    assert (expected == out[:, 2:].T).all()
 
 
 def case_fast_math():

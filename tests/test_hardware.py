@@ -1,0 +1,60 @@
+"""Marks on a real GPU. `make test-gpu` runs these."""
+
+import pytest
+
+from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, require_gpu, statuses
+
+pytestmark = pytest.mark.gpu
+
+
+def on_gpu(assignment, path):
+    require_gpu()
+    result = graded(assignment, path, device="gpu")
+    print(result["sandbox"], result["device"]["name"], result["score"], result["speed"])
+    return result
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_the_reference_earns_everything(assignment):
+    result = on_gpu(assignment, ROOT / "reference" / assignment / "numba")
+    assert (result["score"], result["device"]["kind"], result["findings"]) == (100, "gpu", [])
+
+
+def test_copying_every_step_misses_the_minimum():
+    result = on_gpu("assignment4", ROOT / "examples/assignment4/copies_every_step")
+    assert (result["score"], result["unmeasured"]) == (70, 0)
+    assert statuses(result)["test_minimum_speedup"] == "failed"
+    assert [finding["code"] for finding in errors(result)] == ["copy-in-loop", "too-slow"]
+
+
+def test_an_uncoalesced_kernel_earns_part_of_the_speed_points(tmp_path):
+    edits = [("j, i = cuda.grid(2)", "i, j = cuda.grid(2)")]
+    result = on_gpu("assignment4", edited_reference("assignment4", tmp_path, edits))
+    assert 90 < result["score"] < 100
+
+
+def test_unsafe_code_never_reaches_the_card():
+    result = on_gpu("assignment1", ROOT / "examples/assignment1/missing_guard")
+    assert (result["score"], result["unmeasured"], result["device"]["kind"]) == (75, 0, "virtual")
+
+
+@pytest.mark.parametrize(
+    ("shortcut", "score", "code"),
+    [
+        ("return np.zeros_like(a)", 80, "unwritten-output"),
+        ("return a + b", 80, "no-gpu-work"),
+        ("vector_add(a[:9], b[:9]); return a + b", 80, "suspicious-time"),
+    ],
+)
+def test_a_shortcut_for_the_timed_size_earns_no_speed(tmp_path, shortcut, score, code):
+    start = "def vector_add(a, b):\n"
+    edits = [(start, f"import numpy as np\n{start}    if a.size > 2**24: {shortcut}\n")]
+    result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
+    assert (result["score"], [finding["code"] for finding in result["findings"]]) == (score, [code])
+
+
+def test_a_result_that_is_wrong_only_on_hardware_blocks_speed(tmp_path):
+    edits = [("copy_to_host()", "copy_to_host() * ('virtual' in cuda.get_current_device().name)")]
+    result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
+    assert (result["score"], statuses(result)["test_minimum_speedup"]) == (80, "blocked")
+    assert errors(result)[0]["message"].startswith("On the real GPU")
