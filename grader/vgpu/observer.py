@@ -19,13 +19,11 @@ _RACE_VERBS = {
     Event.WRITE_AFTER_READ: ("overwrote", "read"),
     Event.WRITE_AFTER_WRITE: ("overwrote", "wrote"),
 }
-_SHARED_RACE_HINTS = {
-    Event.READ_AFTER_WRITE: "Threads run in any order, even within a warp. "
-    "What makes sure that the cell has been written before another thread reads it?",
-    Event.WRITE_AFTER_READ: "Threads run in any order, even within a warp. "
-    "What makes sure that every thread has finished with the old value before it is replaced?",
-    Event.WRITE_AFTER_WRITE: "Threads run in any order. Which thread should own this cell?",
-}
+# Which access we saw first is only our schedule, so the hint asks about both orders.
+_SHARED_RACE_HINT = (
+    "Threads run in any order, even within a warp. Has the cell been written before others "
+    "read it? Have they all finished with it before it is written again?"
+)
 _DEVICE_RACE_HINT = (
     "Threads run in any order, and a barrier holds only one block. "
     "Within a launch, a cell that one thread writes should be left alone by all the others."
@@ -135,7 +133,7 @@ class Observer:
             code="race",
             message=f"{self._who()} {verb} a cell of {self._array_name(address)} that thread "
             f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
-            hint=_SHARED_RACE_HINTS[event] if is_shared else _DEVICE_RACE_HINT,
+            hint=_SHARED_RACE_HINT if is_shared else _DEVICE_RACE_HINT,
             related=other_where,
         ).at(where)
 
