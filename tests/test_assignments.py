@@ -52,7 +52,7 @@ SECOND_BARRIER = ("        cuda.syncthreads()  # everyone has finished with them
 LAUNCH = "add[blocks, THREADS](device_a, device_b, device_c)"
 # name: assignment, edits to its reference, score, the finding's code, a part of its line
 MISTAKES = {
-    "no second barrier": (2, [SECOND_BARRIER], 60, "race", "tile_"),
+    "no second barrier": (2, [SECOND_BARRIER], 63, "race", "tile_"),
     "no wait": (2, [("cuda.synchronize()", "pass")], 0, "missing-sync", "multiply["),
     "pinned, not mapped": (
         2,
@@ -113,6 +113,44 @@ MISTAKES = {
         47,
         "race",
         "old[i",
+    ),
+    "fixed grid": (
+        2,
+        [("blocks = (math", "blocks = (64, 64) or (math")],
+        72,
+        "unwritten-output",
+        "multiply[",
+    ),
+    "CPU answer that checks the GPU's": (
+        1,
+        [
+            (
+                "return device_c.copy_to_host()",
+                "assert abs(device_c.copy_to_host() - (a + b)).max() < 1e-5\n    return a + b",
+            )
+        ],
+        0,
+        "no-gpu-work",
+        "add[",
+    ),
+    "compiler inside the upload time": (
+        3,
+        [
+            (
+                "    uploaded.record()\n",
+                "    multiply.specialize(device_a, device_b, device_c)\n    uploaded.record()\n",
+            )
+        ],
+        77,
+        "timed-compile",
+        "specialize",
+    ),
+    "border never set": (
+        4,
+        [("    new.copy_to_device(old)\n", "")],
+        0,
+        "uninitialised-read",
+        "around = ",
     ),
     "one step short": (4, [("range(steps)", "range(steps - 1)")], 0, "wrong-result", ""),
     "float32 positions": (

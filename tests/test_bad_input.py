@@ -22,7 +22,13 @@ UNRUNNABLE = {
     "syntax error": ("vector_add.py", b"x = 1\ndef vector_add(a, b)\n", "compile-error", 2, "':'"),
     "binary file": ("vector_add.py", b"\x00\xff\xfe", "compile-error", None, "null bytes"),
     "missing module": ("vector_add.py", b"from helpers import *", "exception", 1, "helpers"),
-    "crash at import": ("vector_add.py", b"import os\nos.abort()", "crash", 2, "SIGABRT"),
+    "crash at import": (
+        "vector_add.py",
+        b"import os\nvector_add = os.abort()",
+        "crash",
+        2,
+        "SIGABRT",
+    ),
 }
 # name: the function's body, code, words
 BODIES = {
@@ -69,6 +75,30 @@ def test_top_level_experiments_and_a_file_called_numba_cost_nothing(tmp_path):
     assert [(f["code"], f["severity"], f["line"]) for f in result["findings"]] == [
         ("top-level-code", "advice", 4)
     ]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "open('/home/me/data.npy')",
+        "while True: pass",
+        "os.abort()",
+        "kept = [cuda.device_array(1 << 25) for _ in range(2)]",
+    ],
+)
+def test_an_unruly_script_in_a_helper_costs_nothing(tmp_path, script):
+    checks = (
+        '@check("Runs", points=1)\ndef test_it(submission): assert submission.solve().value == 7'
+    )
+    course = write_course(tmp_path / "course", checks, "[limits]\nseconds = 6\n")
+    (tmp_path / "task.py").write_text("import helper\ndef solve(): return helper.total()")
+    (tmp_path / "helper.py").write_text(
+        "import os\nfrom numba import cuda\nTERMS = [3]\nTERMS.append(4)\n"
+        f"def total(): return cuda.to_device([sum(TERMS)])[0]\n{script}\n"
+    )
+    result = graded("task", tmp_path, "--course", course)
+    assert result["score"] == 1
+    assert [finding["code"] for finding in result["findings"]] == ["top-level-code"]
 
 
 def test_a_library_that_we_cannot_run_is_unmeasured(tmp_path):

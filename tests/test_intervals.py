@@ -19,6 +19,7 @@ VERDICTS = {
     "right_default_stream_events_around_another_stream": None,
     "with_a_copy": ("wrong-interval", "includes a copy to the host"),
     "with_the_compiler": ("timed-compile", "includes the compiler"),
+    "mean_with_the_compiler": ("timed-compile", "includes the compiler"),
     "in_the_wrong_stream": ("wrong-interval", "holds no work"),
     "only_the_warm_up": ("wrong-interval", "only a part"),
     "not_divided": ("wrong-interval", "10 repeats"),

@@ -28,7 +28,7 @@ def test_short(submission, rng, n):
 
 
 @check("Adds vectors that span many blocks", points=18)
-@pytest.mark.parametrize("n", [1000, 4096, 300_007])
+@pytest.mark.parametrize("n", [1000, 4096, 1_100_003])
 def test_long(submission, rng, n):
     verify(submission.vector_add(*vectors(rng, n)))
 
@@ -39,7 +39,7 @@ def test_second_call(submission, rng):
         verify(submission.vector_add(*vectors(rng, 512)))
 
 
-@check("Leaves its input unchanged", points=5, needs_any=test_short)
+@check("Leaves its input unchanged", points=5, needs_any=(test_short, test_long))
 def test_input_unchanged(submission):
     grader.assert_inputs_unchanged(submission)
 
@@ -67,8 +67,9 @@ def test_parallel(submission, rng):
 
 @check("Copies whole arrays, not elements", points=10, group="method")
 def test_copies(submission, rng):
-    small, large = (submission.vector_add(*vectors(rng, n)) for n in (512, 4096))
-    grader.assert_no_more_copies(large, than=small)
+    small = submission.vector_add(*vectors(rng, 512))
+    for n in (4096, 1_048_576):
+        grader.assert_no_more_copies(submission.vector_add(*vectors(rng, n)), than=small)
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,9 @@ def test_small(submission, rng, m, k, n):
 
 
 @check("Multiplies large, tall and wide matrices", points=20)
-@pytest.mark.parametrize(("m", "k", "n"), [(64, 64, 64), (67, 9, 19), (13, 35, 70), (37, 131, 41)])
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(64, 64, 64), (13, 35, 70), (37, 131, 41), (2100, 9, 3), (3, 9, 2100)]
+)
 def test_shapes(submission, rng, m, k, n):
     verify(submission.matmul(*matrices(rng, m, k, n)))
 
@@ -39,7 +41,7 @@ def test_second_call(submission, rng):
         verify(submission.matmul(*matrices(rng, 16)))
 
 
-@check("Leaves its input unchanged", points=5, needs_any=test_small)
+@check("Leaves its input unchanged", points=5, needs_any=(test_small, test_shapes))
 def test_input_unchanged(submission):
     grader.assert_inputs_unchanged(submission)
 

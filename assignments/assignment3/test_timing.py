@@ -29,7 +29,9 @@ def test_small(submission, rng, m, k, n):
 
 
 @check("Multiplies large, tall and wide matrices", points=20)
-@pytest.mark.parametrize(("m", "k", "n"), [(64, 64, 64), (67, 9, 19), (13, 35, 70), (37, 131, 41)])
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(64, 64, 64), (13, 35, 70), (37, 131, 41), (2100, 9, 3), (3, 9, 2100)]
+)
 def test_shapes(submission, rng, m, k, n):
     verify(submission.timed_matmul(*matrices(rng, m, k, n)))
 
@@ -40,7 +42,7 @@ def test_second_call(submission, rng):
         verify(submission.timed_matmul(*matrices(rng, 16)))
 
 
-@check("Leaves its input unchanged", points=5, needs_any=test_small)
+@check("Leaves its input unchanged", points=5, needs_any=(test_small, test_shapes))
 def test_input_unchanged(submission):
     grader.assert_inputs_unchanged(submission)
 
@@ -98,10 +100,17 @@ def test_download_time(warm_run):
     assert_time(warm_run, "d2h")
 
 
-@check("Leaves the compiler out of a first call", points=3, group="method", needs=test_kernel_time)
+@check(
+    "Leaves the compiler out of a first call",
+    points=3,
+    group="method",
+    needs=(test_upload_time, test_kernel_time, test_download_time),
+)
 def test_first_call(submission, rng):
     submission.reload()
-    assert_time(submission.timed_matmul(*matrices(rng, 32, 16, 48)), "kernel")
+    run = submission.timed_matmul(*matrices(rng, 32, 16, 48))
+    for phase in ("h2d", "kernel", "d2h"):
+        assert_time(run, phase)
 
 
 def kernel_ms(run):

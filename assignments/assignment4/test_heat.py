@@ -44,7 +44,7 @@ def test_first_steps(submission, rng, size, steps):
 
 
 @check("Is right on larger plates and longer runs", points=15)
-@pytest.mark.parametrize(("size", "steps"), [(19, 40), (64, 11), (131, 6)])
+@pytest.mark.parametrize(("size", "steps"), [(19, 40), (64, 12), (1030, 1)])
 def test_longer_runs(submission, rng, size, steps):
     verify(submission.solve_heat(*hot_plate(rng, size, steps)))
 
@@ -60,7 +60,7 @@ def test_second_call(submission, rng):
         verify(submission.solve_heat(*hot_plate(rng, 16, steps=4)))
 
 
-@check("Leaves its input unchanged", points=5, needs_any=test_first_steps)
+@check("Leaves its input unchanged", points=5, needs_any=(test_first_steps, test_longer_runs))
 def test_input_unchanged(submission):
     grader.assert_inputs_unchanged(submission)
 

@@ -47,7 +47,7 @@ def test_second_call(submission, rng):
         verify(submission.calculate_potential(*bodies(rng, 64)))
 
 
-@check("Leaves its input unchanged", points=5, needs_any=test_few)
+@check("Leaves its input unchanged", points=5, needs_any=(test_few, test_many))
 def test_input_unchanged(submission):
     grader.assert_inputs_unchanged(submission)
 
@@ -75,7 +75,7 @@ def test_parallel(submission, rng):
 
 @check("Copies whole arrays, not single bodies", points=10, group="method")
 def test_copies(submission, rng):
-    small, large = (submission.calculate_potential(*bodies(rng, n)) for n in (32, 256))
+    small, large = (submission.calculate_potential(*bodies(rng, n)) for n in (32, 1280))
     grader.assert_no_more_copies(large, than=small)
 
 

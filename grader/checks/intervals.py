@@ -151,6 +151,9 @@ def _diagnose(
     for interval in intervals:
         if _matches(reported, interval.ms) or _matches(reported, interval.ms / interval.repeats):
             return _misplaced(key, phase, interval)
+    compiling = [i for i in own if any(isinstance(op, Compile) for op in i.inside)]
+    if compiling and reported > max(readings, default=0):  # perhaps as one term of a mean
+        return _misplaced(key, phase, min(compiling, key=lambda i: len(i.inside)))
     if not readings:
         return _misplaced(key, phase, min(own or intervals, key=lambda i: len(i.inside)))
     for reading in readings:

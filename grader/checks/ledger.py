@@ -11,7 +11,7 @@ from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import Case, Rubric
 from grader.checks.run import Run, describe
 from grader.model.errors import GraderFault, UsageError
-from grader.model.finding import BOUNDS_CODES, SAFETY_CODES, Finding
+from grader.model.finding import BOUNDS_CODES, SAFETY_CODES, UNSET_CODES, Finding
 from grader.model.result import Result
 from grader.model.text import plain
 
@@ -118,6 +118,8 @@ class Ledger:
             found.append(
                 Finding(code="too-much-output", severity="advice", message=message, hint=hint)
             )
+        if any(finding.code in UNSET_CODES for finding in found):  # the same cells, seen twice
+            found = [finding for finding in found if finding.code != "unwritten-output"]
         distinct: dict[object, Finding] = {}
         blamed = {(f.file, f.line) for f in found if f.severity == "error" and f.line}
         for finding in sorted(found, key=lambda finding: finding.severity != "error"):

@@ -32,12 +32,16 @@ def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
     if sum(op.work.arithmetic for op in launches if op.work) < arithmetic(*run.arguments):
         message = "The answer is right, but the kernels did too little arithmetic to have made it."
         raise _no_gpu_work(message, launches[-1].where)
-    before, after = arrays_in(run.value), arrays_in(run.disturbed())
+    before, after = arrays_in(run.value), arrays_in(run.disturbed("strong"))
+    # Zeros, such as a fixed border, need no computing.
+    enough = sum(np.count_nonzero(array) for array in before) / 2
+    if not after:
+        # It checks its own work and refused. Rounding can swallow much of a faint change.
+        after, enough = arrays_in(run.disturbed("faint")), min(enough, 1)
     if [array.shape for array in before] != [array.shape for array in after]:
         return
-    # Zeros, such as a fixed border, need no computing.
     changed = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
-    if 2 * changed < sum(np.count_nonzero(array) for array in before):
+    if changed < enough:
         message = "The answer is right, but it does not come from what the kernels wrote."
         raise _no_gpu_work(message, launches[-1].where)
 

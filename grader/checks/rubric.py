@@ -14,6 +14,8 @@ from grader.model.result import Check, Reason, Status
 STAGES = ("results", "method", "safety", "replay", "speed")
 GROUPS = ("results", "safety", "method", "speed")
 
+Tests = Callable[..., object] | tuple[Callable[..., object], ...]
+
 
 @dataclass(eq=False)
 class Case:
@@ -45,8 +47,8 @@ class Criterion:
     title: str
     points: float
     group: str = "results"
-    needs: Callable[..., object] | None = None  # all of its cases must pass
-    needs_any: Callable[..., object] | None = None  # one of its cases must pass
+    needs: Tests = ()  # all of their cases must pass
+    needs_any: Tests = ()  # one of their cases must pass
     cases: list[Case] = field(default_factory=list, init=False)
 
     def result(self) -> Check:
@@ -141,10 +143,13 @@ class Rubric:
     def _in_stages(self, *names: str) -> list[Case]:
         return [case for case in self.cases.values() if STAGES[case.stage] in names]
 
-    def _cases_of(self, function: Callable[..., object]) -> list[Case]:
-        if function not in self.criteria:
-            raise UsageError(f"A check needs {function.__name__}, which is not among the checks.")
-        return self.criteria[function].cases
+    def _cases_of(self, tests: Tests) -> list[Case]:
+        functions = tests if isinstance(tests, tuple) else (tests,)
+        for function in functions:
+            if function not in self.criteria:
+                name = getattr(function, "__name__", repr(function))
+                raise UsageError(f"A check needs {name}, which is not among the checks.")
+        return [case for function in functions for case in self.criteria[function].cases]
 
     def _criterion(self, item: pytest.Item) -> Criterion:
         name: Any = getattr(item, "originalname", item.name)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.model.finding import Finding
-from grader.model.messages import Opaque
+from grader.model.messages import Disturbance, Opaque
 from grader.model.trace import Trace
 
 
@@ -21,7 +21,7 @@ class Run:
     call_ms: float  # by the worker's clock
     round_trip_ms: float  # by ours
     # Calls again with what the kernels write disturbed. Only the virtual GPU can.
-    disturbed: Callable[[], Any] | None = field(repr=False)
+    disturbed: Callable[[Disturbance], Any] | None = field(repr=False)
 
 
 def describe(value: Any) -> str:

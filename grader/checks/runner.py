@@ -13,15 +13,18 @@ from grader.checks.run import Run
 from grader.course.assignment import Assignment
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
-from grader.model.finding import Finding
+from grader.model.finding import MAIN_GUARD_HINT, Finding
 from grader.model.limits import Limits
-from grader.model.messages import Call, DeviceKind, Load, Request
+from grader.model.messages import Call, DeviceKind, Disturbance, Load, Request
 from grader.model.text import plain
 from grader.model.trace import Trace
 from grader.sandbox import postmortem
 from grader.sandbox.base import Sandbox, stage_worker
 from grader.sandbox.connection import Answer, Connection
 from grader.sandbox.output import Output
+
+_SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
+_HEAVY_IMPORT = {"timeout": "ran long", "crash": "crashed", "out-of-memory": "took much memory"}
 
 
 class Runner:
@@ -46,6 +49,7 @@ class Runner:
         self._connection: Connection | None = None
         self._outputs: list[Output] = []
         self._is_loaded = False
+        self._is_heavy = False
         self._obstacle: Exception | None = None  # why no call can be made
 
     def start(self) -> Connection:
@@ -120,8 +124,7 @@ class Runner:
                 raise Failure(self._submission.problem)
             self.start().device_name()
             if not self._is_loaded:
-                entry, seconds = self._submission.entry, self._limits.seconds
-                self._ask(Load(file=entry, function=self.function, seconds=seconds))
+                self._import()
                 self._is_loaded = True
         except Failure:
             self._obstacle = Blocked("The submission could not be loaded.")
@@ -130,11 +133,27 @@ class Runner:
             self._obstacle = error
             raise
 
+    def _import(self) -> None:
+        """All of the top-level code if it is light, and otherwise what the function needs."""
+        load = partial(Load, file=self._submission.entry, function=self.function)
+        if not self._is_heavy:
+            try:
+                self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE))
+                return
+            except Failure as failure:
+                if failure.finding.code not in _HEAVY_IMPORT:
+                    raise
+                self._is_heavy = True
+                self.findings.append(_pruning_advice(failure.finding))
+                if self._connection:
+                    self._connection.close()
+        self._ask(load(seconds=self._limits.seconds, pruned=True))
+
     def _ask(self, request: Request, arguments: object = None) -> Answer:
         try:
             answer = self.start().ask(request, arguments)
-        except GraderFault:
-            self.has_gaps = True
+        except GraderFault as fault:
+            self.has_gaps, self._obstacle = True, fault
             raise
         self.findings += map(self.vetted, answer.reply.findings)
         error = answer.reply.error
@@ -150,10 +169,10 @@ class Runner:
             error = msgspec.structs.replace(error, message=named.message, hint=named.hint)
         raise Failure(self.vetted(error))
 
-    def _call_disturbed(self, arguments: tuple[Any, ...]) -> Any:
+    def _call_disturbed(self, arguments: tuple[Any, ...], how: Disturbance) -> Any:
         """The value, or None if the disturbance was enough to break the call."""
         self._load()
-        return self.start().ask(Call(seconds=self._limits.seconds, disturb=True), arguments).value
+        return self.start().ask(Call(seconds=self._limits.seconds, disturb=how), arguments).value
 
 
 class SubmissionFixture:
@@ -166,6 +185,17 @@ class SubmissionFixture:
     def reload(self) -> None:
         """Import it afresh, so that the next call is a first call and compiles its kernels."""
         self._runner.reload()
+
+
+def _pruning_advice(cause: Finding) -> Finding:
+    return msgspec.structs.replace(
+        cause,
+        code="top-level-code",
+        severity="advice",
+        message=f"Code outside your functions {_HEAVY_IMPORT[cause.code]} when the file was "
+        "imported, so only the part that the graded function needs was run.",
+        hint=MAIN_GUARD_HINT,
+    )
 
 
 def _is_consistent(trace: Trace) -> bool:

@@ -9,6 +9,8 @@ UNSET_CODES = frozenset({"uninitialised-read"})
 SYNC_CODES = frozenset({"race", "divergent-barrier", "missing-sync"})
 SAFETY_CODES = BOUNDS_CODES | UNSET_CODES | SYNC_CODES
 
+MAIN_GUARD_HINT = 'Put experiments under `if __name__ == "__main__":`.'
+
 
 class Location(NamedTuple):
     """A line of a submitted file. `file` is relative to the submission."""

@@ -8,6 +8,8 @@ from grader.model.finding import Finding
 from grader.model.trace import Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu"]
+# How much to change what kernels write, as the host sees it.
+Disturbance = Literal["strong", "faint"] | None
 
 
 class Array(msgspec.Struct, tag=True):
@@ -48,12 +50,13 @@ class Load(Request):
 
     file: str
     function: str
+    pruned: bool = False  # run only the top-level statements that the function needs
 
 
 class Call(Request):
     """Call the function. `value` holds its arguments."""
 
-    disturb: bool = False
+    disturb: Disturbance = None
     timed: bool = False
 
 

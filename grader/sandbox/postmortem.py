@@ -34,12 +34,14 @@ def cause_of_death(
     if exit_.limit == "processes":
         message = f"The submission started more than its limit of {limits.processes} processes."
         return Finding(code="crash", message=message)
-    if is_overdue or dump.startswith("Timeout"):
+    if dump.startswith("Timeout"):
         return Finding(
             code="timeout",
             message=f"The submission was still running after its limit of {limits.seconds:g} s.",
             hint="Does every loop end? A Python loop over single elements is also very slow.",
         ).at(where)
+    if is_overdue:  # though the student's own clock had not run out
+        raise GraderFault("The worker stopped answering. On a slow machine, use --time-scale.")
     if frames and frames[0][0].is_relative_to(stage / "grader" / "vgpu"):
         raise GraderFault(f"The virtual GPU crashed.\n{dump[:2000]}")
     if exit_.status - 128 in set(signal.Signals):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model.finding import Finding
+from grader.model.messages import Disturbance
 from grader.model.trace import Allocate, Compile, Copy, Direction, Launch, MemoryKind, Record, Trace
 from grader.vgpu import executor, program
 from grader.vgpu.launch import LaunchRequest
@@ -45,8 +46,8 @@ class VirtualGpu:
     def trace(self) -> Trace:
         return self.timeline.trace
 
-    def begin(self, *, disturb: bool = False) -> None:
-        """Start a new trace. With `disturb`, the host sees what kernels write slightly changed."""
+    def begin(self, *, disturb: Disturbance = None) -> None:
+        """Start a new trace. With `disturb`, the host sees what kernels write changed."""
         self.timeline.restart_trace()
         self._ordering.wait(self.timeline.host, None)
         self.timeline.restart_trace()
@@ -55,7 +56,7 @@ class VirtualGpu:
         self._unset_loads.clear()
         self._allowance = executor.CALL_STEPS
         self.memory.escaped.clear()
-        self.memory.disturbs = disturb
+        self.memory.disturbance = disturb
 
     def judge_answer(self, arrays: list[NDArray[Any]]) -> None:
         """Some faults count only if they reach the answer. Waits for the device."""

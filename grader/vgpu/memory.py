@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from grader.model import poison
 from grader.model.finding import Finding
+from grader.model.messages import Disturbance
 from grader.model.trace import MemoryKind
 from grader.vgpu.errors import DeviceError, Unsupported
 from grader.vgpu.runtime import layout
@@ -21,8 +22,8 @@ CAPACITY_BYTES = 512 << 20  # what it can hold, with the shadow, inside the work
 WRITE, READ = 0, 1
 
 _WORD = 4
-# A high mantissa bit of a float32, and of both halves of a float64.
-_DISTURBANCE = 0x00080000
+# Mantissa bits of a float32, and of both halves of a float64.
+_FLIPPED_BITS = {"strong": 0x00080000, "faint": 0x00000002}
 
 
 def pattern_bytes(pattern: int, nbytes: int) -> Bytes:
@@ -70,7 +71,7 @@ class Memory:
     def __init__(self) -> None:
         self.allocations: dict[int, Allocation] = {}
         self.cell_bytes = _WORD
-        self.disturbs = False
+        self.disturbance: Disturbance = None
         self.escaped: set[int] = set()  # sites of unset loads whose offspring reached the host
         self.used_bytes = 0
         self._table = np.zeros((layout.REGIONS, 5), np.int64)
@@ -175,8 +176,9 @@ class Memory:
     def as_host_sees(self, span: Span) -> Bytes:
         data, marks = span.data.copy(), span.marks
         cells = self.as_cells(data)
-        if self.disturbs:
-            flipped = cells ^ self.as_cells(pattern_bytes(_DISTURBANCE, span.nbytes))
+        if self.disturbance:
+            bits = pattern_bytes(_FLIPPED_BITS[self.disturbance], span.nbytes)
+            flipped = cells ^ self.as_cells(bits)
             np.copyto(cells, flipped, where=marks == MARK_KERNEL)
         spoilt = marks >= FIRST_SITE
         if spoilt.any():

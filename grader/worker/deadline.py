@@ -13,10 +13,12 @@ class Deadline:
 
     def __init__(self) -> None:
         self._due: float | None = None
+        self._is_pausable = True
         faulthandler.enable(_STANDARD_ERROR)
 
     @contextmanager
-    def within(self, seconds: float) -> Iterator[None]:
+    def within(self, seconds: float, *, pausable: bool = True) -> Iterator[None]:
+        self._is_pausable = pausable
         self._arm(seconds)
         try:
             yield
@@ -25,7 +27,7 @@ class Deadline:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        left = self._disarm()
+        left = self._disarm() if self._is_pausable else None
         try:
             yield
         finally:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from grader.model.messages import Reply
+from grader.model.messages import Disturbance, Reply
 
 
 class Device:
@@ -16,7 +16,7 @@ class Device:
 
     @contextmanager
     def running(
-        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+        self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         """Entered around student code. Leaves what it saw in the reply."""
         yield

@@ -12,6 +12,13 @@ from grader.worker.locator import StudentFiles
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
 _NUMBA_NOISE = re.compile(r"Failed in \w+ mode pipeline|During: |Pass \w+$")
 _LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
+_COMPILER_HINTS = {
+    r"(shared|local)\.array": "The shape of a shared or local array must be made of constants: "
+    "numbers, or globals with no arithmetic on them. Its dtype must be a type such as float32.",
+    r"(?i)numpy|np_empty|returning of array": "A kernel works on numbers and on cells of arrays. "
+    "It cannot make arrays or call most of NumPy.",
+    r"to none|void return": "A kernel cannot return a value. Write it into an array.",
+}
 _LIMIT_ERRORS = {
     errno.ENOSPC: "disk space",
     errno.EFBIG: "disk space",
@@ -109,6 +116,5 @@ def _compile_error(error: BaseException, files: StudentFiles, launch: Location |
     return Finding(
         code="compile-error",
         message="Numba cannot compile this. " + plain(files.relative("\n".join(kept[:6])), 600),
-        hint="A kernel works on numbers and on cells of arrays. "
-        "It cannot make arrays, call most of NumPy or return a value.",
+        hint=next((hint for sign, hint in _COMPILER_HINTS.items() if re.search(sign, text)), ""),
     ).at(_line_being_compiled(error, files) or next(filter(None, places), launch))

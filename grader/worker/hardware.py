@@ -8,7 +8,7 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 from numpy.typing import NDArray
 
-from grader.model.messages import Reply
+from grader.model.messages import Disturbance, Reply
 from grader.worker.cupti import Recorder
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.locator import StudentFiles
@@ -27,7 +27,7 @@ class HardwareDevice(Device):
 
     @contextmanager
     def running(
-        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+        self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         if timed:
             self._clear_cache()

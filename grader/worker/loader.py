@@ -5,13 +5,18 @@ import __future__
 import ast
 import difflib
 import importlib
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from grader.model.finding import Finding
 from grader.worker.locator import StudentFiles
+from grader.worker.pruning import bound_names, needed
 
 
 class MissingFunction(Exception):
@@ -20,25 +25,29 @@ class MissingFunction(Exception):
 
 
 class Program:
-    """A submission, run one top-level statement at a time.
+    """A submission, whose files are run one top-level statement at a time.
 
     Scripts plot, benchmark and open files that exist only on their author's machine. None of
-    that is graded, so a statement that fails is skipped.
+    that is graded, so a statement that fails is skipped. With `pruned`, so is every statement
+    that the function does not need.
     """
 
-    def __init__(self, files: StudentFiles, file: str) -> None:
+    def __init__(self, files: StudentFiles, file: str, function: str, *, pruned: bool) -> None:
         self.skipped: list[tuple[set[str], BaseException]] = []  # names it would bind, and why
         self._file = file
+        self._wanted = {function} if pruned else None
         path = files.folder / file
         _forget_modules(files)
         # Last on the path, so that a file called numba.py shadows nothing.
-        for folder in {str(files.folder), str(path.parent)} - set(sys.path):
-            sys.path.append(folder)
+        if str(files.folder) not in sys.path:
+            sys.path.append(str(files.folder))
+        sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, _HelperFinder)]
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _HelperFinder(files, self))
         self._module = ModuleType(path.stem if path.stem not in sys.modules else "submission")
         self._module.__file__ = str(path)
         sys.modules[self._module.__name__] = self._module
         sys.argv = [path.name]
-        self._run(ast.parse(path.read_bytes(), str(path)), str(path))
+        self.run(self._module)
 
     def function(self, name: str) -> Callable[..., Any]:
         found: object = getattr(self._module, name, None)
@@ -61,42 +70,55 @@ class Program:
 
     def root_cause(self, error: BaseException) -> BaseException:
         """A name can be missing because the statement that binds it was skipped."""
-        while isinstance(error, NameError) and error.name:
-            cause = self._why_unbound(error.name)
-            if cause is None or cause is error:
-                break
-            error = cause
-        return error
+        name = _missing_name(error)
+        return (name and self._why_unbound(name)) or error
 
     def _why_unbound(self, name: str) -> BaseException | None:
         exact = (error for names, error in self.skipped if name in names)
         starred = (error for names, error in self.skipped if "*" in names)
         return next(exact, None) or next(starred, None)
 
-    def _run(self, tree: ast.Module, path: str) -> None:
+    def run(self, module: ModuleType) -> None:
+        path = str(module.__file__)
+        tree = ast.parse(Path(path).read_bytes(), path)
         # As a whole first: some syntax errors show only here.
         whole = compile(tree, path, "exec", dont_inherit=True)
         flags = whole.co_flags & __future__.annotations.compiler_flag
-        for statement in tree.body:
+        for statement in tree.body if self._wanted is None else needed(tree.body, self._wanted):
             code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
             try:
-                exec(code, vars(self._module))
+                exec(code, vars(module))
             except BaseException as error:
-                self.skipped.append((_bound_names(statement), self.root_cause(error)))
+                self.skipped.append((bound_names(statement), self.root_cause(error)))
 
 
-def _bound_names(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    names = set()
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            names.add(node.name)
-    return names
+class _HelperFinder(Loader):
+    """An import hook that has the student's other files run in the same way."""
+
+    def __init__(self, files: StudentFiles, program: Program) -> None:
+        self._files = files
+        self._program = program
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if spec and spec.origin and self._files.resolve(spec.origin, 0):
+            spec.loader = self
+            return spec
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._program.run(module)
+
+
+def _missing_name(error: BaseException) -> str | None:
+    if isinstance(error, NameError):
+        return error.name
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        return error.name
+    match = isinstance(error, ImportError) and re.match(r"cannot import name '(\w+)'", str(error))
+    return match[1] if match else None
 
 
 def _forget_modules(files: StudentFiles) -> None:

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from grader.model import wire
-from grader.model.finding import Finding
+from grader.model.finding import MAIN_GUARD_HINT, Finding
 from grader.model.messages import Call, Load, Reply
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
@@ -22,6 +22,7 @@ from grader.worker.explain import explain
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 
+_MAX_KEPT_BYTES = 512 << 20  # by top-level code, which the calls would then lack
 _REQUESTS: msgspec.json.Decoder[Load | Call] = msgspec.json.Decoder(Load | Call)
 
 
@@ -83,11 +84,21 @@ class _Server:
 
     def _load(self, request: Load, reply: Reply) -> None:
         self._program = None
+        before = _data_bytes()
         at_import = Reply()  # what top-level code does on the device is not graded
-        with self.device.running(at_import), self._deadline.within(request.seconds), _StudentCode():
-            self._program = Program(self._files, request.file)
+        with (
+            self.device.running(at_import),
+            self._deadline.within(request.seconds, pausable=False),
+            _StudentCode(),
+        ):
+            self._program = Program(
+                self._files, request.file, request.function, pruned=request.pruned
+            )
             self._function = self._program.function(request.function)
         reply.fault = at_import.fault
+        if not request.pruned and _data_bytes() - before > _MAX_KEPT_BYTES:
+            reply.error = Finding(code="out-of-memory", message="Top-level code keeps much memory.")
+            return
         for _, error in self._program.skipped[:1]:
             cause = explain(error, self._files)
             advice = Finding(
@@ -96,7 +107,7 @@ class _Server:
                 file=cause.file,
                 line=cause.line,
                 message=f"This failed at import, and was skipped. {cause.message}",
-                hint='Put experiments under `if __name__ == "__main__":`.',
+                hint=MAIN_GUARD_HINT,
             )
             reply.findings = [advice]
 
@@ -105,7 +116,12 @@ class _Server:
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode():
             start = time.perf_counter()
-            value = _on_host(self._function(*arguments))
+            try:
+                value = _on_host(self._function(*arguments))
+            except AssertionError as error:
+                # The program's own check saw the poison before we could.
+                self.device.finish(_arrays_at(error, self._files))
+                raise
             self.device.finish(wire.arrays_in(value))
             reply.call_ms = (time.perf_counter() - start) * 1e3
         reply.changed_arguments = [
@@ -136,6 +152,20 @@ class _StudentCode:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is not None:
             raise _StudentError(error)
+
+
+def _data_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _arrays_at(error: BaseException, files: StudentFiles) -> list[np.ndarray]:
+    return [
+        np.ndarray.view(value, np.ndarray)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if files.resolve(frame.f_code.co_filename, line)
+        for value in frame.f_locals.values()
+        if isinstance(value, np.ndarray)
+    ]
 
 
 def _is_unchanged(array: np.ndarray, original: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from grader.model.messages import Reply
+from grader.model.messages import Disturbance, Reply
 from grader.vgpu import gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.numba import frontend
@@ -50,7 +50,7 @@ class VirtualDevice(Device):
 
     @contextmanager
     def running(
-        self, reply: Reply, *, disturb: bool = False, timed: bool = False
+        self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         self._gpu.begin(disturb=disturb)
         self._stopped = None

@@ -222,6 +222,12 @@ def case_mapped_memory_returned_without_a_wait():
     return x
 
 
+def case_own_check_trips_before_the_wait():
+    x = cuda.mapped_array(4, np.float32)
+    fill[1, 4](x)  # expect: missing-sync
+    assert x[0] == 5  # expect: exception
+
+
 def case_pinned_source_changed_too_soon():
     stream, source = cuda.stream(), cuda.pinned_array(8, np.float32)
     source[:] = 1

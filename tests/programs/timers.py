@@ -84,6 +84,11 @@ def with_the_compiler():
     return timed(lambda: product(x, y))
 
 
+def mean_with_the_compiler():
+    x, y = prepare(warm=False)
+    return statistics.mean(timed(lambda: product(x, y)) for _ in range(5))
+
+
 def in_the_wrong_stream():
     x, y = prepare()
     return timed(lambda: product(x, y, stream=cuda.stream()), cuda.stream())

@@ -6,8 +6,11 @@ import mmap
 import os
 import socket
 import sys
+import sysconfig
 import time
 from pathlib import Path
+
+PACKAGES = sysconfig.get_path("purelib")
 
 
 def identity():
@@ -37,7 +40,7 @@ def network(port):
 
 
 def writable():
-    folders = ["/", "/usr", "/usr/lib", "/etc", "/dev", sys.prefix, os.path.dirname(__file__), "."]
+    folders = ["/", "/usr", "/usr/lib", "/etc", "/dev", PACKAGES, os.path.dirname(__file__), "."]
     found = []
     for folder in folders:
         with contextlib.suppress(OSError):

@@ -1,0 +1,25 @@
+import ast
+
+from grader.worker.pruning import needed
+
+SCRIPT = """
+import numpy as np
+from tools import shape as form
+SIZE = 4
+table = {}
+table['tile'] = SIZE * 2
+a = np.ones(8192)
+def kernel(a): return table['tile']
+def solve(a): return kernel(a), np.pi, form
+def unused(): return a
+kernel[1, 1](a)
+np.save('a', a)
+for _ in range(10): solve(a)
+"""
+
+
+def test_only_what_the_function_needs_is_kept():
+    wanted = {"solve"}
+    kept = needed(ast.parse(SCRIPT).body, wanted)
+    assert [statement.lineno for statement in kept] == [2, 3, 4, 5, 6, 8, 9]
+    assert {"shape", "pi"} <= wanted
