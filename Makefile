@@ -18,6 +18,7 @@ $(VENV)/.ready: pyproject.toml
 			&& $(BIN)/python $(VENV)/pip.pyz install --quiet pip; }
 	@echo "Installing into $(VENV); NVIDIA's compilers make this a large download."
 	@$(BIN)/python -m pip install --quiet --editable '.[cuda13,dev]'
+	@$(BIN)/python -m compileall -q grader  # the sandbox is read-only, and cannot do this itself
 	@touch $@
 
 # The example has a mistake, so grade exits with 1: points lost.

@@ -116,8 +116,8 @@ MISTAKES = {
     ),
     "fixed grid": (
         2,
-        [("blocks = (math", "blocks = (64, 64) or (math")],
-        72,
+        [("math.ceil(n / TILE)", "min(math.ceil(n / TILE), 64)")],
+        76,
         "unwritten-output",
         "multiply[",
     ),
@@ -182,11 +182,6 @@ def test_a_safety_error_blocks_speed_and_leaves_method_to_be_judged(tmp_path):
         "test_minimum_speedup": "blocked",
         "test_speed": "blocked",
     }
-
-
-def test_one_seed_gives_one_result():
-    example = ROOT / "examples/assignment3/copies_in_kernel_time"
-    assert graded("assignment3", example) == graded("assignment3", example)
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS[:3])

@@ -83,6 +83,7 @@ def test_top_level_experiments_and_a_file_called_numba_cost_nothing(tmp_path):
         "open('/home/me/data.npy')",
         "while True: pass",
         "os.abort()",
+        "@cuda.jit\ndef wild(x): x[9] = 1\nwild[1, 1](cuda.device_array(1))",
         "kept = [cuda.device_array(1 << 25) for _ in range(2)]",
     ],
 )

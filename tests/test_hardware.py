@@ -33,6 +33,14 @@ def test_an_uncoalesced_kernel_earns_part_of_the_speed_points(tmp_path):
     assert 90 < result["score"] < 100
 
 
+def test_unsafe_top_level_code_never_reaches_the_card(tmp_path):
+    # On the card this store would kill the context, and with it every later call.
+    script = "@cuda.jit\ndef wild(x): x[2**40] = 1\nwild[1, 1](cuda.device_array(1))\n"
+    edits = [("THREADS = 256\n", "THREADS = 256\n" + script)]
+    result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
+    assert (result["score"], errors(result)) == (100, [])
+
+
 def test_unsafe_code_never_reaches_the_card():
     result = on_gpu("assignment1", ROOT / "examples/assignment1/missing_guard")
     assert (result["score"], result["unmeasured"], result["device"]["kind"]) == (75, 0, "virtual")

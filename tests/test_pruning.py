@@ -15,11 +15,13 @@ def unused(): return a
 kernel[1, 1](a)
 np.save('a', a)
 for _ in range(10): solve(a)
+def setup(): global SIZE; SIZE = 8
+setup()
 """
 
 
 def test_only_what_the_function_needs_is_kept():
     wanted = {"solve"}
     kept = needed(ast.parse(SCRIPT).body, wanted)
-    assert [statement.lineno for statement in kept] == [2, 3, 4, 5, 6, 8, 9]
+    assert [statement.lineno for statement in kept] == [2, 3, 4, 5, 6, 8, 9, 14, 15]
     assert {"shape", "pi"} <= wanted

@@ -61,6 +61,8 @@ class Bench:
         """The submission on real hardware."""
         if self._gpu and not self._no_gpu:
             try:
+                # What the virtual GPU did not see through safely must not reach the card.
+                self._gpu.is_pruned |= self.virtual.is_pruned
                 self.device = Device("gpu", self._gpu.start().device_name())
                 return self._gpu
             except GraderFault as fault:

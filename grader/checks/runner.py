@@ -24,7 +24,12 @@ from grader.sandbox.connection import Answer, Connection
 from grader.sandbox.output import Output
 
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
-_HEAVY_IMPORT = {"timeout": "ran long", "crash": "crashed", "out-of-memory": "took much memory"}
+_HEAVY_IMPORT = {
+    "timeout": "ran long",
+    "crash": "crashed",
+    "out-of-memory": "took much memory",
+    "top-level-code": "misused the GPU",
+}
 
 
 class Runner:
@@ -49,7 +54,7 @@ class Runner:
         self._connection: Connection | None = None
         self._outputs: list[Output] = []
         self._is_loaded = False
-        self._is_heavy = False
+        self.is_pruned = False  # only the top-level code that the function needs is run
         self._obstacle: Exception | None = None  # why no call can be made
 
     def start(self) -> Connection:
@@ -136,14 +141,14 @@ class Runner:
     def _import(self) -> None:
         """All of the top-level code if it is light, and otherwise what the function needs."""
         load = partial(Load, file=self._submission.entry, function=self.function)
-        if not self._is_heavy:
+        if not self.is_pruned:
             try:
                 self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE))
                 return
             except Failure as failure:
                 if failure.finding.code not in _HEAVY_IMPORT:
                     raise
-                self._is_heavy = True
+                self.is_pruned = True
                 self.findings.append(_pruning_advice(failure.finding))
                 if self._connection:
                     self._connection.close()

@@ -1,23 +1,18 @@
 """`printf` in a kernel."""
 
 import ctypes
-import itertools
 import re
 import struct
 import sys
 
 from grader.vgpu.memory import Memory
+from grader.vgpu.runtime.jit import jit
 
-MAX_PRINTS = 100_000  # far more than any report keeps
 _MAX_TEXT_BYTES = 4096
 _CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{1,3})?)(h*|l*)([diuxXofFeEgGcsp%])")
-_prints = itertools.count()
 
 
 def print_from_kernel(memory: Memory, thread: int, format_address: int, values: int) -> None:
-    if next(_prints) >= MAX_PRINTS:
-        return
-
     def read(address: int, nbytes: int) -> bytes:
         start, available = memory.raw_bytes(address, thread)
         return ctypes.string_at(start, min(nbytes, available)) if available else b""
@@ -44,4 +39,5 @@ def print_from_kernel(memory: Memory, thread: int, format_address: int, values: 
             return f"%{flags}s" % (text(value) if letter == "s" else chr(value % 256))
         return str(f"%{flags}{letter.replace('p', 'x')}" % value)
 
-    sys.stdout.write(_CONVERSION.sub(convert, text(format_address)))
+    written = sys.stdout.write(_CONVERSION.sub(convert, text(format_address)))
+    jit().set(printed_characters=jit()["printed_characters"] + max(written or 0, 1))

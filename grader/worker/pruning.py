@@ -34,7 +34,9 @@ def needed(body: list[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
         if isinstance(statement, (*_DEFINITIONS, ast.Import, ast.ImportFrom))
         for name in bound_names(statement)
     }
-    waiting = {s: bound_names(s) | (_changed_names(s) - callables) for s in body}
+    waiting = {
+        s: bound_names(s) | (_changed_names(s) - callables) | _set_by_calls(s, body) for s in body
+    }
     while ready := [s for s, sets in waiting.items() if sets & names or _is_import(s)]:
         for statement in ready:
             del waiting[statement]
@@ -66,6 +68,16 @@ def _changed_names(statement: ast.stmt) -> set[str]:
         if isinstance(target, ast.Name):
             names.add(target.id)
     return names
+
+
+def _set_by_calls(statement: ast.stmt, body: list[ast.stmt]) -> set[str]:
+    """What `setup()` sets through a `global` statement of its own."""
+    if isinstance(statement, _DEFINITIONS):
+        return set()
+    called = {ast.unparse(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
+    functions = [item for item in body if isinstance(item, ast.FunctionDef) and item.name in called]
+    nodes = (node for function in functions for node in ast.walk(function))
+    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 def _global_reads(statement: ast.stmt) -> Iterator[str]:

@@ -96,8 +96,12 @@ class _Server:
             )
             self._function = self._program.function(request.function)
         reply.fault = at_import.fault
-        if not request.pruned and _data_bytes() - before > _MAX_KEPT_BYTES:
-            reply.error = Finding(code="out-of-memory", message="Top-level code keeps much memory.")
+        if not request.pruned:
+            if misuse := at_import.error or next(iter(at_import.findings), None):
+                reply.error = msgspec.structs.replace(misuse, code="top-level-code")
+            elif _data_bytes() - before > _MAX_KEPT_BYTES:
+                reply.error = Finding(code="out-of-memory", message="The import keeps much memory.")
+        if reply.error:
             return
         for _, error in self._program.skipped[:1]:
             cause = explain(error, self._files)

@@ -11,6 +11,7 @@
 @unset_loads = global [$SITE_LIMIT x i8] zeroinitializer
 @stray_notes = global [$TAGS x [4 x i64]] zeroinitializer
 @stray_count = global i64 0
+@printed_characters = global i64 0
 
 ; Stamps below a floor were made before that thing began.
 @device_floor = global i64 0            ; the launch's, or the maximum to trust a kernel's fences
@@ -48,7 +49,13 @@ define void @unset_value_used(i32 %taint) {
 }
 
 define void @print(i64 %format, i64 %values) {
+  %printed = load i64, ptr @printed_characters
+  %is_wanted = icmp ult i64 %printed, $MAX_PRINTED
+  br i1 %is_wanted, label %wanted, label %done
+wanted:
   call void @tell(i64 $PRINT, i64 0, i64 %format, i64 %values)
+  br label %done
+done:
   ret void
 }
 

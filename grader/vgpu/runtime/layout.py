@@ -32,6 +32,7 @@ MAX_THREADS = 1024
 
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
+MAX_PRINTED = 256 << 10  # characters from kernels; more than any report keeps
 
 
 class State(IntEnum):
