@@ -26,7 +26,7 @@ demo: setup
 	@$(BIN)/grade assignment3 examples/assignment3/copies_in_kernel_time --out build/demo; test $$? -eq 1
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -m 'not gpu'
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m 'not gpu'
 
 # One at a time: a shared card spoils the timings.
 test-gpu: setup

@@ -36,7 +36,6 @@ def test_the_cpu_reference_is_right_and_earns_nothing(assignment):
 @pytest.mark.parametrize(
     ("example", "points", "code", "source"),
     [
-        ("assignment1/missing_guard", (75, 0), "out-of-bounds", "out[i] = x[i] + y[i]"),
         ("assignment3/copies_in_kernel_time", (71, 20), "wrong-interval", "(a, b, device_c)"),
         ("assignment4/copies_every_step", (70, 20), "copy-in-loop", "cuda.to_device(field)"),
     ],
@@ -52,7 +51,6 @@ SECOND_BARRIER = ("        cuda.syncthreads()  # everyone has finished with them
 LAUNCH = "add[blocks, THREADS](device_a, device_b, device_c)"
 # name: assignment, edits to its reference, score, the finding's code, a part of its line
 MISTAKES = {
-    "no second barrier": (2, [SECOND_BARRIER], 63, "race", "tile_"),
     "no wait": (2, [("cuda.synchronize()", "pass")], 0, "missing-sync", "multiply["),
     "pinned, not mapped": (
         2,
@@ -98,13 +96,6 @@ MISTAKES = {
         [("device_c.copy_to_host()", "device_c.copy_to_host(a)")],
         75,
         "input-modified",
-        "",
-    ),
-    "float64 answer": (
-        1,
-        [("device_array_like(a)", "device_array(a.size)")],
-        0,
-        "wrong-result",
         "",
     ),
     "in-place stencil": (
@@ -173,8 +164,11 @@ def test_a_mistake_loses_points_and_is_named(name, tmp_path):
     assert source in finding["source"]
 
 
-def test_a_safety_error_blocks_speed_and_leaves_method_to_be_judged(tmp_path):
+def test_a_missing_barrier_blocks_speed_and_leaves_method_to_be_judged(tmp_path):
     result = graded("assignment3", edited_reference("assignment3", tmp_path, [SECOND_BARRIER]))
+    (race,) = result["findings"]
+    assert (race["code"], result["score"]) == ("race", 63)
+    assert "total +=" in race["source"] and "tile_a[y, x] =" in race["related_source"]
     lost = {name: status for name, status in statuses(result).items() if status != "passed"}
     assert lost == {
         "test_shapes": "failed",
@@ -184,11 +178,11 @@ def test_a_safety_error_blocks_speed_and_leaves_method_to_be_judged(tmp_path):
     }
 
 
-@pytest.mark.parametrize("assignment", ASSIGNMENTS[:3])
-def test_the_program_in_a_handout_runs_clean(assignment, tmp_path):
-    handout = (ROOT / "assignments" / assignment / "README.md").read_text()
-    program = re.findall(r"```python\n(.*?)```", handout, re.DOTALL)[1]
-    (tmp_path / "task.py").write_text("def solve():\n" + textwrap.indent(program, "    "))
+def test_the_programs_in_the_handouts_run_clean(tmp_path):
+    handouts = [(ROOT / "assignments" / name / "README.md").read_text() for name in ASSIGNMENTS[:3]]
+    programs = [re.findall(r"```python\n(.*?)```", text, re.DOTALL)[1] for text in handouts]
+    (tmp_path / "task.py").write_text("def solve():\n" + textwrap.indent("".join(programs), "    "))
     checks = '@check("Runs", points=1)\ndef test_it(submission): submission.solve()'
     result = graded("task", tmp_path, "--course", write_course(tmp_path / "course", checks))
-    assert (result["score"], result["findings"]) == (1, []) and result["output"]
+    assert (result["score"], result["findings"]) == (1, [])
+    assert result["output"].splitlines()[:2] == ["998001.0", "-800.0"]

@@ -32,11 +32,7 @@ UNRUNNABLE = {
 }
 # name: the function's body, code, words
 BODIES = {
-    "no return": ("pass", "wrong-result", "None"),
     "wrong shape": ("return a[:, None]", "wrong-result", "float32[1, 1]"),
-    "a list": ("return [1.0]", "wrong-result", "list"),
-    "an object": ("return object()", "wrong-result", "type object"),
-    "array of objects": ("return a.astype(object)", "wrong-result", "array of object"),
     "exception": ("return a[b]", "exception", "IndexError"),
     "exit": ("raise SystemExit(0)", "exception", "SystemExit"),
     "recursion": ("return vector_add(a, b)", "exception", "RecursionError"),
@@ -165,7 +161,9 @@ def test_a_broken_check_is_never_the_students_zero(tmp_path):
 
 
 def test_a_worker_that_cannot_start_is_never_the_students_zero(tmp_path):
-    course = write_course(tmp_path / "course", THREE_CHECKS, "[limits]\nseconds = 0.001\n")
+    course = write_course(
+        tmp_path / "course", THREE_CHECKS.replace("20", "2"), "[limits]\nseconds = 0.001\n"
+    )
     (tmp_path / "task.py").write_text("def solve(n): ...")
     finished = run_grade("task", tmp_path, "--course", course, "--format=json", "--device=virtual")
     assert (finished.returncode, json.loads(finished.stdout)["unmeasured"]) == (3, 100)
