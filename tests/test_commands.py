@@ -117,3 +117,17 @@ def test_two_points_over_seven_cases_are_two(tmp_path):
     course = write_course(tmp_path / "course", ONE_CHECK)
     (tmp_path / "other_name.py").write_text("def solve(): ...")
     assert graded("task", tmp_path / "other_name.py", "--course", course)["score"] == 2
+
+
+def test_the_assignment_in_the_manual_works(tmp_path):
+    manual = (ROOT / "docs/assignments.md").read_text()
+    folder = tmp_path / "course/assignments/doubling"
+    folder.mkdir(parents=True)
+    for name, language in (("assignment.toml", "toml"), ("test_doubling.py", "python")):
+        (folder / name).write_text(manual.split(f"```{language}\n")[1].split("```")[0])
+    (tmp_path / "double.py").write_text(
+        "from numba import vectorize\n"
+        "@vectorize(['f8(f8)'], target='cuda')\n"
+        "def double(x): return 2 * x\n"
+    )
+    assert graded("doubling", tmp_path, "--course", tmp_path / "course")["score"] == 100

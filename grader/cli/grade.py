@@ -18,7 +18,7 @@ class Format(StrEnum):
 
 def command(
     name: AssignmentName,
-    path: Annotated[Path, typer.Argument(metavar="[PATH]", help="A folder or a file.")] = Path(),
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder or a file.")] = Path(),
     device: Annotated[
         str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")
     ] = "auto",

@@ -11,7 +11,7 @@ from grader.cli.options import AssignmentName, Course
 
 def command(
     name: AssignmentName,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")] = Path(),
     language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
     course: Course = None,
 ) -> None:
