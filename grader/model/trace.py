@@ -64,6 +64,7 @@ class Launch(Operation):
     block: Dim3
     work: Work | None = None
     fingerprint: int = 0  # equal for repeats of the same launch
+    by_library: bool = False  # an array operation or a library routine, not the student's kernel
 
 
 class Record(Operation):

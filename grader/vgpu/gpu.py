@@ -34,7 +34,7 @@ class VirtualGpu:
         """`own_time` is entered around work that a real GPU would not make the host wait for."""
         self.memory = Memory()
         self.timeline = Timeline()
-        self._locator = locator
+        self.locator = locator
         self._own_time = own_time
         self._sites = Sites(locator)
         self._ordering = Ordering(self.memory, self.timeline, self._report)
@@ -75,11 +75,11 @@ class VirtualGpu:
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         allocation = self.memory.allocate(nbytes, kind, host)
-        self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self._locator.here()))
+        self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self.locator.here()))
         return allocation
 
     def compile(self, ptx: str, entry: str, name: str) -> program.Program:
-        self.timeline.on_host(Compile(name=name, where=self._locator.here()))
+        self.timeline.on_host(Compile(name=name, where=self.locator.here()))
         with self._own_time():
             return program.build(ptx, entry, name, self.memory, self._sites)
 
@@ -117,7 +117,7 @@ class VirtualGpu:
 
     def launch(self, request: LaunchRequest) -> None:
         request.validate()
-        where = self._locator.here()
+        where = self.locator.here()
         words = [int.from_bytes(argument[:8], "little") for argument in request.arguments]
         owners = [self.memory.owner(word) for word in words]
         # A kernel can also reach memory through a pointer that it captured.
@@ -160,10 +160,10 @@ class VirtualGpu:
                     self._ordering.note(allocation, step, touched[:, WRITE], touched[:, READ])
 
     def record(self, stream: int) -> Step:
-        return self.timeline.enqueue(Record(stream=stream, where=self._locator.here()))
+        return self.timeline.enqueue(Record(stream=stream, where=self.locator.here()))
 
     def elapsed_ms(self, first: Step, second: Step) -> float:
-        where = self._locator.here()
+        where = self.locator.here()
         if not all(self.timeline.host.knows(step.stream, step.number) for step in (first, second)):
             finding = Finding(
                 code="missing-sync",
@@ -174,7 +174,7 @@ class VirtualGpu:
         return self.timeline.elapsed_ms(first, second, where)
 
     def wait(self, point: Point) -> None:
-        self._ordering.wait(point, self._locator.here())
+        self._ordering.wait(point, self.locator.here())
 
     def synchronise(self) -> None:
         self.wait(self.timeline.end_of_everything())
@@ -198,7 +198,7 @@ class VirtualGpu:
             nbytes=moved.nbytes,
             stream=stream,
             fingerprint=zlib.crc32(moved.data.data, zlib.crc32(direction.encode())),
-            where=self._locator.here(),
+            where=self.locator.here(),
         )
         step = self.timeline.enqueue(copy)
         if source:

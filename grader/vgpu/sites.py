@@ -21,6 +21,9 @@ class Locator(Protocol):
     def resolve(self, path: str, line: int) -> Location | None:
         """That line, if the file is the student's."""
 
+    def name_text(self, text: str) -> str:
+        """A file name to compile a kernel's text under, which `resolve` then understands."""
+
 
 class Sites:
     def __init__(self, locator: Locator) -> None:

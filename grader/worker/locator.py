@@ -2,18 +2,40 @@
 
 import sys
 import traceback
+from functools import cached_property
 from pathlib import Path
 from types import FrameType
 
 from grader.model.finding import Location
+from grader.worker import embedded
+
+_KERNEL_SUFFIXES = {".py", ".cu", ".cuh", ".h", ".cl", ".txt"}
 
 
 class StudentFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._prefix = f"{folder}/"
+        self._texts: dict[str, dict[int, Location]] = {}
+
+    def name_text(self, text: str) -> str:
+        name = f"text-{len(self._texts)}.src"
+        self._texts[name] = embedded.place(text, self._kernel_lines, self.here())
+        return name
+
+    @cached_property
+    def _kernel_lines(self) -> list[embedded.Line]:
+        paths = sorted(path for path in self.folder.rglob("*") if path.suffix in _KERNEL_SUFFIXES)
+        return [
+            line
+            for path in paths
+            if path.is_file()
+            for line in embedded.lines_of(self.relative(str(path)), path.read_bytes())
+        ]
 
     def resolve(self, path: str, line: int) -> Location | None:
+        if (text := self._texts.get(path.rpartition("/")[2])) is not None:
+            return text.get(line)
         if not path.startswith(self._prefix):
             return None
         return Location(path.removeprefix(self._prefix), line)

@@ -183,6 +183,8 @@ def _on_host(value: Any, depth: int = 0) -> Any:
         return np.ndarray.view(value, np.ndarray)
     if hasattr(value, "copy_to_host"):
         return value.copy_to_host()
+    if hasattr(value, "get") and hasattr(value, "dtype"):  # CuPy's and PyOpenCL's arrays
+        return value.get()
     if isinstance(value, tuple | list | dict) and depth < wire.MAX_DEPTH:
         if len(value) > wire.MAX_ITEMS:
             return value

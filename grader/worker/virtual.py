@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 from numpy.typing import NDArray
@@ -18,9 +19,11 @@ from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
+from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
 
-_OTHER_LIBRARIES = {"cupy", "cupyx", "pyopencl", "pycuda", "torch", "jax", "triton"}
+_FRONT_ENDS = {"cupy": ("cupy", "cupyx", "cupy_backends"), "opencl": ("pyopencl",)}
+_OTHER_LIBRARIES = {"pycuda", "torch", "jax", "triton"}
 
 
 class _UnsupportedImport(Unsupported, ImportError):
@@ -47,6 +50,8 @@ class VirtualDevice(Device):
         frontend.install(self._gpu, self._guarded)
         freeze_numba_settings()
         sys.meta_path.insert(0, _OtherLibraries())
+        for name, packages in _FRONT_ENDS.items():
+            OnFirstImport(packages, functools.partial(self._guarded(self._install), name))
 
     @contextmanager
     def running(
@@ -68,14 +73,17 @@ class VirtualDevice(Device):
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self._guarded(self._gpu.judge_answer)(answer)
 
+    def _install(self, front_end: str) -> None:
+        import_module(f"grader.vgpu.{front_end}.frontend").install(self._gpu, self._guarded)
+
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """One thread at a time, and a note of any failure that is not the program's to catch."""
 
         @functools.wraps(function)
-        def guarded(*arguments: Any) -> Any:
+        def guarded(*arguments: Any, **options: Any) -> Any:
             with self._lock:
                 try:
-                    return function(*arguments)
+                    return function(*arguments, **options)
                 except (DeviceError, MemoryError, RecursionError, frontend.DriverError):
                     raise
                 except BaseException as error:

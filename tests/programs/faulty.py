@@ -314,9 +314,9 @@ def case_grid_barrier():
 
 
 def case_another_library():
-    import cupy  # expect: unsupported
+    import pycuda  # expect: unsupported
 
-    return cupy.zeros(1)
+    return pycuda.VERSION
 
 
 @cuda.jit
