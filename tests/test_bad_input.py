@@ -99,7 +99,7 @@ def test_an_unruly_script_in_a_helper_costs_nothing(tmp_path, script):
 
 
 def test_a_library_that_we_cannot_run_is_unmeasured(tmp_path):
-    source = "import torch\ndef vector_add(a, b):\n    return (torch.tensor(a) + torch.tensor(b)).numpy()\n"
+    source = "import torch\ndef vector_add(a, b):\n    return torch.add(a, b)\n"
     (tmp_path / "vector_add.py").write_text(source)
     result = graded("assignment1", tmp_path)
     assert (result["score"], result["unmeasured"]) == (0, 100)
