@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from grader.model.costs import LineCost
 from grader.model.finding import Location
 
 Direction = Literal["h2d", "d2h", "d2d", "fill"]
@@ -90,6 +91,7 @@ class Trace(msgspec.Struct):
     """Operations in the order in which the host issued them."""
 
     operations: list[AnyOperation] = []
+    costs: list[LineCost] = []  # only the virtual GPU counts these
 
     @property
     def launches(self) -> list[Launch]:

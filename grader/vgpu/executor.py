@@ -1,116 +1,212 @@
-"""Runs one launch through the runtime."""
+"""Runs the blocks of one launch: in order, side by side on several cores, or taking turns."""
 
-import ctypes
 import math
-from functools import lru_cache
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numpy.typing import NDArray
 
-from grader.model.trace import Dim3, Work
+from grader.model.trace import Work
+from grader.vgpu import card
+from grader.vgpu.budget import Budget
+from grader.vgpu.costs import Account
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.launch import LaunchRequest
 from grader.vgpu.memory import Memory
 from grader.vgpu.observer import Observer
-from grader.vgpu.program import DYNAMIC_SHARED_REGION
 from grader.vgpu.runtime import layout
-from grader.vgpu.runtime.jit import jit
-from grader.vgpu.sites import SITE_LIMIT
+from grader.vgpu.runtime.layout import Outcome, State
+from grader.vgpu.shift import COUNTERS, Core, Shift, Suspended
 
-# Work is limited in steps (see layout.py), not seconds, so a slow laptop gives the same verdict.
-BLOCK_STEPS = 5_000_000_000
-CALL_STEPS = 40_000_000_000
-MAX_LOCAL_BYTES = 32 << 10
+# Told a kernel's name and the share of its blocks that are done.
+Progress = Callable[[str, float], None]
 
-_Notify = ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * 4)
-_COUNTERS = ("steps", "arithmetic", "effort", "busiest_thread", "busiest_block")
-_NEVER = -1  # the largest unsigned stamp
+_CHUNK_STEPS = 100_000_000  # between two looks at the limits: some tens of milliseconds
+# Once a launch has taken this many steps, it is refused if it is heading far past the limit.
+_TRIAL_STEPS = 2_000_000_000
+_HOPELESS = 4
+_PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
+_TICKS_END = 1 << layout.CORE_SHIFT
 
 
-def execute(request: LaunchRequest, memory: Memory, observer: Observer, allowance: int) -> Work:
-    program, runtime = request.program, jit()
-    memory.require_granularity(program.smallest_access)
-    memory.activate()
-    # These locals keep alive the buffers that the runtime points into.
-    block_memory = _BlockMemory(request, memory)
-    arguments = np.frombuffer(b"".join(request.arguments) + bytes(8), np.uint8)
-    frames = np.zeros(request.threads * program.frame_bytes + 8, np.uint8)
-    failures: list[BaseException] = []
+class Executor:
+    def __init__(self, memory: Memory, budget: Budget, progress: Progress) -> None:
+        self.memory = memory
+        self.budget = budget
+        self.progress = progress
+        self.cores = [Core(0, memory)]
+        self.floor = 0  # every stamp of the last launch reaches this, and no earlier one
+        self.restart()
 
-    def notify(event: int, site: int, first: int, second: int) -> None:
+    def restart(self) -> None:
+        self.steps_left = self.budget.call_steps
+        self.cores[0].set(characters_left=self.budget.printed_characters)
+
+    def execute(
+        self, request: LaunchRequest, observer: Callable[[Core], Observer], account: Account
+    ) -> Work:
+        latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
+        if latest > _TICKS_END // 4:
+            self.memory.forget_stamps()
+            latest = 0
+            for core in self.cores:
+                core.set(now=0, warp_floor=0)
+        self.floor = latest + layout.TICK
+        work = _Launch(self, request, observer, account).run()
+        self.steps_left -= work.steps
+        return work
+
+
+class _Launch:
+    def __init__(
+        self,
+        executor: Executor,
+        request: LaunchRequest,
+        observer: Callable[[Core], Observer],
+        account: Account,
+    ) -> None:
+        self._executor = executor
+        self._request = request
+        self._new_observer = observer
+        self._account = account
+        self._blocks = math.prod(request.grid)
+        self._claimed = 0  # blocks before this one have been given to a core
+        self._finished = 0
+        self._lock = threading.Lock()
+        self._shifts: dict[Shift, Observer] = {}
+        self._stalled: deque[Suspended] = deque()
+        self._parked: list[Suspended] = []  # at the grid's barrier
+        self._samples = account.blocks_to_sample(request.grid)
+
+    def run(self) -> Work:
+        memory = self._executor.memory
+        lead = self._enlist(self._executor.cores[0])
+        # Cooperative groups keep their barrier's counter here.
+        workspace = memory.allocate_filled(b"", 16) if self._request.is_cooperative else None
+        lead.core.set(grid_workspace=workspace.address if workspace else 0)
         try:
-            observer.hear(layout.Event(event), site, first, second)
-        except BaseException as error:  # it cannot pass through machine code
-            failures.append(error)
+            self._start_blocks(lead)
+            self._take_turns(lead, until_fewer_than=1)
+            while self._parked:
+                self._release_grid(lead)
+        finally:
+            if workspace:
+                memory.free(workspace)
+        for shift in self._shifts:
+            self._account.tallies += shift.tallies
+        counts = [[shift.core[name] for shift in self._shifts] for name in COUNTERS]
+        return Work(*map(sum, counts[:3]), *map(max, counts[3:]))
 
-    callback = _Notify(notify)
-    runtime.array("coordinates", ctypes.c_int64, request.threads, 3)[:] = _threads(request.block)
-    runtime.array("states", ctypes.c_int32, layout.MAX_THREADS)[:] = layout.State.DONE
-    runtime.array("unset_loads", ctypes.c_uint8, SITE_LIMIT)[:] = 0
-    runtime.set(
-        kernel=program.entry,
-        arguments=arguments.ctypes.data,
-        frames=frames.ctypes.data,
-        frame_bytes=program.frame_bytes,
-        block_threads=request.threads,
-        dynamic_shared_bytes=request.shared_bytes,
-        block_marks=block_memory.marks.ctypes.data,
-        block_cells=block_memory.marks.size,
-        block_allowance=BLOCK_STEPS,
-        launch_allowance=allowance,
-        notify=ctypes.cast(callback, ctypes.c_void_p).value or 0,
-        device_floor=_NEVER if program.has_own_locks else next_stamp(),
-        **{f"grid_dim_{axis}": size for axis, size in zip("xyz", request.grid, strict=True)},
-        **{f"block_dim_{axis}": size for axis, size in zip("xyz", request.block, strict=True)},
-        **dict.fromkeys((*_COUNTERS, "halt_state", "reported"), 0),
-    )
-    blocks_run = ctypes.CFUNCTYPE(ctypes.c_int64)(runtime.function("run_grid"))()
-    memory.clear_block_regions()
-    if failures:
-        raise failures[0]
-    if state := runtime["halt_state"]:
-        raise Halt(observer.halted(layout.State(state), BLOCK_STEPS))
-    if blocks_run < math.prod(request.grid) or runtime["steps"] > allowance:
-        raise Unsupported(f"more than {CALL_STEPS:,} steps in one call")
-    return Work(*(runtime[name] for name in _COUNTERS))
+    def _enlist(self, core: Core) -> Shift:
+        observer = self._new_observer(core)
+        shift = Shift(core, self._request, observer.hear, self._executor.floor)
+        core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
+        self._shifts[shift] = observer
+        return shift
 
+    def _start_blocks(self, lead: Shift) -> None:
+        request = self._request
+        is_free = not (request.program.needs_one_core or request.is_cooperative)
+        resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
+        while self._claimed < self._blocks:
+            self._claimed = self._run_some(lead, self._claimed, self._blocks)
+            self._take_turns(lead, until_fewer_than=resident)
+            is_big = lead.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
+            if is_big and is_free and self._executor.budget.cores > 1:
+                self._share_out()
 
-def next_stamp() -> int:
-    """No stamp so far reaches this, and those of the next launch all do."""
-    return jit()["now"] + layout.TICK
+    def _run_some(self, shift: Shift, first: int, end: int) -> int:
+        """Run at least one block. Returns the number of the next."""
+        if first in self._samples:
+            logs, following = shift.run_sampled(first), first + 1
+            with self._lock:
+                self._account.add_sample(logs)
+        else:
+            end = min([end, *(block for block in self._samples if block > first)])
+            following = shift.core.run_blocks(first, end, shift.core["steps"] + _CHUNK_STEPS)
+        with self._lock:
+            self._finished += following - first
+            self._look_after(shift, following - 1)
+        return following
 
-
-@lru_cache(maxsize=64)
-def _threads(block: Dim3) -> NDArray[np.int64]:
-    """Each thread's x, y and z, with x running fastest."""
-    return np.indices(block[::-1]).reshape(3, -1)[::-1].T.copy()
-
-
-class _BlockMemory:
-    """Shared and local arrays. Blocks take turns, so one set serves them all."""
-
-    def __init__(self, request: LaunchRequest, memory: Memory) -> None:
-        if request.program.static_bytes("local") > MAX_LOCAL_BYTES:
-            raise Unsupported(f"more than {MAX_LOCAL_BYTES >> 10} KiB of local arrays a thread")
-        arrays = [(DYNAMIC_SHARED_REGION, request.shared_bytes, False)] + [
-            (region, variable.nbytes, variable.space == "local")
-            for region, variable in request.program.block_variables.items()
-        ]
-        placed, total = [], 0
-        for region, nbytes, is_local in arrays:
-            padded = -(-nbytes // 16) * 16
-            placed.append((region, total, nbytes, padded if is_local else 0))
-            total += padded * (request.threads if is_local else 1)
-        self.data = np.zeros(total, np.uint8)
-        self.marks = np.zeros(total // memory.cell_bytes, np.uint16)
-        self.stamps = np.zeros((self.marks.size, 2), np.int64)
-        for region, start, nbytes, stride in placed:
-            cell = start // memory.cell_bytes
-            memory.set_region(
-                region,
-                self.data.ctypes.data + start,
-                self.marks.ctypes.data + cell * self.marks.itemsize,
-                self.stamps.ctypes.data + cell * 2 * self.stamps.itemsize,
-                nbytes,
-                stride,
+    def _look_after(self, shift: Shift, block: int) -> None:
+        """The core has come back from this block."""
+        core, executor = shift.core, self._executor
+        if shift.failures:
+            raise shift.failures[0]
+        if state := core["halt_state"]:
+            raise Halt(self._shifts[shift].halted(State(state), executor.budget.block_steps))
+        if core["outcome"] != Outcome.ENDED:
+            waiting = self._stalled if core["outcome"] == Outcome.STALLED else self._parked
+            waiting.append(shift.suspend(block))
+        steps, share = sum(s.core["steps"] for s in self._shifts), self._finished / self._blocks
+        is_hopeless = steps > _TRIAL_STEPS and steps > _HOPELESS * share * executor.steps_left
+        if steps > executor.steps_left or is_hopeless:
+            raise Unsupported(
+                f"this much work: it would take about {steps / share:.0e} steps in this launch, "
+                f"and the limit for all launches is {executor.budget.call_steps:.0e}"
             )
+        if core["now"] & layout.TIME_MASK > _TICKS_END * 3 // 4:
+            raise Unsupported("this many blocks and barriers in one launch")
+        executor.progress(self._request.program.name, share)
+
+    def _share_out(self) -> None:
+        """The other blocks go to all cores, in chunks like the one that has run."""
+        cores, chunk = self._executor.cores, self._claimed
+        wanted = min(self._executor.budget.cores, layout.MAX_CORES)
+        cores += [Core(number, self._executor.memory) for number in range(len(cores), wanted)]
+        for core in cores[1:]:
+            self._enlist(core)
+        locks = np.zeros((layout.LOCKS, 64), np.uint8)
+        for core in cores:
+            core.set(locks=locks.ctypes.data)
+        chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
+        lead, *others = self._shifts
+        with ThreadPoolExecutor(len(others)) as pool:
+            helpers = [pool.submit(self._work, shift, chunk) for shift in others]
+            self._work(lead, chunk)
+        for helper in helpers:
+            helper.result()
+
+    def _work(self, shift: Shift, chunk: int) -> None:
+        try:
+            while True:
+                with self._lock:
+                    block, end = self._claimed, min(self._claimed + chunk, self._blocks)
+                    self._claimed = end
+                if block == end:
+                    return
+                while block < end:
+                    block = self._run_some(shift, block, end)
+        finally:
+            with self._lock:  # after a failure, the others stop too
+                self._claimed = self._blocks
+
+    def _take_turns(self, lead: Shift, *, until_fewer_than: int) -> None:
+        """Go round the blocks that poll memory. Each may be what another waits for."""
+        core, fruitless = lead.core, 0
+        while len(self._stalled) >= until_fewer_than:
+            before = (core["signals"], len(self._stalled))
+            core.set(patience=_PATIENCE[min(fruitless, len(_PATIENCE) - 1)])
+            for _ in range(len(self._stalled)):
+                # Its own earlier stamps would now look like another block's.
+                core.set(device_floor=core["now"] + layout.TICK)
+                self._resume(lead, self._stalled.popleft())
+            fruitless = fruitless + 1 if before == (core["signals"], len(self._stalled)) else 0
+        core.set(patience=_PATIENCE[0])
+
+    def _release_grid(self, lead: Shift) -> None:
+        parked, self._parked = self._parked, []
+        if len(parked) < self._blocks:
+            self._shifts[lead].deserted(len(parked), parked[0].contents[2])
+        floor = lead.core["now"] + layout.TICK
+        for suspended in parked:
+            lead.core.set(launch_floor=floor, device_floor=floor)
+            self._resume(lead, suspended)
+        self._take_turns(lead, until_fewer_than=1)
+
+    def _resume(self, lead: Shift, suspended: Suspended) -> None:
+        lead.resume(suspended)
+        self._look_after(lead, suspended.block)

@@ -1,50 +1,74 @@
 """The virtual GPU as a library's front end sees it: the few operations of a driver."""
 
+import functools
 import zlib
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.finding import Finding
+from grader.model.finding import Finding, Location
 from grader.model.messages import Disturbance
-from grader.model.trace import Allocate, Compile, Copy, Direction, Launch, MemoryKind, Record, Trace
-from grader.vgpu import executor, program
+from grader.model.trace import (
+    Allocate,
+    Compile,
+    Copy,
+    Direction,
+    Launch,
+    MemoryKind,
+    Record,
+    Trace,
+    Work,
+)
+from grader.vgpu import card
+from grader.vgpu.budget import Budget
+from grader.vgpu.costs import Ledger
+from grader.vgpu.executor import Executor, Progress
+from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.memory import READ, WRITE, Allocation, Bytes, Memory, Span
+from grader.vgpu.memory import WORD, Allocation, Bytes, Memory, Span, set_marks_from_host
 from grader.vgpu.observer import Observer
-from grader.vgpu.ordering import NO_CELLS, Ordering
+from grader.vgpu.ordering import NO_WORDS, Ordering
+from grader.vgpu.program import LoadedModule
 from grader.vgpu.runtime import layout
-from grader.vgpu.sites import MARK_HOST, Locator, Sites
+from grader.vgpu.sites import MARK_HOST, Locator
 from grader.vgpu.timeline import Point, Step, Timeline
 
-NAME = "grade virtual GPU"
-MAX_FINDINGS = 20
+NAME = card.NAME
+_LIBRARY_BLOCK = 128
 
-# Faults that leave cells unset, so that an unset read beside them is only a symptom.
-_CAUSES_OF_UNSET_READS = ("race", "divergent-barrier", "missing-sync")
+Views = Sequence[tuple[Allocation, NDArray[Any]]]  # each into its allocation's data
 
 
 class VirtualGpu:
     def __init__(
-        self, locator: Locator, own_time: Callable[[], AbstractContextManager[None]] = nullcontext
+        self,
+        locator: Locator,
+        own_time: Callable[[], AbstractContextManager[None]] = nullcontext,
+        budget: Budget | None = None,
+        progress: Progress = lambda name, share: None,
     ) -> None:
         """`own_time` is entered around work that a real GPU would not make the host wait for."""
-        self.memory = Memory()
-        self.timeline = Timeline()
+        budget = budget or Budget()
         self.locator = locator
-        self._own_time = own_time
-        self._sites = Sites(locator)
-        self._ordering = Ordering(self.memory, self.timeline, self._report)
-        self._findings: dict[tuple[object, ...], Finding] = {}
-        self._unset_loads: dict[int, Finding] = {}
-        self._allowance = executor.CALL_STEPS
+        self.own_time = own_time
+        self.memory = Memory(budget.memory_bytes)
+        self.timeline = Timeline(budget.operations)
+        self.imports = 0  # how often the program has started afresh
+        self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
+        self._findings = Findings()
+        self._ordering = Ordering(self.memory, self.timeline, self.report)
+        self._executor = Executor(self.memory, budget, progress)
+        self._ledger = Ledger(self.memory)
 
     @property
     def trace(self) -> Trace:
         return self.timeline.trace
+
+    def trace_with_costs(self) -> Trace:
+        return Trace(self.trace.operations, self._ledger.costs())
 
     def begin(self, *, disturb: Disturbance = None) -> None:
         """Start a new trace. With `disturb`, the host sees what kernels write changed."""
@@ -53,111 +77,165 @@ class VirtualGpu:
         self.timeline.restart_trace()
         self._ordering.restart()
         self._findings.clear()
-        self._unset_loads.clear()
-        self._allowance = executor.CALL_STEPS
+        self._executor.restart()
+        self._ledger = Ledger(self.memory)
         self.memory.escaped.clear()
         self.memory.disturbance = disturb
 
     def judge_answer(self, arrays: list[NDArray[Any]]) -> None:
         """Some faults count only if they reach the answer. Waits for the device."""
         self._ordering.check_answer(arrays)
+        for check in self.answer_checks:
+            check(arrays)
         self.synchronise()
         if not all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays):
-            for site in sorted(self.memory.escaped & self._unset_loads.keys())[:1]:
-                self._report(self._unset_loads[site])
+            self.use_unset(*self.memory.escaped)
 
     @property
     def findings(self) -> list[Finding]:
-        found = list(self._findings.values())
-        if any(finding.code in _CAUSES_OF_UNSET_READS for finding in found):
-            return [finding for finding in found if finding.code != "uninitialised-read"]
-        return found
+        return self._findings.causes()
+
+    def report(self, finding: Finding) -> None:
+        self._findings.report(finding)
+
+    def unset_mark(self, finding: Finding) -> int:
+        return self._findings.unset_mark(finding)
+
+    def use_unset(self, *marks: int) -> None:
+        if finding := self._findings.unset_load(marks):
+            self.report(finding)
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         allocation = self.memory.allocate(nbytes, kind, host)
         self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self.locator.here()))
         return allocation
 
-    def compile(self, ptx: str, entry: str, name: str) -> program.Program:
-        self.timeline.on_host(Compile(name=name, where=self.locator.here()))
-        with self._own_time():
-            return program.build(ptx, entry, name, self.memory, self._sites)
+    def free(self, allocation: Allocation) -> None:
+        self._ordering.forget(allocation)
+        self.memory.free(allocation)
 
-    def upload(self, address: int, host: Bytes, stream: int, *, waits: bool) -> None:
+    def take_host_writes(self, allocation: Allocation) -> None:
+        self._ordering.take_host_writes(allocation)
+
+    def load(self, ptx: Sequence[str], name: str, *, timed: bool = True) -> LoadedModule:
+        if timed:
+            self.timeline.on_host(Compile(name=name, where=self.locator.here()))
+        with self.own_time():
+            return LoadedModule(ptx, self.memory, self.locator, self.own_time)
+
+    def upload(self, address: int, host: Bytes, stream: int, *, waits: bool) -> Step:
         target = self.memory.span(address, host.size)
         if pinned := self.memory.host_span(host):
             step = self._copy_span("h2d", target, pinned, stream)
         else:
             self._ordering.take_host_writes(target.allocation)
-            target.data[:], target.marks[:] = host, self.memory.marks_for(host)
+            target.data[:] = host
+            set_marks_from_host(target.marks, host)
             step = self._copied("h2d", stream, target, target=target)
         if waits:
             self.wait(step.end)
+        return step
 
-    def download(self, host: Bytes, address: int, stream: int, *, waits: bool) -> None:
+    def download(self, host: Bytes, address: int, stream: int, *, waits: bool) -> Step:
         source = self.memory.span(address, host.size)
         if pinned := self.memory.host_span(host):
             step = self._copy_span("d2h", pinned, source, stream)
         else:
             self._ordering.take_host_writes(source.allocation)
             step = self._copied("d2h", stream, source, source=source)
-            host[:] = self.memory.as_host_sees(source)
+            self.memory.as_host_sees(source, host)
         if waits or not pinned:  # drivers finish a copy into pageable memory before they return
             self.wait(step.end)
+        return step
 
-    def copy(self, target: int, source: int, nbytes: int, stream: int) -> None:
+    def copy(self, target: int, source: int, nbytes: int, stream: int) -> Step:
         spans = self.memory.span(target, nbytes), self.memory.span(source, nbytes)
-        self._copy_span("d2d", *spans, stream)
+        return self._copy_span("d2d", *spans, stream)
 
-    def fill(self, address: int, byte: int, nbytes: int, stream: int) -> None:
+    def fill(self, address: int, byte: int, nbytes: int, stream: int) -> Step:
         target = self.memory.span(address, nbytes)
         self._ordering.take_host_writes(target.allocation)
         target.data[:], target.marks[:] = byte, MARK_HOST
-        self._copied("fill", stream, target, target=target)
+        return self._copied("fill", stream, target, target=target)
 
-    def launch(self, request: LaunchRequest) -> None:
+    def launch(self, request: LaunchRequest) -> Step:
         request.validate()
         where = self.locator.here()
         words = [int.from_bytes(argument[:8], "little") for argument in request.arguments]
         owners = [self.memory.owner(word) for word in words]
         # A kernel can also reach memory through a pointer that it captured.
-        mapped = [
-            a for a in list(self.memory.allocations.values()) if a.kind in ("mapped", "managed")
-        ]
+        mapped = [item for item in list(self.memory.visible) if item.kind != "pinned"]
         watched = [
             allocation
             for allocation in dict.fromkeys(owners + mapped)
             if allocation and self._ordering.watches(allocation, request.stream)
         ]
-        observer = Observer(
-            request, self.memory, self._sites, where, self._report, self._unset_loads
-        )
-        with self._own_time():
+        # A repeat may use new arrays, but the same parts of them.
+        parts = [layout.split(w)[1] if owner else w for w, owner in zip(words, owners, strict=True)]
+        shape = (request.program.name, request.grid, request.block, parts)
+        fingerprint = zlib.crc32(repr(shape).encode())
+        kinds = [owner.kind for owner in owners if owner]
+        account = self._ledger.account(request.program, (fingerprint, *kinds))
+        observer = functools.partial(Observer, request, where, self._findings, set())
+        with self.own_time():
             for allocation in watched:
                 self._ordering.take_host_writes(allocation)
-            floor = executor.next_stamp()
-            work = executor.execute(request, self.memory, observer, self._allowance)
-            self._allowance -= work.steps
-            # A repeat may use new arrays, but the same parts of them.
-            parts = [
-                layout.split(word)[1] if owner else word
-                for word, owner in zip(words, owners, strict=True)
-            ]
-            shape = (request.program.name, request.grid, request.block, parts)
             launch = Launch(
                 name=request.program.name,
                 grid=request.grid,
                 block=request.block,
                 stream=request.stream,
-                work=work,
-                fingerprint=zlib.crc32(repr(shape).encode()),
+                work=self._executor.execute(request, observer, account),
+                fingerprint=fingerprint,
+                by_library=request.by_library,
                 where=where,
             )
             step = self.timeline.enqueue(launch)
             for allocation in watched:
-                touched = allocation.stamps >= floor
-                if touched.any():
-                    self._ordering.note(allocation, step, touched[:, WRITE], touched[:, READ])
+                written, read = allocation.touched(self._executor.floor)
+                if allocation in owners or written.any() or read.any():
+                    self._ordering.note(allocation, step, written, read)
+        return step
+
+    def touched(self, allocation: Allocation) -> NDArray[np.bool_]:
+        """By byte, whether the last launch used its word."""
+        used = np.logical_or(*allocation.touched(self._executor.floor))
+        by_byte: NDArray[np.bool_] = used.repeat(WORD)[: allocation.data.size]
+        return by_byte
+
+    @contextmanager
+    def array_operation(
+        self,
+        name: str,
+        work: Work,
+        stream: int,
+        *,
+        reads: Views = (),
+        writes: Views = (),
+        where: Location | None = None,
+    ) -> Iterator[None]:
+        """Around work that NumPy does in place of a library's kernel."""
+        used = dict.fromkeys(allocation for allocation, _ in (*reads, *writes))
+        for allocation in used:
+            self._ordering.take_host_writes(allocation)
+        yield
+        threads = max((view.size for _, view in (*reads, *writes)), default=1)
+        shape = (name, [view.shape for _, view in (*reads, *writes)])
+        launch = Launch(
+            name=name,
+            grid=(max(-(-threads // _LIBRARY_BLOCK), 1), 1, 1),
+            block=(_LIBRARY_BLOCK, 1, 1),
+            stream=stream,
+            work=work,
+            fingerprint=zlib.crc32(repr(shape).encode()),
+            by_library=True,
+            where=where or self.locator.here(),
+        )
+        step = self.timeline.enqueue(launch)
+        for allocation in used:
+            if self._ordering.watches(allocation, stream):
+                written, read = (_words(allocation, views) for views in (writes, reads))
+                self._ordering.note(allocation, step, written, read)
 
     def record(self, stream: int) -> Step:
         return self.timeline.enqueue(Record(stream=stream, where=self.locator.here()))
@@ -170,7 +248,7 @@ class VirtualGpu:
                 message="The host asked for the time between two events before both had happened.",
                 hint="Recording an event only puts it in a queue. What must the host wait for?",
             )
-            self._report(finding.at(where))
+            self.report(finding.at(where))
         return self.timeline.elapsed_ms(first, second, where)
 
     def wait(self, point: Point) -> None:
@@ -202,11 +280,15 @@ class VirtualGpu:
         )
         step = self.timeline.enqueue(copy)
         if source:
-            self._ordering.note(source.allocation, step, NO_CELLS, source.cells)
+            self._ordering.note(source.allocation, step, NO_WORDS, source.words)
         if target:
-            self._ordering.note(target.allocation, step, target.cells, NO_CELLS)
+            self._ordering.note(target.allocation, step, target.words, NO_WORDS)
         return step
 
-    def _report(self, finding: Finding) -> None:
-        if len(self._findings) < MAX_FINDINGS:
-            self._findings.setdefault((finding.code, finding.file, finding.line), finding)
+
+def _words(allocation: Allocation, views: Views) -> NDArray[np.bool_]:
+    words = np.zeros(allocation.stamps.size, bool)
+    for owner, view in views:
+        if owner is allocation:
+            words |= allocation.words_of(view)
+    return words

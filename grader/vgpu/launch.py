@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from grader.model.finding import Finding
 from grader.model.trace import Dim3
-from grader.vgpu.errors import DeviceError
+from grader.vgpu.card import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, most_resident_blocks
+from grader.vgpu.errors import DeviceError, Unsupported
 from grader.vgpu.program import Program
-from grader.vgpu.runtime.layout import MAX_THREADS
-
-MAX_BLOCK = (1024, 1024, 64)
-MAX_GRID = (2**31 - 1, 65535, 65535)
-MAX_SHARED_BYTES = 48 << 10
+from grader.vgpu.runtime.layout import LAUNCH_ARRAY_REGIONS, MAX_THREADS, block_address
 
 
 class ArrayArgument(NamedTuple):
@@ -29,10 +26,18 @@ class LaunchRequest:
     shared_bytes: int = 0
     stream: int = 0
     arrays: list[ArrayArgument] = field(default_factory=list)  # for messages
+    is_cooperative: bool = False
+    shared_limit: int = MAX_SHARED_BYTES
+    shared_arrays: tuple[int, ...] = ()  # in bytes; see shared_array_address
+    by_library: bool = False
 
     @property
     def threads(self) -> int:
         return math.prod(self.block)
+
+    @property
+    def all_shared_bytes(self) -> int:
+        return self.shared_bytes + sum(self.shared_arrays) + self.program.static_bytes("shared")
 
     def validate(self) -> None:
         if problem := self._problem():
@@ -40,7 +45,7 @@ class LaunchRequest:
 
     def _problem(self) -> tuple[str, str] | None:
         grid, block = spell(self.grid), spell(self.block)
-        shared = self.shared_bytes + self.program.static_bytes("shared")
+        shared = self.all_shared_bytes
         if min(*self.grid, *self.block) < 1:
             return (
                 f"You launched {grid} blocks of {block} threads. Every size must be at least 1.",
@@ -57,13 +62,27 @@ class LaunchRequest:
                 f"You launched {grid} blocks. A grid holds at most {spell(MAX_GRID)}.",
                 "Put the long axis along x, or give each block more work.",
             )
-        if not 0 <= shared <= MAX_SHARED_BYTES:
+        if self.shared_bytes < 0 or shared > self.shared_limit:
             return (
                 f"Each block needs {shared:,} bytes of shared memory, "
-                f"and the limit is {MAX_SHARED_BYTES:,}.",
+                f"and the limit is {self.shared_limit:,}.",
                 "Shared memory holds one tile at a time, never a whole input.",
             )
+        if self.is_cooperative and math.prod(self.grid) > most_resident_blocks(
+            self.threads, shared
+        ):
+            return (
+                f"You launched {grid} blocks that wait for each other. No GPU holds that many.",
+                "All blocks must run at once. Launch fewer, and give each thread a loop.",
+            )
         return None
+
+
+def shared_array_address(number: int) -> int:
+    """Of a shared array whose size is given at the launch."""
+    if number >= len(LAUNCH_ARRAY_REGIONS):
+        raise Unsupported(f"over {len(LAUNCH_ARRAY_REGIONS)} shared arrays among the arguments")
+    return block_address(LAUNCH_ARRAY_REGIONS[number])
 
 
 def spell(size: Dim3) -> str:

@@ -2,18 +2,22 @@
 
 import ctypes
 import math
-from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from grader.model.finding import Finding, Location, mention
-from grader.model.text import count
+from grader.model.text import count, plain
 from grader.vgpu import printing
+from grader.vgpu.errors import Halt, Unsupported
+from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest, rank
-from grader.vgpu.memory import Memory
 from grader.vgpu.runtime import layout
-from grader.vgpu.runtime.jit import jit
 from grader.vgpu.runtime.layout import Event, State
-from grader.vgpu.sites import SITE_LIMIT, Sites
+from grader.vgpu.shift import Core
+from grader.vgpu.sites import SITE_LIMIT
 
+_HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
 _RACE_VERBS = {
     Event.READ_AFTER_WRITE: ("read", "wrote"),
     Event.WRITE_AFTER_READ: ("overwrote", "read"),
@@ -31,41 +35,69 @@ _DEVICE_RACE_HINT = (
 
 
 class Observer:
+    """Listens to one core. `codes` is shared by all the observers of a launch."""
+
     def __init__(
         self,
         request: LaunchRequest,
-        memory: Memory,
-        sites: Sites,
         launched_at: Location | None,
-        report: Callable[[Finding], None],
-        unset_loads: dict[int, Finding],
+        findings: Findings,
+        codes: set[str],
+        core: Core,
     ) -> None:
         self._request = request
-        self._memory = memory
-        self._sites = sites
         self._launched_at = launched_at
-        self._report = report
-        self._unset_loads = unset_loads
-        self._codes: set[str] = set()
+        self._findings = findings
+        self._codes = codes
+        self._core = core
+        self._memory = core.memory
 
-    def hear(self, event: Event, site: int, first: int, second: int) -> None:
+    def hear(self, event: Event, site: int, first: int, second: int) -> int | None:
+        match event:
+            case Event.UNSET_LOAD:
+                return self._findings.unset_mark(self._unset_load(site, first))
+            case Event.UNSET_USE:
+                self._once(self._findings.unset_load([first]))
+            case Event.DIVERGENCE:
+                self._once(self._divergence(first, second))
+            case Event.STRAY_READ | Event.STRAY_WRITE:
+                verb = "read" if event is Event.STRAY_READ else "wrote"
+                self._once(self._stray(verb, site, first, second))
+            case Event.MISALIGNED:
+                self._once(self._misaligned(site, first, second))
+            case Event.FAILED_ASSERTION:
+                claim = plain(printing.text_at(self._core, first), 200)
+                message = f"{self._who()} failed the assertion `{claim}`."
+                raise Halt(Finding(code="crash", message=message).at(self._place(site)))
+            case _ if event in _RACE_VERBS:
+                self._once(self._race(event, site, first, second))
+            case _:
+                return self._serve(event, first, second)
+        return None
+
+    def _serve(self, event: Event, first: int, second: int) -> int | None:
         if event is Event.PRINT:
-            printing.print_from_kernel(self._memory, jit()["thread"], first, second)
-        elif event is Event.UNSET_LOAD:
-            # No error yet: that takes a use of the value.
-            self._unset_loads.setdefault(site, self._unset_load(site, first))
-        elif event is Event.UNSET_USE:
-            if site in self._unset_loads:
-                self._once(self._unset_loads[site])
-        elif event is Event.DIVERGENCE:
-            self._once(self._divergence(first, second))
-        elif event in _RACE_VERBS:
-            self._once(self._race(event, site, first, second))
-        else:
-            self._once(self._stray("read" if event is Event.STRAY_READ else "wrote", site, first))
+            printing.print_from_kernel(self._core, first, second)
+        elif event is Event.MALLOC:
+            return self._memory.allocate(first, "device").address if first <= _HEAP_BYTES else 0
+        elif allocation := self._memory.owner(first):
+            (self._memory.free if event is Event.FREE else self._memory.add_readers)(allocation)
+        return None
+
+    def deserted(self, waiting: int, pause_sites: NDArray[np.int32]) -> None:
+        blocks = math.prod(self._request.grid)
+        finding = Finding(
+            code="divergent-barrier",
+            message=f"{waiting} of the {blocks} blocks wait here for the whole grid, but the "
+            "others have ended. On a GPU this hangs.",
+            hint="Every block must reach a grid's barrier, also one with no work left.",
+        )
+        self._once(finding.at(self._place(int(pause_sites[0]))))
 
     def halted(self, state: State, limit: int) -> Finding:
-        where = self._paused_at(jit()["thread"])
+        where = self._paused_at(self._core["thread"])
+        if state is State.TOO_DEEP:
+            raise Unsupported(f"recursion deeper than {layout.MAX_DEPTH} calls")
         if state is State.TRAPPED:
             return Finding(code="crash", message=f"{self._who()} aborted the kernel.").at(where)
         return Finding(
@@ -75,17 +107,17 @@ class Observer:
             hint="Does the loop end for every thread? Check that its counter moves on each turn.",
         ).at(where)
 
-    def _once(self, finding: Finding) -> None:
+    def _once(self, finding: Finding | None) -> None:
         """One slip makes many threads fail at several lines. The first says enough."""
-        if finding.code not in self._codes:
+        if finding and finding.code not in self._codes:
             self._codes.add(finding.code)
-            self._report(finding)
+            self._findings.report(finding)
 
-    def _stray(self, verb: str, site: int, address: int) -> Finding:
+    def _stray(self, verb: str, site: int, address: int, width: int) -> Finding:
         name, who = self._array_name(address), self._who()
         hint = "Work out the largest index that each thread can reach, and what guards it."
         if tag := address >> layout.TAG_SHIFT:
-            notes = jit().array("stray_notes", ctypes.c_int64, layout.TAGS, 4)
+            notes = self._core.array("stray_notes", ctypes.c_int64, layout.TAGS, 4)
             index, extent, axis, axes = map(int, notes[(tag - 1) % layout.TAGS])
             index -= extent if index < 0 else 0  # as written, before it was wrapped
             if axes == 1 and name.isidentifier():
@@ -98,15 +130,29 @@ class Observer:
                     f"but that axis has length {extent}."
                 )
             hint = self._surplus_hint(address, index, extent) or hint
-        elif self._memory.raw_bytes(address - layout.split(address)[1], 0)[1]:
-            message = f"{who} {verb} at byte {layout.split(address)[1]:,} of {name}, outside it."
+        elif size := self._core.size_of(address):
+            index, extent = layout.split(address)[1] // width, size // width
+            message = (
+                f"{who} {verb} element {index} of {name}, which has "
+                f"{count(extent, 'element')} of {count(width, 'byte')}."
+            )
+            hint = self._surplus_hint(address, index, extent) or hint
         else:
             message = f"{who} {verb} memory that is not allocated, or that has been freed."
         return Finding(code="out-of-bounds", message=message, hint=hint).at(self._place(site))
 
+    def _misaligned(self, site: int, address: int, width: int) -> Finding:
+        return Finding(
+            code="out-of-bounds",
+            message=f"{self._who()} used {width} bytes at byte {layout.split(address)[1]:,} of "
+            f"{self._array_name(address)}, which is not a multiple of {width}.",
+            hint="A GPU refuses an access that is not aligned to its own width. "
+            "Look for a pointer that is cast to a wider type.",
+        ).at(self._place(site))
+
     def _surplus_hint(self, address: int, index: int, extent: int) -> str:
         """The usual cause: the grid is rounded up, and the index is the thread's own."""
-        request, runtime = self._request, jit()
+        request, runtime = self._request, self._core
         if self._memory.owner(address) is None:
             return ""
         for axis, thread in enumerate(self._coordinates(runtime["thread"])):
@@ -124,7 +170,8 @@ class Observer:
         verb, other_verb = _RACE_VERBS[event]
         where, other_where = self._place(site), self._place(stamp % SITE_LIMIT)
         other = self._thread((stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS)
-        if stamp < jit()["block_floor"]:
+        since, until = self._core["block_floor"], self._core["now"] + layout.TICK
+        if not since <= ctypes.c_int64(stamp).value < until:
             other, between = f"{other} of another block", "in the same launch"
         else:
             between = "with no barrier between them"
@@ -166,12 +213,10 @@ class Observer:
         return "a local array" if variable and variable.space == "local" else "a shared array"
 
     def _place(self, site: int) -> Location | None:
-        return self._sites.location(site) or self._launched_at
+        return self._request.program.sites.location(site) or self._launched_at
 
     def _paused_at(self, thread: int) -> Location | None:
-        return self._place(
-            int(jit().array("pause_sites", ctypes.c_int32, layout.MAX_THREADS)[thread])
-        )
+        return self._place(int(self._core.threads("pause_sites")[thread]))
 
     def _coordinates(self, thread: int) -> list[int]:
         block = self._request.block
@@ -181,10 +226,9 @@ class Observer:
         return self._point(self._coordinates(thread))
 
     def _who(self, thread: int | None = None) -> str:
-        block = self._point([jit()[f"block_{axis}"] for axis in "xyz"])
-        return (
-            f"Thread {self._thread(jit()['thread'] if thread is None else thread)} of block {block}"
-        )
+        block = self._point([self._core[f"block_{axis}"] for axis in "xyz"])
+        own = self._thread(self._core["thread"] if thread is None else thread)
+        return f"Thread {own} of block {block}"
 
     def _point(self, coordinates: list[int]) -> str:
         axes = rank(self._request.grid, self._request.block)

@@ -1,7 +1,7 @@
 """Finds missing waits: between two streams, and between a stream and the host.
 
 The device works on its own copy of memory that the host can see. Until the host waits for a
-write, it sees a poison pattern in that write's cells.
+write, it sees a poison pattern in that write's words.
 """
 
 from collections.abc import Callable
@@ -13,11 +13,18 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Launch
-from grader.vgpu.memory import READ, WRITE, Allocation, Memory, Span, pattern_bytes
+from grader.vgpu.memory import (
+    WORD,
+    Allocation,
+    Memory,
+    Span,
+    Words,
+    set_marks_from_host,
+    whole_words,
+)
 from grader.vgpu.timeline import DEFAULT_STREAM, Point, Step, Timeline
 
-Cells = slice | NDArray[np.bool_]
-NO_CELLS = slice(0)
+NO_WORDS = slice(0)
 
 _HOST_HINT = (
     "A launch or an asynchronous copy returns before its work is done. "
@@ -30,42 +37,52 @@ class Ordering:
         self._memory = memory
         self._timeline = timeline
         self._report = report
-        self._busy: dict[Allocation, None] = {}  # visible to the host and in use by the device
+        self._busy: dict[Allocation, None] = {}  # watched, and perhaps still in use
         self._last_hidden = 0  # the last operation whose writes the host was kept from
 
     def restart(self) -> None:
         self._last_hidden = 0
 
     def watches(self, allocation: Allocation, stream: int) -> bool:
-        """Work on the default stream is ordered with all other work on the device."""
-        return stream != DEFAULT_STREAM or allocation.host is not None
+        """Work on the default stream is ordered with all other work, but for free streams."""
+        is_plain = stream == DEFAULT_STREAM and not self._timeline.free_streams
+        return not is_plain or allocation.host is not None
 
-    def note(self, allocation: Allocation, step: Step, written: Cells, read: Cells) -> None:
-        """Check and remember the cells that an operation has just used."""
+    def note(self, allocation: Allocation, step: Step, written: Words, read: Words) -> None:
+        """Check and remember the words that an operation has just used."""
         if not self.watches(allocation, step.stream):
             return
         if earlier := self._unfinished(allocation, step.end, written, read):
             self._report_streams(earlier, step.number)
         if step.stream not in allocation.uses:
-            allocation.uses[step.stream] = np.zeros((allocation.marks.size, 2), np.int32)
-        allocation.uses[step.stream][written, WRITE] = step.number
-        allocation.uses[step.stream][read, READ] = step.number
-        if allocation.host is not None:
-            self._busy[allocation] = None
-            self._show(allocation)
+            writes, reads = np.zeros((2, allocation.stamps.size), np.int32)
+            allocation.uses[step.stream] = writes, reads
+        writes, reads = allocation.uses[step.stream]
+        writes[written] = reads[read] = step.number
+        self._busy[allocation] = None
+        self._show(allocation)
+
+    def forget(self, allocation: Allocation) -> None:
+        self._busy.pop(allocation, None)
 
     def take_host_writes(self, allocation: Allocation) -> None:
-        if allocation.host is None or allocation.shown is None:
+        """Judged a word at a time: one byte of a new value often equals the old one's."""
+        host, shown = allocation.host, allocation.shown
+        if host is None or shown is None:
             return
-        memory = self._memory
-        changed = memory.differing_cells(allocation.host, allocation.shown)
+        changed = whole_words(host) != whole_words(shown)
+        tail = slice(changed.size * WORD, None)
+        if host.size % WORD:
+            changed = np.append(changed, (host[tail] != shown[tail]).any())
         if not changed.any():
             return
-        if earlier := self._unfinished(allocation, self._timeline.host, changed, NO_CELLS):
+        if earlier := self._unfinished(allocation, self._timeline.host, changed, NO_WORDS):
             self._report_host(earlier, "changed memory that {} was still using")
-        np.copyto(memory.as_cells(allocation.data), memory.as_cells(allocation.host), where=changed)
-        np.copyto(allocation.marks, memory.marks_for(allocation.host), where=changed)
-        allocation.shown = allocation.host.copy()
+        marks = np.empty_like(host)
+        set_marks_from_host(marks, host)
+        for target, source in ((allocation.data, host), (allocation.marks, marks), (shown, host)):
+            np.copyto(whole_words(target), whole_words(source), where=changed[: host.size // WORD])
+            np.copyto(target[tail], source[tail], where=changed[-1])
 
     def wait(self, point: Point, where: Location | None) -> None:
         busy = list(self._busy)
@@ -74,8 +91,9 @@ class Ordering:
         self._timeline.wait(point, where)
         for allocation in busy:
             self._show(allocation)
-            if not self._unfinished(allocation, self._timeline.host, slice(None), NO_CELLS):
-                self._busy.pop(allocation, None)
+            if not self._unfinished(allocation, self._timeline.host, slice(None), NO_WORDS):
+                self.forget(allocation)
+                allocation.uses.clear()
 
     def check_answer(self, arrays: list[NDArray[Any]]) -> None:
         if self._last_hidden and any(poison.holds(array, poison.PENDING).any() for array in arrays):
@@ -83,26 +101,30 @@ class Ordering:
                 self._last_hidden, "took its answer from memory that {} had yet to write"
             )
 
-    def _unfinished(self, allocation: Allocation, point: Point, written: Cells, read: Cells) -> int:
+    def _unfinished(self, allocation: Allocation, point: Point, written: Words, read: Words) -> int:
         """An operation that conflicts with these accesses and may not be over, or 0."""
-        for stream, uses in allocation.uses.items():
-            latest = int(max(uses[written].max(initial=0), uses[read, WRITE].max(initial=0)))
+        for stream, (writes, reads) in allocation.uses.items():
+            if point.knows(stream, self._timeline.last_number(stream)):
+                continue
+            conflicts = (writes[written], reads[written], writes[read])
+            latest = max(int(numbers.max(initial=0)) for numbers in conflicts)
             if not point.knows(stream, latest):
                 return latest
         return 0
 
     def _show(self, allocation: Allocation) -> None:
-        assert allocation.host is not None
-        memory, nbytes = self._memory, allocation.data.size
-        shown = memory.as_host_sees(Span(allocation, 0, nbytes))
-        for stream, uses in allocation.uses.items():
-            hidden = uses[:, WRITE] > self._timeline.host.done.get(stream, 0)
+        if allocation.host is None:
+            return
+        span = Span(allocation, 0, allocation.data.size)
+        shown = self._memory.as_host_sees(span, allocation.shown)
+        for stream, (writes, _) in allocation.uses.items():
+            hidden = writes[: shown.size // WORD] > self._timeline.host.done.get(stream, 0)
             if hidden.any():
-                self._last_hidden = int(uses[:, WRITE].max())
-                pending = memory.as_cells(pattern_bytes(poison.PENDING, nbytes))
-                np.copyto(memory.as_cells(shown), pending, where=hidden)
-        np.copyto(allocation.host, shown, where=shown != allocation.host)
-        allocation.shown = shown
+                self._last_hidden = int(writes.max())
+                whole_words(shown)[hidden] = poison.PENDING
+        # Registered memory may be read-only, and then nothing differs.
+        if not np.array_equal(allocation.host, shown):
+            allocation.host[:] = shown
 
     def _noun(self, number: int) -> str:
         return "kernel" if isinstance(self._timeline.operation(number), Launch) else "copy"

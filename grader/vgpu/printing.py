@@ -1,25 +1,20 @@
 """`printf` in a kernel."""
 
-import ctypes
 import re
 import struct
 import sys
 
-from grader.vgpu.memory import Memory
-from grader.vgpu.runtime.jit import jit
+from grader.vgpu.shift import Core
 
 _MAX_TEXT_BYTES = 4096
-_CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{1,3})?)(h*|l*)([diuxXofFeEgGcsp%])")
+_CONVERSION = re.compile(r"%([-+ #0]*\d{0,3}(?:\.\d{1,3})?)(h*|l*|z)([diuxXofFeEgGcsp%])")
 
 
-def print_from_kernel(memory: Memory, thread: int, format_address: int, values: int) -> None:
-    def read(address: int, nbytes: int) -> bytes:
-        start, available = memory.raw_bytes(address, thread)
-        return ctypes.string_at(start, min(nbytes, available)) if available else b""
+def text_at(core: Core, address: int) -> str:
+    return core.read(address, _MAX_TEXT_BYTES).partition(b"\0")[0].decode(errors="replace")
 
-    def text(address: int) -> str:
-        return read(address, _MAX_TEXT_BYTES).partition(b"\0")[0].decode(errors="replace")
 
+def print_from_kernel(core: Core, format_address: int, values: int) -> None:
     offset = 0
 
     def convert(match: re.Match[str]) -> str:
@@ -30,14 +25,15 @@ def print_from_kernel(memory: Memory, thread: int, format_address: int, values: 
         if letter in "fFeEgG":
             code = "d"
         else:
-            code = "q" if length.startswith("l") or letter in "sp" else "i"
+            code = "q" if length[:1] in ("l", "z") or letter in "sp" else "i"
             code = code if letter in "di" else code.upper()
         width = struct.calcsize(code)
         offset += -offset % width + width
-        (value,) = struct.unpack(code, read(values + offset - width, width).ljust(width, b"\0"))
+        packed = core.read(values + offset - width, width).ljust(width, b"\0")
+        (value,) = struct.unpack(code, packed)
         if letter in "sc":
-            return f"%{flags}s" % (text(value) if letter == "s" else chr(value % 256))
-        return str(f"%{flags}{letter.replace('p', 'x')}" % value)
+            return f"%{flags}s" % (text_at(core, value) if letter == "s" else chr(value % 256))
+        return f"{value:#x}" if letter == "p" else str(f"%{flags}{letter}" % value)
 
-    written = sys.stdout.write(_CONVERSION.sub(convert, text(format_address)))
-    jit().set(printed_characters=jit()["printed_characters"] + max(written or 0, 1))
+    written = sys.stdout.write(_CONVERSION.sub(convert, text_at(core, format_address)))
+    core.set(characters_left=core["characters_left"] - max(written or 0, 1))

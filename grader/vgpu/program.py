@@ -1,72 +1,119 @@
-"""A kernel's PTX, compiled for the host."""
+"""PTX, loaded: its variables on the device and its kernels compiled for the host."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.lowering.kernel import lower
-from grader.vgpu.memory import Memory
+from grader.vgpu.lowering.meters import Meters
+from grader.vgpu.memory import Allocation, Memory
 from grader.vgpu.ptx.flatten import flatten
 from grader.vgpu.ptx.parser import parse
-from grader.vgpu.ptx.syntax import Instruction, Variable
+from grader.vgpu.ptx.syntax import Variable
 from grader.vgpu.runtime import layout
-from grader.vgpu.runtime.jit import jit
-from grader.vgpu.sites import MARK_HOST, Sites
+from grader.vgpu.runtime.jit import machine_code
+from grader.vgpu.sites import Locator, Sites
 
-DYNAMIC_SHARED_REGION = 1  # 0 is where null points
+_symbols = (f"kernel{number}" for number in itertools.count())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     name: str
-    entry: int  # the address of the machine code
+    symbol: str
+    code: bytes
     parameters: list[Variable]
     frame_bytes: int
-    smallest_access: int
     block_variables: dict[int, Variable]  # static shared and local memory, by region
-    has_own_locks: bool  # orders its blocks with fences and atomics
+    sites: Sites
+    meters: Meters
+    needs_one_core: bool
 
     def static_bytes(self, space: str) -> int:
         return sum(item.nbytes for item in self.block_variables.values() if item.space == space)
 
 
-def build(ptx: str, entry: str, name: str, memory: Memory, sites: Sites) -> Program:
-    kernel = flatten(parse(ptx), entry)
-    addresses: dict[str, int] = {}
-    block_variables: dict[int, Variable] = {}
-    for variable in kernel.variables.values():
-        if variable.space in ("global", "const"):
-            addresses[variable.name] = _place_on_device(variable, memory)
-        elif variable.is_extern:
-            addresses[variable.name] = layout.block_address(DYNAMIC_SHARED_REGION)
-        else:
-            region = DYNAMIC_SHARED_REGION + 1 + len(block_variables)
-            if region == layout.BLOCK_REGIONS:
-                raise Unsupported(f"a kernel with {region} shared and local arrays")
-            block_variables[region] = variable
-            addresses[variable.name] = layout.block_address(region)
-    symbol = jit().fresh_symbol()
-    lowered = lower(kernel, symbol, addresses, sites)
-    jit().add(lowered.ir)
-    opcodes = {item.opcode for item in kernel.body if isinstance(item, Instruction)}
-    return Program(
-        name=name,
-        entry=jit().function(symbol),
-        parameters=kernel.parameters,
-        frame_bytes=lowered.frame_bytes,
-        smallest_access=lowered.smallest_access,
-        block_variables=block_variables,
-        has_own_locks="atom" in opcodes and bool(opcodes & {"membar", "fence"}),
-    )
+class LoadedModule:
+    def __init__(
+        self,
+        ptx: Sequence[str],
+        memory: Memory,
+        locator: Locator,
+        own_time: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self._memory = memory
+        self._locator = locator
+        self._own_time = own_time
+        self._module = parse(*ptx)
+        self._programs: dict[str, Program] = {}
+        self._placed: dict[str, Allocation] = {}
+
+    @property
+    def entries(self) -> list[str]:
+        return [name for name, function in self._module.functions.items() if function.is_kernel]
+
+    @property
+    def variables(self) -> list[str]:
+        return [name for name, item in self._module.variables.items() if _is_on_device(item)]
+
+    def kernel(self, entry: str, name: str) -> Program:
+        """`name` is what the student calls it."""
+        if entry not in self._programs:
+            with self._own_time():
+                self._programs[entry] = self._build(entry, name)
+        return self._programs[entry]
+
+    def variable(self, name: str) -> Allocation:
+        if name not in self._module.variables:
+            raise Unsupported(f"a pointer to {name}, which is not a variable")
+        return self._place(self._module.variables[name])
+
+    def _build(self, entry: str, name: str) -> Program:
+        kernel = flatten(self._module, entry)
+        addresses: dict[str, int] = {}
+        block_variables: dict[int, Variable] = {}
+        for variable in kernel.variables.values():
+            if _is_on_device(variable):
+                addresses[variable.name] = self._place(variable).address
+            elif variable.is_extern:
+                addresses[variable.name] = layout.block_address(layout.DYNAMIC_SHARED_REGION)
+            else:
+                region = layout.FIRST_VARIABLE_REGION + len(block_variables)
+                if region in layout.LAUNCH_ARRAY_REGIONS:
+                    raise Unsupported(f"over {len(block_variables)} shared and local arrays")
+                stacked = layout.padded(variable.nbytes) * (layout.MAX_DEPTH + 1)
+                nbytes = stacked if variable.is_stacked else variable.nbytes
+                block_variables[region] = replace(variable, nbytes=nbytes)
+                addresses[variable.name] = layout.block_address(region)
+        symbol, sites = next(_symbols), Sites(self._locator)
+        lowered = lower(kernel, symbol, addresses, sites)
+        return Program(
+            name=name,
+            symbol=symbol,
+            code=machine_code(lowered.ir),
+            parameters=kernel.parameters,
+            frame_bytes=lowered.frame_bytes,
+            block_variables=block_variables,
+            sites=sites,
+            meters=lowered.meters,
+            needs_one_core=lowered.needs_one_core,
+        )
+
+    def _place(self, variable: Variable) -> Allocation:
+        if variable.name not in self._placed:
+            if variable.is_extern:
+                raise Unsupported(f"the variable {variable.name}, which no linked file defines")
+            allocation = self._memory.allocate_filled(variable.initial, variable.nbytes)
+            self._placed[variable.name] = allocation
+            for offset, target, addend, part in variable.pointers:
+                address = np.array([self.variable(target).address + addend]).view(np.uint8)[part]
+                allocation.data[offset : offset + address.size] = address
+        return self._placed[variable.name]
 
 
-def _place_on_device(variable: Variable, memory: Memory) -> int:
-    if variable.initial is None or variable.is_extern:
-        raise Unsupported(f"the module variable {variable.name}, which a linker must fill in")
-    # Whole words, and a zero after a string.
-    allocation = memory.allocate((variable.nbytes // 4 + 1) * 4, "device")
-    allocation.data[:] = 0
-    allocation.data[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
-    allocation.marks[:] = MARK_HOST
-    return allocation.address
+def _is_on_device(variable: Variable) -> bool:
+    return variable.space in ("global", "const")

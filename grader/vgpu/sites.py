@@ -1,4 +1,4 @@
-"""Numbers for the student's lines, small enough to store beside each word of memory."""
+"""Numbers for the student's lines, small enough to store beside memory."""
 
 from typing import Protocol
 
@@ -6,10 +6,10 @@ from grader.model.finding import Location
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.ptx.syntax import Origin
 
-# A cell's mark is one of these, or else the site of the unset load that spoilt it.
-MARK_UNSET, MARK_HOST, MARK_KERNEL = range(3)
-FIRST_SITE = 3
-SITE_LIMIT = 1 << 16
+# A byte's mark is one of these, or else stands for the unset load that spoilt it.
+MARK_HOST, MARK_KERNEL, MARK_UNSET = range(3)
+SPOILT_MARKS = range(3, 256)
+SITE_LIMIT = 1 << 13
 
 
 class Locator(Protocol):
@@ -26,20 +26,22 @@ class Locator(Protocol):
 
 
 class Sites:
+    """The lines of one kernel."""
+
     def __init__(self, locator: Locator) -> None:
         self._locator = locator
-        self._numbers: dict[Location | None, int] = {}
-        self._locations: list[Location | None] = []
+        self._numbers: dict[Location | None, int] = {None: 0}
+        self._locations: list[Location | None] = [None]
 
     def number(self, origin: Origin) -> int:
         places = (self._locator.resolve(path, line) for path, line in origin if line)
         where = next(filter(None, places), None)
         if where not in self._numbers:
-            if FIRST_SITE + len(self._locations) == SITE_LIMIT:
-                raise Unsupported("this many lines of kernel code")
-            self._numbers[where] = FIRST_SITE + len(self._locations)
+            if len(self._locations) == SITE_LIMIT:
+                raise Unsupported(f"a kernel of more than {SITE_LIMIT:,} lines")
+            self._numbers[where] = len(self._locations)
             self._locations.append(where)
         return self._numbers[where]
 
     def location(self, number: int) -> Location | None:
-        return self._locations[number - FIRST_SITE]
+        return self._locations[number]

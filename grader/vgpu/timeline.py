@@ -5,6 +5,7 @@ entitled to know that. Durations are unlike each other, so a time shows what it 
 say nothing about speed.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from grader.model.trace import AnyOperation, Compile, Copy, Launch, Reading, Rec
 from grader.vgpu.errors import Halt
 
 DEFAULT_STREAM = 0
-MAX_OPERATIONS = 200_000
+FIRST_HANDLE = 16  # libraries give lower numbers to their default streams
 
 _COMPILE_MS = 211.0
 _LAUNCH_MS = 5.87
@@ -49,8 +50,12 @@ class Step:
 
 
 class Timeline:
-    def __init__(self) -> None:
+    def __init__(self, max_operations: int) -> None:
         self.host = Point()
+        self.free_streams: set[int] = set()  # that the default stream does not order
+        self._max_operations = max_operations
+        self._handles = itertools.count(FIRST_HANDLE)
+        self._last_numbers: dict[int, int] = {}
         self.trace = Trace()
         self._tails: dict[int, Point] = {}
         self._earlier = 0  # operations in the traces before this one
@@ -60,6 +65,15 @@ class Timeline:
         self.trace = Trace()
         self.host = self.end_of_everything()
         self._tails.clear()
+
+    def new_stream(self, blocking: bool = True) -> int:
+        stream = next(self._handles)
+        if not blocking:
+            self.free_streams.add(stream)
+        return stream
+
+    def last_number(self, stream: int) -> int:
+        return self._last_numbers.get(stream, 0)
 
     def operation(self, number: int) -> AnyOperation:
         return self.trace.operations[number - self._earlier - 1]
@@ -75,17 +89,17 @@ class Timeline:
         stream = operation.stream
         start = self.end_of_stream(stream)
         operation.start_ms, operation.end_ms = start.ms, start.ms + _duration(operation)
-        number = self._append(operation)
+        number = self._last_numbers[stream] = self._append(operation)
         self._tails[stream] = Point(operation.end_ms, start.done | {stream: number})
         return Step(stream, number, self._tails[stream])
 
     def end_of_stream(self, stream: int) -> Point:
-        """The default stream waits for every other, and every other for it."""
+        """The default stream waits for every blocking one, and each of those for it."""
         if stream == DEFAULT_STREAM:
-            return self.end_of_everything()
-        return self.host.after(
-            *(self._tails.get(key, self.host) for key in (stream, DEFAULT_STREAM))
-        )
+            streams = self._tails.keys() - self.free_streams
+        else:
+            streams = {stream} if stream in self.free_streams else {stream, DEFAULT_STREAM}
+        return self.host.after(*(self._tails.get(key, self.host) for key in streams))
 
     def end_of_everything(self) -> Point:
         return self.host.after(*self._tails.values())
@@ -117,10 +131,10 @@ class Timeline:
         return all(self.host.knows(stream, number) for stream, number in point.done.items())
 
     def _append(self, operation: AnyOperation) -> int:
-        if len(self.trace.operations) == MAX_OPERATIONS:
+        if len(self.trace.operations) == self._max_operations:
             finding = Finding(
                 code="timeout",
-                message=f"One call reached the limit of {MAX_OPERATIONS:,} GPU operations.",
+                message=f"One call reached the limit of {self._max_operations:,} operations.",
                 hint="Does the loop around this line end? Each launch or copy should do much work.",
             )
             raise Halt(finding.at(operation.where))

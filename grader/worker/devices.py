@@ -21,6 +21,9 @@ class Device:
         """Entered around student code. Leaves what it saw in the reply."""
         yield
 
+    def start_afresh(self) -> None:
+        """The program is about to be imported, perhaps not for the first time."""
+
     def finish(self, answer: list[NDArray[Any]]) -> None:
         """The function has returned. Wait for whatever it started."""
 

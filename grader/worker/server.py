@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shutil
 import sys
 import time
 import traceback
@@ -60,6 +61,7 @@ class _Server:
     def __init__(self, device_kind: str, files: StudentFiles) -> None:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
         self._files = files
+        _copy_into_working_folder(files.folder)
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
         self._program: Program | None = None
@@ -84,6 +86,7 @@ class _Server:
 
     def _load(self, request: Load, reply: Reply) -> None:
         self._program = None
+        self.device.start_afresh()
         before = _data_bytes()
         at_import = Reply()  # what top-level code does on the device is not graded
         with (
@@ -156,6 +159,13 @@ class _StudentCode:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is not None:
             raise _StudentError(error)
+
+
+def _copy_into_working_folder(folder: Path) -> None:
+    """Programs open their kernel files by relative names. Modules stay on the import path."""
+    for path in folder.iterdir():
+        if path.suffix != ".py":
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, path.name)
 
 
 def _data_bytes() -> int:

@@ -63,12 +63,15 @@ class VirtualDevice(Device):
             with unset_host_memory():
                 yield
         finally:
-            reply.trace, reply.findings = self._gpu.trace, self._gpu.findings
+            reply.trace, reply.findings = self._gpu.trace_with_costs(), self._gpu.findings
             # Whatever the program made of it, this is why the call went wrong.
             if isinstance(self._stopped, Halt | Unsupported):
                 reply.error = explain(self._stopped, self._files)
             elif self._stopped:
                 reply.fault = "".join(traceback.format_exception(self._stopped))
+
+    def start_afresh(self) -> None:
+        self._gpu.imports += 1
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self._guarded(self._gpu.judge_answer)(answer)

@@ -305,12 +305,13 @@ def case_device_memory_hog():
     cuda.device_array((10**6, 10**6))  # expect: out-of-memory
 
 
-def case_grid_barrier():
+def case_a_block_skips_the_grid_barrier():
     @cuda.jit
     def kernel(x):
-        cuda.cg.this_grid().sync()
+        if cuda.blockIdx.x:
+            cuda.cg.this_grid().sync()  # expect: divergent-barrier
 
-    kernel[1, 1](ones(1))  # expect: unsupported
+    kernel[2, 1](ones(1))
 
 
 def case_another_library():

@@ -6,13 +6,21 @@ from grader.vgpu.lowering.emitter import Emitter
 from grader.vgpu.ptx.syntax import Group, Immediate, Instruction, names_in
 from grader.vgpu.runtime.layout import State
 
-OPCODES = ("bar", "barrier", "shfl", "vote")
+OPCODES = ("bar", "barrier", "shfl", "vote", "match", "redux", "activemask", "grid_barrier")
+
+_LANES = "<32 x i64>"
+_REDUCTIONS = {"add": 0, "or": 0, "xor": 0, "and": -1, "umax": 0, "umin": -1}  # to their identities
+_REDUCTIONS |= {"smax": -(2**31), "smin": 2**31 - 1}
 
 
 class Pause(NamedTuple):
     state: State
     members: str = "0"  # the lanes that must arrive
     offer: str = "0"  # an i64 for the others to read
+
+
+def converge(out: Emitter) -> Pause:
+    return Pause(State.CONVERGING, str(out.meters.flow.rank(out.position)))
 
 
 def arrive(out: Emitter, op: Instruction) -> Pause:
@@ -22,17 +30,27 @@ def arrive(out: Emitter, op: Instruction) -> Pause:
         taint = out.cast(out.taint_of(*names_in(op.operands[1:2])), "b32", "b64")
         offer = out.binary("or", "b64", value, out.binary("shl", "b64", taint, 32))
         return Pause(State.AT_WARP_BARRIER, out.read(op.operands[4], "b32"), offer)
-    if op.opcode == "vote":
-        offer = out.cast(out.read(op.operands[1], "pred"), "pred", "b64")
-        return Pause(State.AT_WARP_BARRIER, out.read(op.operands[2], "b32"), offer)
+    if op.opcode in ("vote", "match", "redux"):
+        return Pause(State.AT_WARP_BARRIER, out.read(op.operands[2], "b32"), _offer(out, op))
+    if op.opcode == "activemask":
+        return converge(out)
+    if op.opcode == "grid_barrier":
+        out.declarations.add("@wants_grid_barrier = external global i64")
+        out.emit("store i64 1, ptr @wants_grid_barrier")
+        return Pause(State.AT_BARRIER)
     if "warp" in op.modifiers:
         return Pause(State.AT_WARP_BARRIER, out.read(op.operands[0], "b32"))
     if "red" in op.modifiers and len(op.operands) == 3:
         offer = out.cast(out.read(op.operands[2], "pred"), "pred", "b64")
         return Pause(State.AT_BARRIER, offer=offer)
-    if "sync" in op.modifiers and op.operands == (Immediate(0),):
+    if "sync" in op.modifiers and len(op.operands) == 1 and isinstance(op.operands[0], Immediate):
         return Pause(State.AT_BARRIER)
     raise ValueError(op)
+
+
+def _offer(out: Emitter, op: Instruction) -> str:
+    type_ = "pred" if op.opcode == "vote" else op.type
+    return out.cast(out.read(op.operands[1], type_), type_, "b64")
 
 
 def leave(out: Emitter, op: Instruction) -> None:
@@ -41,8 +59,44 @@ def leave(out: Emitter, op: Instruction) -> None:
         _finish_shuffle(out, op)
     elif op.opcode == "vote":
         _finish_vote(out, op, "@warp_ballot", "@warp_group")
+    elif op.opcode == "match":
+        _finish_match(out, op)
+    elif op.opcode == "redux":
+        _finish_reduction(out, op)
+    elif op.opcode == "activemask":
+        out.result(op, out.runtime_variable("@warp_group"), "b64")
+    elif op.opcode == "grid_barrier":
+        out.result(op, "0", "b32")
     elif "red" in op.modifiers:
         _finish_vote(out, op, "@barrier_votes", "@barrier_threads")
+
+
+def _finish_match(out: Emitter, op: Instruction) -> None:
+    single = out.value(f"insertelement {_LANES} poison, i64 {_offer(out, op)}, i32 0")
+    own = out.value(f"shufflevector {_LANES} {single}, {_LANES} poison, <32 x i32> zeroinitializer")
+    equal = out.value(f"icmp eq {_LANES} {out.runtime_variable('@warp_offers', _LANES)}, {own}")
+    group = out.runtime_variable("@warp_group", "i32")
+    alike = out.binary("and", "b32", out.value(f"bitcast <32 x i1> {equal} to i32"), group)
+    target = op.operands[0]
+    if "all" in op.modifiers:
+        is_unanimous = out.binary("icmp eq", "b32", alike, group)
+        alike = out.select(is_unanimous, "b32", alike, 0)
+        if isinstance(target, Group):
+            target, predicate = target.items
+            out.write(predicate, is_unanimous, "pred")
+    out.write(target, alike, "b32")
+
+
+def _finish_reduction(out: Emitter, op: Instruction) -> None:
+    if op.type not in ("s32", "u32", "b32"):
+        raise ValueError(op)
+    name, words = op.modifiers[1], "<32 x i32>"
+    name = name if name in _REDUCTIONS else op.type[0] + name
+    offers = out.value(f"trunc {_LANES} {out.runtime_variable('@warp_offers', _LANES)} to {words}")
+    group = out.value(f"bitcast i32 {out.runtime_variable('@warp_group', 'i32')} to <32 x i1>")
+    identity = f"{words} splat (i32 {_REDUCTIONS[name]})"
+    terms = out.value(f"select <32 x i1> {group}, {words} {offers}, {identity}")
+    out.result(op, out.call("i32", f"llvm.vector.reduce.{name}.v32i32", (words, terms)))
 
 
 def _finish_vote(out: Emitter, op: Instruction, ayes: str, everyone: str) -> None:

@@ -1,28 +1,34 @@
 """Writes LLVM IR as text, and reads and writes PTX operands.
 
 A register is an alloca. One that can hold a value from memory has a second alloca, its taint:
-0, or the site of the unset load that the value came from.
+0, or the mark of the unset load that the value came from.
 """
 
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
-from grader.vgpu.errors import Unsupported
-from grader.vgpu.ptx.dataflow import memory_derived
-from grader.vgpu.ptx.syntax import TYPE_BITS, Function, Immediate, Instruction, Name, Operand
+from grader.vgpu.lowering.meters import Meters
+from grader.vgpu.lowering.registers import special
+from grader.vgpu.ptx.dataflow import Derivations
+from grader.vgpu.ptx.flow import Flow
+from grader.vgpu.ptx.syntax import (
+    TYPE_BITS,
+    Function,
+    Immediate,
+    Instruction,
+    Name,
+    Operand,
+    Variable,
+)
+from grader.vgpu.runtime import layout
 from grader.vgpu.sites import Sites
 
 Lowering = Callable[["Emitter", Instruction], None]
 
-# Keyed by opcode, or by opcode and "int" or "float" where the two differ.
+# Keyed by opcode, or by opcode and "int", "float" or "half" where these differ.
 LOWERINGS: dict[tuple[str, str], Lowering] = {}
-
-_LAUNCH_REGISTERS = {
-    f"%{register}.{axis}": f"@{variable}_{axis}"
-    for register, variable in (("ntid", "block_dim"), ("ctaid", "block"), ("nctaid", "grid_dim"))
-    for axis in "xyz"
-} | {"%dynamic_smem_size": "@dynamic_shared_bytes"}
 
 
 def lowers(*opcodes: str, kind: str = "") -> Callable[[Lowering], Lowering]:
@@ -34,7 +40,8 @@ def lowers(*opcodes: str, kind: str = "") -> Callable[[Lowering], Lowering]:
 
 
 def is_float(type_: str) -> bool:
-    return type_[0] == "f"
+    """Half types are kept as bits."""
+    return type_ in ("f32", "f64")
 
 
 def llvm(type_: str) -> str:
@@ -42,7 +49,13 @@ def llvm(type_: str) -> str:
 
 
 def _bits(type_: str) -> int:
-    return 1 if type_ == "pred" else int(type_[1:])
+    return TYPE_BITS.get(type_) or int(type_[1:])
+
+
+def parameter_offsets(parameters: list[Variable]) -> dict[str, int]:
+    """Where each parameter lies in a launch's argument buffer."""
+    ends = accumulate((layout.padded(parameter.nbytes) for parameter in parameters), initial=0)
+    return dict(zip((parameter.name for parameter in parameters), ends, strict=False))
 
 
 class Emitter:
@@ -51,17 +64,25 @@ class Emitter:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self.slots = {name: f"%r{index}" for index, name in enumerate(kernel.registers)}
-        self.tainted = memory_derived(kernel)
+        self.derivations = Derivations(kernel)
+        self.tainted = self.derivations.of_memory()
+        self.meters = Meters(Flow(kernel))
+        self.parameter_offsets = parameter_offsets(kernel.parameters)
+        start = layout.block_address(layout.PARAMETER_REGION)
+        self.addresses = addresses | {name: start + n for name, n in self.parameter_offsets.items()}
         self.site = 0
-        self.smallest_access = 8
-        self._addresses = addresses
+        self.position = 0
         self._sites = sites
         self._count = 0
         self._sources: list[str] = []
 
-    def begin(self, instruction: Instruction) -> None:
+    def begin(self, position: int, instruction: Instruction) -> None:
+        self.position = position
         self.site = self._sites.number(instruction.origin)
         self._sources = instruction.read
+
+    def probe(self, width: int) -> int:
+        return self.meters.probe(self.position, self.site, width)
 
     def emit(self, line: str) -> None:
         self.lines.append(line)
@@ -84,26 +105,31 @@ class Emitter:
     def call(self, result: str, function: str, *arguments: tuple[str, object]) -> str:
         """Call the runtime or an intrinsic. Types are LLVM's."""
         signature = ", ".join(type_ for type_, _ in arguments)
-        self.declarations.add(f"declare {result} @{function}({signature})")
+        self.declarations.add(f"declare {result} @{function}({signature}) nounwind nonlazybind")
         listed = ", ".join(f"{type_} {argument}" for type_, argument in arguments)
         if result == "void":
             self.emit(f"call void @{function}({listed})")
             return ""
         return self.value(f"call {result} @{function}({listed})")
 
+    def tell(self, function: str, event: layout.Event, first: object, second: object = 0) -> str:
+        details = [("i64", detail) for detail in (int(event), self.site, first, second)]
+        return self.call("i64" if function == "tell" else "void", function, *details)
+
     def intrinsic(self, name: str, type_: str, *arguments: object) -> str:
         suffix = type_ if is_float(type_) else llvm(type_)
         typed = [(llvm(type_), argument) for argument in arguments]
         return self.call(llvm(type_), f"llvm.{name}.{suffix}", *typed)
 
-    def runtime_variable(self, name: str) -> str:
+    def runtime_variable(self, name: str, type_: str = "i64") -> str:
         self.declarations.add(f"{name} = external global i64")
-        return self.value(f"load i64, ptr {name}")
+        return self.value(f"load {type_}, ptr {name}, align 8")
 
     @contextmanager
-    def when(self, condition: str) -> Iterator[None]:
+    def when(self, condition: str, *, is_rare: bool = False) -> Iterator[None]:
         inside, after = self.fresh(), self.fresh()
-        self.emit(f"br i1 {condition}, label %{inside}, label %{after}")
+        odds = ', !prof !{!"branch_weights", i32 1, i32 2000}' if is_rare else ""
+        self.emit(f"br i1 {condition}, label %{inside}, label %{after}{odds}")
         self.emit(f"{inside}:")
         yield
         self.emit(f"br label %{after}")
@@ -129,7 +155,7 @@ class Emitter:
         if not isinstance(operand, Name):
             raise ValueError(operand)
         if operand.text not in self.slots:
-            return self.cast(self._special(operand.text), "u64", type_)
+            return self.cast(self._named_value(operand.text), "u64", type_)
         declared = self.kernel.registers[operand.text]
         value = self.value(f"load {llvm(declared)}, ptr {self.slots[operand.text]}")
         if operand.negated:
@@ -167,8 +193,8 @@ class Emitter:
         """A branch or an address is a use: it must not depend on an unset value."""
         taint = self.taint_of(*names)
         if taint != "0":
-            with self.when(self.binary("icmp ne", "u32", taint, 0)):
-                self.call("void", "unset_value_used", ("i32", taint))
+            with self.when(self.binary("icmp ne", "u32", taint, 0), is_rare=True):
+                self.tell("tell_once", layout.Event.UNSET_USE, self.cast(taint, "u32", "u64"))
 
     def _constant(self, immediate: Immediate, type_: str) -> str:
         value, bits = immediate
@@ -184,20 +210,12 @@ class Emitter:
             return self.cast(str(int.from_bytes(packed, "little")), f"b{TYPE_BITS[type_]}", type_)
         return str(int(value) % (1 << _bits(type_)))
 
-    def _special(self, name: str) -> str:
-        if name in self._addresses:
-            return str(self._addresses[name])
-        if name in _LAUNCH_REGISTERS:
-            return self.runtime_variable(_LAUNCH_REGISTERS[name])
-        if name in ("%tid.x", "%tid.y", "%tid.z"):
-            return f"%thread_{name[-1]}"
-        if name == "WARP_SZ":
-            return "32"
-        if name == "%warpid":
-            return self.binary("lshr", "u64", "%thread", 5)
-        lane = self.binary("and", "u64", "%thread", 31)
-        if name == "%laneid":
-            return lane
-        if name == "%lanemask_lt":
-            return self.binary("sub", "u64", self.binary("shl", "u64", 1, lane), 1)
-        raise Unsupported(f"the PTX operand {name}")
+    def _named_value(self, name: str) -> str:
+        if name not in self.addresses:
+            return special(self, name)
+        variable = self.kernel.variables.get(name)
+        if variable is None or not variable.is_stacked:
+            return str(self.addresses[name])
+        depth = self.value("load i64, ptr %depth")
+        offset = self.binary("mul", "u64", depth, layout.padded(variable.nbytes))
+        return self.binary("add", "u64", self.addresses[name], offset)

@@ -1,6 +1,7 @@
 """Floating-point arithmetic and conversions. Approximate instructions are computed exactly."""
 
 from collections.abc import Callable
+from functools import partial
 
 from grader.vgpu.lowering.emitter import Emitter, is_float, llvm, lowers
 from grader.vgpu.ptx.syntax import TYPE_BITS, Immediate, Instruction
@@ -13,40 +14,60 @@ _INTRINSICS = {
     "mad": "fma",
     "sqrt": "sqrt",
     "abs": "fabs",
-    "min": "minnum",
-    "max": "maxnum",
     "sin": "sin",
     "cos": "cos",
     "lg2": "log2",
     "ex2": "exp2",
     "tanh": "tanh",
 }
-ARITHMETIC = {"add", "sub", "mul", "div", "rcp", "rsqrt", "neg", *_INTRINSICS}
+ARITHMETIC = {"add", "sub", "mul", "div", "rcp", "rsqrt", "neg", "min", "max", *_INTRINSICS}
+# As masks of llvm.is.fpclass. The manual counts zeros as normal.
+_CLASSES = {
+    "finite": 0x1F8,
+    "infinite": 0x204,
+    "number": 0x3FC,
+    "notanumber": 0x003,
+    "normal": 0x168,
+    "subnormal": 0x090,
+}
+
+
+def rounding_mode(op: Instruction) -> int:
+    return next((_DIRECTED[name] for name in op.modifiers if name in _DIRECTED), _TO_NEAREST)
+
+
+def without_tiny(out: Emitter, value: str, type_: str, smallest: float) -> str:
+    limit = out.read(Immediate(smallest), type_)
+    is_tiny = out.binary("fcmp olt", type_, out.intrinsic("fabs", type_, value), limit)
+    return out.select(is_tiny, type_, out.intrinsic("copysign", type_, "0.0", value), value)
 
 
 def flushed(out: Emitter, op: Instruction, value: str, type_: str) -> str:
-    """With .ftz, a subnormal float32 counts as zero."""
-    if "ftz" not in op.modifiers or type_ != "f32":
-        return value
-    smallest = out.read(Immediate(2.0**-126), type_)
-    is_tiny = out.binary("fcmp olt", type_, out.intrinsic("fabs", type_, value), smallest)
-    return out.select(is_tiny, type_, out.intrinsic("copysign", type_, "0.0", value), value)
+    """With .ftz, a subnormal float32 counts as zero. So does a float64, in an approximation."""
+    if "ftz" in op.modifiers and type_ == "f32":
+        return without_tiny(out, value, type_, 2.0**-126)
+    if "ftz" in op.modifiers and type_ == "f64" and "approx" in op.modifiers:
+        return without_tiny(out, value, type_, 2.0**-1022)
+    return value
+
+
+def saturated(out: Emitter, value: str, type_: str) -> str:
+    value = out.select(out.binary("fcmp ogt", type_, value, "0.0"), type_, value, "0.0")
+    return out.intrinsic("minnum", type_, value, "1.0")
 
 
 def _finished(out: Emitter, op: Instruction, value: str, type_: str) -> str:
     value = flushed(out, op, value, type_)
-    if "sat" in op.modifiers:
-        value = out.intrinsic("minnum", type_, out.intrinsic("maxnum", type_, value, "0.0"), "1.0")
-    return value
+    return saturated(out, value, type_) if "sat" in op.modifiers else value
 
 
 def _rounded(
-    out: Emitter, op: Instruction, compute: Callable[..., str], values: list[str], source: str
+    out: Emitter, op: Instruction, operation: Callable[..., str], values: list[str], source: str
 ) -> str:
     """Compute in the instruction's rounding mode."""
-    mode = next((_DIRECTED[name] for name in op.modifiers if name in _DIRECTED), None)
-    if mode is None:
-        return compute(*values)
+    mode = rounding_mode(op)
+    if mode == _TO_NEAREST:
+        return operation(*values)
 
     # LLVM assumes the default mode. Volatile accesses keep the work between the two switches.
     def pinned(value: str, type_: str) -> str:
@@ -54,30 +75,34 @@ def _rounded(
         return out.value(f"load volatile {llvm(type_)}, ptr %scratch")
 
     out.call("void", "llvm.set.rounding", ("i32", mode))
-    answer = pinned(compute(*(pinned(value, source) for value in values)), op.type)
+    answer = pinned(operation(*(pinned(value, source) for value in values)), op.type)
     out.call("void", "llvm.set.rounding", ("i32", _TO_NEAREST))
     return answer
+
+
+def compute(out: Emitter, op: Instruction, type_: str, *values: str) -> str:
+    if op.opcode in _INTRINSICS:
+        return out.intrinsic(_INTRINSICS[op.opcode], type_, *values)
+    if op.opcode in ("min", "max"):
+        if len(values) != 2:
+            raise ValueError(op)
+        name = f"{op.opcode}imum" if "NaN" in op.modifiers else f"{op.opcode}imumnum"
+        return out.intrinsic(name, type_, *values)
+    if op.opcode == "neg":
+        return out.value(f"fneg {llvm(type_)} {values[0]}")
+    if op.opcode == "rcp":
+        return out.binary("fdiv", type_, "1.0", *values)
+    if op.opcode == "rsqrt":
+        return out.binary("fdiv", type_, "1.0", out.intrinsic("sqrt", type_, *values))
+    return out.binary(f"f{op.opcode}", type_, *values)
 
 
 @lowers(*ARITHMETIC, kind="float")
 def _arithmetic(out: Emitter, op: Instruction) -> None:
     type_ = op.type
-
-    def compute(*values: str) -> str:
-        if op.opcode in _INTRINSICS:
-            return out.intrinsic(_INTRINSICS[op.opcode], type_, *values)
-        if op.opcode == "neg":
-            return out.value(f"fneg {llvm(type_)} {values[0]}")
-        if op.opcode == "rcp":
-            return out.binary("fdiv", type_, "1.0", values[0])
-        if op.opcode == "rsqrt":
-            return out.binary("fdiv", type_, "1.0", out.intrinsic("sqrt", type_, *values))
-        return out.binary(f"f{op.opcode}", type_, *values)
-
-    if "NaN" in op.modifiers:
-        raise ValueError(op)
     values = [flushed(out, op, value, type_) for value in out.sources(op)]
-    out.result(op, _finished(out, op, _rounded(out, op, compute, values, type_), type_))
+    answer = _rounded(out, op, partial(compute, out, op, type_), values, type_)
+    out.result(op, _finished(out, op, answer, type_))
 
 
 @lowers("copysign")
@@ -86,23 +111,41 @@ def _copy_sign(out: Emitter, op: Instruction) -> None:
     out.result(op, out.intrinsic("copysign", op.type, magnitude, sign))
 
 
+@lowers("testp")
+def _classify(out: Emitter, op: Instruction) -> None:
+    arguments = (llvm(op.type), out.sources(op)[0]), ("i32", _CLASSES[op.modifiers[0]])
+    out.result(op, out.call("i1", f"llvm.is.fpclass.{op.type}", *arguments), "pred")
+
+
 @lowers("cvt")
 def _convert(out: Emitter, op: Instruction) -> None:
     target, source = op.types
-    value = flushed(out, op, out.read(op.operands[1], source), source)
-    for modifier in op.modifiers:
-        if modifier in _TO_INTEGER:
-            value = out.intrinsic(_TO_INTEGER[modifier], source, value)
+    (value,) = out.sources(op, source)
+    out.result(op, converted(out, op, flushed(out, op, value, source), source, target))
+
+
+def whole(out: Emitter, op: Instruction, value: str, type_: str) -> str:
+    """Rounded to a whole number, if the conversion says so."""
+    name = next((_TO_INTEGER[name] for name in op.modifiers if name in _TO_INTEGER), None)
+    return out.intrinsic(name, type_, value) if name else value
+
+
+def converted(out: Emitter, op: Instruction, value: str, source: str, target: str) -> str:
+    value = whole(out, op, value, source)
     if is_float(target):
-        value = _finished(out, op, _to_float(out, op, value, source, target), target)
-    elif is_float(source):
+        return _finished(out, op, _to_float(out, op, value, source, target), target)
+    if is_float(source):
         name = f"llvm.fpto{target[0]}i.sat.{llvm(target)}.{source}"
-        value = out.call(llvm(target), name, (llvm(source), value))
-    elif "sat" in op.modifiers:
-        value = _clamped(out, value, source, target)
-    else:
-        value = out.cast(value, source, target)
-    out.result(op, value)
+        number = out.call(llvm(target), name, (llvm(source), value))
+        bits = TYPE_BITS[target]
+        if op.types[1] != "f64" and bits != 64:
+            return number
+        # The manual: with a 64-bit side, NaN gives the top bit alone.
+        is_nan = out.binary("fcmp uno", source, value, value)
+        return out.select(is_nan, target, 1 << bits - 1, number)
+    if "sat" in op.modifiers:
+        return _clamped(out, value, source, target)
+    return out.cast(value, source, target)
 
 
 def _to_float(out: Emitter, op: Instruction, value: str, source: str, target: str) -> str:
@@ -110,10 +153,10 @@ def _to_float(out: Emitter, op: Instruction, value: str, source: str, target: st
         return value
     operation = {"f32": "fpext", "f64": "fptrunc"}.get(source) or f"{source[0]}itofp"
 
-    def compute(operand: str) -> str:
+    def convert(operand: str) -> str:
         return out.value(f"{operation} {llvm(source)} {operand} to {llvm(target)}")
 
-    return _rounded(out, op, compute, [value], source)
+    return _rounded(out, op, convert, [value], source)
 
 
 def _clamped(out: Emitter, value: str, source: str, target: str) -> str:

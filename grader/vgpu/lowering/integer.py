@@ -1,6 +1,6 @@
-"""Integer arithmetic, logic and bit fields."""
+"""Integer arithmetic and logic."""
 
-from grader.vgpu.lowering.emitter import Emitter, llvm, lowers
+from grader.vgpu.lowering.emitter import Emitter, lowers
 from grader.vgpu.ptx.syntax import TYPE_BITS, Instruction
 
 
@@ -70,7 +70,8 @@ def _divide(out: Emitter, op: Instruction) -> None:
 
 @lowers("min", "max", kind="int")
 def _extreme(out: Emitter, op: Instruction) -> None:
-    out.result(op, out.intrinsic(_sign(op.type) + op.opcode, op.type, *out.sources(op)))
+    value = out.intrinsic(_sign(op.type) + op.opcode, op.type, *out.sources(op))
+    out.result(op, out.intrinsic("smax", op.type, value, 0) if "relu" in op.modifiers else value)
 
 
 @lowers("neg", "abs", kind="int")
@@ -114,91 +115,41 @@ def _shift(out: Emitter, op: Instruction) -> None:
     out.result(op, out.select(out.binary("icmp ult", "u32", distance, bits), type_, shifted, 0))
 
 
-def _joined(out: Emitter, low: str, high: str) -> str:
-    upper = out.binary("shl", "u64", out.cast(high, "u32", "u64"), 32)
-    return out.binary("or", "u64", upper, out.cast(low, "u32", "u64"))
+@lowers("cnot")
+def _is_zero(out: Emitter, op: Instruction) -> None:
+    is_zero = out.binary("icmp eq", op.type, out.sources(op)[0], 0)
+    out.result(op, out.cast(is_zero, "pred", op.type))
 
 
-@lowers("shf")
-def _funnel_shift(out: Emitter, op: Instruction) -> None:
-    low, high, distance = out.sources(op)
-    if "clamp" in op.modifiers:
-        distance = out.intrinsic("umin", "u32", distance, 32)
-    else:
-        distance = out.binary("and", "u32", distance, 31)
-    if "l" in op.modifiers:
-        distance = out.binary("sub", "u32", 32, distance)
-    shifted = out.binary("lshr", "u64", _joined(out, low, high), out.cast(distance, "u32", "u64"))
-    out.result(op, out.cast(shifted, "u64", "u32"))
+@lowers("sad")
+def _add_distance(out: Emitter, op: Instruction) -> None:
+    left, right, addend = out.sources(op)
+    ends = (out.intrinsic(_sign(op.type) + end, op.type, left, right) for end in ("max", "min"))
+    out.result(op, out.binary("add", op.type, out.binary("sub", op.type, *ends), addend))
 
 
-@lowers("popc", "clz")
-def _count_bits(out: Emitter, op: Instruction) -> None:
-    (value,) = out.sources(op)
-    if op.opcode == "popc":
-        number = out.intrinsic("ctpop", op.type, value)
-    else:
-        type_ = llvm(op.type)
-        number = out.call(type_, f"llvm.ctlz.{type_}", (type_, value), ("i1", "false"))
-    out.result(op, out.cast(number, op.type, "u32"), "u32")
-
-
-@lowers("brev")
-def _reverse_bits(out: Emitter, op: Instruction) -> None:
-    out.result(op, out.intrinsic("bitreverse", op.type, *out.sources(op)))
-
-
-def _field(out: Emitter, op: Instruction) -> tuple[str, str]:
-    """A bit field's position and length as u128, each at most the operand's width."""
-    position, length = (
-        out.intrinsic(
-            "umin", "u128", out.cast(out.read(operand, "u8"), "u8", "u128"), TYPE_BITS[op.type]
-        )
-        for operand in op.operands[-2:]
+@lowers("mul24", "mad24")
+def _multiply_24_bits(out: Emitter, op: Instruction) -> None:
+    narrow, wide = f"{op.type[0]}24", _doubled(op.type)
+    left, right, *addend = out.sources(op)
+    factors = (out.cast(out.cast(value, op.type, narrow), narrow, wide) for value in (left, right))
+    product = out.binary(
+        "lshr", wide, out.binary("mul", wide, *factors), 16 * ("hi" in op.modifiers)
     )
-    return position, length
+    product = out.cast(product, wide, op.type)
+    out.result(op, _accumulate(out, op, "add", op.type, product, *addend) if addend else product)
 
 
-def _ones(out: Emitter, length: str) -> str:
-    return out.binary("sub", "u128", out.binary("shl", "u128", 1, length), 1)
+@lowers("dp4a", "dp2a")
+def _dot_product(out: Emitter, op: Instruction) -> None:
+    def part(word: str, type_: str, bits: int, index: int) -> str:
+        narrow = f"{type_[0]}{bits}"
+        shifted = out.binary("lshr", "u32", word, bits * index)
+        return out.cast(out.cast(shifted, "u32", narrow), narrow, "u32")
 
-
-@lowers("bfe")
-def _extract_field(out: Emitter, op: Instruction) -> None:
-    position, length = _field(out, op)
-    value = out.cast(out.read(op.operands[1], op.type), op.type, "u128")
-    field = out.binary(
-        "and", "u128", out.binary("ashr", "u128", value, position), _ones(out, length)
-    )
-    if op.type[0] == "s":
-        sign = out.binary("lshr", "u128", out.binary("shl", "u128", 1, length), 1)
-        field = out.binary("sub", "u128", out.binary("xor", "u128", field, sign), sign)
-    out.result(op, out.cast(field, "u128", op.type))
-
-
-@lowers("bfi")
-def _insert_field(out: Emitter, op: Instruction) -> None:
-    position, length = _field(out, op)
-    field, base = (out.cast(out.read(item, op.type), op.type, "u128") for item in op.operands[1:3])
-    mask = out.binary("shl", "u128", _ones(out, length), position)
-    changes = out.binary("xor", "u128", base, out.binary("shl", "u128", field, position))
-    merged = out.binary("xor", "u128", base, out.binary("and", "u128", changes, mask))
-    out.result(op, out.cast(merged, "u128", op.type))
-
-
-@lowers("prmt")
-def _permute_bytes(out: Emitter, op: Instruction) -> None:
-    if op.modifiers != ("b32",):
-        raise ValueError(op)
-    low, high, selectors = out.sources(op)
-    pool, answer = _joined(out, low, high), "0"
-    for index in range(4):
-        selector = out.binary("lshr", "u32", selectors, 4 * index)
-        distance = out.binary("shl", "u32", out.binary("and", "u32", selector, 7), 3)
-        shifted = out.binary("lshr", "u64", pool, out.cast(distance, "u32", "u64"))
-        byte = out.cast(shifted, "u64", "u8")
-        wants_sign = out.cast(out.binary("lshr", "u32", selector, 3), "u32", "pred")
-        byte = out.select(wants_sign, "u8", out.binary("ashr", "u8", byte, 7), byte)
-        placed = out.binary("shl", "u32", out.cast(byte, "u8", "u32"), 8 * index)
-        answer = out.binary("or", "u32", answer, placed)
-    out.result(op, answer)
+    left, right, total = out.sources(op)
+    terms, first = int(op.opcode[2]), 2 * ("hi" in op.modifiers)
+    for n in range(terms):
+        factors = part(left, op.types[0], 32 // terms, n), part(right, op.types[1], 8, first + n)
+        total = out.binary("add", "u32", total, out.binary("mul", "u32", *factors))
+    out.result(op, total)

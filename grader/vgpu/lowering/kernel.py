@@ -6,26 +6,43 @@ from typing import NamedTuple
 from grader.vgpu.errors import Unsupported
 
 # Importing these fills LOWERINGS.
-from grader.vgpu.lowering import cooperation, floating, integer, memory, selection  # noqa: F401
+from grader.vgpu.lowering import bits, cooperation, floating, integer, memory, system  # noqa: F401
 from grader.vgpu.lowering.cooperation import Pause
-from grader.vgpu.lowering.emitter import LOWERINGS, Emitter, is_float, llvm
-from grader.vgpu.ptx.dataflow import live_before
-from grader.vgpu.ptx.syntax import TYPE_BITS, Function, Instruction, Label
-from grader.vgpu.runtime.layout import HEAVY_STEPS, State
+from grader.vgpu.lowering.emitter import LOWERINGS, Emitter, is_float
+from grader.vgpu.lowering.frames import Frames
+from grader.vgpu.lowering.meters import Meters
+from grader.vgpu.ptx.polling import find_polling
+from grader.vgpu.ptx.syntax import HALF_TYPES, TYPE_BITS, Function, Instruction, Label, names_in
+from grader.vgpu.runtime.layout import HEAVY_STEPS, MAX_DEPTH, State
 from grader.vgpu.sites import Sites
 
 _COUNTERS = ("steps", "arithmetic", "accesses")
-_FRAME_SLOT_BYTES = 8
 _PARAMETERS = (
-    "i32 %resume, ptr noalias %frame, ptr noalias readonly %arguments, "
+    "i32 %resume, ptr noalias %frame, ptr noalias readonly %arguments, ptr noalias %tallies, "
     "i64 %thread, i64 %thread_x, i64 %thread_y, i64 %thread_z, i64 %fuel"
 )
+_ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
+# These reach outside their block in ways that depend on the order of the blocks.
+_IN_ORDER = {"printf", "malloc", "free", "grid_barrier"}
+# Any other modifier changes an instruction in a way that the lowerings would overlook.
+_MODIFIERS = TYPE_BITS.keys() | {
+    *("rn", "rz", "rm", "rp", "rni", "rzi", "rmi", "rpi", "ftz", "noftz", "sat", "relu", "NaN"),
+    *("approx", "full", "lo", "hi", "wide", "cc", "l", "r", "clamp", "wrap", "shiftamt", "to"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "ls", "hs", "num", "nan"),
+    *("equ", "neu", "ltu", "leu", "gtu", "geu", "and", "or", "xor"),
+    *("finite", "infinite", "number", "notanumber", "normal", "subnormal"),
+    *("global", "shared", "local", "const", "param", "v2", "v4", "v8", "weak", "volatile"),
+    *("relaxed", "acquire", "release", "acq_rel", "sc", "cta", "gpu", "gl", "sys"),
+    *("nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"),
+    *("add", "min", "max", "inc", "dec", "exch", "cas"),
+}
 
 
 class Lowered(NamedTuple):
     ir: str
     frame_bytes: int  # what a thread keeps while it is paused
-    smallest_access: int
+    meters: Meters
+    needs_one_core: bool
 
 
 def lower(kernel: Function, symbol: str, addresses: dict[str, int], sites: Sites) -> Lowered:
@@ -35,71 +52,76 @@ def lower(kernel: Function, symbol: str, addresses: dict[str, int], sites: Sites
     return _KernelWriter(kernel, Emitter(kernel, addresses, sites)).write(symbol)
 
 
+def _kind(op: Instruction) -> str:
+    if HALF_TYPES.keys() & op.types:
+        return "half"
+    return "float" if op.types and is_float(op.type) else "int"
+
+
 class _KernelWriter:
     def __init__(self, kernel: Function, out: Emitter) -> None:
         self._kernel = kernel
         self._out = out
-        self._live = live_before(kernel)
+        self._frames = Frames(out)
+        self._flow = out.meters.flow
+        self._polling = find_polling(kernel, self._flow, out.derivations)
         self._labels = {
             item.name: n for n, item in enumerate(kernel.body) if isinstance(item, Label)
         }
-        self._resume_points: list[int] = []
-        self._frame_slots = 0
+        self._resume_points = 0
         self._uncounted: Counter[str] = Counter()
+        self._is_sampled = out.binary("icmp ne", "u64", out.runtime_variable("@log"), 0)
 
     def write(self, symbol: str) -> Lowered:
         out = self._out
+        prologue, out.lines = out.lines, []
+        targets = {name for _, op in self._kernel.instructions for name in op.read}
         for position, item in enumerate(self._kernel.body):
-            if isinstance(item, Label):
+            if isinstance(item, Instruction):
+                try:
+                    self._instruction(position, item)
+                except (ValueError, KeyError, IndexError, TypeError, OverflowError) as error:
+                    raise Unsupported(f"the PTX instruction {item}") from error
+            elif item.name in targets:
                 self._count()
                 out.emit(f"br label %at{position}")
                 out.emit(f"at{position}:")
-                continue
-            try:
-                self._instruction(position, item)
-            except (ValueError, KeyError, IndexError, TypeError) as error:
-                raise Unsupported(f"the PTX instruction {item}") from error
         self._stop(Pause(State.DONE))
-        cases = " ".join(f"i32 {point}, label %resume{point}" for point in self._resume_points)
+        cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
+        slots = [(f"%{name}", "i64") for name in (*_COUNTERS, "scratch")] + self._frames.all_slots()
         lines = [
             *sorted(out.declarations),
-            f"define void @{symbol}({_PARAMETERS}) {{",
-            *self._allocas(),
+            f"define void @{symbol}({_PARAMETERS}) nounwind {{",
+            *(
+                f"{s} = alloca {type_}\nstore {type_} zeroinitializer, ptr {s}"
+                for s, type_ in slots
+            ),
+            *prologue,
             f"switch i32 %resume, label %start [{cases}]",
             "start:",
             *out.lines,
+            "unreachable",
             "}",
         ]
-        frame_bytes = self._frame_slots * _FRAME_SLOT_BYTES
-        return Lowered("\n".join(lines), frame_bytes, out.smallest_access)
-
-    def _allocas(self) -> list[str]:
-        slots = [(f"%{name}", "i64") for name in (*_COUNTERS, "scratch")] + [("%carry", "i1")]
-        slots += self._slots(-1)
-        return [
-            f"{slot} = alloca {type_}\nstore {type_} zeroinitializer, ptr {slot}"
-            for slot, type_ in slots
-        ]
-
-    def _slots(self, chosen: int) -> list[tuple[str, str]]:
-        """The allocas, with their types, of a bit set of registers."""
-        slots = []
-        for index, (name, type_) in enumerate(self._kernel.registers.items()):
-            if chosen >> index & 1:
-                slots.append((self._out.slots[name], llvm(type_)))
-                if name in self._out.tainted:
-                    slots.append((f"{self._out.slots[name]}.taint", "i32"))
-        return slots
+        opcodes = {op.opcode for _, op in self._kernel.instructions}
+        needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
+        return Lowered("\n".join(lines), self._frames.nbytes, out.meters, needs_one_core)
 
     def _instruction(self, position: int, op: Instruction) -> None:
         out = self._out
-        out.begin(op)
+        out.begin(position, op)
         self._uncounted["steps"] += 1
         if op.guard is None:
             return self._unguarded(position, op)
+        probe = out.probe(0) if op.opcode in ("bra", "exit") else 0
         self._count()
         out.require_set(op.guard.text)
-        with out.when(out.read(op.guard, "pred")):
+        condition = out.read(op.guard, "pred")
+        if probe:
+            with out.when(self._is_sampled, is_rare=True):
+                taken = out.cast(condition, "pred", "u64")
+                out.call("void", "log_probe", ("i64", probe), ("i64", taken))
+        with out.when(condition):
             self._unguarded(position, op)
             self._count()
 
@@ -107,55 +129,78 @@ class _KernelWriter:
         out = self._out
         if op.opcode == "bra":
             self._branch(position, self._labels[op.read[0]])
-        elif op.opcode in ("exit", "trap"):
-            self._stop(Pause(State.DONE if op.opcode == "exit" else State.TRAPPED))
-            out.emit(f"{out.fresh()}:")
+        elif op.opcode in _ENDINGS:
+            self._stop(Pause(_ENDINGS[op.opcode]))
+        elif op.opcode == "descend":
+            self._descend(self._labels[op.read[0]])
+        elif op.opcode == "ascend":
+            self._ascend([self._labels[name] for name in names_in(op.operands[1:])])
         elif op.opcode in cooperation.OPCODES:
-            self._pause(position, op)
-        else:
-            if any("f16" in modifier for modifier in op.modifiers):
-                raise Unsupported(f"half precision ({op})")
-            kind = "float" if op.types and is_float(op.type) else "int"
-            (LOWERINGS.get((op.opcode, kind)) or LOWERINGS[op.opcode, ""])(out, op)
-            is_atomic = op.opcode in ("atom", "red")
-            if kind == "float" and (is_atomic or op.opcode in floating.ARITHMETIC):
-                self._uncounted["arithmetic"] += 1
-            if is_atomic or (op.opcode in ("ld", "ldu", "st") and "param" not in op.modifiers):
-                self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
+            self._pause(position, cooperation.arrive(out, op))
+            cooperation.leave(out, op)
+        elif op.opcode != "surface":
+            self._plain(position, op)
+
+    def _plain(self, position: int, op: Instruction) -> None:
+        out, kind = self._out, _kind(op)
+        if "volatile" in op.modifiers and op.is_access:
+            # Code from before warp barriers counts on a warp's lanes taking these steps together.
+            self._pause(position, cooperation.converge(out))
+        if position in self._polling.acquisitions:
+            out.call("void", "acquire")
+        if not set(op.modifiers) <= _MODIFIERS:
+            raise ValueError(op)
+        (LOWERINGS.get((op.opcode, kind)) or LOWERINGS[op.opcode, ""])(out, op)
+        if kind != "int" and (op.opcode in ("atom", "red") or op.opcode in floating.ARITHMETIC):
+            self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
+            if op.type == "f64":
+                out.meters.note_float64(out.site)
+        if op.is_access:
+            self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
+        if op.opcode == "assertfail":
+            self._stop(Pause(State.TRAPPED))
 
     def _branch(self, position: int, target: int) -> None:
         out = self._out
         self._count()
         if target < position:  # every endless loop passes here
             spent = out.value("load i64, ptr %steps")
-            with out.when(out.binary("icmp sgt", "s64", spent, "%fuel")):
+            with out.when(out.binary("icmp sgt", "s64", spent, "%fuel"), is_rare=True):
                 self._stop(Pause(State.OUT_OF_FUEL))
-                out.emit(f"{out.fresh()}:")
+            if self._polling.loops.intersection(self._flow.loops(target)):
+                self._pause(target, Pause(State.YIELDED))
         out.emit(f"br label %at{target}")
         out.emit(f"{out.fresh()}:")
 
-    def _pause(self, position: int, op: Instruction) -> None:
+    def _descend(self, back: int) -> None:
         out = self._out
         self._uncounted["steps"] += HEAVY_STEPS
-        pause = cooperation.arrive(out, op)
-        kept = self._slots(self._live[position])
-        self._frame_slots = max(self._frame_slots, len(kept))
-        point = len(self._resume_points) + 1
-        self._resume_points.append(point)
-        for index, (slot, type_) in enumerate(kept):
-            self._copy(type_, slot, self._in_frame(index))
-        self._stop(pause, point)
-        out.emit(f"resume{point}:")
-        for index, (slot, type_) in enumerate(kept):
-            self._copy(type_, self._in_frame(index), slot)
-        cooperation.leave(out, op)
+        self._count()
+        depth = out.binary("add", "u64", out.value("load i64, ptr %depth"), 1)
+        with out.when(out.binary("icmp ugt", "u64", depth, MAX_DEPTH), is_rare=True):
+            self._stop(Pause(State.TOO_DEEP))
+        self._frames.save(self._frames.needed_at(back), depth)
+        out.emit(f"store i64 {depth}, ptr %depth")
+        out.emit(f"store i32 {back}, ptr %return_point")
 
-    def _in_frame(self, index: int) -> str:
-        return self._out.value(f"getelementptr i8, ptr %frame, i64 {index * _FRAME_SLOT_BYTES}")
+    def _ascend(self, return_points: list[int]) -> None:
+        out = self._out
+        self._count()
+        point, depth = out.value("load i32, ptr %return_point"), out.value("load i64, ptr %depth")
+        for back in return_points:
+            with out.when(out.binary("icmp eq", "u32", point, back)):
+                self._frames.restore(self._frames.needed_at(back), depth)
+                out.emit(f"br label %at{back}")
+                out.emit(f"{out.fresh()}:")
 
-    def _copy(self, type_: str, source: str, target: str) -> None:
-        value = self._out.value(f"load {type_}, ptr {source}")
-        self._out.emit(f"store {type_} {value}, ptr {target}")
+    def _pause(self, position: int, pause: Pause) -> None:
+        """Stop, and go on here later with the registers that are needed at that position."""
+        self._uncounted["steps"] += HEAVY_STEPS
+        kept = self._frames.needed_at(position)
+        self._resume_points += 1
+        self._frames.save(kept)
+        self._stop(pause, self._resume_points)
+        self._frames.restore(kept)
 
     def _stop(self, pause: Pause, point: int = 0) -> None:
         out = self._out
@@ -164,11 +209,15 @@ class _KernelWriter:
         where = [("i32", value) for value in (int(pause.state), point, out.site, pause.members)]
         out.call("void", "stop", *where, ("i64", pause.offer), *counts)
         out.emit("ret void")
+        out.emit(f"resume{point}:" if point else f"{out.fresh()}:")
 
     def _count(self) -> None:
-        """Add the straight-line code since the last call to the thread's counters."""
+        """Add the straight-line code since the last call to the counters."""
         out = self._out
-        for name, number in self._uncounted.items():
-            total = out.binary("add", "u64", out.value(f"load i64, ptr %{name}"), number)
-            out.emit(f"store i64 {total}, ptr %{name}")
+        places = {f"%{name}": number for name, number in self._uncounted.items()}
+        if (tally := out.meters.end_stretch()) is not None:
+            places[out.value(f"getelementptr i64, ptr %tallies, i64 {tally}")] = 1
+        for place, number in places.items():
+            total = out.binary("add", "u64", out.value(f"load i64, ptr {place}"), number)
+            out.emit(f"store i64 {total}, ptr {place}")
         self._uncounted.clear()

@@ -1,144 +1,167 @@
-"""Loads, stores and atomics. Each goes through the checks in runtime/access.ll."""
+"""Loads, stores and atomics. Each goes through the checks of the runtime."""
 
+from grader.vgpu.lowering import floating, halves
 from grader.vgpu.lowering.emitter import Emitter, is_float, llvm, lowers
 from grader.vgpu.ptx.syntax import (
+    HALF_TYPES,
     TYPE_BITS,
     Address,
-    Function,
     Group,
     Instruction,
     Operand,
     names_in,
 )
-from grader.vgpu.runtime.layout import ATOMIC_BIT
+from grader.vgpu.runtime import layout
 
 _LOADED = "{i64, i32}"
-_ATOMIC_MODIFIERS = {"volatile", "relaxed", "acquire", "release"}
 
 
-def parameter_offsets(kernel: Function) -> dict[str, int]:
-    """Where each parameter lies in the launch's argument buffer."""
-    offsets, offset = {}, 0
-    for parameter in kernel.parameters:
-        offsets[parameter.name] = offset
-        offset += parameter.nbytes
-    return offsets
-
-
-def _address(out: Emitter, operand: Operand, extra: int = 0) -> str:
+def _address(out: Emitter, operand: Operand) -> str:
     if not isinstance(operand, Address):
         raise ValueError(operand)
-    if not extra:
-        out.require_set(*names_in((operand,)))
-    return out.binary("add", "u64", out.read(operand.base, "u64"), operand.offset + extra)
+    out.require_set(*names_in((operand,)))
+    return out.binary("add", "u64", out.read(operand.base, "u64"), operand.offset)
 
 
-def _elements(op: Instruction, operand: Operand) -> list[tuple[int, Operand]]:
-    items = operand.items if isinstance(operand, Group) else (operand,)
-    return [(index * TYPE_BITS[op.type] // 8, item) for index, item in enumerate(items)]
+def _width(op: Instruction) -> int:
+    return TYPE_BITS[op.type] // 8
 
 
-def _access(out: Emitter, op: Instruction, address: str) -> tuple[int, list[tuple[str, object]]]:
-    """The width in bytes, and the arguments that every checked access starts with."""
-    width = TYPE_BITS[op.type] // 8
-    out.smallest_access = min(out.smallest_access, width)
-    is_atomic = op.opcode in ("atom", "red") or _ATOMIC_MODIFIERS.intersection(op.modifiers)
-    return width, [("i64", address), ("i64", out.site | (ATOMIC_BIT if is_atomic else 0))]
+def _elements(
+    out: Emitter, op: Instruction, place: Operand, value: Operand
+) -> list[tuple[Operand, str, int]]:
+    """Each element of a vector with its address and probe. The first speaks for all."""
+    items = value.items if isinstance(value, Group) else (value,)
+    address, total = _address(out, place), len(items) * _width(op)
+    if len(items) > 1:
+        low_bits = out.binary("and", "u64", address, total - 1)
+        with out.when(out.binary("icmp ne", "u64", low_bits, 0), is_rare=True):
+            out.tell("tell_once", layout.Event.MISALIGNED, address, total)
+    probe = 0 if {"local", "const"}.intersection(op.modifiers) else out.probe(total)
+    return [
+        (item, out.binary("add", "u64", address, n * _width(op)), 0 if n else probe)
+        for n, item in enumerate(items)
+    ]
 
 
-def _load(out: Emitter, op: Instruction, address: str) -> tuple[str, str]:
-    width, arguments = _access(out, op, address)
-    loaded = out.call(_LOADED, f"load{width}", *arguments)
+def _checked(
+    out: Emitter, op: Instruction, name: str, address: str, probe: int, *more: tuple[str, object]
+) -> str:
+    access = probe << layout.PROBE_SHIFT | op.is_atomic * layout.ATOMIC_BIT | out.site
+    arguments = [("i64", address), ("i64", access), *more]
+    result = _LOADED if name == "load" else "void"
+    if op.is_atomic:
+        return out.call(result, name, *arguments, ("i64", _width(op)))
+    return out.call(result, f"{name}{_width(op)}", *arguments)
+
+
+def _load(out: Emitter, op: Instruction, address: str, probe: int) -> tuple[str, str]:
+    loaded = _checked(out, op, "load", address, probe)
     bits, taint = (out.value(f"extractvalue {_LOADED} {loaded}, {index}") for index in (0, 1))
     return out.cast(bits, "b64", op.type), taint
 
 
-def _store(out: Emitter, op: Instruction, address: str, value: str, taint: str) -> None:
-    width, arguments = _access(out, op, address)
-    bits = out.cast(value, op.type if is_float(op.type) else f"b{8 * width}", "b64")
-    out.call("void", f"store{width}", *arguments, ("i64", bits), ("i32", taint))
+def _store(out: Emitter, op: Instruction, address: str, probe: int, value: str, taint: str) -> None:
+    bits = out.cast(value, op.type if is_float(op.type) else f"b{TYPE_BITS[op.type]}", "b64")
+    _checked(out, op, "store", address, probe, ("i64", bits), ("i32", taint))
 
 
 @lowers("ld", "ldu")
 def _lower_load(out: Emitter, op: Instruction) -> None:
-    target, source = op.operands
-    loaded = []
-    for offset, item in _elements(op, target):
-        if "param" in op.modifiers and isinstance(source, Address):
-            offset += parameter_offsets(out.kernel)[op.read[0]] + source.offset
-            place = out.value(f"getelementptr i8, ptr %arguments, i64 {offset}")
-            loaded.append((item, out.value(f"load {llvm(op.type)}, ptr {place}, align 1"), "0"))
-        else:
-            loaded.append((item, *_load(out, op, _address(out, source, offset))))
-    for item, value, taint in loaded:  # only now: a target may be the address register
-        out.write(item, value, op.type, taint)
+    target, source, *_ = op.operands  # a third would be a hint to the cache
+    if op.is_access:
+        for item, address, probe in _elements(out, op, source, target):
+            value, taint = _load(out, op, address, probe)
+            out.write(item, value, op.type, taint)
+        return
+    if not isinstance(source, Address):
+        raise ValueError(source)
+    start = out.parameter_offsets[op.read[0]] + source.offset
+    for n, item in enumerate(target.items if isinstance(target, Group) else (target,)):
+        place = out.value(f"getelementptr i8, ptr %arguments, i64 {start + n * _width(op)}")
+        out.write(item, out.value(f"load {llvm(op.type)}, ptr {place}, align 1"), op.type, "0")
 
 
 @lowers("st")
 def _lower_store(out: Emitter, op: Instruction) -> None:
-    target, source = op.operands
-    for offset, item in _elements(op, source):
-        taint = out.taint_of(*names_in((item,)))
-        _store(out, op, _address(out, target, offset), out.read(item, op.type), taint)
+    for item, address, probe in _elements(out, op, *op.operands[:2]):
+        _store(out, op, address, probe, out.read(item, op.type), out.taint_of(*names_in((item,))))
 
 
 @lowers("atom", "red")
 def _lower_atomic(out: Emitter, op: Instruction) -> None:
-    """Threads take turns, so a load and a store make an atomic."""
     place, *operands = op.operands[op.has_result :]
     address = _address(out, place)
-    old, old_taint = _load(out, op, address)
-    new = _updated(out, op, old, *(out.read(operand, op.type) for operand in operands))
+    values = [out.read(operand, op.type) for operand in operands]
+    lock = out.call("ptr", "lock", ("i64", address))
+    old, old_taint = _load(out, op, address, 0)
     taint = out.taint_of(*names_in(tuple(operands)))
     if "exch" not in op.modifiers:
         taint = out.intrinsic("umax", "u32", taint, old_taint)
-    _store(out, op, address, new, taint)
+    _store(out, op, address, 0, _updated(out, op, address, old, *values), taint)
+    out.emit(f"store atomic i8 0, ptr {lock} release, align 1")
     if op.has_result:
         out.write(op.operands[0], old, op.type, old_taint)
 
 
-def _updated(out: Emitter, op: Instruction, old: str, value: str, replacement: str = "") -> str:
+def _updated(
+    out: Emitter, op: Instruction, address: str, old: str, value: str, replacement: str = ""
+) -> str:
     type_ = op.type
-    match op.modifiers[op.modifiers.index(type_) - 1]:
-        case "add":
-            return out.binary("fadd" if is_float(type_) else "add", type_, old, value)
-        case "and" | "or" | "xor" as name:
-            return out.binary(name, type_, old, value)
-        case "min" | "max" as name:
-            return out.intrinsic(type_[0] + name, type_, old, value)
-        case "exch":
-            return value
-        case "cas":
-            return out.select(out.binary("icmp eq", type_, old, value), type_, replacement, old)
-        case "inc":
-            wraps = out.binary("icmp uge", type_, old, value)
-            return out.select(wraps, type_, 0, out.binary("add", type_, old, 1))
-        case "dec":
-            lower = out.binary("sub", type_, old, 1)
-            return out.select(out.binary("icmp uge", type_, lower, value), type_, value, lower)
+    for name in op.modifiers:
+        match name:
+            case "add":
+                return _sum(out, op, address, old, value)
+            case "and" | "or" | "xor":
+                return out.binary(name, type_, old, value)
+            case "min" | "max" if type_[0] in "su":
+                return out.intrinsic(type_[0] + name, type_, old, value)
+            case "exch":
+                return value
+            case "cas":
+                return out.select(out.binary("icmp eq", type_, old, value), type_, replacement, old)
+            case "inc":
+                wraps = out.binary("icmp uge", type_, old, value)
+                return out.select(wraps, type_, 0, out.binary("add", type_, old, 1))
+            case "dec":
+                lower = out.binary("sub", type_, old, 1)
+                return out.select(out.binary("icmp uge", type_, lower, value), type_, value, lower)
     raise ValueError(op)
 
 
-@lowers("membar", "fence", "nanosleep", "prefetch")
+def _sum(out: Emitter, op: Instruction, address: str, old: str, value: str) -> str:
+    type_ = op.type
+    if type_ in HALF_TYPES:
+        pairs = zip(*(halves.unpacked(out, op, bits, type_) for bits in (old, value)), strict=True)
+        return halves.packed(out, op, [halves.add(out, *pair) for pair in pairs], type_)
+    exact = out.binary("fadd" if is_float(type_) else "add", type_, old, value)
+    if type_ != "f32":
+        return exact
+
+    def flushed(number: str) -> str:  # as device memory's adders do, but not shared memory's
+        return floating.without_tiny(out, number, type_, 2.0**-126)
+
+    on_device = flushed(out.binary("fadd", type_, flushed(old), flushed(value)))
+    return out.select(out.binary("icmp ult", "u64", address, 1 << 32), type_, exact, on_device)
+
+
+@lowers("isspacep")
+def _is_in_space(out: Emitter, op: Instruction) -> None:
+    (address,) = out.sources(op, "u64")
+    untagged = out.binary("and", "u64", address, (1 << layout.TAG_SHIFT) - 1)
+    if op.modifiers[0] == "global":
+        return out.result(op, out.binary("icmp uge", "u64", untagged, 1 << 32), "pred")
+    region, answer = out.binary("lshr", "u64", untagged, layout.BLOCK_OFFSET_BITS), "false"
+    regions = [
+        layout.split(out.addresses[name])[0]
+        for name, variable in out.kernel.variables.items()
+        if variable.space == op.modifiers[0] != "const"
+    ]
+    for known in regions:
+        answer = out.binary("or", "pred", answer, out.binary("icmp eq", "u64", region, known))
+    out.result(op, answer, "pred")
+
+
+@lowers("membar", "fence", "nanosleep", "prefetch", "prefetchu")
 def _no_effect(out: Emitter, op: Instruction) -> None:
     """Every store is visible at once, and time is counted elsewhere."""
-
-
-@lowers("printf")
-def _print(out: Emitter, op: Instruction) -> None:
-    template, values = out.sources(op, "u64")
-    out.call("void", "print", ("i64", template), ("i64", values))
-    out.result(op, "0", "u32")
-
-
-@lowers("stray_index")
-def _stray_index(out: Emitter, op: Instruction) -> None:
-    """Our own instruction, which a front end plants: an index is outside its axis.
-
-    The result is added to the address, which makes any access through it a stray one.
-    """
-    index, extent, axis, rank = out.sources(op, "u64")
-    out.result(op, "0", "u64")
-    with out.when(out.binary("icmp uge", "u64", index, extent)):
-        arguments = [("i64", value) for value in (index, extent, axis, rank)]
-        out.result(op, out.call("i64", "note_stray_index", *arguments), "u64")

@@ -35,23 +35,54 @@ def _move(out: Emitter, op: Instruction) -> None:
         out.result(op, out.read(source, op.type))
 
 
-@lowers("setp")
-def _compare(out: Emitter, op: Instruction) -> None:
-    type_, test = op.type, op.modifiers[0]
-    left, right = (flushed(out, op, out.read(item, type_), type_) for item in op.operands[1:3])
+def sides(out: Emitter, op: Instruction) -> list[str]:
+    type_ = op.types[-1]
+    return [flushed(out, op, out.read(item, type_), type_) for item in op.operands[1:3]]
+
+
+def compared(out: Emitter, op: Instruction, type_: str, left: str, right: str) -> str:
+    test = op.modifiers[0]
     if is_float(type_):
         operation = f"fcmp {_FLOAT_TESTS[test]}"
     elif test in ("eq", "ne"):
         operation = f"icmp {test}"
+    elif test in _ORDERINGS:
+        operation = f"icmp {'s' if type_[0] == 's' else 'u'}{test}"
     else:
-        operation = f"icmp {_UNSIGNED_TESTS.get(test) or ('s' if type_[0] == 's' else 'u') + test}"
-    outcome = out.binary(operation, type_, left, right)
-    target = op.operands[0]
-    for index, item in enumerate(target.items if isinstance(target, Group) else [target]):
-        value = out.binary("xor", "pred", outcome, index)
-        if len(op.operands) == 4:
-            value = out.binary(op.modifiers[1], "pred", value, out.read(op.operands[3], "pred"))
+        operation = f"icmp {_UNSIGNED_TESTS[test]}"
+    return out.binary(operation, type_, left, right)
+
+
+def combined(out: Emitter, op: Instruction, outcome: str) -> str:
+    """With the comparison's fourth operand, if it has one."""
+    if len(op.operands) < 4:
+        return outcome
+    return out.binary(op.modifiers[1], "pred", outcome, out.read(op.operands[3], "pred"))
+
+
+@lowers("setp")
+def _compare(out: Emitter, op: Instruction) -> None:
+    outcome, target = compared(out, op, op.type, *sides(out, op)), op.operands[0]
+    items = target.items if isinstance(target, Group) else (target,)
+    values = [combined(out, op, out.binary("xor", "pred", outcome, n)) for n in range(len(items))]
+    for item, value in zip(items, values, strict=True):
         out.write(item, value, "pred")
+
+
+@lowers("set")
+def _compare_to_number(out: Emitter, op: Instruction) -> None:
+    outcome = combined(out, op, compared(out, op, op.types[1], *sides(out, op)))
+    yes, no = ("1.0", "0.0") if is_float(op.type) else ("-1", "0")
+    out.result(op, out.select(outcome, op.type, yes, no))
+
+
+@lowers("slct")
+def _select_by_sign(out: Emitter, op: Instruction) -> None:
+    type_, test_type = op.types
+    test = flushed(out, op, out.read(op.operands[3], test_type), test_type)
+    operation, zero = ("fcmp oge", "0.0") if is_float(test_type) else ("icmp sge", "0")
+    choices = (out.read(operand, type_) for operand in op.operands[1:3])
+    out.result(op, out.select(out.binary(operation, test_type, test, zero), type_, *choices))
 
 
 @lowers("selp")

@@ -9,44 +9,14 @@ import numpy as np
 from cuda.bindings import driver as binding
 from numba.cuda.cudadrv.driver import CudaAPIError
 
-from grader.vgpu import launch, memory
+from grader.vgpu import card
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import NAME, VirtualGpu
+from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.memory import Allocation, Bytes
 from grader.vgpu.timeline import DEFAULT_STREAM, Step
 
-COMPUTE_CAPABILITY = (7, 5)
-
 _CONTEXT = 1
 _LEGACY_STREAM = 1
-_FIRST_HANDLE = 16  # lower numbers name the default streams
-_ATTRIBUTES = {
-    "MAX_THREADS_PER_BLOCK": 1024,
-    "MAX_THREADS_PER_MULTIPROCESSOR": 1024,
-    "MAX_BLOCKS_PER_MULTIPROCESSOR": 16,
-    "MAX_SHARED_MEMORY_PER_BLOCK": launch.MAX_SHARED_BYTES,
-    "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": 64 << 10,
-    "MAX_REGISTERS_PER_BLOCK": 65536,
-    "MAX_REGISTERS_PER_MULTIPROCESSOR": 65536,
-    "TOTAL_CONSTANT_MEMORY": 64 << 10,
-    "WARP_SIZE": 32,
-    "MULTIPROCESSOR_COUNT": 16,
-    "CLOCK_RATE": 1_500_000,
-    "MEMORY_CLOCK_RATE": 5_000_000,
-    "GLOBAL_MEMORY_BUS_WIDTH": 256,
-    "L2_CACHE_SIZE": 4 << 20,
-    "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 32,
-    "COMPUTE_CAPABILITY_MAJOR": COMPUTE_CAPABILITY[0],
-    "COMPUTE_CAPABILITY_MINOR": COMPUTE_CAPABILITY[1],
-    "ASYNC_ENGINE_COUNT": 2,
-    **{f"MAX_BLOCK_DIM_{axis}": size for axis, size in zip("XYZ", launch.MAX_BLOCK, strict=True)},
-    **{f"MAX_GRID_DIM_{axis}": size for axis, size in zip("XYZ", launch.MAX_GRID, strict=True)},
-    **dict.fromkeys(
-        ("CAN_MAP_HOST_MEMORY", "UNIFIED_ADDRESSING", "MANAGED_MEMORY", "CONCURRENT_KERNELS"), 1
-    ),
-    **dict.fromkeys(("PCI_BUS_ID", "PCI_DEVICE_ID", "PCI_DOMAIN_ID", "COMPUTE_MODE"), 0),
-    **dict.fromkeys(("KERNEL_EXEC_TIMEOUT", "TCC_DRIVER", "INTEGRATED", "ECC_ENABLED"), 0),
-}
 
 
 def stream_number(handle: Any) -> int:
@@ -68,7 +38,7 @@ class Driver:
 
     def __init__(self, gpu: VirtualGpu) -> None:
         self._gpu = gpu
-        self._handles = itertools.count(_FIRST_HANDLE)
+        self._handles = itertools.count(1)
         self._contexts: list[int] = []
         self._on_host: dict[int, Allocation] = {}
         self._events: dict[int, Step] = {}
@@ -78,8 +48,8 @@ class Driver:
         """Stands in for cuda.core's Device."""
         return SimpleNamespace(
             device_id=number,
-            compute_capability=COMPUTE_CAPABILITY,
-            name=NAME,
+            compute_capability=card.COMPUTE_CAPABILITY,
+            name=card.NAME,
             uuid="00000000-0000-0000-0000-000000000000",
             context=SimpleNamespace(handle=binding.CUcontext(_CONTEXT)),
             set_current=lambda: None,
@@ -99,9 +69,9 @@ class Driver:
 
     def cuDeviceGetAttribute(self, attribute: Any, device: int) -> int:
         name = attribute.name.removeprefix("CU_DEVICE_ATTRIBUTE_")
-        if name not in _ATTRIBUTES:
+        if name not in card.ATTRIBUTES:
             raise Unsupported(f"a query of the device attribute {name}")
-        return _ATTRIBUTES[name]
+        return card.ATTRIBUTES[name]
 
     def cuCtxGetDevice(self) -> int:
         return 0
@@ -119,7 +89,7 @@ class Driver:
         self._gpu.synchronise()
 
     def cuMemGetInfo(self) -> tuple[int, int]:
-        return memory.NOMINAL_BYTES - self._gpu.memory.used_bytes, memory.NOMINAL_BYTES
+        return card.NOMINAL_BYTES - self._gpu.memory.used_bytes, card.NOMINAL_BYTES
 
     def cuMemAlloc(self, nbytes: int) -> Any:
         if nbytes < 1:
@@ -131,7 +101,7 @@ class Driver:
 
     def cuMemFree(self, pointer: Any) -> None:
         if allocation := self._gpu.memory.owner(int(pointer)):
-            self._gpu.memory.free(allocation)
+            self._gpu.free(allocation)
 
     def cuMemHostAlloc(self, nbytes: int, flags: int) -> int:
         is_mapped = flags & binding.CU_MEMHOSTALLOC_DEVICEMAP
@@ -141,7 +111,7 @@ class Driver:
         return pointer
 
     def cuMemFreeHost(self, pointer: int) -> None:
-        self._gpu.memory.free(self._on_host.pop(int(pointer)))
+        self._gpu.free(self._on_host.pop(int(pointer)))
 
     def cuMemHostRegister(self, pointer: int, nbytes: int, flags: int) -> None:
         host = host_bytes(pointer, nbytes)
@@ -188,7 +158,8 @@ class Driver:
     cuMemsetD8Async = cuMemsetD8
 
     def cuStreamCreate(self, flags: int) -> Any:
-        return binding.CUstream(next(self._handles))
+        is_free = flags & int(binding.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        return binding.CUstream(self._gpu.timeline.new_stream(blocking=not is_free))
 
     def cuStreamSynchronize(self, stream: Any) -> None:
         self._gpu.wait(self._gpu.timeline.end_of_stream(stream_number(stream)))

@@ -72,7 +72,11 @@ def _as_stream(stream: Any) -> Any:
 
 def _replace_kernels(gpu: VirtualGpu, guard: Guard) -> None:
     create = dispatcher.CUDADispatcher.__init__
-    compile_ptx, run = guard(gpu.compile), guard(gpu.launch)
+    run = guard(gpu.launch)
+
+    @guard
+    def compile_ptx(ptx: str, entry: str, name: str) -> Program:
+        return gpu.load([ptx], name).kernel(entry, name)
 
     @functools.wraps(create)
     def create_with_lines(self: Any, py_func: Any, targetoptions: Any, **options: Any) -> None:
@@ -113,6 +117,7 @@ def _replace_kernels(gpu: VirtualGpu, guard: Guard) -> None:
             shared_bytes=int(shared),
             stream=stream_number(stream.handle),
             arrays=arrays,
+            is_cooperative=kernel.cooperative,
         )
         run(request)
         for write_back in write_backs:

@@ -1,36 +1,36 @@
-"""Which registers outlive a barrier, and which can hold a value from memory."""
+"""Which registers outlive a pause, and which hold what was computed from others."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
-from grader.vgpu.ptx.syntax import Function, Instruction, Label, names_in
+from grader.vgpu.ptx.flow import successors
+from grader.vgpu.ptx.syntax import Function, Instruction
 
 
 def live_before(kernel: Function) -> list[int]:
     """For each position in the body, a bit set over `kernel.registers` of those still needed."""
     bit = {name: 1 << index for index, name in enumerate(kernel.registers)}
-    labels = {item.name: n for n, item in enumerate(kernel.body) if isinstance(item, Label)}
 
     def bits(names: list[str]) -> int:
         return sum(bit.get(name, 0) for name in set(names))
 
     steps = []
-    for position, item in enumerate(kernel.body):
-        uses, kills, successors = 0, 0, [position + 1]
+    for position, (item, following) in enumerate(zip(kernel.body, successors(kernel), strict=True)):
+        uses = kills = 0
         if isinstance(item, Instruction):
             uses = bits(item.read + ([item.guard.text] if item.guard else []))
             kills = 0 if item.guard else bits(item.written)
-            if item.opcode in ("bra", "exit", "trap"):
-                targets = [labels[name] for name in names_in(item.operands)]
-                successors = targets + (successors if item.guard else [])
-        steps.append((position, uses, kills, successors))
+            if item.opcode == "ascend":  # the caller's registers come back from the stack
+                following = following[:1]
+        steps.append((position, uses, kills, following))
 
     live = [0] * (len(kernel.body) + 1)
     changed = True
     while changed:
         changed = False
-        for position, uses, kills, successors in reversed(steps):
+        for position, uses, kills, following in reversed(steps):
             after = 0
-            for successor in successors:
+            for successor in following:
                 after |= live[successor]
             before = uses | (after & ~kills)
             changed |= before != live[position]
@@ -38,20 +38,24 @@ def live_before(kernel: Function) -> list[int]:
     return live
 
 
-def memory_derived(kernel: Function) -> set[str]:
-    """Registers that may hold something computed from a load. Only these need a taint."""
-    feeds: dict[str, set[str]] = defaultdict(set)
-    frontier = []
-    for item in kernel.body:
-        if isinstance(item, Instruction):
-            if item.opcode in ("ld", "ldu", "atom") and "param" not in item.modifiers:
-                frontier += item.written
+class Derivations:
+    def __init__(self, kernel: Function) -> None:
+        self._kernel = kernel
+        self._feeds: dict[str, set[str]] = defaultdict(set)
+        for _, item in kernel.instructions:
             for name in item.read:
-                feeds[name].update(item.written)
-    derived: set[str] = set()
-    while frontier:
-        name = frontier.pop()
-        if name in kernel.registers and name not in derived:
-            derived.add(name)
-            frontier += feeds[name]
-    return derived
+                self._feeds[name].update(item.written)
+
+    def of(self, sources: Iterable[Instruction]) -> set[str]:
+        """The registers that may hold something computed from these instructions' results."""
+        frontier = [name for item in sources for name in item.written]
+        derived: set[str] = set()
+        while frontier:
+            name = frontier.pop()
+            if name in self._kernel.registers and name not in derived:
+                derived.add(name)
+                frontier += self._feeds[name]
+        return derived
+
+    def of_memory(self) -> set[str]:
+        return self.of(item for _, item in self._kernel.instructions if item.is_access)

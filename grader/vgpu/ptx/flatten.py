@@ -1,10 +1,15 @@
-"""Inlines every call, so that a thread's whole state is one set of registers."""
+"""Inlines every call, so that a thread's whole state is one set of registers.
 
-from dataclasses import replace
+A recursive call jumps back into the copy that it is in. Three instructions of our own go with
+that: `descend` saves the registers that the caller needs, `ascend` returns to the last `descend`
+if that was this copy's, and `surface` marks where the result arrives.
+"""
+
+from dataclasses import dataclass, field, replace
 
 from grader.vgpu.errors import Unsupported
+from grader.vgpu.ptx.parameters import pass_in_registers
 from grader.vgpu.ptx.syntax import (
-    TYPE_BITS,
     Address,
     Function,
     Group,
@@ -20,6 +25,16 @@ from grader.vgpu.ptx.syntax import (
 
 MAX_INSTRUCTIONS = 200_000
 
+# What the driver supplies, as instructions of our own.
+_SYSTEM_CALLS = {
+    "vprintf": "printf",
+    "malloc": "malloc",
+    "free": "free",
+    "__assertfail": "assertfail",
+    "cudaCGGetIntrinsicHandle": "grid_handle",
+    "cudaCGSynchronize": "grid_barrier",
+}
+
 
 def flatten(module: Module, entry: str) -> Function:
     """The kernel with no calls, and with only the variables that it uses."""
@@ -27,36 +42,39 @@ def flatten(module: Module, entry: str) -> Function:
         raise Unsupported(f"a kernel that its module does not define ({entry})")
     kernel = module.functions[entry]
     flattener = _Flattener(module, Function(entry, kernel.parameters))
-    flattener.inline(kernel, {}, (), ())
+    flattener.inline(kernel, {}, ())
     flat = flattener.flat
-    used = {
-        name
-        for item in flat.body
-        if isinstance(item, Instruction)
-        for name in names_in(item.operands)
-    } | {item.guard.text for item in flat.body if isinstance(item, Instruction) and item.guard}
+    pass_in_registers(flat)
+    used = {name for _, item in flat.instructions for name in names_in(item.operands)}
+    used |= {item.guard.text for _, item in flat.instructions if item.guard}
     variables = module.variables | flat.variables
     flat.variables = {name: variable for name, variable in variables.items() if name in used}
     flat.registers = {name: type_ for name, type_ in flat.registers.items() if name in used}
     return flat
 
 
+@dataclass
+class _Copy:
+    function: Function
+    suffix: str
+    names: dict[str, str]
+    return_points: list[Name] = field(default_factory=list)
+
+    def bound(self, variables: list[str]) -> list[Name]:
+        return [Name(self.names[name]) for name in variables]
+
+
 class _Flattener:
     def __init__(self, module: Module, flat: Function) -> None:
         self.flat = flat
         self._module = module
-        self._kernel_parameters = {parameter.name for parameter in flat.parameters}
-        self._copies = 0
+        self._stack: list[_Copy] = []
+        self._count = 0
 
-    def inline(
-        self, function: Function, bound: dict[str, str], callers: tuple[str, ...], origin: Origin
-    ) -> None:
-        if function.name in callers:
-            raise Unsupported("a recursive device function")
+    def inline(self, function: Function, bound: dict[str, str], origin: Origin) -> None:
         if len(self.flat.body) > MAX_INSTRUCTIONS:
             raise Unsupported(f"a kernel of more than {MAX_INSTRUCTIONS:,} instructions")
-        self._copies += 1
-        suffix = f"@{self._copies}"
+        suffix = self._fresh("")
         own = [
             *function.registers,
             *(name for name, variable in function.variables.items() if variable.space == "param"),
@@ -64,72 +82,101 @@ class _Flattener:
         ]
         names = {name: name + suffix for name in own} | bound
         self.flat.registers |= {names[name]: type_ for name, type_ in function.registers.items()}
-        self.flat.variables |= {
-            name: variable for name, variable in function.variables.items() if name not in names
-        }
-        end = f"return{suffix}"
+        for name, variable in function.variables.items():
+            name = names.get(name, name)
+            self.flat.variables.setdefault(name, replace(variable, name=name))
+        copy = _Copy(function, suffix, names)
+        self._stack.append(copy)
+        self.flat.body.append(Label(f"start{suffix}"))
         for item in function.body:
             if isinstance(item, Label):
                 self.flat.body.append(Label(names[item.name]))
-                continue
-            instruction = replace(
-                item,
-                operands=tuple(_renamed(operand, names) for operand in item.operands),
-                guard=item.guard and _renamed_name(item.guard, names),
-                origin=item.origin + origin,
-            )
-            if instruction.opcode == "ret":
-                self._add(instruction, "bra", (), Name(end))
-            elif instruction.opcode == "call":
-                self._call(instruction, (*callers, function.name))
-            elif instruction.opcode in ("ld", "st") and "param" in instruction.modifiers:
-                self._pass_value(instruction)
             else:
-                self.flat.body.append(instruction)
-        self.flat.body.append(Label(end))
+                self._copy(_renamed_instruction(item, names, origin), suffix)
+        self.flat.body.append(Label(f"return{suffix}"))
+        if copy.return_points:
+            results = Group(tuple(copy.bound([result.name for result in function.results])))
+            self._add(Instruction("", origin=origin), "ascend", (), results, *copy.return_points)
+        self._stack.pop()
 
-    def _call(self, call: Instruction, callers: tuple[str, ...]) -> None:
+    def _copy(self, op: Instruction, suffix: str) -> None:
+        if op.opcode == "ret":
+            self._add(op, "bra", (), Name(f"return{suffix}"))
+        elif op.opcode not in ("call", "brx"):
+            self.flat.body.append(op)
+        else:
+            past = self._fresh("past")
+            if op.guard:
+                opposite = Name(op.guard.text, not op.guard.negated)
+                self._add(replace(op, guard=opposite), "bra", (), Name(past))
+            (self._call if op.opcode == "call" else self._jump_by_table)(replace(op, guard=None))
+            self.flat.body.append(Label(past))
+
+    def _jump_by_table(self, op: Instruction) -> None:
+        index, *targets = op.operands
+        chosen = Name(self._fresh("%chosen"))
+        self.flat.registers[chosen.text] = "pred"
+        for number, target in enumerate(targets):
+            self._add(op, "setp", ("eq", "u32"), chosen, index, Immediate(number))
+            self._add(replace(op, guard=chosen), "bra", (), target)
+
+    def _call(self, call: Instruction) -> None:
         position = next(n for n, operand in enumerate(call.operands) if isinstance(operand, Name))
         (target,) = names_in(call.operands[position : position + 1])
         results = names_in(call.operands[:position])
         arguments = names_in(call.operands[position + 1 :])
-        if call.guard:
-            raise Unsupported("a predicated call")
-        if target == "vprintf":
-            self._add(call, "printf", (), *(self._slot(name, 0) for name in results + arguments))
+        active = next((copy for copy in self._stack if copy.function.name == target), None)
+        if target in _SYSTEM_CALLS:
+            outputs = [Name(name) for name in results] or [Name("_")]
+            self._add(call, _SYSTEM_CALLS[target], (), *outputs, *map(Name, arguments))
+        elif active:
+            self._recur(call, active, results, arguments)
         elif callee := self._module.functions.get(target):
             formal = [variable.name for variable in callee.results + callee.parameters]
-            bound = dict(zip(formal, results + arguments, strict=True))
-            self.inline(callee, bound, callers, call.origin)
-        elif target.startswith("cudaCG"):
-            raise Unsupported("cooperative grid barriers")
+            self.inline(callee, dict(zip(formal, results + arguments, strict=True)), call.origin)
+        elif target in self.flat.registers:
+            raise Unsupported("a call through a function pointer")
         else:
             raise Unsupported(f"a call of the external function {target}")
 
-    def _pass_value(self, instruction: Instruction) -> None:
-        """Turn the traffic through a call's parameters into moves between registers."""
-        is_load = instruction.opcode == "ld"
-        value, address = instruction.operands if is_load else instruction.operands[::-1]
-        if not isinstance(address, Address) or not isinstance(address.base, Name):
-            raise Unsupported(f"the instruction {instruction}")
-        if address.base.text in self._kernel_parameters:
-            self.flat.body.append(instruction)
-            return
-        for index, item in enumerate(value.items if isinstance(value, Group) else [value]):
-            offset = address.offset + index * TYPE_BITS[instruction.type] // 8
-            slot = self._slot(address.base.text, offset)
-            operands = (item, slot) if is_load else (slot, item)
-            self._add(instruction, "mov", (instruction.type,), *operands)
+    def _recur(
+        self, call: Instruction, copy: _Copy, results: list[str], arguments: list[str]
+    ) -> None:
+        back = Name(self._fresh("back"))
+        copy.return_points.append(back)
+        inputs = copy.bound([parameter.name for parameter in copy.function.parameters])
+        outputs = copy.bound([result.name for result in copy.function.results])
+        self._add(call, "descend", (), back)
+        for formal, actual in zip(inputs, arguments, strict=True):
+            self._add(call, "pass", (), formal, Name(actual))
+        self._add(call, "bra", (), Name(f"start{copy.suffix}"))
+        self.flat.body.append(Label(back.text))
+        self._add(call, "surface", (), Group(tuple(outputs)))
+        for actual, formal in zip(results, outputs, strict=True):
+            self._add(call, "pass", (), Name(actual), formal)
+        for caller in self._stack[self._stack.index(copy) :]:
+            for name, variable in caller.function.variables.items():
+                if variable.space == "local":
+                    self.flat.variables[name] = replace(variable, is_stacked=True)
 
-    def _slot(self, parameter: str, offset: int) -> Name:
-        name = f"{parameter}+{offset}"
-        self.flat.registers[name] = "b64"
-        return Name(name)
+    def _fresh(self, stem: str) -> str:
+        self._count += 1
+        return f"{stem}@{self._count}"
 
     def _add(
         self, like: Instruction, opcode: str, modifiers: tuple[str, ...], *operands: Operand
     ) -> None:
         self.flat.body.append(replace(like, opcode=opcode, modifiers=modifiers, operands=operands))
+
+
+def _renamed_instruction(op: Instruction, names: dict[str, str], origin: Origin) -> Instruction:
+    return Instruction(
+        op.opcode,
+        op.modifiers,
+        tuple(_renamed(operand, names) for operand in op.operands),
+        op.guard and _renamed_name(op.guard, names),
+        op.origin + origin,
+    )
 
 
 def _renamed_name(name: Name, names: dict[str, str]) -> Name:

@@ -1,14 +1,20 @@
 """The parts of a PTX module."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 # Source positions as (path, line), from the innermost inlined function outwards.
 Origin = tuple[tuple[str, int], ...]
 
-TYPE_BITS = {"pred": 1, "f32": 32, "f64": 64, "f16": 16} | {
-    f"{kind}{bits}": bits for kind in "bsu" for bits in (8, 16, 32, 64)
-}
+HALF_TYPES = {"f16": 16, "bf16": 16, "f16x2": 32, "bf16x2": 32}
+TYPE_BITS = (
+    {"pred": 1, "f32": 32, "f64": 64}
+    | {f"{kind}{bits}": bits for kind in "bsu" for bits in (8, 16, 32, 64)}
+    | HALF_TYPES
+)
+# Instructions of our own, for calls into the driver. The first operand is the result, or `_`.
+SYSTEM_OPCODES = {"printf", "malloc", "free", "assertfail", "grid_handle", "grid_barrier"}
 
 
 class Name(NamedTuple):
@@ -36,7 +42,9 @@ class Group(NamedTuple):
 
 Operand = Name | Immediate | Address | Group
 
-_WITHOUT_RESULT = {"st", "red", "bra", "ret", "exit", "trap", "membar", "fence", "nanosleep"}
+_WITHOUT_RESULT = {"st", "red", "membar", "fence", "nanosleep", "prefetch", "prefetchu"}
+_WITHOUT_RESULT |= {"bra", "ret", "exit", "trap", "descend", "ascend"}
+_ATOMIC_MODIFIERS = {"volatile", "relaxed", "acquire", "release"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,15 @@ class Instruction:
         return self.types[0]
 
     @property
+    def is_access(self) -> bool:
+        return self.opcode in ("ld", "ldu", "st", "atom", "red") and "param" not in self.modifiers
+
+    @property
+    def is_atomic(self) -> bool:
+        is_marked = self.opcode in ("atom", "red") or _ATOMIC_MODIFIERS.intersection(self.modifiers)
+        return bool(is_marked) and self.is_access
+
+    @property
     def has_result(self) -> bool:
         if self.opcode in ("bar", "barrier"):
             return "red" in self.modifiers
@@ -78,13 +95,24 @@ class Label:
     name: str
 
 
+class Pointer(NamedTuple):
+    """Part of an initial value: these bytes of another variable's address."""
+
+    offset: int
+    target: str
+    addend: int
+    part: slice
+
+
 @dataclass(frozen=True)
 class Variable:
     name: str
     space: str
     nbytes: int
     is_extern: bool = False
-    initial: bytes | None = b""  # None when it holds addresses
+    initial: bytes = b""
+    pointers: tuple[Pointer, ...] = ()
+    is_stacked: bool = False  # a recursive function's: there is one for each depth
 
 
 @dataclass
@@ -95,6 +123,11 @@ class Function:
     registers: dict[str, str] = field(default_factory=dict)  # name to type
     variables: dict[str, Variable] = field(default_factory=dict)
     body: list[Instruction | Label] = field(default_factory=list)
+    is_kernel: bool = False
+
+    @property
+    def instructions(self) -> Iterator[tuple[int, Instruction]]:
+        return ((n, item) for n, item in enumerate(self.body) if isinstance(item, Instruction))
 
 
 @dataclass

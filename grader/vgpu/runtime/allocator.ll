@@ -2,7 +2,7 @@
 
 define ptr @unset_malloc(ptr %context, i64 %bytes) {
 entry:
-  %memory = call ptr @malloc(i64 %bytes)
+  %memory = call ptr @libc.malloc(i64 %bytes)
   %words = lshr i64 %bytes, 2
   %has_failed = icmp eq ptr %memory, null
   %is_tiny = icmp eq i64 %words, 0
@@ -20,21 +20,21 @@ done:
 }
 
 define ptr @unset_calloc(ptr %context, i64 %count, i64 %width) {
-  %memory = call ptr @calloc(i64 %count, i64 %width)
+  %memory = call ptr @libc.calloc(i64 %count, i64 %width)
   ret ptr %memory
 }
 
 define ptr @unset_realloc(ptr %context, ptr %old, i64 %bytes) {
-  %memory = call ptr @realloc(ptr %old, i64 %bytes)
+  %memory = call ptr @libc.realloc(ptr %old, i64 %bytes)
   ret ptr %memory
 }
 
 define void @unset_free(ptr %context, ptr %memory, i64 %bytes) {
-  call void @free(ptr %memory)
+  call void @libc.free(ptr %memory)
   ret void
 }
 
-declare ptr @malloc(i64)
-declare ptr @calloc(i64, i64)
-declare ptr @realloc(ptr, i64)
-declare void @free(ptr)
+declare ptr @libc.malloc(i64)
+declare ptr @libc.calloc(i64, i64)
+declare ptr @libc.realloc(ptr, i64)
+declare void @libc.free(ptr)

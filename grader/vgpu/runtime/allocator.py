@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from grader.vgpu.runtime.jit import jit
+from grader.vgpu.runtime.jit import Image, machine_code, source
 
 _SET_HANDLER = 304  # PyDataMem_SetHandler's place in NumPy's C API table
 _CAPSULE_NAME = b"mem_handler"
@@ -35,9 +35,10 @@ def _handler() -> tuple[Any, object]:
     api = import_module("numpy._core._multiarray_umath")._ARRAY_API
     table = _python_api("PyCapsule_GetPointer", ctypes.POINTER(pointer), anything, text)(api, None)
     names = ("malloc", "calloc", "realloc", "free")
-    handler = _Handler(b"grade", 1, None, tuple(jit().function(f"unset_{name}") for name in names))
+    image = Image(machine_code(source("allocator.ll")))
+    handler = _Handler(b"grade", 1, None, tuple(image.address(f"unset_{name}") for name in names))
     # Arrays point at the handler until the process ends.
-    _python_api("Py_IncRef", None, anything)((handler, _CAPSULE_NAME))
+    _python_api("Py_IncRef", None, anything)((image, handler, _CAPSULE_NAME))
     new_capsule = _python_api("PyCapsule_New", anything, pointer, text, pointer)
     capsule = new_capsule(ctypes.addressof(handler), _CAPSULE_NAME, None)
     return ctypes.PYFUNCTYPE(anything, anything)(table[_SET_HANDLER]), capsule

@@ -1,6 +1,7 @@
-"""Compiles the runtime and the kernels for the host, and reaches the runtime's variables."""
+"""Compiles LLVM IR for the host, and loads the result."""
 
 import ctypes
+import re
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -12,49 +13,80 @@ from numpy.typing import NDArray
 
 from grader.vgpu.runtime.layout import CONSTANTS
 
-# NumPy may free memory through our allocator until the very end of the process.
-_keep_forever = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+# The linker looks in the process first, and would take our `log` for libm's.
+_PREFIX = "vgpu."
+_OWN_SYMBOL = re.compile(r"@(?!llvm\.|libc\.)")
+_LIBRARY = "first"
+_RUNTIME = ("regions.ll", "events.ll", "races.ll", "access.ll", "scheduler.ll", "warps.ll")
 
 
-def _source(name: str, **extra: int) -> str:
+def source(name: str, **extra: int) -> str:
     text = Path(__file__).with_name(name).read_text(encoding="utf-8")
     return Template(text).substitute(CONSTANTS, **extra)
 
 
-class Jit:
-    def __init__(self) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        self._machine = llvm.Target.from_default_triple().create_target_machine(
-            cpu=llvm.get_host_cpu_name(),
-            features=llvm.get_host_cpu_features().flatten(),
-            opt=1,
-            jit=True,
-        )
-        sources = [_source(name) for name in ("access.ll", "scheduler.ll", "allocator.ll")]
-        sources += [_source("widths.ll", WIDTH=width) for width in (1, 2, 4, 8)]
-        self._engine = llvm.create_mcjit_compiler(
-            self._optimised("\n".join(sources)), self._machine
-        )
-        self._engine.finalize_object()
+@cache
+def _machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_default_triple().create_target_machine(
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        opt=1,
+        reloc="pic",
+        codemodel="small",
+        jit=True,
+    )
+
+
+def machine_code(ir: str) -> bytes:
+    machine = _machine()
+    ir = _OWN_SYMBOL.sub(f"@{_PREFIX}", ir).replace("@libc.", "@")
+    module = llvm.parse_assembly(ir, llvm.create_context())
+    module.triple = machine.triple
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
+    builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))
+
+
+@cache
+def runtime_code() -> bytes:
+    sources = [source(name) for name in _RUNTIME] + [
+        source("shortcuts.ll", WIDTH=1 << n, BITS=8 << n, SHIFT=n, MORE_WORDS=int(n == 3))
+        for n in range(4)
+    ]
+    # Nothing replaces these variables, so the code may reach them directly.
+    return machine_code("\n".join(sources).replace(" = global ", " = dso_local global "))
+
+
+class Image:
+    """Machine code in memory, with its own copy of its variables."""
+
+    def __init__(self, code: bytes) -> None:
+        self._linker = llvm.create_lljit_compiler(use_jit_link=True)
         self._variables: dict[str, ctypes.c_int64] = {}
-        self._symbols = 0
-        _keep_forever(self)
+        self._arrays: dict[str, NDArray[Any]] = {}
+        # Code is unloaded when the last of these that refers to it goes.
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        self._holds = [builder.link(self._linker, _LIBRARY)]
 
-    def fresh_symbol(self) -> str:
-        self._symbols += 1
-        return f"kernel{self._symbols}"
+    def add(self, code: bytes, symbol: str) -> int:
+        """Load a function that uses the first code. Returns its address."""
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_jit_library(_LIBRARY)
+        self._holds.append(builder.export_symbol(_PREFIX + symbol).link(self._linker, symbol))
+        return int(self._holds[-1][_PREFIX + symbol])
 
-    def add(self, ir: str) -> None:
-        self._engine.add_module(self._optimised(ir))
-        self._engine.finalize_object()
-
-    def function(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+    def address(self, name: str) -> int:
+        self._holds.append(self._linker.lookup(_LIBRARY, _PREFIX + name))
+        return int(self._holds[-1][_PREFIX + name])
 
     def array(self, name: str, element: Any, *shape: int) -> NDArray[Any]:
-        pointer = ctypes.cast(self._engine.get_global_value_address(name), ctypes.POINTER(element))
-        return np.ctypeslib.as_array(pointer, shape)
+        if name not in self._arrays:
+            pointer = ctypes.cast(self.address(name), ctypes.POINTER(element))
+            self._arrays[name] = np.ctypeslib.as_array(pointer, shape)
+        return self._arrays[name]
 
     def __getitem__(self, name: str) -> int:
         return self._variable(name).value
@@ -65,22 +97,5 @@ class Jit:
 
     def _variable(self, name: str) -> ctypes.c_int64:
         if name not in self._variables:
-            address = self._engine.get_global_value_address(name)
-            self._variables[name] = ctypes.c_int64.from_address(address)
+            self._variables[name] = ctypes.c_int64.from_address(self.address(name))
         return self._variables[name]
-
-    def _optimised(self, ir: str) -> Any:
-        module = llvm.parse_assembly(ir)
-        module.triple = self._machine.triple
-        module.data_layout = str(self._machine.target_data)
-        module.verify()
-        options = llvm.create_pipeline_tuning_options(speed_level=1)
-        builder = llvm.create_pass_builder(self._machine, options)
-        builder.getModulePassManager().run(module, builder)
-        return module
-
-
-@cache
-def jit() -> Jit:
-    """The runtime keeps its state in globals, so a process has one."""
-    return Jit()

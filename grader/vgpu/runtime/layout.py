@@ -8,9 +8,14 @@ by half its range, so that a negative index keeps the region too.
 
 A tag other than 0 says that an index was outside its axis, and selects a note about it.
 
-Each cell of memory has a mark (sites.py) and two stamps, of its last write and of a read:
+Each byte of memory has a mark (sites.py). Each word has a stamp of one access, and where it must
+be known that a written word was also read, a second one of a read:
 
-    tick:37   atomic:1   thread:10   site:16
+    core:5   tick:30   thread:10   write:1   atomic:1   bytes:4   site:13
+
+A kernel describes an access to the runtime by the last fields, with its probe above them:
+
+    probe:32   ...   atomic:1   bytes:4   site:13
 """
 
 from enum import IntEnum
@@ -25,27 +30,55 @@ BLOCK_OFFSET_BITS = 24
 TAG_SHIFT = 56
 TAGS = 127
 
-THREAD_SHIFT = 16
-ATOMIC_BIT = 1 << 26
-TICK = 1 << 27
+# Block region 0 is where null points.
+DYNAMIC_SHARED_REGION = 1
+PARAMETER_REGION = 2
+FIRST_VARIABLE_REGION = 3
+LAUNCH_ARRAY_REGIONS = range(BLOCK_REGIONS - 32, BLOCK_REGIONS)
+
+BYTES_SHIFT = 13
+BYTES_MASK = 15 << BYTES_SHIFT
+ATOMIC_BIT = 1 << 17
+WRITE_BIT = 1 << 18
+THREAD_SHIFT = 19
+TICK = 1 << 29
+CORE_SHIFT = 59
+TIME_MASK = (1 << CORE_SHIFT) - 1
+PROBE_SHIFT = 32
+MAX_CORES = 32
 MAX_THREADS = 1024
+LOCKS = 256
 
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
-MAX_PRINTED = 256 << 10  # characters from kernels; more than any report keeps
+MAX_DEPTH = 64  # of recursion
+LOG_ENTRIES = 16384  # for each lane of a sampled warp
 
 
 class State(IntEnum):
+    """Of a thread. From OUT_OF_FUEL on, the launch is over."""
+
     READY = 0
     DONE = 1
     AT_BARRIER = 2
     AT_WARP_BARRIER = 3
-    OUT_OF_FUEL = 4
-    TRAPPED = 5
+    CONVERGING = 4  # waits for any lanes that are behind it
+    YIELDED = 5  # polls memory, so others go first
+    OUT_OF_FUEL = 6
+    TRAPPED = 7
+    TOO_DEEP = 8
+
+
+class Outcome(IntEnum):
+    """Of running a block."""
+
+    ENDED = 0
+    STALLED = 1
+    AT_GRID_BARRIER = 2
 
 
 class Event(IntEnum):
-    """What the runtime tells Python. The comments give the two details."""
+    """What the runtime tells Python. The comments give the two details, and any answer."""
 
     STRAY_READ = 0  # address, width
     STRAY_WRITE = 1  # address, width
@@ -53,9 +86,19 @@ class Event(IntEnum):
     WRITE_AFTER_READ = 3
     WRITE_AFTER_WRITE = 4
     DIVERGENCE = 5  # the two threads
-    UNSET_USE = 6
-    UNSET_LOAD = 7  # address
-    PRINT = 8  # the addresses of the format and of the values
+    UNSET_USE = 6  # mark
+    UNSET_LOAD = 7  # address; answers with a mark
+    MISALIGNED = 8  # address, width
+    NEEDS_READERS = 9  # address
+    PRINT = 10  # the addresses of the format and of the values
+    MALLOC = 11  # bytes; answers with an address
+    FREE = 12  # address
+    FAILED_ASSERTION = 13  # the address of its text
+
+
+def padded(nbytes: int) -> int:
+    """Rounded up to the widest access."""
+    return -(-nbytes // 16) * 16
 
 
 def device_address(region: int) -> int:
@@ -78,12 +121,11 @@ def split(address: int) -> tuple[int, int]:
 
 # Substituted for $NAME in the .ll files.
 CONSTANTS = (
-    {member.name: int(member) for member in (*State, *Event)}
+    {member.name: int(member) for member in (*State, *Outcome, *Event)}
     | {name: value for name, value in globals().items() if name.isupper()}
     | {
         "MARK_UNSET": sites.MARK_UNSET,
         "MARK_KERNEL": sites.MARK_KERNEL,
-        "FIRST_SITE": sites.FIRST_SITE,
         "SITE_LIMIT": sites.SITE_LIMIT,
         "UNSET_WORD": poison.UNSET,
         "SPOILT_WORDS": poison.SPOILT << 32 | poison.SPOILT,

@@ -1,0 +1,41 @@
+"""What the lines of a kernel cost, as the virtual GPU counted them."""
+
+import msgspec
+
+from grader.model.finding import Location
+
+
+class LineCost(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """A request is one access by one warp. Counts of requests are scaled up from sampled warps."""
+
+    kernel: str
+    where: Location | None = None
+    device_requests: float = 0
+    sectors: float = 0  # of 32 bytes
+    needed_sectors: float = 0  # if each request's data lay side by side
+    shared_requests: float = 0
+    passes: float = 0  # through the banks of shared memory
+    needed_passes: float = 0  # with no bank conflict
+    branches: float = 0
+    divergent_branches: float = 0
+    float64_operations: int = 0  # by all threads, exactly
+    bus_bytes: float = 0  # to and from mapped host memory
+
+    @property
+    def sectors_per_request(self) -> float:
+        return self.sectors / (self.device_requests or 1)
+
+    @property
+    def sector_waste(self) -> float:
+        """1 when perfectly coalesced."""
+        return self.sectors / self.needed_sectors if self.needed_sectors else 1
+
+    @property
+    def bank_ways(self) -> float:
+        """1 when free of conflicts."""
+        return self.passes / self.needed_passes if self.needed_passes else 1
+
+    @property
+    def divergence(self) -> float:
+        """The share of branches at which a warp's lanes went both ways."""
+        return self.divergent_branches / (self.branches or 1)

@@ -1,0 +1,140 @@
+"""Counts what each line of a kernel costs.
+
+How often threads pass each instruction is counted exactly. What a warp's access or branch costs
+is measured on a few warps, and scaled by those counts.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.costs import LineCost
+from grader.model.finding import Location
+from grader.model.trace import Dim3
+from grader.vgpu import lockstep
+from grader.vgpu.memory import Memory
+from grader.vgpu.program import Program
+from grader.vgpu.runtime import layout
+
+SECTOR_BYTES = 32
+BANK_ROW_BYTES = 128
+
+_MAX_ACCOUNTS = 8  # for one kernel; later launches are taken to be like the last of these
+_MAX_ROWS = 256  # for one probe of one warp
+_MEASURES = (
+    *("device_requests", "sectors", "needed_sectors", "bus_bytes"),
+    *("shared_requests", "passes", "needed_passes", "branches", "divergent_branches"),
+)
+
+
+class Account:
+    """Launches of one kernel that are alike. The first is sampled."""
+
+    def __init__(self, program: Program, memory: Memory) -> None:
+        self.tallies = np.zeros(program.meters.tallies + 1, np.int64)
+        self._program = program
+        self._memory = memory
+        self._is_sampled = False
+        self._lanes = np.zeros(len(program.meters.probes))
+        self._measures = {name: np.zeros_like(self._lanes) for name in _MEASURES}
+
+    def blocks_to_sample(self, grid: Dim3) -> set[int]:
+        """The middle block is typical, unless the grid is too large for the data."""
+        if self._is_sampled:
+            return set()
+        self._is_sampled = True
+        return {0, grid[0] // 2 + grid[0] * (grid[1] // 2 + grid[1] * (grid[2] // 2))}
+
+    def add_sample(self, logs: list[NDArray[np.int64]]) -> None:
+        for log in logs:
+            if requests := lockstep.line_up(log, self._program.meters):
+                kept = _first_of_each(requests.probes, _MAX_ROWS)
+                self._measure(*(column[kept] for column in requests))
+
+    def add_to(self, lines: dict[Location | None, defaultdict[str, float]]) -> None:
+        meters, location = self._program.meters, self._program.sites.location
+        for number in np.flatnonzero(self._lanes):
+            probe = meters.probes[number]
+            scale = self.tallies[probe.tally] / self._lanes[number]
+            for name, sums in self._measures.items():
+                lines[location(probe.site)][name] += float(sums[number] * scale)
+        for (tally, site), count in meters.float64.items():
+            lines[location(site)]["float64_operations"] += count * int(self.tallies[tally])
+
+    def _measure(
+        self, probes: NDArray[np.int64], lanes: NDArray[np.int64], values: NDArray[np.int64]
+    ) -> None:
+        def add(rows: NDArray[np.bool_], **measures: Any) -> None:
+            for name, amounts in measures.items():
+                np.add.at(self._measures[name], probes[rows], (rows * amounts)[rows])
+
+        np.add.at(self._lanes, probes, lanes)
+        widths = np.array([probe.width for probe in self._program.meters.probes])[probes]
+        values = np.sort(values % (1 << layout.TAG_SHIFT), axis=1)
+        first = values[:, 0]
+        add(widths == 0, branches=1, divergent_branches=first != values[:, -1])
+
+        sectors = _is_new(values // SECTOR_BYTES).sum(axis=1)
+        mapped = [item.region for item in list(self._memory.visible) if item.kind != "managed"]
+        add(
+            (widths > 0) & (first >= 1 << 32),
+            device_requests=1,
+            sectors=sectors,
+            needed_sectors=-(-_is_new(values).sum(axis=1) * widths // SECTOR_BYTES),
+            bus_bytes=sectors * SECTOR_BYTES * np.isin(first >> layout.OFFSET_BITS, mapped),
+        )
+
+        # A wide access is served by several banks at once, so it has fewer of them.
+        unit = np.maximum(widths, 4)[:, None]
+        cells, banks = values // unit, BANK_ROW_BYTES // unit
+        is_new = _is_new(cells)
+        slots = cells % banks + 32 * np.arange(len(cells))[:, None]
+        queues = np.bincount(slots[is_new], minlength=32 * len(cells)).reshape(-1, 32)
+        variables = self._program.block_variables.items()
+        private = [layout.PARAMETER_REGION, *(n for n, v in variables if v.space != "shared")]
+        add(
+            (widths > 0) & (first < 1 << 32) & ~np.isin(first >> layout.BLOCK_OFFSET_BITS, private),
+            shared_requests=1,
+            passes=queues.max(axis=1),
+            needed_passes=-(-is_new.sum(axis=1) // banks[:, 0]),
+        )
+
+
+class Ledger:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._accounts: dict[Program, dict[object, Account]] = defaultdict(dict)
+
+    def account(self, program: Program, likeness: object) -> Account:
+        accounts = self._accounts[program]
+        if likeness not in accounts and len(accounts) < _MAX_ACCOUNTS:
+            accounts[likeness] = Account(program, self._memory)
+        return accounts.get(likeness) or next(reversed(accounts.values()))
+
+    def costs(self) -> list[LineCost]:
+        kernels: dict[str, dict[Location | None, defaultdict[str, Any]]] = {}
+        for program, accounts in self._accounts.items():
+            lines = kernels.setdefault(program.name, defaultdict(lambda: defaultdict(int)))
+            for account in accounts.values():
+                account.add_to(lines)
+        return [
+            LineCost(kernel=name, where=where, **lines[where])
+            for name, lines in kernels.items()
+            for where in sorted(lines, key=lambda where: where or ("", 0))
+            if any(lines[where].values())
+        ]
+
+
+def _is_new(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """In sorted rows, the first of each value."""
+    is_new: NDArray[np.bool_] = np.diff(rows, axis=1, prepend=-1) != 0
+    return is_new
+
+
+def _first_of_each(keys: NDArray[np.int64], limit: int) -> NDArray[np.intp]:
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    kept: NDArray[np.intp] = order[np.arange(len(keys)) - np.searchsorted(ordered, ordered) < limit]
+    return kept

@@ -1,0 +1,46 @@
+"""The findings of one call: one for each cause."""
+
+from collections.abc import Iterable
+
+from grader.model.finding import Finding
+from grader.vgpu.sites import SPOILT_MARKS
+
+MAX_FINDINGS = 20
+
+# For each code, the faults beside which it is only a symptom.
+_CAUSES = {
+    "uninitialised-read": {"race", "divergent-barrier", "missing-sync", "argument-mismatch"},
+    "out-of-bounds": {"argument-mismatch"},
+    "race": {"argument-mismatch"},
+}
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._found: dict[tuple[object, ...], Finding] = {}
+        self._marks: dict[tuple[object, ...], int] = {}  # they outlast a call, as memory does
+        self._unset_loads: dict[int, Finding] = {}
+
+    def clear(self) -> None:
+        self._found.clear()
+        self._unset_loads.clear()
+
+    def report(self, finding: Finding) -> None:
+        if len(self._found) < MAX_FINDINGS:
+            self._found.setdefault((finding.code, finding.file, finding.line), finding)
+
+    def unset_mark(self, finding: Finding) -> int:
+        """The mark for what follows from this unset load. That is no error until it is used."""
+        place = (finding.file, finding.line)
+        if place not in self._marks:
+            self._marks[place] = SPOILT_MARKS[len(self._marks) % len(SPOILT_MARKS)]
+        self._unset_loads.setdefault(self._marks[place], finding)
+        return self._marks[place]
+
+    def unset_load(self, marks: Iterable[int]) -> Finding | None:
+        """The first of this call's loads that has one of these marks."""
+        return next(filter(None, map(self._unset_loads.get, sorted(marks))), None)
+
+    def causes(self) -> list[Finding]:
+        codes = {finding.code for finding in self._found.values()}
+        return [item for item in self._found.values() if not codes & _CAUSES.get(item.code, set())]

@@ -1,0 +1,58 @@
+"""Where a thread keeps its registers: while it is paused, and across a recursive call."""
+
+from grader.vgpu.lowering.emitter import Emitter, llvm
+from grader.vgpu.ptx.dataflow import live_before
+from grader.vgpu.runtime.layout import MAX_DEPTH
+
+_SLOT_BYTES = 8
+_OWN_STATE = [("%depth", "i64"), ("%return_point", "i32"), ("%carry", "i1")]
+
+Slots = list[tuple[str, str]]  # allocas, with their types
+
+
+class Frames:
+    """A frame has a row for each depth of recursion. Row 0 is for pauses."""
+
+    def __init__(self, out: Emitter) -> None:
+        self._out = out
+        self._live = live_before(out.kernel)
+        opcodes = {op.opcode for _, op in out.kernel.instructions}
+        self._rows = MAX_DEPTH + 1 if "descend" in opcodes else 1
+        self._own = _OWN_STATE if opcodes & {"descend", "addc", "subc", "madc"} else []
+        self._columns = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._rows * self._columns * _SLOT_BYTES
+
+    def all_slots(self) -> Slots:
+        return _OWN_STATE + self._slots(-1)
+
+    def needed_at(self, position: int) -> Slots:
+        return self._own + self._slots(self._live[position])
+
+    def save(self, slots: Slots, row: str = "0") -> None:
+        self._columns = max(self._columns, len(slots))
+        for column, (slot, type_) in enumerate(slots):
+            self._copy(type_, slot, self._place(column, row))
+
+    def restore(self, slots: Slots, row: str = "0") -> None:
+        for column, (slot, type_) in enumerate(slots):
+            self._copy(type_, self._place(column, row), slot)
+
+    def _slots(self, chosen: int) -> Slots:
+        slots = []
+        for index, (name, type_) in enumerate(self._out.kernel.registers.items()):
+            if chosen >> index & 1:
+                slots.append((self._out.slots[name], llvm(type_)))
+                if name in self._out.tainted:
+                    slots.append((f"{self._out.slots[name]}.taint", "i32"))
+        return slots
+
+    def _place(self, column: int, row: str) -> str:
+        index = f"i64 {column}, i64 {row}"
+        return self._out.value(f"getelementptr [{self._rows} x i64], ptr %frame, {index}")
+
+    def _copy(self, type_: str, source: str, target: str) -> None:
+        value = self._out.value(f"load {type_}, ptr {source}")
+        self._out.emit(f"store {type_} {value}, ptr {target}")

@@ -1,0 +1,44 @@
+"""What a lowered kernel counts, so that costs can be given by line."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grader.vgpu.ptx.flow import Flow
+
+
+class Probe(NamedTuple):
+    """An access or a branch. Sampled warps log what each lane does there."""
+
+    position: int
+    site: int
+    width: int  # in bytes, and 0 for a branch
+    tally: int
+
+
+@dataclass
+class Meters:
+    """A tally counts how often threads passed one stretch of straight code."""
+
+    flow: Flow
+    probes: list[Probe] = field(default_factory=lambda: [Probe(0, 0, 0, 0)])  # 0 is none
+    float64: Counter[tuple[int, int]] = field(default_factory=Counter)  # by tally and site
+    tallies: int = 0
+    _is_needed: bool = False
+
+    def probe(self, position: int, site: int, width: int) -> int:
+        self._is_needed = True
+        self.probes.append(Probe(position, site, width, self.tallies))
+        return len(self.probes) - 1
+
+    def note_float64(self, site: int) -> None:
+        self._is_needed = True
+        self.float64[self.tallies, site] += 1
+
+    def end_stretch(self) -> int | None:
+        """The tally of the code since the last call, if it needs one."""
+        if not self._is_needed:
+            return None
+        self._is_needed = False
+        self.tallies += 1
+        return self.tallies - 1

@@ -1,0 +1,42 @@
+"""Finds where threads wait for each other through memory: locks, flags and counters."""
+
+from typing import NamedTuple
+
+from grader.vgpu.ptx.dataflow import Derivations
+from grader.vgpu.ptx.flow import Flow
+from grader.vgpu.ptx.syntax import Function, Instruction, names_in
+
+_ORDERING_MODIFIERS = {"acquire", "release", "acq_rel"}
+
+
+class Polling(NamedTuple):
+    loops: set[int]  # that may spin until another thread has run
+    acquisitions: set[int]  # positions from which earlier work counts as ordered
+
+
+def find_polling(kernel: Function, flow: Flow, derivations: Derivations) -> Polling:
+    instructions = list(kernel.instructions)
+    loaded = derivations.of_memory()
+    polls = {n: op for n, op in instructions if op.is_atomic and not _is_update(op, loaded)}
+    loops, acquisitions = set(), set()
+    for position, poll in polls.items():
+        derived = derivations.of([poll]) if flow.loops(position) else set()
+        tests = (n for n, op in instructions if op.guard and op.guard.text in derived)
+        spinning = {loop for n in (tests if derived else ()) for loop in flow.loops(n)}
+        if spinning := spinning.intersection(flow.loops(position)):
+            loops |= spinning
+            if poll.opcode == "ld" or {"cas", "exch"}.intersection(poll.modifiers):
+                acquisitions.add(position)
+    fences = {n for n, op in instructions if _is_fence(op)}
+    if fences and any(op.is_atomic for _, op in instructions):
+        acquisitions |= fences | {n for n, op in instructions if op.is_atomic and op.has_result}
+    return Polling(loops, acquisitions)
+
+
+def _is_update(op: Instruction, loaded: set[str]) -> bool:
+    """A compare-and-swap against the value last seen, as in an atomic maximum, never waits."""
+    return "cas" in op.modifiers and bool(loaded.intersection(names_in(op.operands[2:3])))
+
+
+def _is_fence(op: Instruction) -> bool:
+    return op.opcode in ("membar", "fence") or bool(_ORDERING_MODIFIERS.intersection(op.modifiers))

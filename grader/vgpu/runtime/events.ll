@@ -1,0 +1,79 @@
+; What the runtime tells Python, at once or in a log.
+
+@notify = global ptr null               ; Python's callback
+@reported = global i64 0                ; a bit for each event that this launch has reported
+@stray_notes = global [$TAGS x [4 x i64]] zeroinitializer
+@stray_count = global i64 0
+@characters_left = global i64 0         ; that kernels may print
+@log = global ptr null                  ; of the running warp, if it is sampled
+
+define i64 @tell(i64 %event, i64 %access, i64 %first, i64 %second) cold noinline {
+  %notify = load ptr, ptr @notify
+  %site = urem i64 %access, $SITE_LIMIT
+  %answer = call i64 %notify(i64 %event, i64 %site, i64 %first, i64 %second)
+  ret i64 %answer
+}
+
+define void @tell_once(i64 %event, i64 %access, i64 %first, i64 %second) cold noinline {
+  %reported = load i64, ptr @reported
+  %bit = shl i64 1, %event
+  %updated = or i64 %reported, %bit
+  %is_new = icmp ne i64 %updated, %reported
+  br i1 %is_new, label %new, label %done
+new:
+  store i64 %updated, ptr @reported
+  call i64 @tell(i64 %event, i64 %access, i64 %first, i64 %second)
+  br label %done
+done:
+  ret void
+}
+
+define void @print(i64 %format, i64 %values) {
+  %left = load i64, ptr @characters_left
+  %is_wanted = icmp sgt i64 %left, 0
+  br i1 %is_wanted, label %wanted, label %done
+wanted:
+  call i64 @tell(i64 $PRINT, i64 0, i64 %format, i64 %values)
+  br label %done
+done:
+  ret void
+}
+
+define i64 @note_stray_index(i64 %index, i64 %extent, i64 %axis, i64 %rank) {
+  %count = load i64, ptr @stray_count
+  %next = add i64 %count, 1
+  store i64 %next, ptr @stray_count
+  %slot = urem i64 %count, $TAGS
+  %with_index = insertvalue [4 x i64] undef, i64 %index, 0
+  %with_extent = insertvalue [4 x i64] %with_index, i64 %extent, 1
+  %with_axis = insertvalue [4 x i64] %with_extent, i64 %axis, 2
+  %note = insertvalue [4 x i64] %with_axis, i64 %rank, 3
+  %place = getelementptr [4 x i64], ptr @stray_notes, i64 %slot
+  store [4 x i64] %note, ptr %place
+  %tag = add i64 %slot, 1
+  %shifted = shl i64 %tag, $TAG_SHIFT
+  ret i64 %shifted
+}
+
+; A log starts with the length of each lane's list. The lists hold (probe, value) pairs.
+%Log = type { [32 x i64], [32 x [$LOG_ENTRIES x [2 x i64]]] }
+
+define void @log_probe(i64 %probe, i64 %value) noinline {
+  %log = load ptr, ptr @log
+  %thread = load i64, ptr @thread
+  %lane = and i64 %thread, 31
+  %length_place = getelementptr %Log, ptr %log, i64 0, i32 0, i64 %lane
+  %length = load i64, ptr %length_place
+  %has_room = icmp ult i64 %length, $LOG_ENTRIES
+  br i1 %has_room, label %append, label %done
+append:
+  %longer = add i64 %length, 1
+  store i64 %longer, ptr %length_place
+  %with_probe = insertvalue [2 x i64] undef, i64 %probe, 0
+  %pair = insertvalue [2 x i64] %with_probe, i64 %value, 1
+  %place = getelementptr %Log, ptr %log, i64 0, i32 1, i64 %lane, i64 %length
+  store [2 x i64] %pair, ptr %place
+  br label %done
+done:
+  ret void
+}

@@ -1,0 +1,243 @@
+; Whether two accesses to one word race. layout.py explains the bits of a stamp.
+
+; Stamps below a floor were made before that thing began. All but the first two hold the core.
+@launch_floor = global i64 0
+@device_floor = global i64 0            ; the launch's, or higher once the block has taken a lock
+@block_floor = global i64 0
+@barrier_floor = global i64 0
+@warp_floor = global i64 0
+@now = global i64 $TICK
+@thread = global i64 0
+@own = global i64 0                     ; now and the thread
+
+define internal i1 @has_bits(i64 %stamp, i64 %bits) alwaysinline {
+  %common = and i64 %stamp, %bits
+  %has = icmp ne i64 %common, 0
+  ret i1 %has
+}
+
+define internal i1 @is_before(i64 %stamp, i64 %floor) alwaysinline {
+  %time = and i64 %stamp, $TIME_MASK
+  %is_before = icmp ult i64 %time, %floor
+  ret i1 %is_before
+}
+
+; Whether the stamp is this block's, and from before that limit.
+define internal i1 @is_in_block(i64 %stamp, i64 %limit) alwaysinline {
+  %block_floor = load i64, ptr @block_floor
+  %age = sub i64 %stamp, %block_floor
+  %span = sub i64 %limit, %block_floor
+  %is_in = icmp ult i64 %age, %span
+  ret i1 %is_in
+}
+
+; Whether the running thread made the stamp since its last pause.
+define internal i1 @is_own(i64 %stamp) alwaysinline {
+  %own = load i64, ptr @own
+  %difference = xor i64 %stamp, %own
+  %who = lshr i64 %difference, $THREAD_SHIFT
+  %is_own = icmp eq i64 %who, 0
+  ret i1 %is_own
+}
+
+; The running thread's stamp for an access of this width at this offset.
+define internal i64 @own_stamp(i64 %access, i64 %offset, i64 %width, i64 %kind) alwaysinline {
+  %own = load i64, ptr @own
+  %fields = urem i64 %access, $WRITE_BIT
+  %is_narrow = icmp ult i64 %width, 4
+  %past = shl i64 1, %width
+  %ones = sub i64 %past, 1
+  %byte = and i64 %offset, 3
+  %placed = shl i64 %ones, %byte
+  %bytes = select i1 %is_narrow, i64 %placed, i64 15
+  %mask = shl i64 %bytes, $BYTES_SHIFT
+  %with_bytes = or i64 %fields, %mask
+  %with_kind = or i64 %with_bytes, %kind
+  %stamp = or i64 %with_kind, %own
+  ret i64 %stamp
+}
+
+; Whether nothing orders the stamped access before the running thread's.
+define internal i1 @is_concurrent(i64 %stamp, i64 %floor) alwaysinline {
+  %is_history = call i1 @is_before(i64 %stamp, i64 %floor)
+  br i1 %is_history, label %ordered, label %this_launch
+this_launch:
+  %now = load i64, ptr @now
+  %next_tick = add i64 %now, $TICK
+  %in_this_block = call i1 @is_in_block(i64 %stamp, i64 %next_tick)
+  br i1 %in_this_block, label %this_block, label %concurrent
+this_block:
+  %barrier_floor = load i64, ptr @barrier_floor
+  %before_barrier = icmp ult i64 %stamp, %barrier_floor
+  br i1 %before_barrier, label %ordered, label %this_interval
+this_interval:
+  %shifted = lshr i64 %stamp, $THREAD_SHIFT
+  %other = urem i64 %shifted, $MAX_THREADS
+  %thread = load i64, ptr @thread
+  %difference = xor i64 %other, %thread
+  ; A thread is ordered with itself, and after a warp barrier with its whole warp.
+  %warp_floor = load i64, ptr @warp_floor
+  %before_warp_barrier = icmp ult i64 %stamp, %warp_floor
+  %reach = select i1 %before_warp_barrier, i64 32, i64 1
+  %is_out_of_reach = icmp uge i64 %difference, %reach
+  ret i1 %is_out_of_reach
+concurrent:
+  ret i1 true
+ordered:
+  ret i1 false
+}
+
+; Reports two concurrent accesses, unless both are atomic or they touch different bytes.
+define internal void @report_race(i64 %earlier, i64 %stamp, i64 %address) alwaysinline {
+  %common = and i64 %earlier, %stamp
+  %judged = and i64 %common, $BYTES_MASK
+  %overlaps = icmp ne i64 %judged, 0
+  %both_atomic = call i1 @has_bits(i64 %common, i64 $ATOMIC_BIT)
+  %is_race = select i1 %both_atomic, i1 false, i1 %overlaps
+  br i1 %is_race, label %race, label %done
+race:
+  %was_write = call i1 @has_bits(i64 %earlier, i64 $WRITE_BIT)
+  %is_write = call i1 @has_bits(i64 %stamp, i64 $WRITE_BIT)
+  %after_write = select i1 %is_write, i64 $WRITE_AFTER_WRITE, i64 $READ_AFTER_WRITE
+  %event = select i1 %was_write, i64 %after_write, i64 $WRITE_AFTER_READ
+  call void @tell_once(i64 %event, i64 %stamp, i64 %address, i64 %earlier)
+  br label %done
+done:
+  ret void
+}
+
+define internal ptr @readers_of(ptr %region) alwaysinline {
+  %place = getelementptr %Region, ptr %region, i64 0, i32 3
+  %readers = load ptr, ptr %place
+  ret ptr %readers
+}
+
+define internal ptr @stamp_place(ptr %region, i64 %word) alwaysinline {
+  %field = getelementptr %Region, ptr %region, i64 0, i32 2
+  %stamps = load ptr, ptr %field
+  %place = getelementptr i64, ptr %stamps, i64 %word
+  ret ptr %place
+}
+
+; Each block has its own shared memory, so there the earlier blocks are history.
+define internal i64 @floor_at(i64 %address) alwaysinline {
+  %in_block = icmp ult i64 %address, 4294967296
+  %place = select i1 %in_block, ptr @block_floor, ptr @device_floor
+  %floor = load i64, ptr %place
+  %time = and i64 %floor, $TIME_MASK
+  ret i64 %time
+}
+
+define internal void @check_read(ptr %region, i64 %word, i64 %address, i64 %stamp) noinline {
+entry:
+  %floor = call i64 @floor_at(i64 %address)
+  %last_place = call ptr @stamp_place(ptr %region, i64 %word)
+  %last = load i64, ptr %last_place
+  %launch_floor = load i64, ptr @launch_floor
+  %is_stale = call i1 @is_before(i64 %last, i64 %launch_floor)
+  %is_write = call i1 @has_bits(i64 %last, i64 $WRITE_BIT)
+  %was_written = select i1 %is_stale, i1 false, i1 %is_write
+  %in_block = icmp ult i64 %address, 4294967296
+  %keeps_write = or i1 %was_written, %in_block
+  br i1 %keeps_write, label %after_write, label %remember
+after_write:
+  %is_own = call i1 @is_own(i64 %last)
+  br i1 %is_own, label %done, label %other_writer
+other_writer:
+  %may_race = call i1 @is_concurrent(i64 %last, i64 %floor)
+  br i1 %may_race, label %unordered, label %ordered
+unordered:
+  call void @report_race(i64 %last, i64 %stamp, i64 %address)
+  br label %done
+ordered:
+  %known = call ptr @readers_of(ptr %region)
+  %is_missing = icmp eq ptr %known, null
+  br i1 %is_missing, label %ask, label %beside_write
+ask:
+  call i64 @tell(i64 $NEEDS_READERS, i64 0, i64 %address, i64 0)
+  br label %beside_write
+beside_write:
+  %readers = call ptr @readers_of(ptr %region)
+  %reader_place = getelementptr i64, ptr %readers, i64 %word
+  %was_refused = icmp eq ptr %readers, null
+  br i1 %was_refused, label %done, label %remember
+remember:
+  ; Keep the earliest reader that is still concurrent: a later writer races with it if with any.
+  %place = phi ptr [%last_place, %entry], [%reader_place, %beside_write]
+  %reader = load i64, ptr %place
+  %keep = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  br i1 %keep, label %done, label %replace
+replace:
+  store i64 %stamp, ptr %place
+  br label %done
+done:
+  ret void
+}
+
+; %last was read before the store, so that another core's stamp never precedes its value.
+define internal void @check_write(ptr %region, i64 %word, i64 %address, i64 %stamp, i64 %last, i1 %is_silent) noinline {
+  %floor = call i64 @floor_at(i64 %address)
+  %is_unordered = call i1 @is_concurrent(i64 %last, i64 %floor)
+  %was_write = call i1 @has_bits(i64 %last, i64 $WRITE_BIT)
+  %follows_writer = and i1 %is_unordered, %was_write
+  %common = and i64 %last, %stamp
+  %both_atomic = call i1 @has_bits(i64 %common, i64 $ATOMIC_BIT)
+  %joins_atomics = and i1 %follows_writer, %both_atomic
+  br i1 %joins_atomics, label %done, label %alone
+alone:
+  br i1 %is_silent, label %silent, label %changes
+silent:
+  ; Storing the value that is there disturbs nobody, and lets this thread read it back.
+  br i1 %follows_writer, label %remember, label %done
+changes:
+  br i1 %is_unordered, label %unordered, label %find_reader
+unordered:
+  call void @report_race(i64 %last, i64 %stamp, i64 %address)
+  br label %find_reader
+find_reader:
+  %readers = call ptr @readers_of(ptr %region)
+  %has_readers = icmp ne ptr %readers, null
+  br i1 %has_readers, label %check_reader, label %remember
+check_reader:
+  %reader_place = getelementptr i64, ptr %readers, i64 %word
+  %reader = load i64, ptr %reader_place
+  store i64 0, ptr %reader_place
+  %reader_unordered = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  br i1 %reader_unordered, label %unordered_reader, label %remember
+unordered_reader:
+  call void @report_race(i64 %reader, i64 %stamp, i64 %address)
+  br label %remember
+remember:
+  %place = call ptr @stamp_place(ptr %region, i64 %word)
+  store i64 %stamp, ptr %place
+  br label %done
+done:
+  ret void
+}
+
+define internal void @tick(ptr %floor) alwaysinline {
+  %old = load i64, ptr @now
+  %now = add i64 %old, $TICK
+  store i64 %now, ptr @now
+  store i64 %now, ptr %floor
+  ret void
+}
+
+; The kernel orders its threads by locks or flags. Take it on trust that they cover all so far.
+define void @acquire() {
+  call void @tick(ptr @barrier_floor)
+  %now = load i64, ptr @now
+  store i64 %now, ptr @device_floor
+  %thread = load i64, ptr @thread
+  call void @become(i64 %thread)
+  ret void
+}
+
+define internal void @become(i64 %thread) alwaysinline {
+  store i64 %thread, ptr @thread
+  %now = load i64, ptr @now
+  %who = shl i64 %thread, $THREAD_SHIFT
+  %own = or i64 %now, %who
+  store i64 %own, ptr @own
+  ret void
+}
