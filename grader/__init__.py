@@ -9,6 +9,7 @@ _HOMES = {
     "assert_tuple": "comparison",
     "assert_inputs_unchanged": "comparison",
     "assert_computed_on_device": "method",
+    "assert_own_kernel": "method",
     "assert_parallel": "method",
     "assert_no_more_copies": "method",
     "assert_no_more_bytes": "method",

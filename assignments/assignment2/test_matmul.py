@@ -21,6 +21,11 @@ def verify(run):
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 
+def by_own_kernel(run):
+    grader.assert_own_kernel(run, arithmetic=arithmetic)
+    return run
+
+
 @check("Multiplies small matrices", points=15)
 @pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (3, 5, 2), (16, 16, 16)])
 def test_small(submission, rng, m, k, n):
@@ -64,18 +69,18 @@ def test_synchronised(submission):
 @check("Spreads the work over many threads and blocks", points=5, group="method")
 def test_parallel(submission, rng):
     runs = (submission.matmul(*matrices(rng, size, 4, size)) for size in (96, 1120))
-    grader.assert_parallel(runs, arithmetic=arithmetic)
+    grader.assert_parallel(map(by_own_kernel, runs), arithmetic=arithmetic)
 
 
 @check("Works on mapped host memory, with no copies", points=15, group="method")
 def test_zero_copy(submission, rng):
     small, large = (submission.matmul(*matrices(rng, size)) for size in (8, 80))
-    grader.assert_zero_copy(large, than=small)
+    grader.assert_zero_copy(by_own_kernel(large), than=small)
 
 
 def verify_timed(run):
     verify(run)
-    grader.assert_zero_copy(run)
+    grader.assert_zero_copy(by_own_kernel(run))
 
 
 @pytest.fixture(scope="module")

@@ -22,6 +22,11 @@ def verify(run):
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 
+def by_own_kernel(run):
+    grader.assert_own_kernel(run, arithmetic=arithmetic)
+    return run
+
+
 @check("Multiplies small matrices", points=15)
 @pytest.mark.parametrize(("m", "k", "n"), [(1, 1, 1), (3, 5, 2), (16, 16, 16)])
 def test_small(submission, rng, m, k, n):
@@ -65,7 +70,7 @@ def test_synchronised(submission):
 @check("Spreads the work over many threads and blocks", points=4, group="method")
 def test_parallel(submission, rng):
     runs = (submission.timed_matmul(*matrices(rng, size, 4, size)) for size in (96, 1120))
-    grader.assert_parallel(runs, arithmetic=arithmetic)
+    grader.assert_parallel(map(by_own_kernel, runs), arithmetic=arithmetic)
 
 
 def assert_time(run, phase):
@@ -92,7 +97,7 @@ def test_upload_time(warm_run):
 
 @check("kernel_ms times one product", points=6, group="method")
 def test_kernel_time(warm_run):
-    assert_time(warm_run, "kernel")
+    assert_time(by_own_kernel(warm_run), "kernel")
 
 
 @check("d2h_ms times the download", points=3, group="method")
@@ -114,7 +119,7 @@ def test_first_call(submission, rng):
 
 
 def kernel_ms(run):
-    return grader.confirmed_kernel_ms(run, run.value[1], "kernel_ms")
+    return grader.confirmed_kernel_ms(by_own_kernel(run), run.value[1], "kernel_ms")
 
 
 @pytest.fixture(scope="module")

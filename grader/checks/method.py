@@ -19,6 +19,8 @@ MIN_THREADS = 32
 _MAX_BLOCK_SHARE = 0.95
 # Effort beyond this many times the arithmetic is threads repeating each other, not sharing work.
 _MAX_USEFUL_EFFORT = 100
+# A library routine that takes this many times as long as any own kernel is not just checking it.
+_MAX_CHECKING_TIME = 20
 
 
 def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
@@ -29,7 +31,7 @@ def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
         raise _no_gpu_work("The answer is right, but no kernel was launched.", None)
     if run.disturbed is None:
         return
-    if sum(op.work.arithmetic for op in launches if op.work) < arithmetic(*run.arguments):
+    if sum(map(_arithmetic, launches)) < arithmetic(*run.arguments):
         message = "The answer is right, but the kernels did too little arithmetic to have made it."
         raise _no_gpu_work(message, launches[-1].where)
     before, after = arrays_in(run.value), arrays_in(run.disturbed("strong"))
@@ -44,6 +46,28 @@ def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
     if changed < enough:
         message = "The answer is right, but it does not come from what the kernels wrote."
         raise _no_gpu_work(message, launches[-1].where)
+
+
+def assert_own_kernel(run: Run, *, arithmetic: Arithmetic) -> None:
+    """The student's kernels did the sums. A library may prepare, finish or check their work."""
+    __tracebackhide__ = True
+    library = [launch for launch in run.trace.launches if launch.by_library]
+    own = [launch for launch in run.trace.launches if not launch.by_library]
+    if not library:
+        return
+    if any(launch.work for launch in library):
+        main = max(library, key=_arithmetic)
+        is_own = sum(map(_arithmetic, own)) >= arithmetic(*run.arguments)
+    else:  # hardware counts nothing
+        main = max(library, key=lambda launch: launch.duration_ms)
+        is_own = sum(launch.duration_ms for launch in own) * _MAX_CHECKING_TIME >= main.duration_ms
+    if not is_own:
+        finding = Finding(
+            code="library-call",
+            message=f"A library did the work, in {main.name}. The task asks for your own kernel.",
+            hint="Write the kernel yourself. A library's answer is still good for checking yours.",
+        )
+        raise Failure(finding.at(main.where))
 
 
 def assert_parallel(runs: Iterable[Run], *, arithmetic: Arithmetic) -> None:
@@ -126,15 +150,19 @@ def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
                 code="not-zero-copy",
                 message=f"The call {what.format(count(used.total(), 'byte'))}, "
                 f"for {count(inputs, 'byte')} of input.",
-                hint="A kernel can reach host memory that is mapped. Any other host array, "
-                "even a pinned one, is copied when you pass it to a kernel.",
+                hint="A kernel can work straight on host memory that is mapped. "
+                "Does this line make a device array or a copy? The handout says how to map memory.",
             )
             raise Failure(finding.at(_grew_most(used, before)))
 
 
 def _no_gpu_work(message: str, where: Location | None) -> Failure:
-    hint = "The points are for computing it on the GPU: return what your kernel wrote."
+    hint = "The points are for computing it on the GPU: return what the GPU wrote."
     return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _arithmetic(launch: Launch) -> int:
+    return launch.work.arithmetic if launch.work else 0
 
 
 def _effort(launch: Launch) -> int:

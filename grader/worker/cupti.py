@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from cupti import cupti
 
 from grader.model.finding import Location
 from grader.model.trace import (
+    SCALAR_BYTES,
     Allocate,
     AnyOperation,
     Compile,
@@ -33,6 +35,11 @@ _DIRECTIONS: dict[int, Direction] = {
 _MEMORY_KINDS: dict[int, MemoryKind] = {_Memory.PINNED: "pinned", _Memory.MANAGED: "managed"}
 _BUFFER_BYTES = 8 << 20
 _NO_STREAM = 0xFFFFFFFF
+# Kernels of CuPy's array operations, and of the libraries that it calls.
+_LIBRARY_NAMESPACE = re.compile(r"_ZN(3cub|6thrust|7cutlass|8internal)\d")
+_LIBRARY_NAME = re.compile(
+    r"^(cupyx?|nvjet|sm\d+|maxwell|pascal|volta|turing|ampere|hopper)_|cublas|^[sd]gemm_largek"
+)
 
 
 class Recorder:
@@ -83,7 +90,14 @@ class Recorder:
                 operation.start_ms = self._ms(start)
                 operation.end_ms = self._ms(getattr(record, "end", start))
                 operation.stream = 0 if record.stream_id == _NO_STREAM else record.stream_id
+                if isinstance(operation, Launch):
+                    operation.by_library = is_library_kernel(record.name, self._submitted_words)
                 self._operations.append((record.correlation_id, operation))
+
+    @cached_property
+    def _submitted_words(self) -> set[str]:
+        paths = (path for path in self._files.folder.rglob("*") if path.is_file())
+        return {word.decode() for path in paths for word in re.findall(rb"\w+", path.read_bytes())}
 
     def _ms(self, timestamp_ns: int) -> float:
         return max(timestamp_ns - self._origin_ns, 0) / 1e6
@@ -102,7 +116,12 @@ def _operation(record: Any) -> AnyOperation | None:
         case _Kind.MEMSET:
             return Copy(direction="fill", nbytes=record.bytes)
         case _Kind.MEMORY2:
-            if record.memory_operation_type == cupti.ActivityMemoryOperationType.ALLOCATION:
+            # CuPy's headers bring hundreds of tiny variables into each module that it loads.
+            is_variable = (
+                record.memory_kind == _Memory.DEVICE_STATIC and record.bytes <= SCALAR_BYTES
+            )
+            is_new = record.memory_operation_type == cupti.ActivityMemoryOperationType.ALLOCATION
+            if is_new and not is_variable:
                 memory = _MEMORY_KINDS.get(record.memory_kind, "device")
                 return Allocate(nbytes=record.bytes, memory=memory)
         case _Kind.CUDA_EVENT:
@@ -110,6 +129,13 @@ def _operation(record: Any) -> AnyOperation | None:
         case _Kind.SYNCHRONIZATION:
             return Wait()
     return None
+
+
+def is_library_kernel(symbol: str, submitted_words: set[str]) -> bool:
+    """When in doubt it is the student's, who may well call a kernel `cupy_matmul`."""
+    if _LIBRARY_NAMESPACE.match(symbol):
+        return True
+    return bool(_LIBRARY_NAME.search(symbol)) and _function_name(symbol) not in submitted_words
 
 
 def _function_name(symbol: str) -> str:
