@@ -129,6 +129,7 @@ class Ledger:
 
 
 def _cause_of(mismatch: Mismatch, run: Run) -> Finding | None:
-    """A safety error that accounts for wrong numbers. A stray access leaves its mark on them."""
+    """An error that accounts for wrong numbers. A stray access leaves its mark on them."""
     causes = SAFETY_CODES if mismatch.has_poison else SAFETY_CODES - BOUNDS_CODES
+    causes |= {"argument-mismatch"}
     return next((finding for finding in run.findings if finding.code in causes), None)

@@ -1,0 +1,1 @@
+"""A look-alike of CuPy, whose core is compiled and cannot be pointed at another driver."""

@@ -1,0 +1,135 @@
+"""Compiles CUDA C++ with NVRTC, as CuPy does, and loads the PTX."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cuda import pathfinder
+from cuda.bindings import nvrtc
+
+from grader.model.finding import Finding
+from grader.vgpu import card
+from grader.vgpu.cupy.session import Refusal, session
+from grader.vgpu.errors import Unsupported
+
+OURS = '\n#line 1 "cupy"\n'
+
+# Every kernel is built one way, so that marks do not depend on these switches.
+_IGNORED = re.compile(r"--?(arch|gpu-architecture|G$|device-debug|lineinfo|generate-line|dlto|rdc)")
+_ERROR = re.compile(r"^(?:(.+?)\((\d+)\)|nvrtc|ptxas): (?:catastrophic )?error[^:]*: (.*)", re.M)
+# What a full installation of CuPy and CUDA would have supplied.
+_LACKING = re.compile(
+    r'source file "((?:cupy|crt|curand|cublas|cufft|cusparse|thrust|cub)[^"]*)"'
+    r'|"(complex|float16|bfloat16|thrust|CUPY_\w+|_floor_divide)" is undefined'
+    r'|"C(?:Array|Indexer)<.*" has no member "(\w+)"'
+    r"|\b(complex) is not a template"
+)
+_HINTS = {
+    "cannot open source file": "A kernel needs no C headers: sqrt and printf are built in.",
+    "has already been defined|more than one instance|cannot overload|incompatible with": (
+        "Does one of your names clash with another, or with a function that CUDA has built in?"
+    ),
+}
+
+
+class CompileException(Exception):
+    def get_message(self) -> str:
+        return str(self)
+
+
+@dataclass
+class Compiled:
+    module: Any
+    source: str
+    options: tuple[str, ...]
+    symbols: dict[str, str] = field(default_factory=dict)  # of the name expressions
+
+
+def header(name: str) -> str:
+    return OURS + _read(name)
+
+
+def students(text: str) -> str:
+    """The text, so labelled that its lines can be found in the submission."""
+    return f'\n#line 1 "{session.gpu.locator.name_text(text)}"\n{text}{OURS}' if text else ""
+
+
+def load(
+    source: str, options: tuple[str, ...], name: str, expressions: tuple[str, ...] = ()
+) -> Compiled:
+    ptx, log, symbols = run_nvrtc(source, options, expressions)
+    if ptx is None:
+        raise _explained(log)
+    return Compiled(session.gpu.load([ptx], name), source, options, symbols)
+
+
+def run_nvrtc(
+    source: str, options: tuple[str, ...], expressions: tuple[str, ...] = ()
+) -> tuple[str | None, str, dict[str, str]]:
+    """The PTX or None, the compiler's log, and the symbols of the name expressions."""
+    flags = [flag.encode() for flag in _flags(options)]
+    with session.gpu.own_time():
+        program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"cupy", 0, [], []))
+        try:
+            for expression in expressions:
+                nvrtc.nvrtcAddNameExpression(program, expression.encode())
+            (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
+            log = _text(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
+            if status.name.endswith(("COMPILATION", "INVALID_OPTION")):
+                return None, log, {}
+            _checked((status, None))
+            symbols = {
+                expression: _checked(nvrtc.nvrtcGetLoweredName(program, expression.encode()))
+                for expression in expressions
+            }
+            ptx = _text(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+            return ptx, log, {key: symbol.decode() for key, symbol in symbols.items()}
+        finally:
+            nvrtc.nvrtcDestroyProgram(program)
+
+
+def _flags(options: tuple[str, ...]) -> list[str]:
+    kept = [option for option in options if not _IGNORED.match(option)]
+    flush = [] if any("ftz" in option for option in kept) else ["-ftz=true"]
+    architecture = "-arch=compute_{}{}".format(*card.COMPUTE_CAPABILITY)
+    ours = [architecture, "-lineinfo", "--device-as-default-execution-space"]
+    return [*kept, *flush, *ours, *_include_flags()]
+
+
+@cache
+def _include_flags() -> list[str]:
+    folders = (pathfinder.find_nvidia_header_directory(name) for name in ("cccl", "cudart"))
+    return [f"-I{folder}" for folder in folders if folder]
+
+
+@cache
+def _read(name: str) -> str:
+    return Path(__file__).with_name(name).read_text()
+
+
+def _checked(outcome: tuple[Any, Any]) -> Any:
+    if outcome[0] != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+        raise RuntimeError(f"NVRTC failed with {outcome[0].name}")
+    return outcome[1]
+
+
+def _text(program: Any, measure: Any, fetch: Any) -> str:
+    buffer = bytearray(_checked(measure(program)))
+    fetch(program, buffer)
+    return buffer.rstrip(b"\0").decode(errors="replace")
+
+
+def _explained(log: str) -> Exception:
+    first = _ERROR.search(log)
+    file, line, text = first.groups() if first else ("", 0, log.strip())
+    if lacking := _LACKING.search(text):
+        return Unsupported(f"a CuPy kernel that uses {next(filter(None, lacking.groups()))}")
+    finding = Finding(
+        code="compile-error",
+        message=f"CuPy cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
+        hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, text)), ""),
+    )
+    where = session.gpu.locator.resolve(file or "", int(line or 0))
+    return Refusal(CompileException(log), finding.at(where))

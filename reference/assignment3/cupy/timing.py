@@ -1,0 +1,66 @@
+"""A tiled matrix product, with its three phases timed by events."""
+
+import math
+
+import cupy as cp
+
+TILE = 16
+
+multiply = cp.RawKernel(
+    r"""
+    // Each block computes one tile of c, from one tile of a and one of b at a time.
+    extern "C" __global__
+    void multiply(const float* a, const float* b, float* c, int m, int k, int n) {
+        __shared__ float tile_a[TILE][TILE];
+        __shared__ float tile_b[TILE][TILE];
+        // x runs along a row, so that neighbouring threads read neighbouring cells.
+        int x = threadIdx.x, y = threadIdx.y;
+        int column = blockIdx.x * TILE + x, row = blockIdx.y * TILE + y;
+
+        float total = 0;
+        for (int start = 0; start < k; start += TILE) {
+            // Threads outside c stay, because the others need the cells that they load.
+            tile_a[y][x] = row < m && start + x < k ? a[row * k + start + x] : 0;
+            tile_b[y][x] = start + y < k && column < n ? b[(start + y) * n + column] : 0;
+            __syncthreads();  // the tiles are full
+            for (int i = 0; i < TILE; i++) {
+                total += tile_a[y][i] * tile_b[i][x];
+            }
+            __syncthreads();  // everyone has finished with them
+        }
+
+        if (row < m && column < n) {
+            c[row * n + column] = total;
+        }
+    }
+    """,
+    "multiply",
+    options=(f"-DTILE={TILE}",),
+)
+
+
+def timed_matmul(a, b):
+    (m, k), n = a.shape, b.shape[1]
+    blocks = (math.ceil(n / TILE), math.ceil(m / TILE))
+    sizes = (cp.int32(m), cp.int32(k), cp.int32(n))
+    device_c = cp.empty((m, n), cp.float32)
+    start, uploaded, multiplied, downloaded = (cp.cuda.Event() for _ in range(4))
+    multiply.compile()  # or the first launch would, inside its interval
+
+    start.record()
+    device_a = cp.asarray(a)
+    device_b = cp.asarray(b)
+    uploaded.record()
+
+    multiply(blocks, (TILE, TILE), (device_a, device_b, device_c, *sizes))
+    multiplied.record()
+
+    c = device_c.get()
+    downloaded.record()
+
+    downloaded.synchronize()  # an event has no time until it has happened
+    return c, {
+        "h2d_ms": cp.cuda.get_elapsed_time(start, uploaded),
+        "kernel_ms": cp.cuda.get_elapsed_time(uploaded, multiplied),
+        "d2h_ms": cp.cuda.get_elapsed_time(multiplied, downloaded),
+    }

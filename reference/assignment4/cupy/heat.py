@@ -1,0 +1,37 @@
+"""The heat equation: one cell a thread, one launch a step, two buffers on the device."""
+
+import math
+
+import cupy as cp
+
+BLOCK = (32, 8)
+
+step = cp.RawKernel(
+    r"""
+    extern "C" __global__ void step(const float* before, float* after, float rate, int n) {
+        // x runs along a row, so that a warp reads neighbouring cells.
+        int column = blockIdx.x * blockDim.x + threadIdx.x;
+        int row = blockIdx.y * blockDim.y + threadIdx.y;
+        if (0 < row && row < n - 1 && 0 < column && column < n - 1) {
+            int i = row * n + column;
+            float around = before[i - n] + before[i + n] + before[i - 1] + before[i + 1];
+            after[i] = before[i] + rate * (around - 4 * before[i]);
+        }
+    }
+    """,
+    "step",
+)
+
+
+def solve_heat(initial, diffusivity, dx, dt, steps):
+    rate = cp.float32(diffusivity * dt / dx**2)  # a Python float would arrive as a double
+    n = len(initial)
+    blocks = (math.ceil(n / BLOCK[0]), math.ceil(n / BLOCK[1]))
+
+    # The kernel never writes the edges, so both buffers must start with them.
+    before = cp.asarray(initial)
+    after = before.copy()
+    for _ in range(steps):
+        step(blocks, BLOCK, (before, after, rate, cp.int32(n)))
+        before, after = after, before
+    return before.get()
