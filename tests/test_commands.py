@@ -83,7 +83,7 @@ def test_help_loads_nothing_heavy():
         (["assignment1", EXAMPLE, "-k", "a and"], "a and"),
         (["assignment1", EXAMPLE, "--out", ROOT / "LICENSE"], "Cannot make the folder"),
         (["assignment1", "--course", EXAMPLE], "is not a course"),
-        (["init", "assignment1", "--language=cobol"], "It has: numba"),
+        (["init", "assignment1", "--language=cobol"], "It has: cupy, numba"),
     ],
 )
 def test_wrong_usage(arguments, words):
