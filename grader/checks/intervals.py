@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
+from grader.checks import timestamps
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run, describe
 from grader.model.finding import Finding, Location, mention
@@ -20,6 +23,9 @@ _MAX_SUBTRACTED = 40
 _NAMES = {"h2d": "the uploads", "kernel": "the kernel", "d2h": "the download"}
 _UNITS = {1e-3: "seconds", 1e3: "microseconds", 1e6: "nanoseconds"}
 _PLACEMENT_HINT = "An interval holds whatever its stream was given between the two records."
+_PROFILE_HINT = (
+    "Each command has its own event, and runs from its profile.start to its profile.end."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class _Interval:
     start: Location | None
     end: Location | None
     read_at: Location | None
+    is_profiled: bool  # by OpenCL's timestamps, and not between two recorded events
 
     @property
     def jobs(self) -> dict[int, Copy | Launch]:
@@ -63,7 +70,8 @@ def confirmed_kernel_ms(run: Run, times: Any, key: str) -> float:
     __tracebackhide__ = True
     reported = _reported(times, key)
     quickest: dict[object, float] = {}
-    for launch in run.trace.launches:
+    own = [launch for launch in run.trace.launches if not launch.by_library]
+    for launch in own or run.trace.launches:
         shape = (launch.name, launch.grid, launch.block)
         quickest[shape] = min(launch.duration_ms, quickest.get(shape, math.inf))
     seen = max(quickest.values(), default=0)
@@ -106,21 +114,26 @@ def _intervals(trace: Trace) -> list[_Interval]:
     """The intervals that were read, then what is left of one when another is subtracted."""
     ops = trace.operations
 
-    def interval(ms: float, covers: frozenset[int], *places: Location | None) -> _Interval:
+    def interval(ms: float, covers: frozenset[int], *details: Any) -> _Interval:
         inside = (ops[index] for index in sorted(covers))
         counted = tuple(op for op in inside if not (isinstance(op, Copy) and op.is_scalar))
-        return _Interval(ms, covers, counted, *places)
+        return _Interval(ms, covers, counted, *details)
 
     found: dict[frozenset[int], _Interval] = {}
     for reading in trace.readings:
         first, second, covers = ops[reading.first], ops[reading.second], frozenset(reading.covers)
         ms = second.end_ms - first.end_ms
-        found.setdefault(covers, interval(ms, covers, first.where, second.where, reading.where))
+        places = first.where, second.where, reading.where
+        found.setdefault(covers, interval(ms, covers, *places, False))
+    for earlier, later, covers in timestamps.pairs(trace):
+        places = ops[earlier.of].where, ops[later.of].where, later.where
+        found.setdefault(covers, interval(later.at_ms - earlier.at_ms, covers, *places, True))
     for _ in range(2):  # twice, for "the total less both copies"
         for outer, inner in itertools.permutations(list(found.values())[-_MAX_SUBTRACTED:], 2):
             rest = outer.covers - inner.covers
             if inner.covers < outer.covers and rest not in found:
-                found[rest] = interval(outer.ms - inner.ms, rest, outer.start, outer.end, None)
+                places = outer.start, outer.end, None
+                found[rest] = interval(outer.ms - inner.ms, rest, *places, outer.is_profiled)
     return list(found.values())
 
 
@@ -141,12 +154,15 @@ def _diagnose(
     key: str, reported: float, phase: Phase, intervals: list[_Interval], readings: list[float]
 ) -> Finding:
     if not intervals:
-        return _no_events(key, "The call never asked for the time between two events.")
+        return _no_events(key, "The call never asked its events for a time.")
     own = [i for i in intervals if any(_phase_of(op) == phase for op in i.inside)]
     read_at = own[0].read_at if own else None
+    is_profiled = intervals[0].is_profiled
     for factor, unit in _UNITS.items():
         if any(_matches(reported, reading * factor) for reading in readings):
             hint = "The time between two events is in milliseconds already."
+            if is_profiled:
+                hint = "An event's profile counts nanoseconds. How many make a millisecond?"
             return Finding(code="wrong-unit", message=f"{key} is in {unit}.", hint=hint).at(read_at)
     for interval in intervals:
         if _matches(reported, interval.ms) or _matches(reported, interval.ms / interval.repeats):
@@ -154,6 +170,10 @@ def _diagnose(
     compiling = [i for i in own if any(isinstance(op, Compile) for op in i.inside)]
     if compiling and reported > max(readings, default=0):  # perhaps as one term of a mean
         return _misplaced(key, phase, min(compiling, key=lambda i: len(i.inside)))
+    if is_profiled and not own:
+        finding = _no_events(key, f"No event that the call read belongs to {_NAMES[phase]}.")
+        hint = "Keep the event that each enqueue returns. COPY_HOST_PTR uploads without one."
+        return replace(finding, hint=hint if phase == "h2d" else _PROFILE_HINT)
     if not readings:
         return _misplaced(key, phase, min(own or intervals, key=lambda i: len(i.inside)))
     for reading in readings:
@@ -177,15 +197,18 @@ def _no_events(key: str, reason: str) -> Finding:
 
 def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
     span = f"from {mention(interval.start)} to {mention(interval.end)}"
+    if interval.is_profiled and interval.start == interval.end:
+        span = f"at {mention(interval.start)}"
+    hint = _PROFILE_HINT if interval.is_profiled else _PLACEMENT_HINT
     intruders = interval.intruders(phase)
     work = [op for op in intruders if not isinstance(op, Compile)]
     if intruders and not work:
         return Finding(
             code="timed-compile",
-            message=f"{key} includes the compiler: this kernel is first used inside the "
+            message=f"{key} includes the compiler: this line compiles a kernel inside the "
             f"interval {span}.",
-            hint="Numba compiles a kernel at its first launch with each set of argument types. "
-            "Make that happen before the first event.",
+            hint="A kernel is compiled when it is built, or at its first launch with each set of "
+            "argument types. Make that happen before the first event.",
         ).at(intruders[0].where)
     if work:
         kinds = dict.fromkeys(_noun(op) for op in work)
@@ -193,7 +216,8 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
             code="wrong-interval",
             message=f"{key} should time only {_NAMES[phase]}, but its interval, {span}, "
             f"includes {' and '.join(kinds)}.",
-            hint=f"{_PLACEMENT_HINT} A NumPy array passed to a kernel is copied there too.",
+            hint=hint
+            + " A NumPy array passed to a kernel is copied there too." * (not interval.is_profiled),
         ).at(work[0].where)
     if interval.ms < 0:
         problem = "runs backwards: the two events are swapped"
@@ -205,7 +229,7 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
         problem = f"holds only a part of {_NAMES[phase]}"
     message = f"The interval of {key}, {span}, {problem}."
     where = interval.read_at if interval.ms < 0 or interval.repeats > 1 else interval.end
-    return Finding(code="wrong-interval", message=message, hint=_PLACEMENT_HINT).at(where)
+    return Finding(code="wrong-interval", message=message, hint=hint).at(where)
 
 
 def _noun(op: AnyOperation) -> str:

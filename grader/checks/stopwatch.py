@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from grader.course.assignment import SpeedSettings
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding
 from grader.model.result import Speed
-from grader.model.trace import Trace
+from grader.model.trace import Copy, Trace
 
 if TYPE_CHECKING:
     from grader.checks.bench import Bench
@@ -117,6 +118,8 @@ class Timing:
             raise _suspicious("The profiler, the worker's clock and the grader's clock disagree.")
         if self.clock:
             return self.clock(run)
+        if self._settings.timed == "kernels and driver":
+            return busy_ms(run.trace, with_driver=True)
         return kernels_ms if self._settings.timed == "kernels" else run.call_ms
 
 
@@ -141,12 +144,15 @@ class Stopwatch:
         return Timing(self._bench, problem, size, verify, clock)
 
 
-def busy_ms(trace: Trace) -> float:
-    """For how long a kernel was running, on any stream."""
+def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:
+    """For how long a kernel was running on any stream, or perhaps a copy of the driver's own."""
+    copies = [
+        op for op in trace.operations if with_driver and isinstance(op, Copy) and op.by_driver
+    ]
     total = reached = 0.0
-    for launch in sorted(trace.launches, key=lambda launch: launch.start_ms):
-        total += max(launch.end_ms - max(launch.start_ms, reached), 0)
-        reached = max(reached, launch.end_ms)
+    for work in sorted([*trace.launches, *copies], key=attrgetter("start_ms")):
+        total += max(work.end_ms - max(work.start_ms, reached), 0)
+        reached = max(reached, work.end_ms)
     return total
 
 

@@ -15,7 +15,7 @@ SETTINGS_FILE = "assignment.toml"
 
 class SpeedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     minimum: Annotated[float, msgspec.Meta(gt=0)]  # speedup over the CPU reference
-    timed: Literal["call", "kernels"] = "call"
+    timed: Literal["call", "kernels", "kernels and driver"] = "call"
     good: str = "numba"  # the reference that earns full speed points
     # Beating that reference by more than this is beyond the hardware, and goes to staff.
     plausible: Annotated[float, msgspec.Meta(gt=1)] = 50

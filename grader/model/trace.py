@@ -39,6 +39,7 @@ class Copy(Operation):
     direction: Direction
     nbytes: int
     fingerprint: int = 0  # equal for repeats of the same copy
+    by_driver: bool = False  # made for host memory that the program maps, and not asked for
 
     @property
     def crosses_bus(self) -> bool:
@@ -84,7 +85,14 @@ class Reading(Operation):
     covers: list[int]
 
 
-AnyOperation = Compile | Allocate | Copy | Launch | Record | Wait | Reading
+class Timestamp(Operation):
+    """The host read when an operation began or ended, as OpenCL's profiling lets it."""
+
+    of: int  # indexes the trace
+    at_ms: float
+
+
+AnyOperation = Compile | Allocate | Copy | Launch | Record | Wait | Reading | Timestamp
 
 
 class Trace(msgspec.Struct):
@@ -99,8 +107,9 @@ class Trace(msgspec.Struct):
 
     @property
     def transfers(self) -> list[Copy]:
-        """Copies between host and device."""
-        return [op for op in self.operations if isinstance(op, Copy) and op.crosses_bus]
+        """Copies between host and device that the program asked for."""
+        copies = (op for op in self.operations if isinstance(op, Copy))
+        return [copy for copy in copies if copy.crosses_bus and not copy.by_driver]
 
     @property
     def allocations(self) -> list[Allocate]:
