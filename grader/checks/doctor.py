@@ -27,6 +27,18 @@ def double(cells):
     kernel[1, cells.size](cells)
     return cells
 """
+_OPENCL_PROBE = """
+import pyopencl as cl
+from pyopencl.array import to_device
+
+def double(cells):
+    return 2 * to_device(cl.CommandQueue(cl.create_some_context()), cells)
+"""
+_OPENCL_REMEDIES = {
+    "virtual": "PyOpenCL needs the Oclgrind wheel, which exists for x86-64 only.",
+    "gpu": "Timing PyOpenCL needs libnvidia-opencl.so.1, a part of NVIDIA's driver. "
+    "Until then its speed points stay unmeasured.",
+}
 _REMEDIES = {
     "virtual": "Install grade again in a new environment: it needs its own compiler versions.",
     "gpu": "Speed needs a CUDA 13 driver and the extra `cuda13`; in Docker, also NVIDIA's "
@@ -56,18 +68,30 @@ def examine(time_scale: float) -> Iterator[Diagnosis]:
     if chosen is None:
         return
     limits = Limits(seconds=Limits().seconds * time_scale)
-    yield Diagnosis("virtual GPU", *_try_kernel(chosen, "virtual", limits), is_vital=True)
+    yield from _try_device(chosen, "virtual", "virtual GPU", limits)
     if problem := gpu_problem():
         yield Diagnosis("real GPU", False, f"{problem}, so speed points stay unmeasured")
     else:
-        yield Diagnosis("real GPU", *_try_kernel(chosen, "gpu", limits))
+        yield from _try_device(chosen, "gpu", "real GPU", limits)
 
 
-def _try_kernel(sandbox: Sandbox, device: DeviceKind, limits: Limits) -> tuple[bool, str]:
+def _try_device(
+    sandbox: Sandbox, device: DeviceKind, subject: str, limits: Limits
+) -> Iterator[Diagnosis]:
+    works, detail = _try_kernel(sandbox, device, limits, _PROBE, _REMEDIES[device])
+    yield Diagnosis(subject, works, detail, is_vital=device == "virtual")
+    if works:
+        outcome = _try_kernel(sandbox, device, limits, _OPENCL_PROBE, _OPENCL_REMEDIES[device])
+        yield Diagnosis(f"OpenCL, {subject}", *outcome)
+
+
+def _try_kernel(
+    sandbox: Sandbox, device: DeviceKind, limits: Limits, probe: str, remedy: str
+) -> tuple[bool, str]:
     with tempfile.TemporaryDirectory(prefix="grade-stage-") as name:
         stage = Path(name)
         (stage / "submission").mkdir()
-        (stage / "submission" / "probe.py").write_text(_PROBE)
+        (stage / "submission" / "probe.py").write_text(probe)
         stage_worker(stage)
         try:
             with contextlib.closing(Connection(sandbox, stage, device, limits)) as worker:
@@ -81,4 +105,4 @@ def _try_kernel(sandbox: Sandbox, device: DeviceKind, limits: Limits) -> tuple[b
                 problem = answer.reply.error.message if answer.reply.error else "a wrong answer"
         except GraderFault as fault:
             problem = str(fault)
-    return False, f"{problem}\n  {_REMEDIES[device]}"
+    return False, f"{problem}\n  {remedy}"

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from grader.model.messages import Disturbance, Reply
 from grader.worker.cupti import Recorder
 from grader.worker.devices import Device, freeze_numba_settings
+from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
+from grader.worker.opencl import NoDriver, OpenclRecorder
 
 
 def _probe(cell: Any) -> None:
@@ -22,6 +24,8 @@ class HardwareDevice(Device):
     def __init__(self, files: StudentFiles) -> None:
         freeze_numba_settings()
         self._recorder = Recorder(files)
+        self._opencl = OpenclRecorder(files)
+        OnFirstImport(["pyopencl"], self._opencl.install)
         self.name = str(cuda.get_current_device().name)
         self._prove_that_it_works()
 
@@ -32,10 +36,19 @@ class HardwareDevice(Device):
         if timed:
             self._clear_cache()
         # Finding lines slows every driver call, so timed calls go without.
-        with self._recorder.recording(reply.trace, with_lines=not timed):
-            yield
+        try:
+            with (
+                self._opencl.recording(reply.trace, with_lines=not timed),
+                self._recorder.recording(reply.trace, with_lines=not timed),
+            ):
+                yield
+        finally:
+            # Whatever the program made of it, this is why it ran no kernel.
+            if self._opencl.was_missed and not reply.trace.launches:
+                reply.error = NoDriver.finding
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
+        self._opencl.wait()
         cuda.synchronize()
 
     def _clear_cache(self) -> None:

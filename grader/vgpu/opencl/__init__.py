@@ -1,0 +1,1 @@
+"""PyOpenCL on the virtual GPU. `frontend.py` is the way in."""

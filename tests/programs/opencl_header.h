@@ -1,0 +1,4 @@
+float after(__global float *cells, int i)
+{
+    return cells[i + 1];
+}
