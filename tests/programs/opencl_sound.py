@@ -29,16 +29,17 @@ from pyopencl.scan import InclusiveScanKernel
 twice = doubler()
 
 
-def kernel(source, options=""):
-    return cl.Program(context, source).build(options).all_kernels()[0]
+def kernel(source, options="", name=None):
+    program = cl.Program(context, source).build(options)
+    return cl.Kernel(program, name or program.kernel_names)
 
 
 def raises(kind, work):
     try:
         work()
-    except kind:
-        return True
-    return False
+    except kind as error:
+        return error
+    return None
 
 
 @mock.patch.dict(os.environ, PYOPENCL_CTX="2:1", OCLGRIND_BUILD_OPTIONS="-bogus")
@@ -73,7 +74,8 @@ def case_ranges():
         sizes(queue, *arguments, out, **options)
         assert download(out, np.int64).tolist() == expected
     sizes(queue, (0,), (32,), out).wait()
-    assert raises(cl.LogicError, lambda: sizes(queue, (100,), (32,), out))
+    error = raises(cl.LogicError, lambda: sizes(queue, (100,), (32,), out))
+    assert str(error).startswith("clEnqueueNDRangeKernel failed: INVALID_WORK_GROUP_SIZE")
 
 
 def case_every_way_to_pass_arguments():
@@ -165,6 +167,51 @@ def case_what_nvidias_compiler_lets_through():
     for options in ("-cl-std=CL3.0 -DTWO=2.0f", "-cl-single-precision-constant"):
         power = "__kernel void k(__global float *x) { *x = pow(*x, TWO); }"
         kernel(power if "TWO" in options else power.replace("TWO", "2.0"), options)
+
+
+def case_the_corners_of_c():
+    corners = kernel(
+        """// größe, 日本語\r
+    typedef struct { float cells[3]; } Three;
+    __constant short PRIMES[4] = {2, 3, 5, 7};
+    int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+    Three shifted(Three t, float by) { for (int i = 0; i < 3; i++) t.cells[i] += by; return t; }
+    __kernel void inner(__global float *x, float value) { x[get_global_id(0)] = value; }
+    __kernel void entry(__global float *x, Three given, float3 v, __global half *halves) {
+        int t = get_local_id(0), zeros[4][20] = {0};
+        float table[4] = {1, 2, 3, 4}, value = -1;
+        union { float f; uint u; } bits = {2.0f};
+        bool is_odd = t & 1;
+        switch (t) {
+        case 0: value = zeros[t][t + 19] + table[t + 1]; break;
+        case 1: value = shifted(given, 1).cells[t] + given.cells[t + 1]; break;
+        case 2: value = factorial(t + 2) + PRIMES[t]; break;
+        case 3: value = (bits.u >> 23) + is_odd; break;
+        case 4: value = v[t - 2] + (t * 3000000000LL) / 7 % 10; break;
+        case 5: vstore_half(1.5f, 1, halves); value = vload_half(1, halves); break;
+        case 6: value = ((float16)(t) * 2).hi.even.s3 + convert_int((uchar)(t * 50)); break;
+        default: goto done;
+        }
+    done:
+        inner(x, value);
+    }""",
+        name="entry",
+    )
+    x = empty(32)
+    corners(queue, (8,), (8,), x, ramp(3), ramp(4), empty(4))
+    assert download(x).tolist() == [2, 6, 29, 129, 7, 1.5, 56, -1]
+
+
+def case_an_atomic_sum_of_floats():
+    total = kernel("""__kernel void sum(volatile __global int *cell, __global float *last) {
+        int seen;
+        do seen = *cell;
+        while (atomic_cmpxchg(cell, seen, as_int(as_float(seen) + 1)) != seen);
+        atomic_xchg(last, 2.5f);
+    }""")
+    x, last = upload(ramp(1)), upload(ramp(1))
+    total(queue, (64,), (16,), x, last)
+    assert (download(x), download(last)) == (65, 2.5)
 
 
 def case_products_are_fused():

@@ -62,7 +62,9 @@ def bind(parameter: Parameter, index: int, value: Any) -> Argument:
 
 def check_contents(parameter: Parameter, buffer: MemoryObjectHolder) -> None:
     """A kernel is about to get this buffer."""
-    dtype, held = _DTYPES.get(parameter.scalar), buffer.uploaded_as
+    # Atomics on floats go through volatile integers.
+    dtype = None if "volatile" in parameter.qualifiers else _DTYPES.get(parameter.scalar)
+    held = buffer.uploaded_as
     if dtype and held and _differ(dtype, held):
         _report(
             f"{_declared(parameter)}, but its buffer holds {held} values.",
@@ -90,6 +92,8 @@ def _differ(declared: str, given: np.dtype[Any]) -> bool:
         return False
     if wanted.kind == "f":
         return given != wanted and not (declared == "float16" and given.itemsize == 2)
+    if wanted.kind == "u" and given.itemsize == wanted.itemsize:  # the bits of anything
+        return False
     return given.kind == "f" or given.itemsize > wanted.itemsize
 
 

@@ -81,6 +81,7 @@ def compile_builtins(text: str) -> str:
 
 
 def _compile(text: str, options: str) -> tuple[str, list[Diagnostic]]:
+    """Only in a child: see child.py."""
     with hooks.environment():
         program = _OclgrindProgram(_context(), text)
         try:
@@ -92,7 +93,12 @@ def _compile(text: str, options: str) -> tuple[str, list[Diagnostic]]:
                 raise
             return "", errors
     (bitcode,) = program.get_info(cl.program_info.BINARIES)
-    return str(llvm.parse_bitcode(bitcode, llvm.create_context())), []
+    # Our LLVM is newer, and would reject a kernel that calls another before we could mend that.
+    llvm.set_option("", "-disable-auto-upgrade-debug-info")
+    ir = str(llvm.parse_bitcode(bitcode, llvm.create_context()))
+    ir = ir.replace(" call spir_kernel ", " call spir_func ")
+    llvm.parse_assembly(ir, llvm.create_context()).verify()
+    return ir, []
 
 
 @cache

@@ -73,7 +73,8 @@ def open_device(library: str) -> Any | None:
 
 def error(kind: str, routine: str, status: str, message: str = "") -> Exception:
     """One of PyOpenCL's own exceptions."""
-    record = original("_ErrorRecord")(message, getattr(original("status_code"), status), routine)
+    code = getattr(original("status_code"), status)
+    record = original("_ErrorRecord")(routine=routine, code=code, msg=message)
     made: Exception = original(kind)(record)
     return made
 

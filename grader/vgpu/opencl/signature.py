@@ -1,7 +1,7 @@
 """What a program's IR says about its kernels."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
@@ -32,7 +32,12 @@ class Signature(NamedTuple):
 
 
 def kernels_in(ir: str) -> dict[str, Signature]:
-    module = llvm.parse_assembly(ir)
+    # Struct types need a context of their own to keep their names, and it must outlive the module.
+    with llvm.create_context() as context, llvm.parse_assembly(ir, context) as module:
+        return _kernels(ir, module)
+
+
+def _kernels(ir: str, module: Any) -> dict[str, Signature]:
     layout = llvm.create_target_data(module.data_layout)
     nodes = dict(re.findall(r"^(!\d+) = !\{(.*)\}$", ir, re.MULTILINE))
     kernels = {}
@@ -43,7 +48,7 @@ def kernels_in(ir: str) -> dict[str, Signature]:
         }
         parameters = []
         for index, argument in enumerate(module.get_function(match[1]).arguments):
-            struct = re.search(r'byval\(%"?(.+?)"?\)', str(argument))
+            struct = re.search(r'byval\(%"?(.+?)"?\)', split_list(match[2])[index])
             parameters.append(
                 Parameter(
                     name=notes["kernel_arg_name"][index],
