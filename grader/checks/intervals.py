@@ -49,7 +49,9 @@ class _Interval:
         return min(prints.values(), default=1)
 
     def intruders(self, phase: Phase) -> list[AnyOperation]:
-        return [op for op in self.inside if _phase_of(op) != phase]
+        """A fill belongs to an allocation, as in `cp.zeros`, and so may be anywhere."""
+        others = (op for op in self.inside if _phase_of(op) != phase)
+        return [op for op in others if not (isinstance(op, Copy) and op.direction == "fill")]
 
 
 def assert_event_time(run: Run, times: Any, key: str, *, of: Phase, at_least: float) -> None:
