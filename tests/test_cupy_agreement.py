@@ -14,7 +14,7 @@ from support import Worker
 
 RECORD = json.loads(gzip.decompress(cupy_cases.ANSWERS.read_bytes()))
 GROUPS = cupy_cases.groups()
-COMPILING = ("kernels", "jit")
+EVERYDAY = ("arrays", "routines")
 TOLERANCES = {"float16": 2e-3, "float32": 1e-5, "complex64": 1e-5}
 
 
@@ -58,7 +58,7 @@ def is_alike(group, ours, real):
 
 @pytest.mark.parametrize(
     "group",
-    [pytest.param(name, marks=[pytest.mark.slow] * (name in COMPILING)) for name in GROUPS],
+    [pytest.param(name, marks=[pytest.mark.slow] * (name not in EVERYDAY)) for name in GROUPS],
 )
 def test_the_look_alike_answers_as_cupy_does(look_alike, group):
     """Known differences must stay different, so that the list stays true."""

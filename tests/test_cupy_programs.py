@@ -2,12 +2,17 @@
 
 import contextlib
 import importlib.util
+import sys
+from types import SimpleNamespace
 
 import pytest
 
+import grader
+from grader.model.errors import GraderFault
 from grader.model.messages import Call
 from grader.model.trace import Compile
 from grader.sandbox.choice import choose
+from grader.worker.missing_cupy import MissingCupy
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = list(cases_in("cupy_sound.py"))
@@ -81,6 +86,22 @@ def test_both_devices_give_one_trace(request, device):
     assert library.name.startswith("cupy_add") and library.by_library
 
 
+def test_a_slip_of_the_look_alike_is_our_fault_even_if_the_program_swallows_it(virtual):
+    with pytest.raises(GraderFault, match="AttributeError"):
+        virtual.call("cupy_faulty.py", "trip_the_look_alike")
+
+
+def test_every_function_takes_the_parameters_of_the_real_one(virtual):
+    assert virtual.call("cupy_probe.py", "unlike_signatures").value == ()
+
+
+def test_a_python_loop_over_single_cells_is_serial(virtual):
+    trace = virtual.call("cupy_faulty.py", "add_one_at_a_time", 300).reply.trace
+    with pytest.raises(AssertionError) as failure:
+        grader.assert_parallel([SimpleNamespace(trace=trace, arguments=(300,))], arithmetic=float)
+    assert failure.value.finding.code == "serial-kernel"
+
+
 def test_text_is_compiled_once_for_each_import(virtual):
     for _ in range(2):
         text = 'extern "C" __global__ void idle() {}'
@@ -113,3 +134,21 @@ def test_the_profiler_tells_library_kernels_by_name(symbol, is_library):
     from grader.worker.cupti import is_library_kernel
 
     assert is_library_kernel(symbol, {"kernel", "cupy_matmul", "beat_cublas"}) == is_library
+
+
+def test_a_gpu_machine_without_cupy_is_noticed(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    missing = MissingCupy()
+    with pytest.raises(ImportError) as unrelated:
+        importlib.import_module("nothing")
+    assert not missing.caused(unrelated.value) and not missing.was_missed
+    with pytest.raises(ImportError):
+        importlib.import_module("cupy")
+    assert missing.was_missed
+
+    (tmp_path / "cupy_backends.py").write_text("raise ImportError('no libcublas')")
+    importlib.invalidate_caches()
+    with pytest.raises(ImportError) as broken:
+        importlib.import_module("cupy_backends")
+    assert missing.caused(broken.value)

@@ -13,6 +13,7 @@ from grader.worker.cupti import Recorder
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
+from grader.worker.missing_cupy import MissingCupy
 from grader.worker.opencl import NoDriver, OpenclRecorder
 
 
@@ -26,6 +27,7 @@ class HardwareDevice(Device):
         self._recorder = Recorder(files)
         self._opencl = OpenclRecorder(files)
         OnFirstImport(["pyopencl"], self._opencl.install)
+        self._missing_cupy = MissingCupy()
         self.name = str(cuda.get_current_device().name)
         self._prove_that_it_works()
 
@@ -42,10 +44,18 @@ class HardwareDevice(Device):
                 self._recorder.recording(reply.trace, with_lines=not timed),
             ):
                 yield
+        except Exception as error:
+            if MissingCupy.caused(error):
+                reply.error = MissingCupy.finding
+            raise
         finally:
             # Whatever the program made of it, this is why it ran no kernel.
             if self._opencl.was_missed and not reply.trace.launches:
                 reply.error = NoDriver.finding
+            if reply.trace.launches:
+                self._missing_cupy.was_missed = False  # the program can do without it
+            elif self._missing_cupy.was_missed:
+                reply.error = MissingCupy.finding
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self._opencl.wait()

@@ -64,8 +64,8 @@ def groups():
         "arrays": lines("arrays.txt"),
         "routines": lines("routines.txt"),
         "host arguments": list(with_host_arguments()),
-        "dtypes": list(dtypes(random.Random(1))),
-        "views": list(views(random.Random(2))),
+        "dtypes": [case for seed in (1, 3) for case in dtypes(random.Random(seed))],
+        "views": [case for seed in (2, 4) for case in views(random.Random(seed))],
         "kernels": blocks("kernels.txt"),
         "jit": blocks("jit.txt"),
     }

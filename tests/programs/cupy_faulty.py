@@ -267,5 +267,25 @@ def case_a_module_that_we_lack():
     sparse.eye(3)  # expect: unsupported
 
 
+def case_an_overload_from_cupys_headers():
+    largest = cp.ElementwiseKernel("T x", "raw T y", "atomicMax(&y[0], x)")
+    largest(ones(4), ones(1))  # expect: unsupported
+
+
 def case_a_header_that_we_lack():
     cp.RawKernel("#include <cupy/complex.cuh>", "none").compile()  # expect: unsupported
+
+
+def add_one_at_a_time(n):
+    x = ones(n)
+    for i in range(n):
+        x[i] = x[i] + 1
+
+
+def trip_the_look_alike():
+    x = ones(2)
+    x._allocation = None
+    try:  # noqa: SIM105
+        x + x
+    except AttributeError:
+        pass

@@ -1,8 +1,10 @@
 """Runs one case of tests/cupy_cases and describes what came of it, on either CuPy."""
 
 import ast
+import inspect
 import json
 import linecache
+import pkgutil
 
 import cupy as cp
 import cupyx
@@ -73,3 +75,20 @@ def answer(case):
     except Exception as error:
         return json.dumps({"raises": type(error).__name__, "text": str(error)[:80]})
     return json.dumps(describe(value, inputs))
+
+
+def unlike_signatures():
+    """Functions of the look-alike that lack a parameter of the real one. Not for real CuPy."""
+    from grader.vgpu.cupy import api
+
+    unlike = []
+    for title, names in api.NAMES.items():
+        owner = pkgutil.resolve_name(title) if title.startswith("cupy") else api.Lacking(title)
+        for name, real in () if isinstance(owner, api.Lacking) else names.items():
+            ours = vars(owner).get(name) if inspect.isclass(owner) else getattr(owner, name)
+            if str(real).startswith("(") and inspect.isfunction(ours):
+                taken = inspect.signature(ours).parameters
+                wanted = {key for key in api.signature(title, name).parameters if key != "args"}
+                is_open = any(item.kind is item.VAR_KEYWORD for item in taken.values())
+                unlike += [] if is_open or wanted <= taken.keys() else [f"{title}.{name}"]
+    return unlike

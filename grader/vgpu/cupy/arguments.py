@@ -13,7 +13,7 @@ import numpy as np
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu.cupy import compiler, pointers
-from grader.vgpu.cupy.array import SCALARS, ndarray, shared
+from grader.vgpu.cupy.array import SCALARS, ndarray
 from grader.vgpu.cupy.memory import MemoryPointer
 from grader.vgpu.cupy.session import Refusal, checking_input, session, unsupported_type
 from grader.vgpu.errors import DeviceError
@@ -120,8 +120,8 @@ class Arguments:
         if isinstance(value, (*SCALARS, np.void)):
             with checking_input():
                 return np.int64(value) if type(value) is int else np.asarray(value)[()]
-        if (array := shared(value)) is not None:
-            return array
+        if isinstance(value, ndarray):
+            return value
         if not isinstance(value, np.ndarray):
             raise unsupported_type(value)
         parameter = self.parameters[index] if index < len(self.parameters) else None

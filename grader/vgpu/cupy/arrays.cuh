@@ -1,5 +1,7 @@
 // What the text of an elementwise or reduction kernel may use, under CuPy's names.
 // Other names start with an underscore, to keep clear of macros such as -DN=16.
+#include <math_constants.h>
+
 #ifndef M_PI
 #define M_PI 3.14159265358979323846
 #endif

@@ -1,5 +1,6 @@
 """Which of CuPy's functions NumPy computes, and how each differs. routines.py reads this."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -59,9 +60,9 @@ ACCEPTED = {
     for kinds, names in {
         "NLS": """allclose append around atleast_1d atleast_2d atleast_3d broadcast_arrays
             extract.condition fill_diagonal.val gradient imag isclose iscomplex isreal place.vals
-            polyval.x put.v real resize round tile""",
-        "NL": """average compress.condition cross diag diff dstack einsum fftshift hstack ifftshift
-            ix_ place.mask row_stack sliding_window_view tril triu unwrap vander vstack""",
+            polyval.x put.v real resize round tile dstack einsum hstack row_stack vstack""",
+        "NL": """average compress.condition cross diag diff fftshift ifftshift ix_ place.mask
+            sliding_window_view tril triu unwrap vander""",
         "NS": "diagflat",
         "N": """corrcoef cov intersect1d norm put_along_axis.indices setdiff1d
             take_along_axis.indices unique""",
@@ -77,7 +78,7 @@ DEFERS = _set("""
     unravel_index var
 """)
 # The result's axes lie in memory as the argument's do.
-KEEPS_ORDER = _set("copy roll")
+KEEPS_ORDER = _set("copy pad roll")
 # The host waits, to learn the size of the result.
 WAITS = _set("argwhere bincount compress extract flatnonzero nonzero unique")
 
@@ -102,6 +103,10 @@ def _place(arr: Any, mask: Any, vals: Any) -> None:
 
 def _unravel_index(indices: Any, dims: Any, order: Any = "C") -> Any:
     return tuple(part.astype(indices.dtype) for part in np.unravel_index(indices, dims, order))
+
+
+def _matmul_of_two(first: Any, second: Any, **options: Any) -> Any:
+    return np.matmul(first, second, **options)
 
 
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
@@ -134,6 +139,8 @@ OWN: dict[str, Callable[..., Any]] = {
     "put": _put,
     "place": _place,
     "unravel_index": _unravel_index,
+    "einsum": functools.partial(np.einsum, casting="unsafe"),
+    "matmul": _matmul_of_two,
     "pad": _pad,
     "arange": _arange,
     "reshape": _reshape,

@@ -20,11 +20,14 @@ OURS = '\n#line 1 "cupy"\n'
 _IGNORED = re.compile(r"--?(arch|gpu-architecture|G$|device-debug|lineinfo|generate-line|dlto|rdc)")
 _ERROR = re.compile(r"^(?:(.+?)\((\d+)\)|nvrtc|ptxas): (?:catastrophic )?error[^:]*: (.*)", re.M)
 # What a full installation of CuPy and CUDA would have supplied.
-_LACKING = re.compile(
-    r'source file "((?:cupy|crt|curand|cublas|cufft|cusparse|thrust|cub)[^"]*)"'
-    r'|"(complex|float16|bfloat16|thrust|CUPY_\w+|_floor_divide)" is undefined'
+_LACKING_FILE = re.compile(r'source file "((?:cupy|crt|curand|cublas|cufft|cusparse)[^"]*)"')
+# What CuPy's headers give a kernel that it generates, and arrays.cuh does not.
+_LACKING_NAME = re.compile(
+    r'"(complex|b?float16|_?_?half|CUPY_\w+|_floor_divide|(?:type_)?(?:in|out)\d\w+)" is undefined'
     r'|"C(?:Array|Indexer)<.*" has no member "(\w+)"'
+    r'|overloaded function "(atomic\w+)"'
     r"|\b(complex) is not a template"
+    r'|namespace "(\S+)" has no member|name followed by "(::)"'
 )
 _HINTS = {
     "cannot open source file": "A kernel needs no C headers: sqrt and printf are built in.",
@@ -57,11 +60,16 @@ def students(text: str) -> str:
 
 
 def load(
-    source: str, options: tuple[str, ...], name: str, expressions: tuple[str, ...] = ()
+    source: str,
+    options: tuple[str, ...],
+    name: str,
+    expressions: tuple[str, ...] = (),
+    *,
+    has_cupys_headers: bool = False,
 ) -> Compiled:
     ptx, log, symbols = run_nvrtc(source, options, expressions)
     if ptx is None:
-        raise _explained(log)
+        raise _explained(log, has_cupys_headers)
     return Compiled(session.gpu.load([ptx], name), source, options, symbols)
 
 
@@ -121,10 +129,10 @@ def _text(program: Any, measure: Any, fetch: Any) -> str:
     return buffer.rstrip(b"\0").decode(errors="replace")
 
 
-def _explained(log: str) -> Exception:
+def _explained(log: str, has_cupys_headers: bool) -> Exception:
     first = _ERROR.search(log)
     file, line, text = first.groups() if first else ("", 0, log.strip())
-    if lacking := _LACKING.search(text):
+    if lacking := _LACKING_FILE.search(text) or (has_cupys_headers and _LACKING_NAME.search(text)):
         return Unsupported(f"a CuPy kernel that uses {next(filter(None, lacking.groups()))}")
     finding = Finding(
         code="compile-error",

@@ -108,7 +108,7 @@ class ElementwiseKernel(LookAlike):
                 kind = "const " * (index < self.nin) + generated.c_type(types[index])
                 naming += f"{kind}& {name} = _raw_{name}[_ind.get()];\n"
             elif isinstance(value, ndarray):
-                call.array(name, value, name)
+                call.array(name, value, name, is_input=index < self.nin)
             else:
                 call.scalar(name, value, types[index])
         call.indexer("_ind", shape)

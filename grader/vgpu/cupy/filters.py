@@ -114,5 +114,10 @@ def _signal_filter(name: str, is_flipped: bool) -> Any:
     return entry(function)
 
 
-convolve, correlate = _image_filter("convolve", True), _image_filter("correlate", False)
-convolve2d, correlate2d = _signal_filter("convolve2d", True), _signal_filter("correlate2d", False)
+NAMES = {
+    "cupyx.scipy.ndimage.convolve": _image_filter("convolve", is_flipped=True),
+    "cupyx.scipy.ndimage.correlate": _image_filter("correlate", is_flipped=False),
+    "cupyx.scipy.ndimage.laplace": laplace,
+    "cupyx.scipy.signal.convolve2d": _signal_filter("convolve2d", is_flipped=True),
+    "cupyx.scipy.signal.correlate2d": _signal_filter("correlate2d", is_flipped=False),
+}

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from grader.vgpu import card
-from grader.vgpu.cupy import api, composed, copying, methods, profiler, routines, session, ufuncs
+from grader.vgpu.cupy import (
+    api,
+    composed,
+    copying,
+    filters,
+    methods,
+    profiler,
+    routines,
+    session,
+    ufuncs,
+)
 from grader.vgpu.cupy.session import Guard, entry
 from grader.vgpu.gpu import VirtualGpu
 
@@ -26,8 +36,6 @@ _HOMES = {
     "cupy.random": "random",
     "cupyx": "composed pinned",
     "cupyx.profiler": "profiler",
-    "cupyx.scipy.ndimage": "filters",
-    "cupyx.scipy.signal": "filters",
 }
 # Where NumPy's own object will do.
 _NUMPYS = """base_repr binary_repr broadcast_shapes e euler_gamma get_printoptions index_exp inf
@@ -51,29 +59,26 @@ def _ours(file: str) -> Any:
     return import_module(f"{__package__}.{file}")
 
 
-def _special() -> dict[str, Any]:
-    return {
-        "cupy.__version__": VERSION,
-        "cupy.asanyarray": copying.asarray,
-        "cupy.get_default_memory_pool": lambda: _ours("memory").default_pool,
-        "cupy.get_default_pinned_memory_pool": lambda: _ours("pinned").default_pool,
-        "cupy.show_config": lambda: print(f"CuPy {VERSION} on the {card.NAME}"),
-        "cupy.cuda.profile": profiler.profile,
-        "cupy.cuda.nvtx.available": True,
-        "cupyx.rsqrt": ufuncs.named("rsqrt"),
-        **dict.fromkeys(("cupy.is_available", "cupy.cuda.is_available"), lambda: True),
-        **dict.fromkeys(("cupy.Inf", "cupy.Infinity", "cupy.infty", "cupy.PINF"), np.inf),
-        **dict.fromkeys(("cupy.NaN", "cupy.NAN"), np.nan),
-        "cupy.NINF": -np.inf,
-        "cupy.float_": np.float64,
-        "cupy.complex_": np.complex128,
-        **dict.fromkeys(("cupy.clear_memo", "cupy.cuda.profiler.start"), profiler.ignore),
-        **dict.fromkeys(("cupy.cuda.profiler.stop", "cupy.cuda.nvtx.Mark"), profiler.ignore),
-        **dict.fromkeys(("cupy.cuda.nvtx.RangePush", "cupy.cuda.nvtx.RangePop"), profiler.ignore),
-    }
-
-
-_SPECIAL = _special()
+_SPECIAL: dict[str, Any] = {
+    **filters.NAMES,
+    "cupy.__version__": VERSION,
+    "cupy.asanyarray": copying.asarray,
+    "cupy.get_default_memory_pool": lambda: _ours("memory").default_pool,
+    "cupy.get_default_pinned_memory_pool": lambda: _ours("pinned").default_pool,
+    "cupy.show_config": lambda _full=False: print(f"CuPy {VERSION} on the {card.NAME}"),
+    "cupy.cuda.profile": profiler.profile,
+    "cupy.cuda.nvtx.available": True,
+    "cupyx.rsqrt": ufuncs.named("rsqrt"),
+    **dict.fromkeys(("cupy.is_available", "cupy.cuda.is_available"), lambda: True),
+    **dict.fromkeys(("cupy.Inf", "cupy.Infinity", "cupy.infty", "cupy.PINF"), np.inf),
+    **dict.fromkeys(("cupy.NaN", "cupy.NAN"), np.nan),
+    "cupy.NINF": -np.inf,
+    "cupy.float_": np.float64,
+    "cupy.complex_": np.complex128,
+    **dict.fromkeys(("cupy.clear_memo", "cupy.cuda.profiler.start"), profiler.ignore),
+    **dict.fromkeys(("cupy.cuda.profiler.stop", "cupy.cuda.nvtx.Mark"), profiler.ignore),
+    **dict.fromkeys(("cupy.cuda.nvtx.RangePush", "cupy.cuda.nvtx.RangePop"), profiler.ignore),
+}
 
 
 @entry

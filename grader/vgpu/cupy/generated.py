@@ -122,9 +122,9 @@ class Call:
         with checking_input():
             self._arguments.append(np.array(value).astype(dtype).tobytes())
 
-    def array(self, name: str, array: ndarray, shown_as: str) -> str:
+    def array(self, name: str, array: ndarray, shown_as: str, *, is_input: bool = False) -> str:
         """Returns its type in C++."""
-        cell, pointer = c_type(array.dtype), f"_p{len(self._parameters)}"
+        cell, pointer = "const " * is_input + c_type(array.dtype), f"_p{len(self._parameters)}"
         self._parameters.append(f"{cell}* {pointer}")
         self._arguments.append(array._address.to_bytes(8, "little"))
         self._arrays.append(ArrayArgument(shown_as, array._address))
@@ -143,7 +143,8 @@ class Call:
         """`write()` gives the source, and is called only if `key` or these types are new."""
         key = (key, self.typedefs, self.head)
         if key not in session.compiled:
-            module = compiler.load(compiler.header("arrays.cuh") + write(), options, name).module
+            source = compiler.header("arrays.cuh") + write()
+            module = compiler.load(source, options, name, has_cupys_headers=True).module
             session.compiled[key] = module.kernel(symbol, name)
         program: Program = session.compiled[key]
         return program

@@ -1,5 +1,6 @@
 """RawKernel and RawModule: the student's own CUDA C++."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -173,9 +174,11 @@ class RawKernel(LookAlike):
         self._loaded()
 
     @property
-    def kernel(self) -> "RawKernel":
+    def kernel(self) -> Callable[..., None]:
         self.compile()
-        return self
+        return lambda grid, block, args, shared_mem=0, stream=None: self(
+            grid, block, args, shared_mem=shared_mem, stream=stream
+        )
 
     @property
     def shared_size_bytes(self) -> int:

@@ -38,6 +38,8 @@ class ReductionKernel(LookAlike):
         inputs, outputs = generated.declarations(in_params), generated.declarations(out_params)
         self._parameters = inputs + outputs
         self.nin, self.nout, self.nargs = len(inputs), len(outputs), len(self._parameters)
+        if not isinstance(reduce_type, str | None):
+            raise Refusal(TypeError("reduce_type must be the name of a type in C++"))
         self.identity = "" if identity is None else str(identity)
         self.reduce_type, self.options = reduce_type, tuple(options)
         texts = (preamble, map_expr, reduce_expr, post_map_expr, self.identity)
@@ -100,7 +102,7 @@ class ReductionKernel(LookAlike):
             if not isinstance(value, ndarray):
                 call.scalar(name, value, types[index])
             elif parameter.is_raw:
-                call.array(name, value, name)
+                call.array(name, value, name, is_input=not is_output)
             else:
                 call.array(f"_raw_{name}", value, name)
                 kind = "const " * (not is_output) + generated.c_type(types[index])

@@ -51,8 +51,6 @@ class _Routine:
             raise Refusal(TypeError(f"{self._name}() {error}")) from None
         given |= given.pop("kwargs", {})
         out = given.pop("out", None)
-        if self._name == "matmul" and len(given.get("args", ())) == 3:
-            *given["args"], out = given["args"]
         self._drop_unknown_options(given)
         if self._name in catalogue.DEFERS and isinstance(given[self._first], np.ndarray):
             with checking_input():

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from grader.model import poison
-from grader.vgpu.cupy import api, device, memory, pinned, pointers, streams
+from grader.vgpu.cupy import api, memory, pinned, pointers, streams
+from grader.vgpu.cupy.device import Device, attribute, properties, require_device
 from grader.vgpu.cupy.pointers import as_integer
 from grader.vgpu.cupy.session import CUDARuntimeError, Refusal, entry, session
 from grader.vgpu.memory import Allocation, pattern_bytes
@@ -37,20 +38,20 @@ def getDevice() -> int:
     return 0
 
 
-def setDevice(number: int) -> None:
-    device.require_device(number)
+def setDevice(device: int) -> None:
+    require_device(device)
 
 
-def getDeviceProperties(number: int) -> dict[str, Any]:
-    device.require_device(number)
-    return device.properties()
+def getDeviceProperties(device: int) -> dict[str, Any]:
+    require_device(device)
+    return properties()
 
 
-def deviceGetAttribute(attrib: int, number: int) -> int:
-    device.require_device(number)
+def deviceGetAttribute(attrib: int, device: int) -> int:
+    require_device(device)
     for name, value in api.NAMES["cupy.cuda.runtime"].items():
         if name.startswith("cudaDevAttr") and value == attrib:
-            return device.attribute(name.removeprefix("cudaDevAttr"))
+            return attribute(name.removeprefix("cudaDevAttr"))
     api.unsupported(f"a query of the device attribute {attrib}")
 
 
@@ -62,11 +63,11 @@ driverGetVersion = runtimeGetVersion
 
 
 def deviceSynchronize() -> None:
-    device.Device().synchronize()
+    Device().synchronize()
 
 
 def memGetInfo() -> tuple[int, int]:
-    return device.Device().mem_info
+    return Device().mem_info
 
 
 def _kept(owner: Any) -> int:
