@@ -22,7 +22,6 @@ SECTOR_BYTES = 32
 BANK_ROW_BYTES = 128
 
 _MAX_ACCOUNTS = 8  # for one kernel; later launches are taken to be like the last of these
-_MAX_ROWS = 256  # for one probe of one warp
 _MEASURES = (
     *("device_requests", "sectors", "needed_sectors", "bus_bytes"),
     *("shared_requests", "passes", "needed_passes", "branches", "divergent_branches"),
@@ -40,18 +39,18 @@ class Account:
         self._lanes = np.zeros(len(program.meters.probes))
         self._measures = {name: np.zeros_like(self._lanes) for name in _MEASURES}
 
-    def blocks_to_sample(self, grid: Dim3) -> set[int]:
-        """The middle block is typical, unless the grid is too large for the data."""
+    def warps_to_sample(self, grid: Dim3, threads: int) -> dict[int, list[int]]:
+        """By block. The middle warp is typical, and the first works even in a grid too large."""
         if self._is_sampled:
-            return set()
+            return {}
         self._is_sampled = True
-        return {0, grid[0] // 2 + grid[0] * (grid[1] // 2 + grid[1] * (grid[2] // 2))}
+        block = grid[0] // 2 + grid[0] * (grid[1] // 2 + grid[1] * (grid[2] // 2))
+        return {0: [0], block: [threads // 64]} if block else {0: sorted({0, threads // 64})}
 
-    def add_sample(self, logs: list[NDArray[np.int64]]) -> None:
+    def add_sample(self, logs: list[NDArray[np.void]]) -> None:
         for log in logs:
             if requests := lockstep.line_up(log, self._program.meters):
-                kept = _first_of_each(requests.probes, _MAX_ROWS)
-                self._measure(*(column[kept] for column in requests))
+                self._measure(*requests)
 
     def add_to(self, lines: dict[Location | None, defaultdict[str, float]]) -> None:
         meters, location = self._program.meters, self._program.sites.location
@@ -131,10 +130,3 @@ def _is_new(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
     """In sorted rows, the first of each value."""
     is_new: NDArray[np.bool_] = np.diff(rows, axis=1, prepend=-1) != 0
     return is_new
-
-
-def _first_of_each(keys: NDArray[np.int64], limit: int) -> NDArray[np.intp]:
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    kept: NDArray[np.intp] = order[np.arange(len(keys)) - np.searchsorted(ordered, ordered) < limit]
-    return kept

@@ -78,7 +78,7 @@ class _Launch:
         self._shifts: dict[Shift, Observer] = {}
         self._stalled: deque[Suspended] = deque()
         self._parked: list[Suspended] = []  # at the grid's barrier
-        self._samples = account.blocks_to_sample(request.grid)
+        self._samples = account.warps_to_sample(request.grid, request.threads)
 
     def run(self) -> Work:
         memory = self._executor.memory
@@ -120,7 +120,7 @@ class _Launch:
     def _run_some(self, shift: Shift, first: int, end: int) -> int:
         """Run at least one block. Returns the number of the next."""
         if first in self._samples:
-            logs, following = shift.run_sampled(first), first + 1
+            logs, following = shift.run_sampled(first, self._samples[first]), first + 1
             with self._lock:
                 self._account.add_sample(logs)
         else:

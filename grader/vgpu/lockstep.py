@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from grader.vgpu.lowering.meters import Meters
 from grader.vgpu.runtime.layout import LOG_ENTRIES
 
-_MAX_RUNS = 400  # of a warp that keeps parting and meeting, the start is sample enough
+_MAX_RUNS = 300  # of a warp that keeps parting and meeting, the start is sample enough
 _FINISHED = 2**62
 
 
@@ -23,11 +23,11 @@ class Requests(NamedTuple):
     values: NDArray[np.int64]  # by lane; an idle lane repeats an active one's
 
 
-def line_up(log: NDArray[np.int64], meters: Meters) -> Requests | None:
-    lengths = log[:32]
+def line_up(log: NDArray[np.void], meters: Meters) -> Requests | None:
+    lengths = log["lengths"]
     if not lengths.any():
         return None
-    entries = log[32:].reshape(32, LOG_ENTRIES, 2)[:, : lengths.max()]
+    entries = log["entries"][:, : lengths.max()]
     probes, values = entries[..., 0], entries[..., 1]
     ranks = _ranks(probes, lengths, meters)
     everyone, cursors = np.arange(32), np.zeros(32, np.int64)
@@ -60,7 +60,7 @@ def _ranks(
     """How far along each lane is while it heads for each of its entries, and then for its end."""
     positions = [probe.position for probe in meters.probes]
     ranks = np.array([meters.flow.rank(position) for position in positions])[probes]
-    turns = ranks[:, 1:] <= ranks[:, :-1]
+    turns = (ranks[:, 1:] < ranks[:, :-1]) | (probes[:, 1:] == probes[:, :-1])
     pairs, which = np.unique(
         probes[:, :-1][turns] * len(positions) + probes[:, 1:][turns], return_inverse=True
     )

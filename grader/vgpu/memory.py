@@ -19,7 +19,6 @@ Bytes = NDArray[np.uint8]
 Words = slice | NDArray[np.bool_]
 
 WORD = 4
-REGION_FIELDS = 8  # of a %Region in regions.ll
 
 # Mantissa bits of a float32, and of both halves of a float64.
 _FLIPPED_BITS = {"strong": 0x00080000, "faint": 0x00000002}
@@ -115,7 +114,7 @@ class Memory:
         self.disturbance: Disturbance = None
         self.escaped: set[int] = set()  # marks of unset loads whose offspring reached the host
         self.used_bytes = 0
-        self.table = np.zeros((layout.REGIONS, REGION_FIELDS), np.int64)
+        self.table = np.zeros((layout.REGIONS, layout.REGION_FIELDS), np.int64)
         self.visible: dict[Allocation, None] = {}  # to the host
         self._capacity = capacity
         self._next_region = layout.BLOCK_REGIONS

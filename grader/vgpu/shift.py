@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from grader.model.trace import Dim3
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.memory import REGION_FIELDS, WORD, Memory
+from grader.vgpu.memory import WORD, Memory
 from grader.vgpu.runtime import layout
 from grader.vgpu.runtime.jit import Image, runtime_code
 from grader.vgpu.sites import SITE_LIMIT
@@ -37,7 +37,7 @@ class Core(Image):
         self.stamp_bits = number << layout.CORE_SHIFT
         self.memory = memory
         self.block_regions = self.array(
-            "block_regions", ctypes.c_int64, layout.BLOCK_REGIONS, REGION_FIELDS
+            "block_regions", ctypes.c_int64, layout.BLOCK_REGIONS, layout.REGION_FIELDS
         )
         self.run_blocks = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.address("run_blocks"))
         self.resume_block = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.address("resume_block"))
@@ -101,6 +101,7 @@ class Shift:
             frames=self._frames.ctypes.data,
             frame_bytes=program.frame_bytes,
             tallies=self.tallies.ctypes.data,
+            probe_loops=program.meters.loops.ctypes.data,
             block_threads=request.threads,
             dynamic_shared_bytes=request.shared_bytes,
             notify=ctypes.c_void_p.from_buffer(self._callback).value or 0,
@@ -111,10 +112,9 @@ class Shift:
             **dict.fromkeys((*COUNTERS, "halt_state", "reported", "wants_grid_barrier"), 0),
         )
 
-    def run_sampled(self, block: int) -> list[NDArray[np.int64]]:
-        """Run one block, and return the logs of its first and its middle warp."""
-        warps = sorted({0, self._threads // 64})
-        logs = [np.zeros(32 * (1 + 2 * layout.LOG_ENTRIES), np.int64) for _ in warps]
+    def run_sampled(self, block: int, warps: list[int]) -> list[NDArray[np.void]]:
+        """Run one block, and return the logs of these warps."""
+        logs = [np.zeros((), layout.LOG) for _ in warps]
         pointers = self.core.array("warp_logs", ctypes.c_int64, 32)
         pointers[warps] = [log.ctypes.data for log in logs]
         try:

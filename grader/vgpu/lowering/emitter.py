@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from grader.vgpu.lowering.meters import Meters
 from grader.vgpu.lowering.registers import special
+from grader.vgpu.ptx.batches import find_batches
 from grader.vgpu.ptx.dataflow import Derivations
 from grader.vgpu.ptx.flow import Flow
 from grader.vgpu.ptx.syntax import (
@@ -66,19 +67,21 @@ class Emitter:
         self.slots = {name: f"%r{index}" for index, name in enumerate(kernel.registers)}
         self.derivations = Derivations(kernel)
         self.tainted = self.derivations.of_memory()
+        self.batches = find_batches(kernel)
+        self.batched: dict[int, tuple[str, str]] = {}  # by position, the bits and their taint
         self.meters = Meters(Flow(kernel))
         self.parameter_offsets = parameter_offsets(kernel.parameters)
         start = layout.block_address(layout.PARAMETER_REGION)
         self.addresses = addresses | {name: start + n for name, n in self.parameter_offsets.items()}
         self.site = 0
         self.position = 0
-        self._sites = sites
+        self.sites = sites
         self._count = 0
         self._sources: list[str] = []
 
     def begin(self, position: int, instruction: Instruction) -> None:
         self.position = position
-        self.site = self._sites.number(instruction.origin)
+        self.site = self.sites.number(instruction.origin)
         self._sources = instruction.read
 
     def probe(self, width: int) -> int:

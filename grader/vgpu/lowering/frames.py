@@ -19,11 +19,11 @@ class Frames:
         opcodes = {op.opcode for _, op in out.kernel.instructions}
         self._rows = MAX_DEPTH + 1 if "descend" in opcodes else 1
         self._own = _OWN_STATE if opcodes & {"descend", "addc", "subc", "madc"} else []
-        self._columns = 0
+        self._columns: dict[str, int] = {}  # fixed, so an unchanged register needs no store
 
     @property
     def nbytes(self) -> int:
-        return self._rows * self._columns * _SLOT_BYTES
+        return self._rows * len(self._columns) * _SLOT_BYTES
 
     def all_slots(self) -> Slots:
         return _OWN_STATE + self._slots(-1)
@@ -32,13 +32,12 @@ class Frames:
         return self._own + self._slots(self._live[position])
 
     def save(self, slots: Slots, row: str = "0") -> None:
-        self._columns = max(self._columns, len(slots))
-        for column, (slot, type_) in enumerate(slots):
-            self._copy(type_, slot, self._place(column, row))
+        for slot, type_ in slots:
+            self._copy(type_, slot, self._place(slot, row))
 
     def restore(self, slots: Slots, row: str = "0") -> None:
-        for column, (slot, type_) in enumerate(slots):
-            self._copy(type_, self._place(column, row), slot)
+        for slot, type_ in slots:
+            self._copy(type_, self._place(slot, row), slot)
 
     def _slots(self, chosen: int) -> Slots:
         slots = []
@@ -49,8 +48,8 @@ class Frames:
                     slots.append((f"{self._out.slots[name]}.taint", "i32"))
         return slots
 
-    def _place(self, column: int, row: str) -> str:
-        index = f"i64 {column}, i64 {row}"
+    def _place(self, slot: str, row: str) -> str:
+        index = f"i64 {self._columns.setdefault(slot, len(self._columns))}, i64 {row}"
         return self._out.value(f"getelementptr [{self._rows} x i64], ptr %frame, {index}")
 
     def _copy(self, type_: str, source: str, target: str) -> None:

@@ -56,8 +56,7 @@ def _checked(
 
 
 def _load(out: Emitter, op: Instruction, address: str, probe: int) -> tuple[str, str]:
-    loaded = _checked(out, op, "load", address, probe)
-    bits, taint = (out.value(f"extractvalue {_LOADED} {loaded}, {index}") for index in (0, 1))
+    bits, taint = _unpacked(out, _checked(out, op, "load", address, probe))
     return out.cast(bits, "b64", op.type), taint
 
 
@@ -66,9 +65,39 @@ def _store(out: Emitter, op: Instruction, address: str, probe: int, value: str, 
     _checked(out, op, "store", address, probe, ("i64", bits), ("i32", taint))
 
 
+def _load_batch(out: Emitter, first: Instruction) -> None:
+    positions, pairs = out.batches[out.position], []
+    for position in positions:
+        op = out.kernel.body[position]
+        assert isinstance(op, Instruction) and isinstance(op.operands[1], Address)
+        site, (base, offset) = out.sites.number(op.origin), op.operands[1]
+        access = out.meters.probe(out.position, site, _width(op)) << layout.PROBE_SHIFT | site
+        pairs.append(f"i64 {offset}, i64 {access}")
+    loads = f"@loads{out.position}"
+    out.declarations.add(
+        f"{loads} = private constant [{2 * len(pairs)} x i64] [{', '.join(pairs)}]"
+    )
+    sizes = ("i64", len(pairs)), ("i64", _width(first))
+    address = _address(out, Address(base, 0))
+    results = out.call("ptr", "load_batch", ("i64", address), ("ptr", loads), *sizes)
+    for index, position in enumerate(positions):
+        place = out.value(f"getelementptr {_LOADED}, ptr {results}, i64 {index}")
+        out.batched[position] = _unpacked(out, out.value(f"load {_LOADED}, ptr {place}"))
+
+
+def _unpacked(out: Emitter, loaded: str) -> tuple[str, str]:
+    bits, taint = (out.value(f"extractvalue {_LOADED} {loaded}, {index}") for index in (0, 1))
+    return bits, taint
+
+
 @lowers("ld", "ldu")
 def _lower_load(out: Emitter, op: Instruction) -> None:
     target, source, *_ = op.operands  # a third would be a hint to the cache
+    if out.position in out.batches:
+        if out.position not in out.batched:
+            _load_batch(out, op)
+        bits, taint = out.batched[out.position]
+        return out.write(target, out.cast(bits, "b64", op.type), op.type, taint)
     if op.is_access:
         for item, address, probe in _elements(out, op, source, target):
             value, taint = _load(out, op, address, probe)

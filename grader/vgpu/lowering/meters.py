@@ -2,9 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from grader.vgpu.ptx.flow import Flow
+from grader.vgpu.runtime.layout import MAX_PROBES
 
 
 class Probe(NamedTuple):
@@ -27,9 +32,17 @@ class Meters:
     _is_needed: bool = False
 
     def probe(self, position: int, site: int, width: int) -> int:
+        if len(self.probes) == MAX_PROBES:
+            return 0
         self._is_needed = True
         self.probes.append(Probe(position, site, width, self.tallies))
         return len(self.probes) - 1
+
+    @cached_property
+    def loops(self) -> NDArray[np.int64]:
+        """By probe, a number for its innermost loop, or 0 outside all loops."""
+        loops = [(-1, *self.flow.loops(probe.position))[-1] for probe in self.probes[1:]]
+        return np.unique([-1, *loops], return_inverse=True)[1]
 
     def note_float64(self, site: int) -> None:
         self._is_needed = True

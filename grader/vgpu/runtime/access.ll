@@ -165,6 +165,7 @@ write:
   %data = call ptr @data_at(ptr %region, i64 %offset)
   %marks = call ptr @marks_at(ptr %region, i64 %offset)
   %old = call {i64, i8} @fetch(ptr %data, ptr %marks, i64 %width)
+  call void @increase(ptr @epoch, i64 1)
   call void @put_any(ptr %region, i64 %offset, i64 %bits, i32 %taint, i64 %width)
   br i1 %is_private, label %done, label %first_word
 first_word:

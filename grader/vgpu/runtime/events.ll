@@ -55,13 +55,34 @@ define i64 @note_stray_index(i64 %index, i64 %extent, i64 %axis, i64 %rank) {
   ret i64 %shifted
 }
 
-; A log starts with the length of each lane's list. The lists hold (probe, value) pairs.
-%Log = type { [32 x i64], [32 x [$LOG_ENTRIES x [2 x i64]]] }
+; By lane: the length of its list, how often it has passed each probe, which loops it has seen
+; enough of, and its list of (probe, value) pairs.
+%Log = type { [32 x i64], [32 x [$MAX_PROBES x i8]], [32 x [$MAX_PROBES x i8]], [32 x [$LOG_ENTRIES x [2 x i64]]] }
+
+@probe_loops = global ptr null          ; by probe, a number for its innermost loop
 
 define void @log_probe(i64 %probe, i64 %value) noinline {
   %log = load ptr, ptr @log
   %thread = load i64, ptr @thread
   %lane = and i64 %thread, 31
+  %loops = load ptr, ptr @probe_loops
+  %loop_place = getelementptr i64, ptr %loops, i64 %probe
+  %loop = load i64, ptr %loop_place
+  %enough_place = getelementptr %Log, ptr %log, i64 0, i32 2, i64 %lane, i64 %loop
+  %enough = load i8, ptr %enough_place
+  %is_wanted = icmp eq i8 %enough, 0
+  br i1 %is_wanted, label %wanted, label %done
+wanted:
+  ; A long loop is cut short as a whole, so that all lanes' lists end it at the same place.
+  %passes_place = getelementptr %Log, ptr %log, i64 0, i32 1, i64 %lane, i64 %probe
+  %passes = load i8, ptr %passes_place
+  %more_passes = add i8 %passes, 1
+  store i8 %more_passes, ptr %passes_place
+  %is_enough = icmp eq i8 %more_passes, $LOGGED_TURNS
+  %is_in_loop = icmp ne i64 %loop, 0
+  %ends_loop = and i1 %is_enough, %is_in_loop
+  %flag = zext i1 %ends_loop to i8
+  store i8 %flag, ptr %enough_place
   %length_place = getelementptr %Log, ptr %log, i64 0, i32 0, i64 %lane
   %length = load i64, ptr %length_place
   %has_room = icmp ult i64 %length, $LOG_ENTRIES
@@ -71,7 +92,7 @@ append:
   store i64 %longer, ptr %length_place
   %with_probe = insertvalue [2 x i64] undef, i64 %probe, 0
   %pair = insertvalue [2 x i64] %with_probe, i64 %value, 1
-  %place = getelementptr %Log, ptr %log, i64 0, i32 1, i64 %lane, i64 %length
+  %place = getelementptr %Log, ptr %log, i64 0, i32 3, i64 %lane, i64 %length
   store [2 x i64] %pair, ptr %place
   br label %done
 done:

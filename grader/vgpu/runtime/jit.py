@@ -17,7 +17,7 @@ from grader.vgpu.runtime.layout import CONSTANTS
 _PREFIX = "vgpu."
 _OWN_SYMBOL = re.compile(r"@(?!llvm\.|libc\.)")
 _LIBRARY = "first"
-_RUNTIME = ("regions.ll", "events.ll", "races.ll", "access.ll", "scheduler.ll", "warps.ll")
+_RUNTIME = ("regions", "events", "races", "access", "batches", "scheduler", "warps")
 
 
 def source(name: str, **extra: int) -> str:
@@ -53,7 +53,7 @@ def machine_code(ir: str) -> bytes:
 
 @cache
 def runtime_code() -> bytes:
-    sources = [source(name) for name in _RUNTIME] + [
+    sources = [source(f"{name}.ll") for name in _RUNTIME] + [
         source("shortcuts.ll", WIDTH=1 << n, BITS=8 << n, SHIFT=n, MORE_WORDS=int(n == 3))
         for n in range(4)
     ]

@@ -20,11 +20,15 @@ A kernel describes an access to the runtime by the last fields, with its probe a
 
 from enum import IntEnum
 
+import numpy as np
+
 from grader.model import poison
 from grader.vgpu import sites
+from grader.vgpu.ptx.batches import MAX_LOADS
 
 REGIONS = 1 << 16
 BLOCK_REGIONS = 1 << 8
+REGION_FIELDS = 8  # of a %Region in regions.ll
 OFFSET_BITS = 40
 BLOCK_OFFSET_BITS = 24
 TAG_SHIFT = 56
@@ -52,7 +56,16 @@ LOCKS = 256
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
 MAX_DEPTH = 64  # of recursion
-LOG_ENTRIES = 16384  # for each lane of a sampled warp
+MAX_PROBES = 4096
+LOG_ENTRIES = 4096  # for each lane of a sampled warp
+LOGGED_TURNS = 64  # of a loop
+LOG = np.dtype(
+    [
+        ("lengths", np.int64, 32),
+        ("counts", np.uint8, (2, 32, MAX_PROBES)),
+        ("entries", np.int64, (32, LOG_ENTRIES, 2)),
+    ]
+)
 
 
 class State(IntEnum):
@@ -126,6 +139,7 @@ CONSTANTS = (
     | {
         "MARK_UNSET": sites.MARK_UNSET,
         "MARK_KERNEL": sites.MARK_KERNEL,
+        "MAX_LOADS": MAX_LOADS,
         "SITE_LIMIT": sites.SITE_LIMIT,
         "UNSET_WORD": poison.UNSET,
         "SPOILT_WORDS": poison.SPOILT << 32 | poison.SPOILT,

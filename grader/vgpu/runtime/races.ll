@@ -220,6 +220,7 @@ define internal void @tick(ptr %floor) alwaysinline {
   %now = add i64 %old, $TICK
   store i64 %now, ptr @now
   store i64 %now, ptr %floor
+  call void @increase(ptr @epoch, i64 1)
   ret void
 }
 

@@ -159,6 +159,7 @@ forget_reader:
   br i1 %changes_shared, label %forget, label %long
 forget:
   call void @set_stamp$WIDTH(ptr %reader_place, i64 0)
+  call void @increase(ptr @epoch, i64 1)
   br label %write
 device:
   %number = lshr i64 %address, $OFFSET_BITS
