@@ -1,6 +1,9 @@
 """How much the virtual GPU takes on."""
 
+import os
 from dataclasses import dataclass
+
+_SHADOW_FACTOR = 6  # the device data, its shadow and a copy on the host
 
 
 @dataclass(frozen=True)
@@ -13,3 +16,15 @@ class Budget:
     operations: int = 200_000
     printed_characters: int = 256 << 10  # by kernels; more than any report keeps
     cores: int = 1  # on more, float atomics add up in any order, as they do on hardware
+
+    @classmethod
+    def for_script(cls, memory_bytes: int, cores: int = 0) -> "Budget":
+        """No mark depends on a script, so it gets the machine. 0 cores means all."""
+        return cls(
+            memory_bytes=memory_bytes // _SHADOW_FACTOR,
+            block_steps=100_000_000_000,
+            call_steps=10_000_000_000_000,
+            operations=5_000_000,
+            printed_characters=2**62,
+            cores=cores or len(os.sched_getaffinity(0)),
+        )

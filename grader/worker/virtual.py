@@ -42,9 +42,10 @@ class _OtherLibraries:
 class VirtualDevice(Device):
     name = gpu.NAME
 
-    def __init__(self, files: StudentFiles, deadline: Deadline) -> None:
+    def __init__(self, files: StudentFiles, deadline: Deadline, **options: Any) -> None:
+        """The options are those of a VirtualGpu."""
         self._files = files
-        self._gpu = gpu.VirtualGpu(files, deadline.paused)
+        self._gpu = gpu.VirtualGpu(files, deadline.paused, **options)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
         frontend.install(self._gpu, self._guarded)

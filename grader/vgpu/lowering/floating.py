@@ -69,15 +69,24 @@ def _rounded(
     if mode == _TO_NEAREST:
         return operation(*values)
 
-    # LLVM assumes the default mode. Volatile accesses keep the work between the two switches.
+    # LLVM assumes the default mode. A function of its own keeps other work from between the two
+    # switches, and volatile accesses keep this work there.
     def pinned(value: str, type_: str) -> str:
         out.emit(f"store volatile {llvm(type_)} {value}, ptr %scratch")
         return out.value(f"load volatile {llvm(type_)}, ptr %scratch")
 
+    name, result = f"@rounded{out.position}", llvm(op.type)
+    parameters = [f"%operand{n}" for n in range(len(values))]
+    kernel, out.lines = out.lines, ["%scratch = alloca i64"]
     out.call("void", "llvm.set.rounding", ("i32", mode))
-    answer = pinned(operation(*(pinned(value, source) for value in values)), op.type)
+    answer = pinned(operation(*(pinned(value, source) for value in parameters)), op.type)
     out.call("void", "llvm.set.rounding", ("i32", _TO_NEAREST))
-    return answer
+    body, out.lines = "\n".join(out.lines), kernel
+    formal, actual = (", ".join(f"{llvm(source)} {x}" for x in xs) for xs in (parameters, values))
+    out.declarations.add(
+        f"define internal {result} {name}({formal}) noinline {{\n{body}\nret {result} {answer}\n}}"
+    )
+    return out.value(f"call {result} {name}({actual})")
 
 
 def compute(out: Emitter, op: Instruction, type_: str, *values: str) -> str:
@@ -101,6 +110,11 @@ def compute(out: Emitter, op: Instruction, type_: str, *values: str) -> str:
 def _arithmetic(out: Emitter, op: Instruction) -> None:
     type_ = op.type
     values = [flushed(out, op, value, type_) for value in out.sources(op)]
+    if op.opcode == "div" and "approx" in op.modifiers:
+        # It multiplies by a reciprocal, which is zero where it would be subnormal.
+        limit, divisor = out.read(Immediate(2.0**126), type_), values[1]
+        is_huge = out.binary("fcmp ogt", type_, out.intrinsic("fabs", type_, divisor), limit)
+        values[1] = out.select(is_huge, type_, out.binary("fmul", type_, divisor, limit), divisor)
     answer = _rounded(out, op, partial(compute, out, op, type_), values, type_)
     out.result(op, _finished(out, op, answer, type_))
 
@@ -156,7 +170,9 @@ def _to_float(out: Emitter, op: Instruction, value: str, source: str, target: st
     def convert(operand: str) -> str:
         return out.value(f"{operation} {llvm(source)} {operand} to {llvm(target)}")
 
-    return _rounded(out, op, convert, [value], source)
+    number = _rounded(out, op, convert, [value], source)
+    # The host converts by a subtraction, which gives -0 when it rounds down.
+    return out.intrinsic("fabs", target, number) if source[0] == "u" else number
 
 
 def _clamped(out: Emitter, value: str, source: str, target: str) -> str:

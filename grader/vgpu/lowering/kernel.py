@@ -88,7 +88,7 @@ class _KernelWriter:
                 out.emit(f"at{position}:")
         self._stop(Pause(State.DONE))
         cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
-        slots = [(f"%{name}", "i64") for name in (*_COUNTERS, "scratch")] + self._frames.all_slots()
+        slots = [(f"%{name}", "i64") for name in _COUNTERS] + self._frames.all_slots()
         lines = [
             *sorted(out.declarations),
             f"define void @{symbol}({_PARAMETERS}) nounwind {{",

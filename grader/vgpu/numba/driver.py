@@ -103,6 +103,29 @@ class Driver:
         if allocation := self._gpu.memory.owner(int(pointer)):
             self._gpu.free(allocation)
 
+    def cuMemGetAddressRange(self, pointer: Any) -> tuple[int, int]:
+        if allocation := self._gpu.memory.owner(int(pointer)):
+            return allocation.address, allocation.data.size
+        raise _refusal("cuMemGetAddressRange", "NOT_FOUND")
+
+    def cuPointerGetAttribute(self, attribute: Any, pointer: Any) -> Any:
+        """Numba asks only for a pointer's address on the device."""
+        if self._gpu.memory.owner(int(pointer)):
+            return pointer
+        if span := self._gpu.memory.host_span(host_bytes(pointer, 1)):
+            return binding.CUdeviceptr(span.allocation.address + span.offset)
+        raise _refusal("cuPointerGetAttribute", "INVALID_VALUE")
+
+    def cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        self, function: Any, threads: int, shared_bytes: int, flags: int = 0
+    ) -> int:
+        static = function.program.static_bytes("shared")
+        return card.blocks_per_multiprocessor(threads, shared_bytes + static)
+
+    cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags = (
+        cuOccupancyMaxActiveBlocksPerMultiprocessor
+    )
+
     def cuMemHostAlloc(self, nbytes: int, flags: int) -> int:
         is_mapped = flags & binding.CU_MEMHOSTALLOC_DEVICEMAP
         allocation = self._gpu.allocate(max(nbytes, 4), "mapped" if is_mapped else "pinned")

@@ -1,13 +1,6 @@
 ; float16 and bfloat16, by way of doubles: not every host has instructions for them.
 ; A kernel that needs these gets its own copy. %fraction is 10 or 7, the bits after the point.
 
-; Scales a number so that the exponent's bits are those that a float has for it.
-define internal double @half_scale(i32 %fraction) alwaysinline {
-  %is_half = icmp eq i32 %fraction, 10
-  %scale = select i1 %is_half, double 0x46F0000000000000, double 1.0
-  ret double %scale
-}
-
 define internal i32 @half_infinity(i32 %fraction) alwaysinline {
   %ones = lshr i32 32767, %fraction
   %infinity = shl i32 %ones, %fraction
@@ -25,7 +18,8 @@ define internal double @widen_half(i16 %half, i32 %fraction) noinline {
   %chosen = select i1 %is_special, i32 %special, i32 %placed
   %single = bitcast i32 %chosen to float
   %double = fpext float %single to double
-  %scale = call double @half_scale(i32 %fraction)
+  %is_half = icmp eq i32 %fraction, 10
+  %scale = select i1 %is_half, double 0x46F0000000000000, double 1.0   ; the biases differ by 112
   %value = fmul double %double, %scale
   %negated = fneg double %value
   %is_negative = icmp slt i16 %half, 0
@@ -35,16 +29,16 @@ define internal double @widen_half(i16 %half, i32 %fraction) noinline {
 
 ; %mode is as for llvm.set.rounding: to zero, to nearest, up, down.
 define internal i16 @narrow_half(double %value, i32 %fraction, i32 %mode) noinline {
-  %scale = call double @half_scale(i32 %fraction)
-  %scaled = fdiv double %value, %scale
-  %bits = bitcast double %scaled to i64
+  %is_half = icmp eq i32 %fraction, 10
+  %least_exponent = select i1 %is_half, i64 1009, i64 897
+  %bits = bitcast double %value to i64
   %is_negative = icmp slt i64 %bits, 0
   %unsigned = and i64 %bits, 9223372036854775807
   %magnitude = bitcast i64 %unsigned to double
-  ; From the smallest normal float on, each exponent has 2**fraction steps.
+  ; From the smallest normal number on, each exponent has 2**fraction steps.
   %own_exponent = lshr i64 %unsigned, 52
-  %is_small = icmp ult i64 %own_exponent, 897
-  %exponent = select i1 %is_small, i64 897, i64 %own_exponent
+  %is_small = icmp ult i64 %own_exponent, %least_exponent
+  %exponent = select i1 %is_small, i64 %least_exponent, i64 %own_exponent
   %wide_fraction = zext i32 %fraction to i64
   %step_exponent = sub i64 %exponent, %wide_fraction
   %step_bits = shl i64 %step_exponent, 52
@@ -59,7 +53,7 @@ define internal i16 @narrow_half(double %value, i32 %fraction, i32 %mode) noinli
   %directed = select i1 %is_outward, double %up, double %down
   %rounded = select i1 %is_nearest, double %near, double %directed
   %whole = call i64 @llvm.fptoui.sat.i64.f64(double %rounded)
-  %binades = sub i64 %exponent, 897
+  %binades = sub i64 %exponent, %least_exponent
   %below = shl i64 %binades, %wide_fraction
   %encoded = add i64 %below, %whole
   %short_infinity = call i32 @half_infinity(i32 %fraction)
