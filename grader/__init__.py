@@ -14,6 +14,7 @@ _HOMES = {
     "assert_no_more_copies": "method",
     "assert_no_more_bytes": "method",
     "assert_zero_copy": "method",
+    "assert_cost": "costs",
     "assert_in_bounds": "safety",
     "assert_initialised": "safety",
     "assert_synchronised": "safety",

@@ -5,11 +5,12 @@ import re
 import pytest
 
 from differential.cases import compile_c
+from grader.checks.costs import advice
 from grader.model.finding import Location
 from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.launch import LaunchRequest
 from grader.worker.locator import StudentFiles
-from support import PROGRAMS
+from support import PROGRAMS, graded, write_course
 
 SOURCE = PROGRAMS / "costs.cu"
 
@@ -55,3 +56,38 @@ def test_what_a_line_costs(costs_of, kernel, line, expected):
 def test_mapped_memory_crosses_the_bus_in_whole_sectors(costs_of, kernel, memory, nbytes):
     (cost,) = costs_of(kernel, memory, launches=3).values()
     assert cost.bus_bytes == 3 * nbytes
+
+
+@pytest.mark.parametrize(
+    ("kernel", "codes"),
+    [
+        ("side_by_side", []),
+        ("every_other", []),
+        ("all_but_oneself", []),
+        ("tile_padded_column", []),
+        ("down_a_column", ["uncoalesced"]),
+        ("tile_column", ["bank-conflict"]),
+        ("doubles", ["float64-arithmetic"]),
+    ],
+)
+def test_advice(costs_of, kernel, codes):
+    assert [finding.code for finding in advice(list(costs_of(kernel).values()))] == codes
+
+
+@pytest.mark.slow
+def test_a_check_can_assert_on_a_cost(tmp_path):
+    checks = (
+        "import grader, numpy as np\n"
+        "@check('Coalesces', points=2)\n@pytest.mark.parametrize('stride', [1, 16])\n"
+        "def test_cost(submission, stride):\n"
+        "    run = submission.solve(np.zeros(1024, 'f'), stride)\n"
+        "    grader.assert_cost(run, 'sector_waste', at_most=2)\n"
+    )
+    (tmp_path / "task.py").write_text(
+        "from numba import cuda\n@cuda.jit\ndef kernel(x, stride):\n"
+        "    x[cuda.grid(1) * stride] = 1\ndef solve(x, stride):\n    kernel[1, 64](x, stride)\n"
+    )
+    result = graded("task", tmp_path, "--course", write_course(tmp_path / "course", checks))
+    (finding,) = result["findings"]
+    assert (result["score"], finding["code"], finding["line"]) == (1, "uncoalesced", 4)
+    assert "32 sectors" in finding["message"] and "the limit is 2" in finding["message"]

@@ -25,16 +25,16 @@ PROGRAMS = {
 def test_a_line_inside_a_string(source, line):
     names = {}
     exec(source, names)
-    places = embedded.place(names["text"], embedded.lines_of("a.py", source.encode()), None)
+    places = embedded.place(names["text"], embedded.lines_of("a.py", source.encode(), True), None)
     assert places[names["text"].split("\n").index("out[i] = 1;") + 1] == ("a.py", line)
 
 
 def test_a_line_of_a_kernel_file_with_windows_line_ends():
-    lines = embedded.lines_of("k.cl", b"\xef\xbb\xbfint i;\r\n\r\nout[i] = 1;\r\n")
+    lines = embedded.lines_of("k.cl", b"\xef\xbb\xbfint i;\r\n\r\nout[i] = 1;\r\n", False)
     places = embedded.place("#define N 4\nint i;\n\nout[i] = 1;\n", lines, None)
     assert places == {2: ("k.cl", 1), 4: ("k.cl", 3)}
 
 
 def test_of_two_equal_strings_the_nearer_is_meant():
-    lines = embedded.lines_of("a.py", b'a = "z = x;"\n\n\n\nb = "z = x;"\n')
+    lines = embedded.lines_of("a.py", b'a = "z = x;"\n\n\n\nb = "z = x;"\n', True)
     assert embedded.place("z = x;", lines, Location("a.py", 4)) == {1: ("a.py", 5)}

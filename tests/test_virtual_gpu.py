@@ -7,7 +7,8 @@ import pytest
 from grader.sandbox.choice import choose
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
-RIGHT = [*cases_in("sound.py"), *cases_in("arithmetic.py")]
+RIGHT = [*cases_in("sound.py"), *cases_in("arithmetic.py"), *cases_in("ptx_sound.py")]
+FAULTY = [*cases_in("faulty.py"), *cases_in("ptx_faulty.py")]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def findings_of(answer):
     return [*answer.reply.findings, *filter(None, [answer.reply.error])]
 
 
-@pytest.mark.parametrize(("file", "function", "expected"), [*cases_in("faulty.py"), *RIGHT])
+@pytest.mark.parametrize(("file", "function", "expected"), [*FAULTY, *RIGHT])
 def test_findings_and_their_lines(virtual, file, function, expected):
     found = findings_of(virtual.call(file, function))
     assert {(finding.code, finding.line) for finding in found} == expected, found

@@ -10,6 +10,7 @@ import msgspec
 
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.run import Run
+from grader.checks.vetting import vetted
 from grader.course.assignment import Assignment
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
@@ -89,21 +90,7 @@ class Runner:
         return run
 
     def vetted(self, finding: Finding) -> Finding:
-        """Fit to show: text is plain, and places are real lines of the submission."""
-        line_at = self._submission.line
-        source = line_at(finding.file or "", finding.line or 0)
-        related_source = line_at(*finding.related) if finding.related else None
-        return msgspec.structs.replace(
-            finding,
-            code=plain(finding.code, 40),
-            file=plain(finding.file or "") if finding.file in self._submission.files else None,
-            line=None if source is None else finding.line,
-            message=plain(finding.message, 1000),
-            hint=plain(finding.hint, 500),
-            source=plain((source or "").strip(), 200),
-            related=None if related_source is None else finding.related,
-            related_source=plain((related_source or "").strip(), 200),
-        )
+        return vetted(finding, self._submission.line)
 
     @property
     def printed_bytes(self) -> int:

@@ -1,19 +1,13 @@
 """grade ASSIGNMENT [PATH]"""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grader.cli.options import AssignmentName, Course, TimeScale
+from grader.cli.options import AssignmentName, Course, Format, FormatOption, TimeScale
 from grader.cli.status import Status
-
-
-class Format(StrEnum):
-    terminal = "terminal"
-    json = "json"
 
 
 def command(
@@ -38,7 +32,7 @@ def command(
     selection: Annotated[
         str, typer.Option("-k", metavar="EXPR", help="Only these checks, and what they need.")
     ] = "",
-    format_: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.terminal,
+    format_: FormatOption = Format.terminal,
     time_scale: TimeScale = 1,
 ) -> None:
     """Grade a submission, with or without a GPU."""

@@ -13,6 +13,7 @@ from grader.model.errors import GraderFault, UsageError
 
 COMMANDS = {
     "init": "write an assignment's handout and starter code",
+    "run": "run any GPU script or notebook, and report its mistakes",
     "doctor": "say what works on this machine",
     "image": "build the container image",
 }
@@ -46,7 +47,8 @@ def _run(arguments: list[str]) -> None:
     settings = {"help_option_names": ["-h", "--help"]}
     if arguments[0] in COMMANDS:
         name = arguments[0]
-        app.command(context_settings=settings)(import_module(f"grader.cli.{name}").command)
+        module = import_module(f"grader.cli.{name}")
+        app.command(context_settings=settings | getattr(module, "SETTINGS", {}))(module.command)
         app(arguments[1:], prog_name=f"grade {name}")
     else:
         others = "\n".join(f"grade {name:8} {purpose}" for name, purpose in COMMANDS.items())

@@ -34,12 +34,24 @@ class Submission:
 
     def line(self, file: str, number: int) -> str | None:
         """The text of a line, or None if there is no such line."""
-        content = self.files.get(file, b"")
-        text = content.decode(errors="replace")
+        return line_of(self.files[file], number) if file in self.files else None
+
+
+def line_of(content: bytes | str, number: int) -> str | None:
+    text = content if isinstance(content, str) else content.decode(errors="replace")
+    if isinstance(content, bytes):
         with contextlib.suppress(SyntaxError, ValueError, LookupError):
             text = importlib.util.decode_source(content)
-        lines = text.split("\n")
-        return lines[number - 1] if content and 1 <= number <= len(lines) else None
+    lines = text.split("\n")
+    return lines[number - 1] if 1 <= number <= len(lines) else None
+
+
+def read_with_neighbours(path: Path) -> Submission:
+    """The source files in a script's folder."""
+    try:
+        return Submission(path.name, _collect(path.resolve().parent, path.name, ()))
+    except OSError as error:
+        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def read(path: Path, entry: str, hidden: tuple[Path, ...] = ()) -> Submission:
@@ -48,18 +60,27 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = ()) -> Submission:
         if path.is_dir():
             if not (path / entry).is_file():
                 return Submission(entry, {}, _missing(path, entry))
-            return Submission(entry, _collect(path, entry, hidden))
+            return Submission(entry, _with_entry(path, entry, hidden))
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
         if path.suffix.lower() != ".py":
             raise UsageError(f"{path} is not a Python file. Give {entry} or its folder.")
         if path.name == entry:
-            return Submission(entry, _collect(path.resolve().parent, path.resolve().name, hidden))
+            return Submission(
+                entry, _with_entry(path.resolve().parent, path.resolve().name, hidden)
+            )
         # Under another name, its neighbours may be other students' work.
         _require_small(path, 1, path.stat().st_size)
         return Submission(path.name, {path.name: path.read_bytes()})
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _with_entry(folder: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, bytes]:
+    files = _collect(folder, entry, hidden)
+    if entry not in files:
+        raise UsageError(f"{folder / entry} is a link to a file outside its folder. Copy it there.")
+    return files
 
 
 def _collect(folder: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, bytes]:
@@ -85,8 +106,6 @@ def _collect(folder: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, by
                 total += path.stat().st_size
                 _require_small(folder, len(files) + 1, total)
                 files[path.relative_to(root).as_posix()] = path.read_bytes()
-    if entry not in files:
-        raise UsageError(f"{folder / entry} is a link to a file outside its folder. Copy it there.")
     return files
 
 

@@ -1,11 +1,13 @@
 """What the lines of a kernel cost, as the virtual GPU counted them."""
 
+from typing import Any
+
 import msgspec
 
 from grader.model.finding import Location
 
 
-class LineCost(msgspec.Struct, kw_only=True, omit_defaults=True):
+class LineCost(msgspec.Struct, kw_only=True):
     """A request is one access by one warp. Counts of requests are scaled up from sampled warps."""
 
     kernel: str
@@ -19,7 +21,14 @@ class LineCost(msgspec.Struct, kw_only=True, omit_defaults=True):
     branches: float = 0
     divergent_branches: float = 0
     float64_operations: int = 0  # by all threads, exactly
+    promotions: int = 0  # from float32 to float64
     bus_bytes: float = 0  # to and from mapped host memory
+
+    @classmethod
+    def total(cls, costs: list["LineCost"]) -> "LineCost":
+        counts = [name for name in cls.__struct_fields__ if name not in ("kernel", "where")]
+        sums: dict[str, Any] = {n: sum(getattr(cost, n) for cost in costs) for n in counts}
+        return cls(kernel="", **sums)
 
     @property
     def sectors_per_request(self) -> float:

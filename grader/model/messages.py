@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from grader.model.finding import Finding
+from grader.model.script import Activity, Cell
 from grader.model.trace import Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu"]
@@ -60,6 +61,19 @@ class Call(Request):
     timed: bool = False
 
 
+class Execute(Request):
+    """Run a whole script on a virtual GPU that is made for it."""
+
+    cells: list[Cell]
+    arguments: list[str]
+    memory_bytes: int
+    cores: int
+    streams: tuple[int, int, int] | None  # descriptors to use as the standard ones
+
+
+AnyRequest = Load | Call | Execute
+
+
 class Reply(msgspec.Struct, kw_only=True):
     value: Value = None
     trace: Trace = msgspec.field(default_factory=Trace)
@@ -68,3 +82,4 @@ class Reply(msgspec.Struct, kw_only=True):
     fault: str | None = None  # the worker itself failed
     call_ms: float = 0.0
     changed_arguments: list[str] = []
+    activity: Activity | None = None  # in place of a script's trace, which may be very long

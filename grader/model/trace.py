@@ -15,6 +15,15 @@ Dim3 = tuple[int, int, int]
 SCALAR_BYTES = 16
 
 
+def spell(size: Dim3) -> str:
+    return " × ".join(map(str, size[: rank(size)]))
+
+
+def rank(*sizes: Dim3) -> int:
+    """How many axes these sizes use."""
+    return max((axis + 1 for size in sizes for axis in range(3) if size[axis] != 1), default=1)
+
+
 class Operation(msgspec.Struct, kw_only=True, tag=True, omit_defaults=True):
     stream: int = 0
     start_ms: float = 0.0

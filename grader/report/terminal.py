@@ -7,6 +7,7 @@ from rich.text import Text
 
 from grader.model.finding import Finding
 from grader.model.result import Result
+from grader.model.script import cell_name
 from grader.report import wording
 
 MAX_WIDTH = 100
@@ -15,32 +16,41 @@ OUTPUT_LINES = 10
 _COLOURS = {"passed": "green", "failed": "red", "blocked": "yellow", "unmeasured": "cyan"}
 
 
-def show(result: Result, console: Console) -> None:
-    def say(item: RenderableType, indent: int = 0) -> None:
-        padded = Padding(item, (0, 0, 0, indent), expand=False)
-        console.print(padded, width=min(console.width, MAX_WIDTH))
+def say(console: Console, item: RenderableType, indent: int = 0) -> None:
+    padded = Padding(item, (0, 0, 0, indent), expand=False)
+    console.print(padded, width=min(console.width, MAX_WIDTH))
 
-    say(Text(f"{result.assignment}: {result.title}", "bold"))
-    score = (f"{result.score:g} of {result.possible:g} points.", "bold")
-    say(Text.assemble(score, " ", wording.summary(result)))
-    for finding in result.findings:
+
+def place(file: str, line: int, cell: int | None = None) -> str:
+    return f"{cell_name(file, cell) if cell else file}:{line}"
+
+
+def show_findings(findings: list[Finding], console: Console) -> None:
+    for finding in findings:
         console.line()
-        say(_heading(finding))
+        say(console, _heading(finding))
         for item in _details(finding):
-            say(item, 2)
+            say(console, item, 2)
+
+
+def show(result: Result, console: Console) -> None:
+    say(console, Text(f"{result.assignment}: {result.title}", "bold"))
+    score = (f"{result.score:g} of {result.possible:g} points.", "bold")
+    say(console, Text.assemble(score, " ", wording.summary(result)))
+    show_findings(result.findings, console)
     console.line()
-    say(_table(result))
+    say(console, _table(result))
     if result.speed:
         console.line()
-        say(Text(wording.speed(result)))
+        say(console, Text(wording.speed(result)))
     if lines := result.output.splitlines():
         console.line()
         more = f" (the first {OUTPUT_LINES} lines)" if len(lines) > OUTPUT_LINES else ""
-        say(Text(f"Your code printed{more}:", "bold"))
+        say(console, Text(f"Your code printed{more}:", "bold"))
         for line in lines[:OUTPUT_LINES]:
-            say(Text(f"│ {line}", "dim", no_wrap=True, overflow="ellipsis"))
+            say(console, Text(f"│ {line}", "dim", no_wrap=True, overflow="ellipsis"))
     console.line()
-    say(Text(wording.setting(result), "dim"))
+    say(console, Text(wording.setting(result), "dim"))
 
 
 def _heading(finding: Finding) -> Text:
@@ -51,16 +61,17 @@ def _heading(finding: Finding) -> Text:
 
 def _details(finding: Finding) -> list[Text]:
     details = []
+    own = place(finding.file or "", finding.line or 0, finding.cell)
     if finding.line:
-        details.append(_source(f"{finding.file}:{finding.line}", finding.source))
-    if finding.related and finding.related != (finding.file, finding.line):
-        details.append(_source("{}:{}".format(*finding.related), finding.related_source))
+        details.append(_source(own, finding.source))
+    if finding.related and place(*finding.related) != own:
+        details.append(_source(place(*finding.related), finding.related_source))
     details.append(Text(finding.message))
     return [*details, Text(finding.hint, "italic")] if finding.hint else details
 
 
-def _source(place: str, text: str) -> Text:
-    return Text.assemble((place, "cyan"), "   ", (text, "bold"))
+def _source(where: str, text: str) -> Text:
+    return Text.assemble((where, "cyan"), "   ", (text, "bold"))
 
 
 def _table(result: Result) -> Table:

@@ -60,6 +60,9 @@ class Sandbox(ABC):
     def stage_inside(self, stage: Path) -> Path:
         return STAGE
 
+    def submission_inside(self, stage: Path) -> Path:
+        return self.stage_inside(stage) / "submission"
+
 
 def stage_worker(stage: Path) -> None:
     """Copy the worker's code, and none of the code that scores."""

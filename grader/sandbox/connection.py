@@ -3,7 +3,7 @@
 import threading
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -36,16 +36,18 @@ class Connection:
         device: DeviceKind,
         limits: Limits,
         hidden: tuple[Path, ...] = (),
+        echo: IO[str] | None = None,
     ) -> None:
-        """Starts the worker and returns at once."""
+        """Starts the worker and returns at once. What it prints is copied to `echo`."""
         self._stage = sandbox.stage_inside(stage)
+        self._folder = sandbox.submission_inside(stage)
         self._limits = limits
         self._is_overdue = False
         self._device_name: str | None = None
         self.is_open = True
-        arguments = ["-m", "grader.worker", device, str(self._stage / "submission")]
+        arguments = ["-m", "grader.worker", device, str(self._folder)]
         self._process = sandbox.start(Job(arguments, stage, limits, device == "gpu", hidden))
-        self.output = Output(self._process.stderr, limits.output_kb << 10)
+        self.output = Output(self._process.stderr, limits.output_kb << 10, echo)
 
     def device_name(self) -> str:
         """Waits until the worker is ready. No student code has run yet, so a failure is ours."""
@@ -70,6 +72,7 @@ class Connection:
                 exit_,
                 self.output.last_words(),
                 self._stage,
+                self._folder,
                 self._limits,
                 is_overdue=self._is_overdue,
             )

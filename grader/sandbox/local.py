@@ -35,7 +35,13 @@ def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
 
 class LocalProcess(Process):
     def __init__(
-        self, command: list[str], variables: dict[str, str], limits: Limits, scratch: Path | None
+        self,
+        command: list[str],
+        variables: dict[str, str],
+        limits: Limits,
+        scratch: Path | None,
+        folder: Path | None = None,
+        descriptors: tuple[int, ...] = (),
     ) -> None:
         pipe = subprocess.PIPE
         self._child = subprocess.Popen(
@@ -44,7 +50,8 @@ class LocalProcess(Process):
             stdout=pipe,
             stderr=pipe,
             env=variables,
-            cwd=scratch or "/",
+            cwd=folder or scratch or "/",
+            pass_fds=descriptors,
             start_new_session=True,
         )
         assert self._child.stdin and self._child.stdout and self._child.stderr

@@ -21,12 +21,11 @@ def out_of_memory(limits: Limits, detail: str = "") -> Finding:
 
 
 def cause_of_death(
-    exit_: Exit, last_words: str, stage: Path, limits: Limits, *, is_overdue: bool
+    exit_: Exit, last_words: str, stage: Path, folder: Path, limits: Limits, *, is_overdue: bool
 ) -> Finding:
     dumps = list(DUMP.finditer(last_words))
     dump = last_words[dumps[-1].start() :] if dumps else ""
     frames = [(Path(path), int(line)) for path, line in _FRAME.findall(dump)]
-    folder = stage / "submission"
     own = (Location(str(p.relative_to(folder)), n) for p, n in frames if p.is_relative_to(folder))
     where = next(own, None)
     if exit_.limit == "memory":

@@ -59,8 +59,8 @@ class Account:
             scale = self.tallies[probe.tally] / self._lanes[number]
             for name, sums in self._measures.items():
                 lines[location(probe.site)][name] += float(sums[number] * scale)
-        for (tally, site), count in meters.float64.items():
-            lines[location(site)]["float64_operations"] += count * int(self.tallies[tally])
+        for (tally, site, name), count in meters.counted.items():
+            lines[location(site)][name] += count * int(self.tallies[tally])
 
     def _measure(
         self, probes: NDArray[np.int64], lanes: NDArray[np.int64], values: NDArray[np.int64]

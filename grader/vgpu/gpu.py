@@ -58,8 +58,9 @@ class VirtualGpu:
         self.timeline = Timeline(budget.operations)
         self.imports = 0  # how often the program has started afresh
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
+        self.download_checks: list[Callable[[Span], None]] = []
         self._findings = Findings()
-        self._ordering = Ordering(self.memory, self.timeline, self.report)
+        self.ordering = Ordering(self.memory, self.timeline, self.report)
         self._executor = Executor(self.memory, budget, progress)
         self._ledger = Ledger(self.memory)
 
@@ -73,9 +74,9 @@ class VirtualGpu:
     def begin(self, *, disturb: Disturbance = None) -> None:
         """Start a new trace. With `disturb`, the host sees what kernels write changed."""
         self.timeline.restart_trace()
-        self._ordering.wait(self.timeline.host, None)
+        self.ordering.wait(self.timeline.host, None)
         self.timeline.restart_trace()
-        self._ordering.restart()
+        self.ordering.restart()
         self._findings.clear()
         self._executor.restart()
         self._ledger = Ledger(self.memory)
@@ -84,7 +85,7 @@ class VirtualGpu:
 
     def judge_answer(self, arrays: list[NDArray[Any]]) -> None:
         """Some faults count only if they reach the answer. Waits for the device."""
-        self._ordering.check_answer(arrays)
+        self.ordering.check_answer(arrays)
         for check in self.answer_checks:
             check(arrays)
         self.synchronise()
@@ -111,11 +112,11 @@ class VirtualGpu:
         return allocation
 
     def free(self, allocation: Allocation) -> None:
-        self._ordering.forget(allocation)
+        self.ordering.forget(allocation)
         self.memory.free(allocation)
 
     def take_host_writes(self, allocation: Allocation) -> None:
-        self._ordering.take_host_writes(allocation)
+        self.ordering.take_host_writes(allocation)
 
     def load(self, ptx: Sequence[str], name: str, *, timed: bool = True) -> LoadedModule:
         if timed:
@@ -128,7 +129,7 @@ class VirtualGpu:
         if pinned := self.memory.host_span(host):
             step = self._copy_span("h2d", target, pinned, stream)
         else:
-            self._ordering.take_host_writes(target.allocation)
+            self.ordering.take_host_writes(target.allocation)
             target.data[:] = host
             set_marks_from_host(target.marks, host)
             step = self._copied("h2d", stream, target, target=target)
@@ -138,10 +139,12 @@ class VirtualGpu:
 
     def download(self, host: Bytes, address: int, stream: int, *, waits: bool) -> Step:
         source = self.memory.span(address, host.size)
+        for check in self.download_checks:
+            check(source)
         if pinned := self.memory.host_span(host):
             step = self._copy_span("d2h", pinned, source, stream)
         else:
-            self._ordering.take_host_writes(source.allocation)
+            self.ordering.take_host_writes(source.allocation)
             step = self._copied("d2h", stream, source, source=source)
             self.memory.as_host_sees(source, host)
         if waits or not pinned:  # drivers finish a copy into pageable memory before they return
@@ -154,7 +157,7 @@ class VirtualGpu:
 
     def fill(self, address: int, byte: int, nbytes: int, stream: int) -> Step:
         target = self.memory.span(address, nbytes)
-        self._ordering.take_host_writes(target.allocation)
+        self.ordering.take_host_writes(target.allocation)
         target.data[:], target.marks[:] = byte, MARK_HOST
         return self._copied("fill", stream, target, target=target)
 
@@ -168,7 +171,7 @@ class VirtualGpu:
         watched = [
             allocation
             for allocation in dict.fromkeys(owners + mapped)
-            if allocation and self._ordering.watches(allocation, request.stream)
+            if allocation and self.ordering.watches(allocation, request.stream)
         ]
         # A repeat may use new arrays, but the same parts of them.
         parts = [layout.split(w)[1] if owner else w for w, owner in zip(words, owners, strict=True)]
@@ -179,7 +182,7 @@ class VirtualGpu:
         observer = functools.partial(Observer, request, where, self._findings, set())
         with self.own_time():
             for allocation in watched:
-                self._ordering.take_host_writes(allocation)
+                self.ordering.take_host_writes(allocation)
             launch = Launch(
                 name=request.program.name,
                 grid=request.grid,
@@ -194,7 +197,7 @@ class VirtualGpu:
             for allocation in watched:
                 written, read = allocation.touched(self._executor.floor)
                 if allocation in owners or written.any() or read.any():
-                    self._ordering.note(allocation, step, written, read)
+                    self.ordering.note(allocation, step, written, read)
         return step
 
     def touched(self, allocation: Allocation) -> NDArray[np.bool_]:
@@ -217,7 +220,7 @@ class VirtualGpu:
         """Around work that NumPy does in place of a library's kernel."""
         used = dict.fromkeys(allocation for allocation, _ in (*reads, *writes))
         for allocation in used:
-            self._ordering.take_host_writes(allocation)
+            self.ordering.take_host_writes(allocation)
         yield
         threads = max((view.size for _, view in (*reads, *writes)), default=1)
         shape = (name, [view.shape for _, view in (*reads, *writes)])
@@ -233,9 +236,9 @@ class VirtualGpu:
         )
         step = self.timeline.enqueue(launch)
         for allocation in used:
-            if self._ordering.watches(allocation, stream):
+            if self.ordering.watches(allocation, stream):
                 written, read = (_words(allocation, views) for views in (writes, reads))
-                self._ordering.note(allocation, step, written, read)
+                self.ordering.note(allocation, step, written, read)
 
     def record(self, stream: int) -> Step:
         return self.timeline.enqueue(Record(stream=stream, where=self.locator.here()))
@@ -252,14 +255,14 @@ class VirtualGpu:
         return self.timeline.elapsed_ms(first, second, where)
 
     def wait(self, point: Point) -> None:
-        self._ordering.wait(point, self.locator.here())
+        self.ordering.wait(point, self.locator.here())
 
     def synchronise(self) -> None:
         self.wait(self.timeline.end_of_everything())
 
     def _copy_span(self, direction: Direction, target: Span, source: Span, stream: int) -> Step:
         for span in (source, target):
-            self._ordering.take_host_writes(span.allocation)
+            self.ordering.take_host_writes(span.allocation)
         target.data[:], target.marks[:] = source.data, source.marks
         return self._copied(direction, stream, target, target=target, source=source)
 
@@ -280,9 +283,9 @@ class VirtualGpu:
         )
         step = self.timeline.enqueue(copy)
         if source:
-            self._ordering.note(source.allocation, step, NO_WORDS, source.words)
+            self.ordering.note(source.allocation, step, NO_WORDS, source.words)
         if target:
-            self._ordering.note(target.allocation, step, target.words, NO_WORDS)
+            self.ordering.note(target.allocation, step, target.words, NO_WORDS)
         return step
 
 

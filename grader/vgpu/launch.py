@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.model.finding import Finding
-from grader.model.trace import Dim3
+from grader.model.trace import Dim3, spell
 from grader.vgpu.card import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, most_resident_blocks
 from grader.vgpu.errors import DeviceError, Unsupported
 from grader.vgpu.program import Program
@@ -83,15 +83,6 @@ def shared_array_address(number: int) -> int:
     if number >= len(LAUNCH_ARRAY_REGIONS):
         raise Unsupported(f"over {len(LAUNCH_ARRAY_REGIONS)} shared arrays among the arguments")
     return block_address(LAUNCH_ARRAY_REGIONS[number])
-
-
-def spell(size: Dim3) -> str:
-    return " × ".join(map(str, size[: rank(size)]))
-
-
-def rank(*sizes: Dim3) -> int:
-    """How many axes these sizes use."""
-    return max((axis + 1 for size in sizes for axis in range(3) if size[axis] != 1), default=1)
 
 
 def _exceeds(size: Dim3, limit: Dim3) -> bool:

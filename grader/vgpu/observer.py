@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from grader.model.finding import Finding, Location, mention
 from grader.model.text import count, plain
+from grader.model.trace import rank
 from grader.vgpu import printing
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.findings import Findings
-from grader.vgpu.launch import LaunchRequest, rank
+from grader.vgpu.launch import LaunchRequest
 from grader.vgpu.runtime import layout
 from grader.vgpu.runtime.layout import Event, State
 from grader.vgpu.shift import Core

@@ -101,6 +101,15 @@ class Ordering:
                 self._last_hidden, "took its answer from memory that {} had yet to write"
             )
 
+    def check_all_seen(self) -> None:
+        """The host is done with memory that it shares with the device, so it should have waited."""
+        if self._last_hidden:
+            stream = self._timeline.operation(self._last_hidden).stream
+            if not self._timeline.host.knows(stream, self._last_hidden):
+                self._report_host(
+                    self._last_hidden, "did not wait for what {} writes to its memory"
+                )
+
     def _unfinished(self, allocation: Allocation, point: Point, written: Words, read: Words) -> int:
         """An operation that conflicts with these accesses and may not be over, or 0."""
         for stream, (writes, reads) in allocation.uses.items():

@@ -26,9 +26,9 @@ class Line(NamedTuple):
     where: Location
 
 
-def lines_of(file: str, content: bytes) -> list[Line]:
+def lines_of(file: str, content: bytes, is_python: bool) -> list[Line]:
     """The lines of a file that could be part of a kernel: in Python, those inside strings."""
-    if file.endswith(".py"):
+    if is_python:
         try:
             numbered = list(_string_lines(importlib.util.decode_source(content)))
         except (SyntaxError, ValueError, LookupError, tokenize.TokenError):

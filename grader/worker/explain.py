@@ -7,9 +7,11 @@ import traceback
 
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
+from grader.vgpu.errors import Unsupported
 from grader.worker.locator import StudentFiles
 
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
+_NO_DRIVER = re.compile(r"libcuda\.so|CUDA_ERROR_NO_DEVICE|CUDA_ERROR_NOT_INITIALIZED")
 _NUMBA_NOISE = re.compile(r"Failed in \w+ mode pipeline|During: |Pass \w+$")
 _LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
 _COMPILER_HINTS = {
@@ -31,6 +33,8 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
     if isinstance(known := getattr(error, "finding", None), Finding):
         return known if known.line else known.at(where)
     text = plain(files.relative(_text_of(error)), 600)
+    if _NO_DRIVER.search(text):
+        return Unsupported("a call that goes straight to NVIDIA's driver").finding.at(where)
     if isinstance(error, SyntaxError):
         where = files.resolve(error.filename or "", error.lineno or 1) or where
         return Finding(code="compile-error", message=f"{type(error).__name__}: {error.msg}").at(

@@ -1,48 +1,56 @@
 """Tells the student's frames from everyone else's."""
 
+import contextlib
+import itertools
+import os
+import site
 import sys
+import sysconfig
 import traceback
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
 
 from grader.model.finding import Location
 from grader.worker import embedded
 
-_KERNEL_SUFFIXES = {".py", ".cu", ".cuh", ".h", ".cl", ".txt"}
+_KERNEL_SUFFIXES = {".cu", ".cuh", ".h", ".cl", ".txt"}
+# A script may lie in a home folder, so the search for its kernel files is bounded.
+_MAX_FOLDERS = 100
+_MAX_FILES = 200
+_MAX_FILE_BYTES = 256 << 10
+_OWN_PACKAGE = f"{Path(__file__).parent.parent}/"
 
 
 class StudentFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._prefix = f"{folder}/"
+        self._prefix = f"{folder}/".replace("//", "/")
         self._texts: dict[str, dict[int, Location]] = {}
+        self._lines: dict[str, list[embedded.Line]] = {}  # by file
+        self._cells: dict[str, str] = {}
+        # Libraries that are installed inside the folder are not the student's.
+        installed = (f"{path}/" for path in (*site.getsitepackages(), sysconfig.get_path("stdlib")))
+        others = (_OWN_PACKAGE, *installed)
+        self._foreign = tuple(path for path in others if not self._prefix.startswith(path))
+
+    def add_text(self, name: str, source: str) -> None:
+        """Python that runs under this name, and that no file of that name need hold."""
+        self._cells[name] = source
 
     def name_text(self, text: str) -> str:
         name = f"text-{len(self._texts)}.src"
-        self._texts[name] = embedded.place(text, self._kernel_lines, self.here())
+        self._texts[name] = embedded.place(text, self._kernel_lines(), self.here())
         return name
-
-    @cached_property
-    def _kernel_lines(self) -> list[embedded.Line]:
-        paths = sorted(path for path in self.folder.rglob("*") if path.suffix in _KERNEL_SUFFIXES)
-        return [
-            line
-            for path in paths
-            if path.is_file()
-            for line in embedded.lines_of(self.relative(str(path)), path.read_bytes())
-        ]
 
     def resolve(self, path: str, line: int) -> Location | None:
         if (text := self._texts.get(path.rpartition("/")[2])) is not None:
             return text.get(line)
-        if not path.startswith(self._prefix):
-            return None
-        return Location(path.removeprefix(self._prefix), line)
+        return Location(path.removeprefix(self._prefix), line) if self._is_own(path) else None
 
     def here(self) -> Location | None:
         frame: FrameType | None = sys._getframe()
-        while frame and not frame.f_code.co_filename.startswith(self._prefix):
+        while frame and not self._is_own(frame.f_code.co_filename):
             frame = frame.f_back
         return frame and self.resolve(frame.f_code.co_filename, frame.f_lineno)
 
@@ -54,3 +62,28 @@ class StudentFiles:
 
     def relative(self, text: str) -> str:
         return text.replace(self._prefix, "")
+
+    def _is_own(self, path: str) -> bool:
+        return path.startswith(self._prefix) and not path.startswith(self._foreign)
+
+    def _kernel_lines(self) -> list[embedded.Line]:
+        for name, source in self._cells.items():
+            if name not in self._lines:
+                self._lines[name] = embedded.lines_of(name, source.encode(), is_python=True)
+        modules = (getattr(m, "__dict__", {}).get("__file__") for m in list(sys.modules.values()))
+        imported = [Path(path) for path in modules if isinstance(path, str) and self._is_own(path)]
+        for path in [*imported, *itertools.islice(self._kernel_files(), _MAX_FILES)]:
+            name = self.relative(str(path))
+            with contextlib.suppress(OSError):
+                if name not in self._lines and path.stat().st_size <= _MAX_FILE_BYTES:
+                    is_python = path.suffix == ".py"
+                    self._lines[name] = embedded.lines_of(name, path.read_bytes(), is_python)
+        return [line for lines in self._lines.values() for line in lines]
+
+    def _kernel_files(self) -> Iterator[Path]:
+        for folder, folders, names in itertools.islice(os.walk(self.folder), _MAX_FOLDERS):
+            folders[:] = sorted(
+                n for n in folders if n[0] != "." and self._is_own(f"{folder}/{n}/")
+            )
+            paths = (Path(folder, name) for name in sorted(names))
+            yield from (p for p in paths if p.suffix in _KERNEL_SUFFIXES and p.is_file())

@@ -16,7 +16,7 @@ import numpy as np
 
 from grader.model import wire
 from grader.model.finding import MAIN_GUARD_HINT, Finding
-from grader.model.messages import Call, Load, Reply
+from grader.model.messages import AnyRequest, Call, Execute, Load, Reply
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
 from grader.worker.explain import explain
@@ -24,7 +24,7 @@ from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 
 _MAX_KEPT_BYTES = 512 << 20  # by top-level code, which the calls would then lack
-_REQUESTS: msgspec.json.Decoder[Load | Call] = msgspec.json.Decoder(Load | Call)
+_REQUESTS: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 
 
 def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -61,17 +61,22 @@ class _Server:
     def __init__(self, device_kind: str, files: StudentFiles) -> None:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
         self._files = files
-        _copy_into_working_folder(files.folder)
+        if not os.environ.get("GRADE_IN_PLACE"):
+            _copy_into_working_folder(files.folder)
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
         self._program: Program | None = None
         self._function: Callable[..., Any] = lambda: None
 
-    def answer(self, request: Load | Call, arguments: Any) -> tuple[Reply, object]:
+    def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply, value = Reply(), None
         try:
             if isinstance(request, Load):
                 self._load(request, reply)
+            elif isinstance(request, Execute):
+                from grader.worker.script import execute
+
+                execute(request, self._files, reply)
             else:
                 value = self._call(request, arguments, reply)
         except _StudentError as failure:

@@ -45,10 +45,10 @@ class VirtualDevice(Device):
     def __init__(self, files: StudentFiles, deadline: Deadline, **options: Any) -> None:
         """The options are those of a VirtualGpu."""
         self._files = files
-        self._gpu = gpu.VirtualGpu(files, deadline.paused, **options)
+        self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
-        frontend.install(self._gpu, self._guarded)
+        frontend.install(self.gpu, self._guarded)
         freeze_numba_settings()
         sys.meta_path.insert(0, _OtherLibraries())
         for name, packages in _FRONT_ENDS.items():
@@ -58,13 +58,13 @@ class VirtualDevice(Device):
     def running(
         self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
-        self._gpu.begin(disturb=disturb)
+        self.gpu.begin(disturb=disturb)
         self._stopped = None
         try:
             with unset_host_memory():
                 yield
         finally:
-            reply.trace, reply.findings = self._gpu.trace_with_costs(), self._gpu.findings
+            reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
             # Whatever the program made of it, this is why the call went wrong.
             if isinstance(self._stopped, Halt | Unsupported):
                 reply.error = explain(self._stopped, self._files)
@@ -72,13 +72,13 @@ class VirtualDevice(Device):
                 reply.fault = "".join(traceback.format_exception(self._stopped))
 
     def start_afresh(self) -> None:
-        self._gpu.imports += 1
+        self.gpu.imports += 1
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
-        self._guarded(self._gpu.judge_answer)(answer)
+        self._guarded(self.gpu.judge_answer)(answer)
 
     def _install(self, front_end: str) -> None:
-        import_module(f"grader.vgpu.{front_end}.frontend").install(self._gpu, self._guarded)
+        import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self._guarded)
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """One thread at a time, and a note of any failure that is not the program's to catch."""

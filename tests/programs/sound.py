@@ -263,6 +263,33 @@ def case_the_simulator_switch_is_ignored():
     del os.environ["NUMBA_ENABLE_CUDASIM"]
 
 
+def case_a_grid_barrier_between_steps():
+    @cuda.jit
+    def kernel(a, b):
+        i, grid = cuda.grid(1), cuda.cg.this_grid()
+        for _ in range(3):
+            b[i] = a[(i + 40) % a.size]
+            grid.sync()
+            a[i] = b[i]
+            grid.sync()
+
+    a = ramp(96)
+    kernel[3, 32](a, cuda.device_array_like(a))
+    assert (a == np.roll(ramp(96), -120)).all()
+
+
+def case_a_debug_kernel_raises():
+    @cuda.jit(debug=True, opt=False)
+    def kernel(x):
+        x[0] = 1 // int(x[0])
+
+    try:
+        kernel[1, 1](ramp(1))
+    except ZeroDivisionError:
+        return
+    raise AssertionError("Nothing was raised.")
+
+
 def printing():
     @cuda.jit
     def kernel(x):

@@ -154,7 +154,9 @@ class _KernelWriter:
         if kind != "int" and (op.opcode in ("atom", "red") or op.opcode in floating.ARITHMETIC):
             self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
             if op.type == "f64":
-                out.meters.note_float64(out.site)
+                out.meters.note(out.site, "float64_operations")
+        if op.opcode == "cvt" and op.types == ["f64", "f32"]:
+            out.meters.note(out.site, "promotions")
         if op.is_access:
             self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
         if op.opcode == "assertfail":

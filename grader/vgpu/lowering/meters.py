@@ -27,7 +27,8 @@ class Meters:
 
     flow: Flow
     probes: list[Probe] = field(default_factory=lambda: [Probe(0, 0, 0, 0)])  # 0 is none
-    float64: Counter[tuple[int, int]] = field(default_factory=Counter)  # by tally and site
+    # Instructions, by tally, site and the field of a LineCost that counts them.
+    counted: Counter[tuple[int, int, str]] = field(default_factory=Counter)
     tallies: int = 0
     _is_needed: bool = False
 
@@ -44,9 +45,9 @@ class Meters:
         loops = [(-1, *self.flow.loops(probe.position))[-1] for probe in self.probes[1:]]
         return np.unique([-1, *loops], return_inverse=True)[1]
 
-    def note_float64(self, site: int) -> None:
+    def note(self, site: int, name: str) -> None:
         self._is_needed = True
-        self.float64[self.tallies, site] += 1
+        self.counted[self.tallies, site, name] += 1
 
     def end_stretch(self) -> int | None:
         """The tally of the code since the last call, if it needs one."""

@@ -1,0 +1,105 @@
+"""Judges what the virtual GPU counted: an assertion, and advice."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from grader.checks.outcomes import Failure
+from grader.checks.run import Run
+from grader.model.costs import LineCost
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+
+# Advice is for a line that is this bad, and that holds this share of its kernel's cost.
+_WASTEFUL = 4
+_CONFLICTED = 2
+_SHARE = 0.2
+
+
+class _Measure(NamedTuple):
+    weight: str  # the field that says how much a line matters
+    code: str
+    message: str
+    hint: str
+
+
+_COALESCING = (
+    "uncoalesced",
+    "A warp's access here touches {0.sectors_per_request:.3g} sectors of 32 bytes, "
+    "{0.sector_waste:.2g} times as many as its data needs.",
+    "Neighbouring threads should use neighbouring cells. Which index follows the thread's x?",
+)
+MEASURES = {
+    "sectors_per_request": _Measure("sectors", *_COALESCING),
+    "sector_waste": _Measure("sectors", *_COALESCING),
+    "bank_ways": _Measure(
+        "passes",
+        "bank-conflict",
+        "A warp's access to shared memory here takes {0.bank_ways:.3g} times as long as it could.",
+        "Words that lie a multiple of 32 apart share a bank, which serves one at a time. "
+        "How far apart are the cells of neighbouring threads?",
+    ),
+    "divergence": _Measure(
+        "divergent_branches",
+        "divergent-branch",
+        "At {0.divergence:.0%} of the branches here, the threads of one warp go both ways.",
+        "A warp runs both ways in turn. Can neighbouring threads be given the same choice?",
+    ),
+    "float64_operations": _Measure(
+        "float64_operations",
+        "float64-arithmetic",
+        "This line does {0.float64_operations:,} operations in float64.",
+        "A plain 0.0 or 0.5 is a float64, and so is whatever it touches. "
+        "Most cards are many times slower at that than at float32.",
+    ),
+    "bus_bytes": _Measure(
+        "bus_bytes",
+        "bus-traffic",
+        "This line moves {0.bus_bytes:,.0f} bytes to or from mapped host memory.",
+        "Each access to host memory crosses the bus. Can a block fetch a cell once and share it?",
+    ),
+}
+
+
+def assert_cost(run: Run, measure: str, *, at_most: float) -> None:
+    """Over all the kernels of this call, a counted cost stays within the limit."""
+    __tracebackhide__ = True
+    if measure not in MEASURES:
+        raise UsageError(f"There is no cost {measure!r}. Choose from: {', '.join(MEASURES)}.")
+    if not all(launch.work for launch in run.trace.launches):
+        raise UsageError("Only the virtual GPU counts costs, and this run was on hardware.")
+    total = getattr(LineCost.total(run.trace.costs), measure)
+    if total > at_most * (1 + 1e-9):
+        above = [cost for cost in run.trace.costs if getattr(cost, measure) > at_most]
+        finding = _finding(measure, _heaviest(measure, above or run.trace.costs))
+        overall = f" Over the whole call that makes {total:,.4g}, and the limit is {at_most:,.4g}."
+        message = finding.message + overall
+        raise Failure(msgspec.structs.replace(finding, severity="error", message=message))
+
+
+def advice(costs: list[LineCost]) -> Iterator[Finding]:
+    """For each kernel and each kind of cost, the line most worth mending."""
+    for kernel in dict.fromkeys(cost.kernel for cost in costs):
+        lines = [cost for cost in costs if cost.kernel == kernel]
+        total = LineCost.total(lines)
+        suspects = {
+            "sector_waste": [c for c in lines if c.sector_waste >= _WASTEFUL],
+            "bank_ways": [c for c in lines if c.bank_ways >= _CONFLICTED],
+            "float64_operations": [c for c in lines if c.float64_operations and total.promotions],
+        }
+        for measure, bad in suspects.items():
+            weight = MEASURES[measure].weight
+            least = _SHARE * getattr(total, weight)
+            if heavy := [cost for cost in bad if cost.where and getattr(cost, weight) >= least]:
+                yield _finding(measure, _heaviest(measure, heavy))
+
+
+def _heaviest(measure: str, costs: list[LineCost]) -> LineCost:
+    return max(costs, key=lambda cost: float(getattr(cost, MEASURES[measure].weight)))
+
+
+def _finding(measure: str, cost: LineCost) -> Finding:
+    _, code, message, hint = MEASURES[measure]
+    finding = Finding(code=code, severity="advice", message=message.format(cost), hint=hint)
+    return finding.at(cost.where)

@@ -1,0 +1,101 @@
+"""Runs a whole script on the virtual GPU, for its findings alone."""
+
+import shutil
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import psutil
+
+from grader.checks import costs
+from grader.checks.vetting import vetted
+from grader.intake import submission
+from grader.intake.script import Script
+from grader.model.finding import Finding
+from grader.model.limits import Limits
+from grader.model.messages import Execute, Reply
+from grader.model.result import Device
+from grader.model.script import Activity, Outcome, ScriptResult, split_cell_name
+from grader.sandbox import choice
+from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker
+from grader.sandbox.connection import Connection
+from grader.sandbox.in_place import InPlace
+
+_MEMORY_SHARE = 0.8  # of the machine's
+_SECONDS = 7 * 24 * 3600  # the user is there to press Ctrl-C
+
+
+@dataclass(frozen=True)
+class Setting:
+    arguments: list[str]
+    output: IO[str]  # for what the script prints
+    sandbox: str = "none"
+    cores: int = 0
+
+
+def inspect(script: Script, setting: Setting) -> ScriptResult:
+    memory_mb = int(psutil.virtual_memory().total * _MEMORY_SHARE) // MEGABYTE
+    limits = Limits(seconds=_SECONDS, memory_mb=memory_mb, processes=4096, disk_mb=memory_mb)
+    folder = script.path.resolve().parent
+    with ExitStack() as cleanup:
+        stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
+        cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
+        sandbox: Sandbox = choice.choose(setting.sandbox)
+        streams = None
+        if setting.sandbox == "none":
+            sandbox = cleanup.enter_context(closing(InPlace(folder, setting.output)))
+            streams = sandbox.streams
+        else:
+            submission.read_with_neighbours(script.path).write_to(stage / "submission")
+        stage_worker(stage)
+        echo = None if streams else setting.output
+        worker = cleanup.enter_context(
+            closing(Connection(sandbox, stage, "cpu", limits, echo=echo))
+        )
+        request = Execute(
+            seconds=_SECONDS,
+            cells=script.cells,
+            arguments=[str(script.path) if streams else script.path.name, *setting.arguments],
+            memory_bytes=memory_mb * MEGABYTE,
+            cores=setting.cores,
+            streams=streams,
+        )
+        answer = worker.ask(request)
+    return _result(script, answer.reply, sandbox.name)
+
+
+def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:
+    folder, activity = script.path.resolve().parent, reply.activity or Activity()
+
+    def line_at(file: str, number: int) -> str | None:
+        if file in script.shown:
+            return submission.line_of(script.shown[file], number)
+        path = (folder / file).resolve()
+        is_own = path.is_relative_to(folder) and path.is_file()
+        return submission.line_of(path.read_bytes(), number) if is_own else None
+
+    found = [*reply.findings, *filter(None, [reply.error])]
+    found += [*costs.advice(activity.costs), *script.advice]
+    findings = [_with_cell(vetted(finding, line_at)) for finding in found]
+    findings.sort(key=lambda finding: finding.severity != "error")
+    return ScriptResult(
+        script=script.path.name,
+        outcome=_outcome(findings),
+        device=Device("virtual", "grade virtual GPU"),
+        sandbox=sandbox,
+        findings=findings,
+        **msgspec.structs.asdict(activity),
+    )
+
+
+def _with_cell(finding: Finding) -> Finding:
+    file, cell = split_cell_name(finding.file or "")
+    return msgspec.structs.replace(finding, file=file, cell=cell) if cell else finding
+
+
+def _outcome(findings: list[Finding]) -> Outcome:
+    codes = {finding.code for finding in findings if finding.severity == "error"}
+    return "errors" if codes - {"unsupported"} else "unsupported" if codes else "clean"

@@ -1,0 +1,48 @@
+"""grade run SCRIPT [ARGS]"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.options import Format, FormatOption
+from grader.cli.status import Status
+
+# What follows the script's name is the script's, but for the options that are ours.
+SETTINGS = {"ignore_unknown_options": True}
+_STATUSES = {"clean": Status.OK, "errors": Status.POINTS_LOST, "unsupported": Status.FAULT}
+
+
+def command(
+    path: Annotated[Path, typer.Argument(metavar="SCRIPT", help="A .py or .ipynb file.")],
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ARGS]", help="For the script. After --, all of them are."),
+    ] = None,
+    sandbox: Annotated[
+        str,
+        typer.Option(
+            metavar="none|auto|docker|bubblewrap",
+            help="none runs it in place, as Python would. The others run a copy.",
+        ),
+    ] = "none",
+    cores: Annotated[
+        int, typer.Option(metavar="N", min=0, help="For big launches. 0 means all.")
+    ] = 0,
+    format_: FormatOption = Format.terminal,
+) -> None:
+    """Run any GPU script or notebook on the virtual GPU, and report its mistakes and costs."""
+    from rich.console import Console
+
+    from grader.checks.inspection import Setting, inspect
+    from grader.intake import script
+    from grader.report import activity
+
+    output = sys.stderr if format_ is Format.json else sys.stdout
+    result = inspect(script.read(path), Setting(arguments or [], output, sandbox, cores))
+    if format_ is Format.json:
+        sys.stdout.buffer.write(result.to_json())
+    else:
+        activity.show(result, Console())
+    raise typer.Exit(_STATUSES[result.outcome])

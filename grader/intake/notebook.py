@@ -1,0 +1,108 @@
+"""A Jupyter or Colab notebook as plain Python, cell by cell, with every line where it was."""
+
+import ast
+import json
+import re
+import warnings
+from typing import NamedTuple
+
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+from grader.model.script import Cell, cell_name
+
+# A line for IPython: `%magic rest`, `!command`, either of them assigned, or a request for help.
+_SPECIAL = re.compile(r"(\s*)(?:([\w, .]+?)\s*=\s*)?(?:%(\w+)|(!)|\?|(?=[\w.]+\?+\s*$))(.*)")
+_CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)")
+_OPTIONS = re.compile(r"\s*(?:-[nrp]\s*\d+\s+|--?[a-zA-Z][\w-]*\s+)*")
+_WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that they are given
+_HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config", "pip", "conda"}
+
+
+class Notebook(NamedTuple):
+    cells: list[Cell]
+    shown: dict[str, str]  # each cell's text as the student wrote it, by name
+    skipped: list[Finding]
+
+
+def read(name: str, content: bytes) -> Notebook:
+    notebook = Notebook([], {}, [])
+    for number, text in enumerate(_code_cells(name, content), 1):
+        if text.strip():
+            cell = cell_name(name, number)
+            notebook.shown[cell] = text
+            source, skipped_lines = _as_python(text)
+            notebook.cells.append(Cell(cell, source))
+            notebook.skipped.extend(_skipped(cell, line) for line in skipped_lines)
+    return notebook
+
+
+def _code_cells(name: str, content: bytes) -> list[str]:
+    """Other cells count too, as they do on the student's screen, but they are empty."""
+    import nbformat  # slow, and most submissions are not notebooks
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            text = content.decode(json.detect_encoding(content))
+            cells = nbformat.convert(nbformat.reader.reads(text), 4).cells  # type: ignore[no-untyped-call]
+        sources = [cell.source if cell.cell_type == "code" else "" for cell in cells]
+        return [source.replace("\r\n", "\n") for source in sources]
+    except Exception as error:  # nbformat has no one kind for a damaged file
+        reason = str(error).partition("\n")[0][:200]
+        raise UsageError(f"{name} is not a notebook that Jupyter could open: {reason}") from error
+
+
+def _as_python(text: str) -> tuple[str, list[int]]:
+    """The cell, and the numbers of the lines that are left out."""
+    lines, skipped = text.split("\n"), []
+    first = next(n for n, line in enumerate(lines) if line.strip())
+    if magic := _CELL_MAGIC.fullmatch(lines[first]):
+        name, words = magic[1], magic[2].split()
+        if name in ("writefile", "file") and words:
+            mode = "a" if {"-a", "--append"}.intersection(words) else "w"
+            path, body = words[-1].strip("\"'"), "\n".join(lines[first + 1 :]) + "\n"
+            return f"with open({path!r}, {mode!r}, encoding='utf-8') as _: _.write({body!r})", []
+        if name not in _WRAPPERS:
+            return "", [first + 1]
+        lines[first] = _statement(magic[2]) if name == "timeit" else ""
+    # Only where Python stumbles: inside a string or brackets, such a line is Python's own.
+    while (number := _first_error(lines)) and (special := _SPECIAL.fullmatch(lines[number - 1])):
+        indent, target, name, bang, rest = special.groups()
+        if name in _WRAPPERS:
+            python = _statement(rest)
+        else:
+            python = "None" if target else "pass"
+            skipped += [number] if bang or (name and name not in _HARMLESS) else []
+        if name == "timeit" and target:
+            return "", [number]  # what follows would read IPython's timings
+        end = number
+        while name not in _WRAPPERS and lines[end - 1].endswith("\\") and end < len(lines):
+            end += 1
+        rewritten = f"{indent}{target} = {python}" if target else indent + (python or "pass")
+        lines[number - 1 : end] = [rewritten] + [""] * (end - number)
+    return "\n".join(lines), skipped
+
+
+def _statement(text: str) -> str:
+    options = _OPTIONS.match(text + " ")
+    return text[options.end() if options else 0 :]
+
+
+def _first_error(lines: list[str]) -> int | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return min(error.lineno or 1, len(lines))
+    except (ValueError, RecursionError, MemoryError):
+        return None
+    return None
+
+
+def _skipped(cell: str, line: int) -> Finding:
+    return Finding(
+        code="skipped-command",
+        severity="advice",
+        file=cell,
+        line=line,
+        message="This is for the shell or for IPython, so it was not run.",
+    )

@@ -1,0 +1,50 @@
+"""Reads a script or a notebook that is to be run whole."""
+
+import importlib.util
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.intake import notebook
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+from grader.model.script import Cell
+
+MAX_BYTES = 100 << 20  # notebooks hold their pictures
+MAX_CODE_CHARACTERS = 10 << 20
+
+
+@dataclass(frozen=True)
+class Script:
+    path: Path
+    cells: list[Cell]
+    shown: dict[str, str]  # the student's own text, by cell
+    advice: list[Finding] = field(default_factory=list)
+
+
+def read(path: Path) -> Script:
+    try:
+        if not path.is_file():
+            kind = "is a folder" if path.is_dir() else "does not exist"
+            raise UsageError(f"{path} {kind}. Give a Python script or a notebook.")
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if path.suffix.lower() == ".ipynb":
+        script = Script(path, *notebook.read(path.name, content))
+    elif path.suffix.lower() in (".py", ""):
+        text = _decoded(path, content)
+        script = Script(path, [Cell(path.name, text)], {path.name: text})
+    else:
+        raise UsageError(f"{path} is neither a Python script (.py) nor a notebook (.ipynb).")
+    if sum(len(cell.source) for cell in script.cells) > MAX_CODE_CHARACTERS:
+        raise UsageError(f"{path} holds over {MAX_CODE_CHARACTERS >> 20} MB of code.")
+    return script
+
+
+def _decoded(path: Path, content: bytes) -> str:
+    try:
+        return importlib.util.decode_source(content)
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise UsageError(f"Python cannot read {path} as text. Save it as UTF-8.") from error

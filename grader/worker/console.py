@@ -1,0 +1,69 @@
+"""A script's output, with a line of progress that keeps out of its way."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from grader.model.text import count, plain
+
+_QUIET_SECONDS = 2
+_BAR_WIDTH = 20
+_NAN = re.compile(r"\bnan\b")
+_ERASE = "\r\x1b[K"
+
+
+class Console:
+    def __init__(self, on_nan: Callable[[], None]) -> None:
+        """`on_nan` is called whenever the script prints a NaN."""
+        self._screen = sys.stderr
+        self._is_terminal = self._screen.isatty() and os.environ.get("TERM") != "dumb"
+        self._on_nan = on_nan
+        self._due = time.monotonic() + _QUIET_SECONDS
+        self._is_showing = False
+        self._is_line_open = False
+        self._launches = 0
+        sys.stdout, sys.stderr = (_Tapped(s, self._before) for s in (sys.stdout, sys.stderr))
+
+    def progress(self, kernel: str, share: float) -> None:
+        self._launches += share == 1
+        if time.monotonic() < self._due or (self._is_terminal and self._is_line_open):
+            return
+        filled = int(share * _BAR_WIDTH)
+        bar = f"[{'#' * filled:.<{_BAR_WIDTH}}] {share:4.0%}"
+        text = (
+            f"grade: {plain(kernel, 24)} {bar}, {count(self._launches, 'launch', 'launches')} done"
+        )
+        self._screen.write(_ERASE + text if self._is_terminal else f"{text}\n")
+        self._screen.flush()
+        self._is_showing = self._is_terminal
+        self._due = time.monotonic() + (0.2 if self._is_terminal else 5)
+
+    def clear(self) -> None:
+        if self._is_showing:
+            self._is_showing = False
+            self._screen.write(_ERASE)
+            self._screen.flush()
+
+    def _before(self, text: str) -> None:
+        self.clear()
+        if text:
+            self._is_line_open = not text.endswith("\n")
+        if _NAN.search(text):
+            self._on_nan()
+
+
+class _Tapped:
+    def __init__(self, stream: TextIO, listener: Callable[[str], None]) -> None:
+        self._stream = stream
+        self._listener = listener
+
+    def write(self, text: str) -> int:
+        if isinstance(text, str):
+            self._listener(text)
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -1,0 +1,191 @@
+"""`grade run`, as its user meets it."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from grader.intake import notebook
+from grader.model.errors import UsageError
+from support import GRADE, ROOT, require_sandbox, run_grade
+
+KERNEL = """import numpy as np
+from numba import cuda
+@cuda.jit
+def add_one(x):
+    x[cuda.grid(1)] += 1
+"""
+FRESH = "d = cuda.device_array(4)\n"
+PARTLY_WRITTEN = FRESH + "d[0] = 1\nadd_one[1, 1](d)\n"
+MAPPED = "x = cuda.mapped_array(4)\nx[:] = 0\n"
+
+
+def as_notebook(*sources):
+    cells = [
+        {
+            "cell_type": "markdown" if text.startswith("# ") else "code",
+            "source": text.splitlines(True),
+        }
+        | {"metadata": {}}
+        for text in sources
+    ]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": cells})
+
+
+def run_json(*arguments, **options):
+    finished = run_grade("run", *arguments, "--format", "json", **options)
+    result = json.loads(finished.stdout)
+    found = [(f["code"], f["severity"], f["line"]) for f in result["findings"]]
+    return finished, result, found
+
+
+def test_the_example_shows_its_mistakes_and_costs():
+    finished = run_grade("run", ROOT / "examples/scripts/transpose.py", 64)
+    words = " ".join(finished.stdout.split())
+    assert (finished.returncode, finished.stderr) == (1, "")
+    assert words.startswith(
+        "Right: False Launches Line Times Blocks Threads transpose transpose.py:23"
+    )
+    assert "to the host transpose.py:24 1 16.4 kB" in words
+    assert "transpose transpose.py:17 4.0 32.0" in words
+    for heading in ("✗ race transpose.py:16", "! bank-conflict transpose.py:17", "! float64-arith"):
+        assert heading in words
+    assert words.endswith("transpose.py: 1 error in 1 launch on the virtual GPU.")
+
+
+def test_a_script_runs_as_python_would_run_it(tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code" / "kernels.py").write_text(KERNEL)
+    (tmp_path / "code" / "main.py").write_text(
+        "import sys, numpy as np\nfrom kernels import add_one\n"
+        "if __name__ == '__main__':\n"
+        "    x = np.loadtxt('in.txt')\n"
+        "    for _ in range(3): add_one[1, 2](x)\n"
+        "    out = open('out.txt', 'w'); out.write(str(x))\n"
+        "    print(input(), sys.argv[1:]); sys.exit(0)\n"
+    )
+    (tmp_path / "in.txt").write_text("1 2")
+    options = {
+        "cwd": tmp_path,
+        "input": "typed\n",
+        "env": os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
+    }
+    finished, result, found = run_json("code/main.py", "-n", 5, "--fast", **options)
+    assert (finished.returncode, found) == (0, [])
+    assert finished.stderr.endswith("typed ['-n', '5', '--fast']\n")
+    assert (tmp_path / "out.txt").read_text() == "[4. 5.]"
+    (launch,) = result["launches"]
+    assert (launch["kernel"], launch["where"], launch["count"]) == ("add_one", ["main.py", 5], 3)
+    assert [(row["direction"], row["nbytes"]) for row in result["copies"]] == [
+        ("h2d", 48),
+        ("d2h", 48),
+    ]
+    assert [cost["where"] for cost in result["costs"]] == [["kernels.py", 5]]
+
+
+def test_a_notebook_names_cell_and_line(tmp_path):
+    cells = ["# Title", "!touch made\n%matplotlib inline\n" + KERNEL]
+    cells += ["x = np.ones(3)\n%time add_one[1, 4](x)\nx.sum().item()"]
+    (tmp_path / "lab.ipynb").write_text(as_notebook(*cells))
+    finished, result, found = run_json("lab.ipynb", cwd=tmp_path)
+    assert found == [("out-of-bounds", "error", 7), ("skipped-command", "advice", 1)]
+    first = result["findings"][0]
+    assert (first["file"], first["cell"], first["source"]) == (
+        "lab.ipynb",
+        2,
+        "x[cuda.grid(1)] += 1",
+    )
+    assert finished.stderr.endswith("6.0\n") and not (tmp_path / "made").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "status", "expected"),
+    [
+        (FRESH + "add_one[1, 4](d)\nd.copy_to_host()", 1, ("uninitialised-read", "error", 5)),
+        (
+            MAPPED + "add_one[1, 4](x)\nprint(x)\ncuda.synchronize()",
+            1,
+            ("missing-sync", "error", 8),
+        ),
+        (PARTLY_WRITTEN + "print(d.copy_to_host())", 1, ("unwritten-output", "error", 9)),
+        (PARTLY_WRITTEN + "d.copy_to_host()[0]", 0, ("unwritten-output", "advice", 9)),
+        ("1 / 0", 1, ("exception", "error", 6)),
+        ("raise SystemExit(4)", 1, ("exception", "error", 6)),
+        ("def f(:", 1, ("compile-error", "error", 6)),
+        ("import ctypes\nctypes.string_at(0)", 1, ("crash", "error", 7)),
+        ("import torch", 3, ("unsupported", "error", 6)),
+    ],
+)
+def test_how_a_script_can_end(tmp_path, body, status, expected):
+    (tmp_path / "script.py").write_text(KERNEL + body)
+    finished, _, found = run_json(tmp_path / "script.py")
+    assert (finished.returncode, found) == (status, [expected])
+
+
+@pytest.mark.slow
+def test_in_a_sandbox_a_copy_is_run_and_its_text_stays_text(tmp_path):
+    require_sandbox("bubblewrap")
+    (tmp_path / "script.py").write_text("open('made', 'w'); print('\\x1b]0;title\\x07')")
+    finished, result, found = run_json("script.py", "--sandbox=bubblewrap", cwd=tmp_path)
+    assert (result["sandbox"], found, finished.stderr) == ("bubblewrap", [], "\\x1b]0;title\\x07\n")
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.slow
+def test_a_terminal_shows_progress_and_clears_it(tmp_path):
+    body = "import time\ntime.sleep(2)\nadd_one[2, 1](np.ones(2))\nprint('done')"
+    (tmp_path / "script.py").write_text(KERNEL + body)
+    screen, device = pty.openpty()
+    command, variables = [*GRADE, "run", tmp_path / "script.py"], os.environ | {"TERM": "xterm"}
+    subprocess.run(command, stdout=device, stderr=device, env=variables, check=True)
+    shown = os.read(screen, 1 << 16).decode()
+    assert "grade: add_one [##########..........]  50%, 0 launches done\r\x1b[Kdone" in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.ipynb", b"{not json", "is not a notebook"),
+        ("a.ipynb", b'{"nbformat": 4, "cells": [3]}', "is not a notebook"),
+        ("a.cu", b"", "neither a Python script"),
+        ("a.py", "x = 1".encode("utf-16"), "Save it as UTF-8"),
+        ("a.py", None, "does not exist"),
+    ],
+)
+def test_what_cannot_be_run_is_refused(tmp_path, name, content, message):
+    from grader.intake import script
+
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(UsageError, match=message):
+        script.read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("cell", "python", "skipped"),
+    [
+        ("%timeit -n 3 -r1 f(x)", "f(x)", []),
+        ("y = %time f(x)", "y = f(x)", []),
+        ("\n%%time\nf(x)", "\n\nf(x)", []),
+        ("%%timeit -n 1 x = 2\nf(x)", "x = 2\nf(x)", []),
+        ("if x:\n    !ls it's \\\n  -l\nf(x)", "if x:\n    pass\n\nf(x)", [2]),
+        ("names = !ls\nf?", "names = None\npass", [1]),
+        ("s = '''\n%d\n!x'''\ny = (x\n% 2)", "s = '''\n%d\n!x'''\ny = (x\n% 2)", []),
+        ("%%bash\nrm -r x", "", [1]),
+        ("t = %timeit -o f(x)\nf(t.best)", "", [1]),
+        ("def f(:", "def f(:", []),
+    ],
+)
+def test_a_cell_as_python(cell, python, skipped):
+    read = notebook.read("a.ipynb", as_notebook(cell).encode())
+    assert (read.cells[0].source, [finding.line for finding in read.skipped]) == (python, skipped)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_cell_can_write_a_file(tmp_path, encoding):
+    text = as_notebook(f"%%writefile {tmp_path}/k.py\r\nx = 'é'\r\n").encode(encoding)
+    exec(notebook.read("a.ipynb", text).cells[0].source, {})
+    assert (tmp_path / "k.py").read_text().strip() == "x = 'é'"
