@@ -4,12 +4,23 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
+from msgspec.structs import replace
 
-from grader.model.finding import Finding
-from grader.model.trace import Allocate, AnyOperation, Copy, Dim3, Direction, Launch, Trace
+from grader.model.finding import Finding, Location
+from grader.model.trace import (
+    Allocate,
+    AnyOperation,
+    Copy,
+    Dim3,
+    Direction,
+    Launch,
+    MemoryKind,
+    Trace,
+)
 from grader.vgpu.opencl import hooks
 from grader.worker.locator import StudentFiles
 
@@ -53,9 +64,10 @@ class OpenclRecorder:
         self._files = files
         self._driver = driver
         self._with_lines = True
-        self._operations: list[tuple[AnyOperation, Any]] = []  # each with its event, if any
+        # How to make each operation, its event if it has one, and its line.
+        self._notes: list[tuple[Callable[[], AnyOperation], Any, Location | None]] = []
         self._queues: dict[int, Any] = {}  # those that this call has given work
-        self._unmaps: dict[int, Copy] = {}  # by the id of a map for writing
+        self._unmaps: dict[int, Callable[[], Copy]] = {}  # by the id of a map for writing
         self._unsent_bytes = 0
 
     def install(self) -> None:
@@ -76,42 +88,32 @@ class OpenclRecorder:
 
     @contextmanager
     def recording(self, trace: Trace, *, with_lines: bool) -> Iterator[None]:
-        self._operations, self._with_lines = [], with_lines
+        self._notes, self._with_lines = [], with_lines
         try:
             yield
         finally:
-            if self._operations:
+            made = [(replace(make(), where=where), event) for make, event, where in self._notes]
+            made = [(op, event) for op, event in made if not isinstance(op, Launch) or all(op.grid)]
+            if made:
                 with suppress(self._cl.Error):  # after a failed kernel, there are no times
                     self.wait()
-                    self._read_times()
-                trace.operations += [operation for operation, _ in self._operations]
-            self._operations, self._queues = [], {}
+                    _read_times([(op, event.profile) for op, event in made if event])
+            trace.operations += [operation for operation, _ in made]
+            self._notes, self._queues = [], {}
 
     def wait(self) -> None:
         """For every queue that has been given work."""
         for queue in self._queues.values():
             queue.finish()
 
-    def _read_times(self) -> None:
-        timed = [(operation, event.profile) for operation, event in self._operations if event]
-        origin = min((p.queued - round(op.duration_ms * 1e6) for op, p in timed), default=0)
-        for operation, profile in timed:
-            if lead := operation.duration_ms:  # it took place while this event was enqueued
-                operation.end_ms = (profile.queued - origin) / 1e6
-                operation.start_ms = operation.end_ms - lead
-            else:
-                operation.start_ms = (profile.start - origin) / 1e6
-                operation.end_ms = (profile.end - origin) / 1e6
-
-    def _note(self, operation: AnyOperation, event: Any = None) -> None:
-        if self._with_lines:
-            operation.where = self._files.here()
-        if event is not None:
+    def _note(self, make: Callable[[], AnyOperation], event: Any = None, queue: Any = None) -> None:
+        if isinstance(event, self._cl.NannyEvent):
             # Our own handle: the program's waits when it is dropped, and must stay free to.
             event = self._cl.Event.from_int_ptr(event.int_ptr)
-            queue = event.command_queue
+        if event is not None and (queue is None or queue.int_ptr not in self._queues):
+            queue = event.command_queue  # likewise, since `with` closes the program's
             self._queues[queue.int_ptr] = queue
-        self._operations.append((operation, event))
+        self._notes.append((make, event, self._files.here() if self._with_lines else None))
 
     def _follow_queues(self) -> None:
         create = hooks.constructor("CommandQueue")
@@ -128,12 +130,13 @@ class OpenclRecorder:
         def create_noted(buffer: Any, *arguments: Any, **options: Any) -> None:
             create(buffer, *arguments, **options)
             is_host_side = self._is_host_side(buffer)
-            self._note(Allocate(nbytes=buffer.size, memory="mapped" if is_host_side else "device"))
+            memory: MemoryKind = "mapped" if is_host_side else "device"
+            self._note(partial(Allocate, nbytes=buffer.size, memory=memory))
             if buffer.flags & (flags.USE_HOST_PTR | flags.COPY_HOST_PTR):
                 if is_host_side:
                     self._unsent_bytes += buffer.size
                 else:
-                    self._note(Copy(direction="h2d", nbytes=buffer.size))
+                    self._note(partial(Copy, direction="h2d", nbytes=buffer.size))
 
         hooks.replace_constructor("Buffer", create_noted)
 
@@ -143,10 +146,10 @@ class OpenclRecorder:
         def map_noted(queue: Any, buf: Any, flags: int, *arguments: Any, **options: Any) -> Any:
             array, event = map_buffer(queue, buf, flags, *arguments, **options)
             sizes = {"nbytes": array.nbytes, "by_driver": self._is_host_side(buf)}
-            self._note(Copy(direction="d2h", **sizes), event)
+            self._note(partial(Copy, direction="d2h", **sizes), event)
             self._unmaps.pop(id(array.base), None)
             if flags != self._cl.map_flags.READ:
-                self._unmaps[id(array.base)] = Copy(direction="h2d", **sizes)
+                self._unmaps[id(array.base)] = partial(Copy, direction="h2d", **sizes)
             return array, event
 
         def unmap_noted(memory_map: Any, *arguments: Any, **options: Any) -> Any:
@@ -176,17 +179,12 @@ class OpenclRecorder:
             event = enqueue(queue, kernel, *sizes, wait_for, g_times_l, allow_empty_ndrange)
             if self._unsent_bytes:  # the driver has just sent them, with no event
                 ms = (time.perf_counter() - began) * 1e3
-                sent = Copy(direction="h2d", nbytes=self._unsent_bytes, by_driver=True, end_ms=ms)
-                self._note(sent, event)
+                sent = partial(Copy, direction="h2d", nbytes=self._unsent_bytes, by_driver=True)
+                self._note(partial(sent, end_ms=ms), event)
                 self._unsent_bytes = 0
-            block = _dim3(() if local_work_size is None else local_work_size)
-            grid = _dim3(global_work_size)
-            if not g_times_l:
-                grid = _dim3(items // size for items, size in zip(grid, block, strict=True))
-            if all(grid):
-                launch = Launch(name=kernel.function_name, grid=grid, block=block)
-                launch.by_library = hooks.is_library_at_work()
-                self._note(launch, event)
+            # A loop of small launches is bound by the host, so all that can wait does.
+            shape = kernel, tuple(global_work_size), local_work_size, g_times_l
+            self._note(partial(_launch, *shape, hooks.is_library_at_work()), event, queue)
             return event
 
         hooks.replace("enqueue_nd_range_kernel", enqueue_noted)
@@ -196,7 +194,9 @@ class OpenclRecorder:
 
         def enqueue_noted(*arguments: Any, **options: Any) -> Any:
             event = enqueue(*arguments, **options)
-            self._note(Copy(direction=direction, nbytes=size(*arguments, **options)), event)
+            self._note(
+                partial(Copy, direction=direction, nbytes=size(*arguments, **options)), event
+            )
             return event
 
         hooks.replace(name, enqueue_noted)
@@ -222,6 +222,25 @@ class OpenclRecorder:
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         self.was_missed = True
         raise NoDriver(NoDriver.finding.message)
+
+
+def _read_times(timed: list[tuple[AnyOperation, Any]]) -> None:
+    origin = min((p.queued - round(op.duration_ms * 1e6) for op, p in timed), default=0)
+    for operation, profile in timed:
+        if lead := operation.duration_ms:  # it took place while this event was enqueued
+            operation.end_ms = (profile.queued - origin) / 1e6
+            operation.start_ms = operation.end_ms - lead
+        else:
+            operation.start_ms = (profile.start - origin) / 1e6
+            operation.end_ms = (profile.end - origin) / 1e6
+
+
+def _launch(kernel: Any, items: Any, group: Any, g_times_l: bool, by_library: bool) -> Launch:
+    """The size that the driver chose for a group cannot be asked for, and is taken as 1."""
+    grid, block = _dim3(items), _dim3(() if group is None else group)
+    if not g_times_l:
+        grid = _dim3(size // max(each, 1) for size, each in zip(grid, block, strict=True))
+    return Launch(name=kernel.function_name, grid=grid, block=block, by_library=by_library)
 
 
 def _dim3(sizes: Any) -> Dim3:

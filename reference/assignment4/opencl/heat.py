@@ -25,11 +25,13 @@ __kernel void advance(__global const float *old, __global float *next, int n, fl
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
 advance = cl.Program(context, SOURCE).build().advance
+# With the types known, a launch takes plain numbers, and costs the host less.
+advance.set_scalar_arg_dtypes([None, None, np.int32, np.float32])
 
 
 def solve_heat(initial, diffusivity, dx, dt, steps):
-    rate = np.float32(diffusivity * dt / dx**2)
-    n = np.int32(len(initial))
+    rate = diffusivity * dt / dx**2
+    n = len(initial)
     items = tuple(math.ceil(n / size) * size for size in GROUP)
 
     # The kernel never writes the edges, so both buffers must start with them.
