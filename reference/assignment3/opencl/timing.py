@@ -12,8 +12,9 @@ SOURCE = """
 __kernel void multiply(__global const float *a, __global const float *b, __global float *c,
                        int m, int k, int n)
 {
-    __local float tile_a[TILE][TILE];
-    __local float tile_b[TILE][TILE];
+    // Aligned, so that the compiler can fetch four cells at a time.
+    __local float tile_a[TILE][TILE] __attribute__((aligned(16)));
+    __local float tile_b[TILE][TILE] __attribute__((aligned(16)));
     // Dimension 0 runs along a row, so that neighbouring work-items read neighbouring cells.
     int column = get_global_id(0), row = get_global_id(1);
     int x = get_local_id(0), y = get_local_id(1);
