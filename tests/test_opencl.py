@@ -11,8 +11,8 @@ from grader.sandbox.choice import choose
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = list(cases_in("opencl_sound.py"))
-# PyOpenCL's generated kernels are large.
-SLOW = {"case_arrays", "case_generated_kernels", "case_random_numbers"}
+# These compile large kernels.
+SLOW = {"case_arrays", "case_generated_kernels", "case_random_numbers", "case_the_corners_of_c"}
 CASES = [
     pytest.param(*case.values, id=case.id, marks=[pytest.mark.slow] * (case.values[1] in SLOW))
     for case in (*cases_in("opencl_faulty.py"), *RIGHT)
@@ -93,6 +93,7 @@ def test_reported_times(virtual, function):
     assert finding.code == code and words in f"{finding.message} {finding.hint}", finding
 
 
+@pytest.mark.slow
 def test_kernels_can_print():
     with contextlib.closing(Worker(choose("auto"), "virtual")) as worker:
         worker.call("opencl_sound.py", "printing")

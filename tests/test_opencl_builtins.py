@@ -8,6 +8,8 @@ import pytest
 from grader.sandbox.choice import choose
 from support import Worker
 
+pytestmark = pytest.mark.slow
+
 COUNT = 48  # a multiple of every width
 
 
@@ -72,10 +74,10 @@ SHUFFLES = ["shuffle(a, as_uint#(b))", "shuffle2(a, b, as_uint#(c))", "(T)any(a)
 NARROW = ["mul24(a >> 9, b >> 9)", "mad24(a >> 9, b >> 9, c)", "upsample(a, as_uint#(b))"]
 
 
-def case(*values, slow=True):
+def case(*values):
     scalar, lanes, _, expressions = values
     name = f"{scalar}{lanes}-{expressions[0].partition('(')[0]}"
-    return pytest.param(*values, id=name, marks=[pytest.mark.slow] * slow)
+    return pytest.param(*values, id=name)
 
 
 CASES = [
@@ -85,10 +87,10 @@ CASES = [
     case("float", 2, "double", FAST),
     case("float", 1, "double", RELATIONS),
     case("double", 4, "double", RELATIONS),
-    case("float", 3, "double", [*GEOMETRY, "cross(a, b)", "fast_normalize(a)"], slow=False),
+    case("float", 3, "double", [*GEOMETRY, "cross(a, b)", "fast_normalize(a)"]),
     case("double", 4, "double", [*GEOMETRY, "cross(a, b)", "fmax(a, 0.5)", "mix(a, b, 0.25)"]),
     case("float", 1, "double", GEOMETRY),
-    case("int", 1, "long", INTEGERS + NARROW, slow=False),
+    case("int", 1, "long", INTEGERS + NARROW),
     case("uint", 4, "long", INTEGERS + NARROW),
     *(case(t, n, "long", INTEGERS) for t, n in [("char", 16), ("uchar", 1), ("short", 3)]),
     *(case(t, n, "long", INTEGERS) for t, n in [("ushort", 8), ("ulong", 1)]),
