@@ -10,7 +10,7 @@ from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.array import ndarray, operand, view_of
 from grader.vgpu.cupy.compiler import students
 from grader.vgpu.cupy.pointers import as_integer
-from grader.vgpu.cupy.session import Refusal, entry
+from grader.vgpu.cupy.session import Refusal, checking_input, entry
 
 
 class ElementwiseKernel(LookAlike):
@@ -41,7 +41,8 @@ class ElementwiseKernel(LookAlike):
         self.operation, self.preamble, self.reduce_dims = operation, preamble, reduce_dims
         self.no_return, self.return_tuple = no_return, return_tuple
         self._texts = tuple(map(str, (preamble, loop_prep, operation, after_loop)))
-        self._options = tuple(options)
+        with checking_input():
+            self._options = tuple(options)
 
     @entry
     def __call__(

@@ -41,7 +41,10 @@ class ReductionKernel(LookAlike):
         if not isinstance(reduce_type, str | None):
             raise Refusal(TypeError("reduce_type must be the name of a type in C++"))
         self.identity = "" if identity is None else str(identity)
-        self.reduce_type, self.options = reduce_type, tuple(options)
+        if not outputs:
+            raise Refusal(ValueError("A reduction needs an output parameter"))
+        with checking_input():
+            self.reduce_type, self.options = reduce_type, tuple(options)
         texts = (preamble, map_expr, reduce_expr, post_map_expr, self.identity)
         self._texts = tuple(map(str, texts))
 
