@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # Debian's Python has no ensurepip without root, so pip may have to come from its own zipapp.
 PIP_ZIPAPP := https://bootstrap.pypa.io/pip/pip.pyz
 
-.PHONY: setup demo test test-gpu test-docker lint
+.PHONY: setup demo test test-slow test-gpu benchmark test-docker lint
 
 setup: $(VENV)/.ready
 
@@ -17,7 +18,7 @@ $(VENV)/.ready: pyproject.toml
 		|| { $(BIN)/python -c 'import urllib.request as web; web.urlretrieve("$(PIP_ZIPAPP)", "$(VENV)/pip.pyz")' \
 			&& $(BIN)/python $(VENV)/pip.pyz install --quiet pip; }
 	@echo "Installing into $(VENV); NVIDIA's compilers make this a large download."
-	@$(BIN)/python -m pip install --quiet --editable '.[cuda13,dev]'
+	@$(BIN)/python -m pip install --quiet --editable '.[benchmarks,cuda13,dev]'
 	@$(BIN)/python -m compileall -q grader  # the sandbox is read-only, and cannot do this itself
 	@touch $@
 
@@ -26,7 +27,10 @@ demo: setup
 	@$(BIN)/grade assignment3 examples/assignment3/copies_in_kernel_time --out build/demo; test $$? -eq 1
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m 'not gpu'
+	$(PYTEST) -m 'not gpu and not slow'
+
+test-slow: setup
+	$(PYTEST) -m 'not gpu and slow'
 
 # One at a time: a shared card spoils the timings.
 test-gpu: setup
@@ -35,6 +39,10 @@ test-gpu: setup
 test-docker: setup
 	$(BIN)/grade image
 	$(BIN)/pytest -m docker
+
+benchmark: setup
+	$(BIN)/python benchmarks/virtual_gpu.py
+	$(BIN)/python benchmarks/numba_suite.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -5,10 +5,12 @@ import os
 import pty
 import subprocess
 
+import msgspec
 import pytest
 
 from grader.intake import notebook
 from grader.model.errors import UsageError
+from grader.model.script import ScriptResult
 from support import GRADE, ROOT, require_sandbox, run_grade
 
 KERNEL = """import numpy as np
@@ -189,3 +191,9 @@ def test_a_cell_can_write_a_file(tmp_path, encoding):
     text = as_notebook(f"%%writefile {tmp_path}/k.py\r\nx = 'é'\r\n").encode(encoding)
     exec(notebook.read("a.ipynb", text).cells[0].source, {})
     assert (tmp_path / "k.py").read_text().strip() == "x = 'é'"
+
+
+def test_a_stored_result_still_opens_whole():
+    stored = (ROOT / "tests" / "samples" / "run-format-1.json").read_bytes()
+    result = msgspec.json.decode(stored, type=ScriptResult)
+    assert json.loads(result.to_json()) == json.loads(stored)
