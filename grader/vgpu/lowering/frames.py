@@ -25,8 +25,13 @@ class Frames:
     def nbytes(self) -> int:
         return self._rows * len(self._columns) * _SLOT_BYTES
 
-    def all_slots(self) -> Slots:
-        return _OWN_STATE + self._slots(-1)
+    def allocas(self, counters: Slots) -> list[str]:
+        """Only what may be read first starts at zero: a second store makes LLVM far slower."""
+        own = counters + _OWN_STATE
+        return [f"{slot} = alloca {type_}" for slot, type_ in own + self._slots(-1)] + [
+            f"store {type_} zeroinitializer, ptr {slot}"
+            for slot, type_ in own + self._slots(self._live[0])
+        ]
 
     def needed_at(self, position: int) -> Slots:
         return self._own + self._slots(self._live[position])

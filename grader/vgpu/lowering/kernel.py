@@ -88,14 +88,10 @@ class _KernelWriter:
                 out.emit(f"at{position}:")
         self._stop(Pause(State.DONE))
         cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
-        slots = [(f"%{name}", "i64") for name in _COUNTERS] + self._frames.all_slots()
         lines = [
             *sorted(out.declarations),
             f"define void @{symbol}({_PARAMETERS}) nounwind {{",
-            *(
-                f"{s} = alloca {type_}\nstore {type_} zeroinitializer, ptr {s}"
-                for s, type_ in slots
-            ),
+            *self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS]),
             *prologue,
             f"switch i32 %resume, label %start [{cases}]",
             "start:",

@@ -23,7 +23,7 @@ from grader.vgpu.ptx.syntax import (
     names_in,
 )
 
-MAX_INSTRUCTIONS = 200_000
+MAX_INSTRUCTIONS = 50_000  # these take about half a minute to compile
 
 # What the driver supplies, as instructions of our own.
 _SYSTEM_CALLS = {
@@ -72,7 +72,7 @@ class _Flattener:
         self._count = 0
 
     def inline(self, function: Function, bound: dict[str, str], origin: Origin) -> None:
-        if len(self.flat.body) > MAX_INSTRUCTIONS:
+        if len(self.flat.body) + len(function.body) > MAX_INSTRUCTIONS:
             raise Unsupported(f"a kernel of more than {MAX_INSTRUCTIONS:,} instructions")
         suffix = self._fresh("")
         own = [

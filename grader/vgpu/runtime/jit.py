@@ -16,6 +16,7 @@ from grader.vgpu.runtime.layout import CONSTANTS
 # The linker looks in the process first, and would take our `log` for libm's.
 _PREFIX = "vgpu."
 _OWN_SYMBOL = re.compile(r"@(?!llvm\.|libc\.)")
+_MAX_POLISHED_LINES = 10_000  # on more, the whole optimiser takes longer than it saves
 _LIBRARY = "first"
 _RUNTIME = ("regions", "events", "races", "access", "batches", "scheduler", "warps")
 
@@ -47,7 +48,14 @@ def machine_code(ir: str) -> bytes:
     module.data_layout = str(machine.target_data)
     module.verify()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
-    builder.getModulePassManager().run(module, builder)
+    passes = builder.getModulePassManager()
+    if ir.count("\n") > _MAX_POLISHED_LINES:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_sccp_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_aggressive_dce_pass()
+    passes.run(module, builder)
     return bytes(machine.emit_object(module))
 
 
