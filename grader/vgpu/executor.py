@@ -1,10 +1,12 @@
 """Runs the blocks of one launch: in order, side by side on several cores, or taking turns."""
 
+import gc
 import math
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -57,6 +59,18 @@ class Executor:
         work = _Launch(self, request, observer, account).run()
         self.steps_left -= work.steps
         return work
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A dead array that is freed on a helper's thread would wait for the launch to end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Launch:
@@ -164,7 +178,7 @@ class _Launch:
             core.set(locks=locks.ctypes.data)
         chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
         lead, *others = self._shifts
-        with ThreadPoolExecutor(len(others)) as pool:
+        with _no_collection(), ThreadPoolExecutor(len(others)) as pool:
             helpers = [pool.submit(self._work, shift, chunk) for shift in others]
             self._work(lead, chunk)
         for helper in helpers:

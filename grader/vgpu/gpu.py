@@ -235,6 +235,7 @@ class VirtualGpu:
             where=where or self.locator.here(),
         )
         step = self.timeline.enqueue(launch)
+        self._executor.progress(name, 1)
         for allocation in used:
             if self.ordering.watches(allocation, stream):
                 written, read = (_words(allocation, views) for views in (writes, reads))

@@ -8,6 +8,7 @@ import io
 import linecache
 import os
 import sys
+import threading
 import traceback
 from types import ModuleType
 from typing import Any
@@ -45,6 +46,7 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
         try:
             for cell in request.cells:
                 _run_cell(cell, module, files)
+            threading._shutdown()  # type: ignore[attr-defined]  # waits for them, as Python does
         except BaseException as error:
             failure = error
         console.clear()
