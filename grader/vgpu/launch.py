@@ -57,6 +57,12 @@ class LaunchRequest:
                 f"and at most {MAX_BLOCK[2]} along z.",
                 "A launch names the number of blocks first, then the threads in each block.",
             )
+        if self.threads > (self.program.max_threads or MAX_THREADS):
+            return (
+                f"You launched blocks of {block} threads, but the kernel's launch bounds allow "
+                f"{self.program.max_threads}.",
+                "Launch bounds are a promise to the compiler. Raise them, or use smaller blocks.",
+            )
         if _exceeds(self.grid, MAX_GRID):
             return (
                 f"You launched {grid} blocks. A grid holds at most {spell(MAX_GRID)}.",

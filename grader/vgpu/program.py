@@ -32,6 +32,7 @@ class Program:
     sites: Sites
     meters: Meters
     needs_one_core: bool
+    max_threads: int | None
 
     def static_bytes(self, space: str) -> int:
         return sum(item.nbytes for item in self.block_variables.values() if item.space == space)
@@ -69,12 +70,12 @@ class LoadedModule:
 
     def variable(self, name: str) -> Allocation:
         if name not in self._module.variables:
-            raise Unsupported(f"a pointer to {name}, which is not a variable")
+            raise Unsupported(f"a pointer to {name}, which no linked file defines")
         return self._place(self._module.variables[name])
 
     def _build(self, entry: str, name: str) -> Program:
         kernel = flatten(self._module, entry)
-        addresses: dict[str, int] = {}
+        addresses = dict(self._module.function_addresses)
         block_variables: dict[int, Variable] = {}
         for variable in kernel.variables.values():
             if _is_on_device(variable):
@@ -101,6 +102,7 @@ class LoadedModule:
             sites=sites,
             meters=lowered.meters,
             needs_one_core=lowered.needs_one_core,
+            max_threads=kernel.max_threads,
         )
 
     def _place(self, variable: Variable) -> Allocation:
@@ -110,7 +112,8 @@ class LoadedModule:
             allocation = self._memory.allocate_filled(variable.initial, variable.nbytes)
             self._placed[variable.name] = allocation
             for offset, target, addend, part in variable.pointers:
-                address = np.array([self.variable(target).address + addend]).view(np.uint8)[part]
+                base = self._module.function_addresses.get(target) or self.variable(target).address
+                address = np.array([base + addend]).view(np.uint8)[part]
                 allocation.data[offset : offset + address.size] = address
         return self._placed[variable.name]
 

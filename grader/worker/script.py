@@ -10,11 +10,13 @@ import os
 import sys
 import threading
 import traceback
+import warnings
 from types import ModuleType
 from typing import Any
 
 import msgspec
 import numpy as np
+from numba.cuda.core.errors import NumbaPerformanceWarning
 from numpy.typing import NDArray
 
 from grader.model.finding import Finding
@@ -40,6 +42,8 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
     console = Console(lambda: leaks.note_nan())
     device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
     leaks = Leaks(device.gpu)
+    # They are about a real card, and come at every small launch.
+    warnings.simplefilter("ignore", NumbaPerformanceWarning)
     module = _new_main(request, files)
     failure: BaseException | None = None
     with device.running(reply):

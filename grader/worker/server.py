@@ -59,7 +59,6 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
 
 class _Server:
     def __init__(self, device_kind: str, files: StudentFiles) -> None:
-        warnings.simplefilter("ignore")  # libraries warn that test cases are small
         self._files = files
         if not os.environ.get("GRADE_IN_PLACE"):
             _copy_into_working_folder(files.folder)
@@ -90,6 +89,7 @@ class _Server:
         return reply, value
 
     def _load(self, request: Load, reply: Reply) -> None:
+        warnings.simplefilter("ignore")  # libraries warn that test cases are small
         self._program = None
         self.device.start_afresh()
         before = _data_bytes()

@@ -91,3 +91,8 @@ def case_a_call_that_goes_round_numba():
     from cuda.core import Device
 
     Device().set_current()  # expect: unsupported
+
+
+def case_more_threads_than_the_launch_bounds():
+    source = 'extern "C" __global__ void __launch_bounds__(64) run() {}'
+    cp.RawKernel(source, "run")((1,), (65,), ())  # expect: invalid-launch

@@ -144,3 +144,21 @@ def case_a_kernel_allocates():
     out = cp.arange(8, dtype=np.int32) // 2
     launch(source, 1, 8, out)
     assert (out.get() == (np.arange(8) // 2) ** 2).all()
+
+
+def case_virtual_functions_and_function_pointers():
+    source = """
+    struct Shape { __device__ virtual int corners() const { return 0; } };
+    struct Square : Shape { __device__ int corners() const override { return 4; } };
+    __device__ __noinline__ int ask(const Shape *shape) { return shape->corners(); }
+    __device__ int twice(int x) { return 2 * x; }
+    __device__ int negated(int x) { return -x; }
+    __device__ int (*choices[2])(int) = {twice, negated};
+    extern "C" __global__ void run(int *out) {
+        Shape round; Square square;
+        int t = threadIdx.x;
+        out[t] = choices[t % 2](ask(t < 2 ? &round : &square) + 1);
+    }"""
+    out = cp.empty(4, np.int32)
+    launch(source, 1, 4, out)
+    assert out.get().tolist() == [2, -1, 10, -5]

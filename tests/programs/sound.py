@@ -290,6 +290,17 @@ def case_a_debug_kernel_raises():
     raise AssertionError("Nothing was raised.")
 
 
+def case_half_precision():
+    @cuda.jit
+    def kernel(x):
+        i = cuda.grid(1)
+        x[i] = cuda.fp16.hfma(x[i], x[i], x[i])
+
+    x = ramp(32).astype(np.float16)
+    kernel[1, 32](x)
+    assert (x == ramp(32) ** 2 + ramp(32)).all()
+
+
 def printing():
     @cuda.jit
     def kernel(x):

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba.cuda import cgutils, codegen, dispatcher
+from numba.cuda import cgutils, codegen, debuginfo, dispatcher
 from numba.cuda.core import config
 from numba.cuda.cudadrv import devicearray
 from numba.cuda.cudadrv import driver as numba_driver
+from numba.cuda.memory_management import nrt
 
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.gpu import VirtualGpu
@@ -87,6 +88,12 @@ def _replace_compiler_options() -> None:
         self._nvvm_options.pop("g", None)
         return compile_ptx(self, cc)
 
+    def describe_signature(self: Any, *arguments: Any) -> Any:
+        """Lines need no types, and Numba cannot describe every type that it can compile."""
+        types = self.module.add_metadata([None])
+        return self.module.add_debug_info("DISubroutineType", {"types": types})
+
+    debuginfo.CUDADIBuilder._di_subroutine_type = describe_signature
     dispatcher.CUDADispatcher.__init__ = create_with_lines
     dispatcher.CUDADispatcher.enable_caching = lambda self: None
     codegen.CUDACodeLibrary.get_asm_strs = compile_optimised
@@ -99,7 +106,7 @@ def _replace_kernels(gpu: VirtualGpu, guard: Guard) -> None:
     bind = dispatcher._Kernel.bind
 
     def load(context: Any, parts: list[Any], setups: Any = None, teardowns: Any = None) -> Module:
-        return Module(gpu, guard, parts, bool(setups or teardowns))
+        return Module(gpu, guard, parts, setups or [])
 
     def bind_with_names(kernel: Any) -> None:
         function = kernel._codelibrary.get_cufunc()
@@ -112,10 +119,12 @@ def _replace_kernels(gpu: VirtualGpu, guard: Guard) -> None:
 
     numba_driver._Linker.complete = lambda linker: linker._object_codes
     numba_driver._Linker.info_log = ""
+    numba_driver._Linker.lto = property(lambda linker: False, lambda linker, wish: None)
     numba_driver.load_module_image = load
     dispatcher._Kernel.bind = bind_with_names
-    dispatcher.LaunchConfig = SimpleNamespace
-    dispatcher.launch = launch
+    for user in (dispatcher, nrt):
+        user.LaunchConfig, user.launch = SimpleNamespace, launch
+    nrt._to_core_stream = _as_stream
 
 
 def _replace_host_arguments() -> None:

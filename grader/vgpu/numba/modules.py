@@ -3,7 +3,7 @@
 import ctypes
 import inspect
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,14 +23,13 @@ _ARRAY_WORDS = 5  # that Numba passes before an array's shape and strides; the l
 
 
 class Module:
-    def __init__(
-        self, gpu: VirtualGpu, guard: Guard, parts: list[Any], has_callbacks: bool
-    ) -> None:
+    def __init__(self, gpu: VirtualGpu, guard: Guard, parts: list[Any], setups: list[Any]) -> None:
         """`parts` are the objects that Numba gave its linker."""
         self.gpu, self.guard = gpu, guard
         self.handle = id(self)
-        self.initialized = True
-        self.loaded = guard(self._load)(parts, has_callbacks)
+        self.initialized = False
+        self.loaded = guard(self._load)(parts)
+        self.setup = guard(partial(self._set_up, setups))
 
     def get_function(self, name: str) -> "Function":
         return Function(self, name)
@@ -40,9 +39,15 @@ class Module:
         pointer, nbytes = numba_driver.binding.CUdeviceptr(allocation.address), allocation.data.size
         return numba_driver.MemoryPointer(None, pointer, nbytes), nbytes
 
-    def _load(self, parts: list[Any], has_callbacks: bool) -> Any:
-        if has_callbacks:
-            raise Unsupported("linked code with set-up or tear-down callbacks")
+    def _set_up(self, setups: list[Any]) -> None:
+        self.initialized = True
+        try:
+            for setup in setups:
+                setup(self)
+        except Exception as error:  # it expects the driver's own module
+            raise Unsupported("the set-up callback of linked code") from error
+
+    def _load(self, parts: list[Any]) -> Any:
         # The device runtime supplies grid barriers, and so do we.
         parts = [part for part in parts if part.name != "libcudadevrt.a"]
         for part in parts:

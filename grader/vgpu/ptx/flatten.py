@@ -41,7 +41,9 @@ def flatten(module: Module, entry: str) -> Function:
     if entry not in module.functions:
         raise Unsupported(f"a kernel that its module does not define ({entry})")
     kernel = module.functions[entry]
-    flattener = _Flattener(module, Function(entry, kernel.parameters))
+    flattener = _Flattener(
+        module, Function(entry, kernel.parameters, max_threads=kernel.max_threads)
+    )
     flattener.inline(kernel, {}, ())
     flat = flattener.flat
     pass_in_registers(flat)
@@ -82,7 +84,8 @@ class _Flattener:
         ]
         names = {name: name + suffix for name in own} | bound
         self.flat.registers |= {names[name]: type_ for name, type_ in function.registers.items()}
-        for name, variable in function.variables.items():
+        unbound = {item.name: item for item in function.results if item.name not in bound}
+        for name, variable in (function.variables | unbound).items():
             name = names.get(name, name)
             self.flat.variables.setdefault(name, replace(variable, name=name))
         copy = _Copy(function, suffix, names)
@@ -124,7 +127,9 @@ class _Flattener:
         position = next(n for n, operand in enumerate(call.operands) if isinstance(operand, Name))
         (target,) = names_in(call.operands[position : position + 1])
         results = names_in(call.operands[:position])
-        arguments = names_in(call.operands[position + 1 :])
+        arguments = names_in(tuple(x for x in call.operands[position:] if isinstance(x, Group)))
+        if target in self.flat.registers:
+            return self._call_indirectly(call, position, (len(results), len(arguments)))
         active = next((copy for copy in self._stack if copy.function.name == target), None)
         if target in _SYSTEM_CALLS:
             outputs = [Name(name) for name in results] or [Name("_")]
@@ -132,12 +137,31 @@ class _Flattener:
         elif active:
             self._recur(call, active, results, arguments)
         elif callee := self._module.functions.get(target):
-            formal = [variable.name for variable in callee.results + callee.parameters]
-            self.inline(callee, dict(zip(formal, results + arguments, strict=True)), call.origin)
-        elif target in self.flat.registers:
-            raise Unsupported("a call through a function pointer")
+            # Numba declares a result even for a C function that has none.
+            pairs = (
+                *zip(callee.results, results, strict=False),
+                *zip(callee.parameters, arguments, strict=False),
+            )
+            self.inline(callee, {formal.name: actual for formal, actual in pairs}, call.origin)
         else:
             raise Unsupported(f"a call of the external function {target}")
+
+    def _call_indirectly(self, call: Instruction, position: int, shape: tuple[int, int]) -> None:
+        """A choice among the functions that it could be."""
+        pointer, done = call.operands[position], Name(self._fresh("called"))
+        other = Name(self._fresh("%other"))
+        self.flat.registers[other.text] = "pred"
+        for name, address in self._module.function_addresses.items():
+            function, past = self._module.functions[name], Name(self._fresh("past"))
+            if (len(function.results), len(function.parameters)) == shape:
+                self._add(call, "setp", ("ne", "u64"), other, pointer, Immediate(address))
+                self._add(replace(call, guard=other), "bra", (), past)
+                operands = (*call.operands[:position], Name(name), *call.operands[position + 1 :])
+                self._call(replace(call, operands=operands))
+                self._add(call, "bra", (), done)
+                self.flat.body.append(Label(past.text))
+        self._add(call, "trap", ())
+        self.flat.body.append(Label(done.text))
 
     def _recur(
         self, call: Instruction, copy: _Copy, results: list[str], arguments: list[str]

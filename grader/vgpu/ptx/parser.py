@@ -86,8 +86,11 @@ class _Parser(Tokens):
         function = Function(name if is_kernel else self._export(name), is_kernel=is_kernel)
         function.results, function.parameters = results, self._parameters()
         self._linkage = ""
-        while self.peek() not in ("{", ";"):  # tuning directives such as .maxntid
-            self.next()
+        while self.peek() not in ("{", ";"):  # directives for tuning
+            if self.next() in (".maxntid", ".reqntid"):
+                function.max_threads = int(self.next())
+                while self.accept(","):
+                    function.max_threads *= int(self.next())
         if self.next() == ";":
             self._scopes.pop()
         while len(self._scopes) > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 # Source positions as (path, line), from the innermost inlined function outwards.
@@ -124,6 +125,7 @@ class Function:
     variables: dict[str, Variable] = field(default_factory=dict)
     body: list[Instruction | Label] = field(default_factory=list)
     is_kernel: bool = False
+    max_threads: int | None = None  # from its launch bounds
 
     @property
     def instructions(self) -> Iterator[tuple[int, Instruction]]:
@@ -134,6 +136,16 @@ class Function:
 class Module:
     functions: dict[str, Function] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict)
+
+    @cached_property
+    def function_addresses(self) -> dict[str, int]:
+        """For the functions that something points at. No memory lies at these addresses."""
+        named = {item.target for variable in self.variables.values() for item in variable.pointers}
+        for function in self.functions.values():
+            named.update(
+                n for _, op in function.instructions if op.opcode == "mov" for n in op.read
+            )
+        return {name: 16 * n for n, name in enumerate(sorted(named & self.functions.keys()), 1)}
 
 
 def names_in(operands: tuple[Operand, ...]) -> list[str]:
