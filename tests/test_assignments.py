@@ -7,6 +7,8 @@ import pytest
 
 from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, statuses, write_course
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
 def test_the_reference_earns_all_that_needs_no_gpu(assignment):

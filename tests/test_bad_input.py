@@ -8,6 +8,8 @@ import pytest
 from grader.model.result import Result
 from support import edited_reference, errors, graded, run_grade, statuses, write_course
 
+pytestmark = pytest.mark.slow
+
 # name: file, content, code, line, words that the finding must hold
 UNRUNNABLE = {
     "empty folder": ("notes.txt", b"", "missing-file", None, "no file vector_add.py"),

@@ -10,6 +10,7 @@ import pytest
 
 from grader.intake import notebook
 from grader.model.errors import UsageError
+from grader.model.finding import Finding
 from grader.model.script import ScriptResult
 from support import GRADE, ROOT, require_sandbox, run_grade
 
@@ -22,6 +23,11 @@ def add_one(x):
 FRESH = "d = cuda.device_array(4)\n"
 PARTLY_WRITTEN = FRESH + "d[0] = 1\nadd_one[1, 1](d)\n"
 MAPPED = "x = cuda.mapped_array(4)\nx[:] = 0\n"
+COUNTS = "x = cuda.mapped_array(4, 'i4')\nx[:] = 0\nadd_one[1, 4](x)\n"
+CHILD = """import multiprocessing
+def work(n): add_one[1, n](np.ones(2))
+with multiprocessing.get_context("spawn").Pool(1) as pool: pool.map(work, [3])
+"""
 
 
 def as_notebook(*sources):
@@ -114,6 +120,21 @@ def test_a_notebook_names_cell_and_line(tmp_path):
         ),
         (PARTLY_WRITTEN + "print(d.copy_to_host())", 1, ("unwritten-output", "error", 9)),
         (PARTLY_WRITTEN + "d.copy_to_host()[0]", 0, ("unwritten-output", "advice", 9)),
+        (
+            PARTLY_WRITTEN + "h = d.copy_to_host()\nassert h[3] == 1",
+            1,
+            [("unwritten-output", "error", 9), ("exception", "error", 10)],
+        ),
+        (
+            PARTLY_WRITTEN + "add_one[1, 4](d)\nh = d.copy_to_host()",
+            0,
+            ("uninitialised-read", "advice", 5),
+        ),
+        (MAPPED + "add_one[1, 4](x)\nprint(np.nan)\ncuda.synchronize()", 0, []),
+        (COUNTS + "print(x.sum())\ncuda.synchronize()", 1, ("missing-sync", "error", 8)),
+        (COUNTS, 1, ("missing-sync", "error", 8)),
+        (COUNTS.replace("mapped", "managed"), 0, []),
+        (CHILD, 1, ("out-of-bounds", "error", 5)),
         ("1 / 0", 1, ("exception", "error", 6)),
         ("raise SystemExit(4)", 1, ("exception", "error", 6)),
         ("def f(:", 1, ("compile-error", "error", 6)),
@@ -124,7 +145,8 @@ def test_a_notebook_names_cell_and_line(tmp_path):
 def test_how_a_script_can_end(tmp_path, body, status, expected):
     (tmp_path / "script.py").write_text(KERNEL + body)
     finished, _, found = run_json(tmp_path / "script.py")
-    assert (finished.returncode, found) == (status, [expected])
+    assert finished.returncode == status
+    assert found == ([expected] if isinstance(expected, tuple) else expected)
 
 
 @pytest.mark.slow
@@ -138,13 +160,13 @@ def test_in_a_sandbox_a_copy_is_run_and_its_text_stays_text(tmp_path):
 
 @pytest.mark.slow
 def test_a_terminal_shows_progress_and_clears_it(tmp_path):
-    body = "import time\ntime.sleep(2)\nadd_one[2, 1](np.ones(2))\nprint('done')"
+    body = "import time\nfor n in (2, 0): add_one[2, 1](np.ones(2)); time.sleep(n)\nprint('done')"
     (tmp_path / "script.py").write_text(KERNEL + body)
     screen, device = pty.openpty()
     command, variables = [*GRADE, "run", tmp_path / "script.py"], os.environ | {"TERM": "xterm"}
     subprocess.run(command, stdout=device, stderr=device, env=variables, check=True)
     shown = os.read(screen, 1 << 16).decode()
-    assert "grade: add_one [##########..........]  50%, 0 launches done\r\x1b[Kdone" in shown
+    assert "grade: 2 launches done\r\x1b[Kdone" in shown
 
 
 @pytest.mark.parametrize(
@@ -174,8 +196,9 @@ def test_what_cannot_be_run_is_refused(tmp_path, name, content, message):
         ("\n%%time\nf(x)", "\n\nf(x)", []),
         ("%%timeit -n 1 x = 2\nf(x)", "x = 2\nf(x)", []),
         ("if x:\n    !ls it's \\\n  -l\nf(x)", "if x:\n    pass\n\nf(x)", [2]),
-        ("names = !ls\nf?", "names = None\npass", [1]),
+        ("names = !ls\nf?", "names = []\npass", [1]),
         ("s = '''\n%d\n!x'''\ny = (x\n% 2)", "s = '''\n%d\n!x'''\ny = (x\n% 2)", []),
+        ("pip install x\nf(x)", "pass\nf(x)", [1]),
         ("%%bash\nrm -r x", "", [1]),
         ("t = %timeit -o f(x)\nf(t.best)", "", [1]),
         ("def f(:", "def f(:", []),
@@ -191,6 +214,21 @@ def test_a_cell_can_write_a_file(tmp_path, encoding):
     text = as_notebook(f"%%writefile {tmp_path}/k.py\r\nx = 'é'\r\n").encode(encoding)
     exec(notebook.read("a.ipynb", text).cells[0].source, {})
     assert (tmp_path / "k.py").read_text().strip() == "x = 'é'"
+
+
+@pytest.mark.parametrize(
+    ("cell", "message", "code"),
+    [
+        ("%run other.py", "NameError: f", "unsupported"),
+        ("%%capture out\nf()", "NameError: out", "unsupported"),
+        ("!wget x", "FileNotFoundError: x", "unsupported"),
+        ("!nvidia-smi", "NameError: f", "exception"),
+        ("%run other.py", "ZeroDivisionError: x", "exception"),
+    ],
+)
+def test_what_a_skipped_line_may_have_caused_is_not_the_students(cell, message, code):
+    skipped = notebook.read("a.ipynb", as_notebook(cell).encode()).skipped
+    assert notebook.excused(Finding(code="exception", message=message), skipped).code == code
 
 
 def test_a_stored_result_still_opens_whole():

@@ -12,7 +12,7 @@ import psutil
 
 from grader.checks import costs
 from grader.checks.vetting import vetted
-from grader.intake import submission
+from grader.intake import notebook, submission
 from grader.intake.script import Script
 from grader.model.finding import Finding
 from grader.model.limits import Limits
@@ -77,7 +77,7 @@ def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:
         is_own = path.is_relative_to(folder) and path.is_file()
         return submission.line_of(path.read_bytes(), number) if is_own else None
 
-    found = [*reply.findings, *filter(None, [reply.error])]
+    found = [*reply.findings, *([_as_scripts(reply.error, script)] if reply.error else [])]
     found += [*costs.advice(activity.costs), *script.advice]
     findings = [_with_cell(vetted(finding, line_at)) for finding in found]
     findings.sort(key=lambda finding: finding.severity != "error")
@@ -89,6 +89,12 @@ def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:
         findings=findings,
         **msgspec.structs.asdict(activity),
     )
+
+
+def _as_scripts(error: Finding, script: Script) -> Finding:
+    error = notebook.excused(error, script.advice)
+    hint = "This is a limit of the grader." if error.code == "unsupported" else error.hint
+    return msgspec.structs.replace(error, hint=hint)
 
 
 def _with_cell(finding: Finding) -> Finding:

@@ -6,16 +6,26 @@ import re
 import warnings
 from typing import NamedTuple
 
+import msgspec
+
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import Cell, cell_name
 
 # A line for IPython: `%magic rest`, `!command`, either of them assigned, or a request for help.
-_SPECIAL = re.compile(r"(\s*)(?:([\w, .]+?)\s*=\s*)?(?:%(\w+)|(!)|\?|(?=[\w.]+\?+\s*$))(.*)")
+_SPECIAL = re.compile(
+    r"(\s*)(?:([\w, .]+?)\s*=\s*)?"
+    r"(?:%(\w+)|(!|(?=(?:pip3?|conda|ls|cat|cd|mkdir) ))|\?|(?=[\w.]+\?+\s*$))(.*)"
+)
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)")
 _OPTIONS = re.compile(r"\s*(?:-[nrp]\s*\d+\s+|--?[a-zA-Z][\w-]*\s+)*")
 _WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that they are given
-_HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config", "pip", "conda"}
+_HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config"}
+_SHELL = "This is for the shell, so it was not run."
+_MAGIC = "This is for IPython, so it was not run."
+# The exceptions that each can cause by not being run.
+_MISSING = {"FileNotFoundError", "ModuleNotFoundError", "ImportError", "OSError"}
+_CONSEQUENCES = {_SHELL: _MISSING, _MAGIC: _MISSING | {"NameError"}}
 
 
 class Notebook(NamedTuple):
@@ -32,7 +42,7 @@ def read(name: str, content: bytes) -> Notebook:
             notebook.shown[cell] = text
             source, skipped_lines = _as_python(text)
             notebook.cells.append(Cell(cell, source))
-            notebook.skipped.extend(_skipped(cell, line) for line in skipped_lines)
+            notebook.skipped.extend(_skipped(cell, *line) for line in skipped_lines)
     return notebook
 
 
@@ -51,9 +61,9 @@ def _code_cells(name: str, content: bytes) -> list[str]:
         raise UsageError(f"{name} is not a notebook that Jupyter could open: {reason}") from error
 
 
-def _as_python(text: str) -> tuple[str, list[int]]:
-    """The cell, and the numbers of the lines that are left out."""
-    lines, skipped = text.split("\n"), []
+def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """The cell, and the lines that are left out, each with the reason."""
+    lines, skipped = text.split("\n"), list[tuple[int, str]]()
     first = next(n for n, line in enumerate(lines) if line.strip())
     if magic := _CELL_MAGIC.fullmatch(lines[first]):
         name, words = magic[1], magic[2].split()
@@ -62,7 +72,9 @@ def _as_python(text: str) -> tuple[str, list[int]]:
             path, body = words[-1].strip("\"'"), "\n".join(lines[first + 1 :]) + "\n"
             return f"with open({path!r}, {mode!r}, encoding='utf-8') as _: _.write({body!r})", []
         if name not in _WRAPPERS:
-            return "", [first + 1]
+            return "", [(first + 1, _MAGIC)]
+        if name == "capture" and any(not word.startswith("-") for word in words):
+            skipped.append((first + 1, _MAGIC))  # the variable that would hold the output
         lines[first] = _statement(magic[2]) if name == "timeit" else ""
     # Only where Python stumbles: inside a string or brackets, such a line is Python's own.
     while (number := _first_error(lines)) and (special := _SPECIAL.fullmatch(lines[number - 1])):
@@ -70,10 +82,11 @@ def _as_python(text: str) -> tuple[str, list[int]]:
         if name in _WRAPPERS:
             python = _statement(rest)
         else:
-            python = "None" if target else "pass"
-            skipped += [number] if bang or (name and name not in _HARMLESS) else []
+            python = "[]" if target else "pass"  # a command's output is a list of lines
+            if bang is not None or (name and name not in _HARMLESS):
+                skipped.append((number, _MAGIC if name not in (None, "pip", "conda") else _SHELL))
         if name == "timeit" and target:
-            return "", [number]  # what follows would read IPython's timings
+            return "", [(number, _MAGIC)]  # what follows would read IPython's timings
         end = number
         while name not in _WRAPPERS and lines[end - 1].endswith("\\") and end < len(lines):
             end += 1
@@ -98,11 +111,16 @@ def _first_error(lines: list[str]) -> int | None:
     return None
 
 
-def _skipped(cell: str, line: int) -> Finding:
-    return Finding(
-        code="skipped-command",
-        severity="advice",
-        file=cell,
-        line=line,
-        message="This is for the shell or for IPython, so it was not run.",
-    )
+def _skipped(cell: str, line: int, reason: str) -> Finding:
+    return Finding(code="skipped-command", severity="advice", file=cell, line=line, message=reason)
+
+
+def excused(error: Finding, skipped: list[Finding]) -> Finding:
+    """An exception is not the student's if a line that we left out could have prevented it."""
+    kind = error.message.partition(":")[0]
+    causes = [item for item in skipped if kind in _CONSEQUENCES[item.message]]
+    if error.code != "exception" or not causes:
+        return error
+    places = "; ".join(f"line {item.line} of {item.file}" for item in causes[:3])
+    message = f"{error.message.rstrip('.')}. This may be because of what was not run: {places}."
+    return msgspec.structs.replace(error, code="unsupported", message=message)

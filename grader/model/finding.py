@@ -24,7 +24,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     severity: Literal["error", "advice"] = "error"
     file: str | None = None
     line: int | None = None
-    cell: int | None = None  # of a notebook; the line is then the cell's
+    cell: int | msgspec.UnsetType = msgspec.UNSET  # of a notebook; the line is then the cell's
     message: str
     hint: str = ""
     source: str = ""  # the text of that line

@@ -16,6 +16,9 @@ PENDING = 0x7FFDDEAD  # written by device work that the host has not waited for
 
 def holds(values: NDArray[Any], pattern: int) -> NDArray[np.bool_]:
     """Which cells carry the pattern, at either width and with either sign."""
+    if values.dtype.kind in "iu" and values.itemsize >= 4:
+        low_words: NDArray[np.bool_] = values.astype(np.uint32) == pattern
+        return low_words
     if values.dtype.kind != "f":
         return np.zeros(values.shape, bool)
     with np.errstate(all="ignore"):

@@ -61,7 +61,7 @@ def _heading(finding: Finding) -> Text:
 
 def _details(finding: Finding) -> list[Text]:
     details = []
-    own = place(finding.file or "", finding.line or 0, finding.cell)
+    own = place(finding.file or "", finding.line or 0, finding.cell or None)
     if finding.line:
         details.append(_source(own, finding.source))
     if finding.related and place(*finding.related) != own:

@@ -1,6 +1,6 @@
 """The findings of one call: one for each cause."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from grader.model.finding import Finding
 from grader.vgpu.sites import SPOILT_MARKS
@@ -17,6 +17,7 @@ _CAUSES = {
 
 class Findings:
     def __init__(self) -> None:
+        self.listener: Callable[[Finding], None] = lambda finding: None
         self._found: dict[tuple[object, ...], Finding] = {}
         self._marks: dict[tuple[object, ...], int] = {}  # they outlast a call, as memory does
         self._unset_loads: dict[int, Finding] = {}
@@ -26,8 +27,10 @@ class Findings:
         self._unset_loads.clear()
 
     def report(self, finding: Finding) -> None:
-        if len(self._found) < MAX_FINDINGS:
-            self._found.setdefault((finding.code, finding.file, finding.line), finding)
+        key = (finding.code, finding.file, finding.line)
+        if key not in self._found and len(self._found) < MAX_FINDINGS:
+            self._found[key] = finding
+            self.listener(finding)
 
     def unset_mark(self, finding: Finding) -> int:
         """The mark for what follows from this unset load. That is no error until it is used."""

@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -102,8 +102,14 @@ class VirtualGpu:
     def unset_mark(self, finding: Finding) -> int:
         return self._findings.unset_mark(finding)
 
+    def on_finding(self, listener: Callable[[Finding], None]) -> None:
+        self._findings.listener = listener
+
+    def unset_load(self, marks: Iterable[int]) -> Finding | None:
+        return self._findings.unset_load(marks)
+
     def use_unset(self, *marks: int) -> None:
-        if finding := self._findings.unset_load(marks):
+        if finding := self.unset_load(marks):
             self.report(finding)
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:

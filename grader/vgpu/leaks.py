@@ -2,62 +2,70 @@
 
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.model import poison
 from grader.model.finding import Finding, Location
 from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Span
+from grader.vgpu.memory import Span, whole_words
 from grader.vgpu.sites import MARK_KERNEL, MARK_UNSET
 
 
 class Leaks:
-    """A few such cells may be padding that nobody looks at. They count once the script shows
-    a NaN, and are advice until then."""
+    """Such cells may be padding that nobody looks at. They are advice until the script does."""
 
     def __init__(self, gpu: VirtualGpu) -> None:
         self._gpu = gpu
-        self._minor: set[int] = set()  # marks that spoilt only a small part of a download
-        self._major: set[int] = set()
-        self._gaps: dict[Location | None, float] = {}  # the unwritten share of a download
-        self._has_shown_nan = False
+        self._gaps: dict[Location | None, Finding] = {}
+        self._spoilt: dict[Location | None, list[int]] = {}  # the marks in each line's downloads
         gpu.download_checks.append(self._note_download)
 
-    def note_nan(self) -> None:
-        self._has_shown_nan = True
-        self._gpu.ordering.check_all_seen()
+    def note_complaint(self, arrays: list[NDArray[Any]], where: Location | None) -> None:
+        """A line that uses these arrays has printed something odd, or failed an assertion."""
+        gpu = self._gpu
+        gpu.ordering.check_answer(arrays)
+        if _any_holds(arrays, poison.SPOILT):
+            gpu.use_unset(*gpu.memory.escaped)
+        gpu.use_unset(*self._spoilt.get(where, ()))
+        if self._gaps and (where in self._gaps or _any_holds(arrays, poison.UNSET)):
+            self._report_alone(self._gaps.get(where) or [*self._gaps.values()][-1])
 
-    def judge(self, variables: list[NDArray[Any]], *, has_failed: bool) -> None:
+    def judge(self, variables: list[NDArray[Any]]) -> None:
         """At the end, given what the script's variables hold."""
         gpu = self._gpu
         gpu.ordering.check_all_seen()
-        gpu.synchronise()
         gpu.ordering.check_answer(variables)
-        is_certain = self._has_shown_nan or has_failed
-        doubtful = set() if is_certain else self._minor - self._major
-        gpu.use_unset(*gpu.memory.escaped - doubtful)
-        if any(poison.holds(array, poison.SPOILT).any() for array in variables):
-            gpu.use_unset(*doubtful)
-        if any(finding.severity == "error" for finding in gpu.findings):
-            return
-        for where, share in list(self._gaps.items())[:1]:
-            finding = Finding(
-                code="unwritten-output",
-                severity="error" if is_certain else "advice",
-                message=f"Nothing had written {max(share, 0.01):.0%} of the cells that are copied "
-                "here. They read as NaN here, and as leftovers on a GPU.",
-                hint="Does the grid cover every cell? Is this the array that the kernel wrote?",
-            )
-            gpu.report(finding.at(where))
+        gpu.synchronise()
+        if doubt := gpu.unset_load(gpu.memory.escaped) or next(iter(self._gaps.values()), None):
+            hint = f"That is harmless only if the host never uses those cells. {doubt.hint}"
+            self._report_alone(msgspec.structs.replace(doubt, severity="advice", hint=hint))
+
+    def _report_alone(self, finding: Finding) -> None:
+        """Beside another error it is likely a symptom."""
+        if not self._gpu.findings:
+            self._gpu.report(finding)
 
     def _note_download(self, span: Span) -> None:
         marks = span.marks
         if marks.max(initial=0) < MARK_UNSET:
             return
-        spoilt = marks[marks > MARK_UNSET]
-        seen = self._major if 2 * spoilt.size >= marks.size else self._minor
-        seen.update(np.unique(spoilt).tolist())
-        unset = np.count_nonzero(marks == MARK_UNSET)
-        if unset and (marks == MARK_KERNEL).any():
-            self._gaps.setdefault(self._gpu.locator.here(), unset / marks.size)
+        where, is_spoilt = self._gpu.locator.here(), marks > MARK_UNSET
+        self._spoilt[where] = np.unique(marks[is_spoilt]).tolist()
+        if is_spoilt.all():
+            self._gpu.use_unset(*self._spoilt[where])
+        # Whole words: the bytes between a structure's fields are never written.
+        unset = whole_words(marks) == MARK_UNSET * 0x01010101
+        if unset.any() and (marks == MARK_KERNEL).any():
+            finding = Finding(
+                code="unwritten-output",
+                message=f"Nothing had written {max(unset.mean(), 0.01):.0%} of the cells that are "
+                "copied here. On a GPU they hold leftovers; here, NaN or a huge integer.",
+                hint="Does the grid cover every cell? Is this the array that the kernel wrote?",
+            )
+            self._gaps.setdefault(where, finding.at(where))
+
+
+def _any_holds(arrays: list[NDArray[Any]], pattern: int) -> bool:
+    return any(poison.holds(array, pattern).any() for array in arrays)

@@ -7,6 +7,7 @@ say nothing about speed.
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from grader.model.finding import Finding, Location
@@ -53,6 +54,7 @@ class Timeline:
     def __init__(self, max_operations: int) -> None:
         self.host = Point()
         self.free_streams: set[int] = set()  # that the default stream does not order
+        self.listener: Callable[[AnyOperation], None] = lambda operation: None
         self._max_operations = max_operations
         self._handles = itertools.count(FIRST_HANDLE)
         self._last_numbers: dict[int, int] = {}
@@ -139,6 +141,7 @@ class Timeline:
             )
             raise Halt(finding.at(operation.where))
         self.trace.operations.append(operation)
+        self.listener(operation)
         return self._earlier + len(self.trace.operations)
 
 

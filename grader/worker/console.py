@@ -11,35 +11,42 @@ from grader.model.text import count, plain
 
 _QUIET_SECONDS = 2
 _BAR_WIDTH = 20
-_NAN = re.compile(r"\bnan\b")
+_LONG_LAUNCH_SECONDS = 0.5
+# How our poison shows: as a NaN, as a huge integer, or as a comparison that fails.
+_ODD = re.compile(r"\b(nan|False)\b|(?<![.\d])\d{10}")
 _ERASE = "\r\x1b[K"
 
 
 class Console:
-    def __init__(self, on_nan: Callable[[], None]) -> None:
-        """`on_nan` is called whenever the script prints a NaN."""
+    def __init__(self, on_odd: Callable[[], None]) -> None:
+        """`on_odd` is called whenever the script prints what may be a sign of a mistake."""
         self._screen = sys.stderr
         self._is_terminal = self._screen.isatty() and os.environ.get("TERM") != "dumb"
-        self._on_nan = on_nan
+        self._on_odd = on_odd
         self._due = time.monotonic() + _QUIET_SECONDS
         self._is_showing = False
         self._is_line_open = False
         self._launches = 0
+        self._started: float | None = None  # the launch that is under way
         sys.stdout, sys.stderr = (_Tapped(s, self._before) for s in (sys.stdout, sys.stderr))
 
     def progress(self, kernel: str, share: float) -> None:
         self._launches += share == 1
-        if time.monotonic() < self._due or (self._is_terminal and self._is_line_open):
+        now = time.monotonic()
+        self._started = None if share == 1 else self._started or now
+        is_long = self._started and now - self._started > _LONG_LAUNCH_SECONDS
+        if now < self._due or (self._is_terminal and self._is_line_open):
             return
-        filled = int(share * _BAR_WIDTH)
-        bar = f"[{'#' * filled:.<{_BAR_WIDTH}}] {share:4.0%}"
-        text = (
-            f"grade: {plain(kernel, 24)} {bar}, {count(self._launches, 'launch', 'launches')} done"
-        )
+        if not is_long and (share < 1 or self._launches == 1):
+            return
+        text = f"grade: {count(self._launches, 'launch', 'launches')} done"
+        if is_long:
+            bar = ("#" * int(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+            text += f", {plain(kernel, 24)} [{bar}] {share:.0%}"
         self._screen.write(_ERASE + text if self._is_terminal else f"{text}\n")
         self._screen.flush()
         self._is_showing = self._is_terminal
-        self._due = time.monotonic() + (0.2 if self._is_terminal else 5)
+        self._due = now + (0.2 if self._is_terminal else 5)
 
     def clear(self) -> None:
         if self._is_showing:
@@ -51,8 +58,8 @@ class Console:
         self.clear()
         if text:
             self._is_line_open = not text.endswith("\n")
-        if _NAN.search(text):
-            self._on_nan()
+        if _ODD.search(text):
+            self._on_odd()
 
 
 class _Tapped:

@@ -11,7 +11,9 @@ from grader.vgpu.errors import Unsupported
 from grader.worker.locator import StudentFiles
 
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
-_NO_DRIVER = re.compile(r"libcuda\.so|CUDA_ERROR_NO_DEVICE|CUDA_ERROR_NOT_INITIALIZED")
+_NO_DRIVER = re.compile(
+    r"libcuda\.so|driver library cannot be found|CUDA_ERROR_(NO_DEVICE|NOT_INIT)"
+)
 _NUMBA_NOISE = re.compile(r"Failed in \w+ mode pipeline|During: |Pass \w+$")
 _LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
 _COMPILER_HINTS = {

@@ -28,6 +28,7 @@ class StudentFiles:
         self._prefix = f"{folder}/".replace("//", "/")
         self._texts: dict[str, dict[int, Location]] = {}
         self._lines: dict[str, list[embedded.Line]] = {}  # by file
+        self._files: set[str] = set()
         self._cells: dict[str, str] = {}
         # Libraries that are installed inside the folder are not the student's.
         installed = (f"{path}/" for path in (*site.getsitepackages(), sysconfig.get_path("stdlib")))
@@ -46,7 +47,10 @@ class StudentFiles:
     def resolve(self, path: str, line: int) -> Location | None:
         if (text := self._texts.get(path.rpartition("/")[2])) is not None:
             return text.get(line)
-        return Location(path.removeprefix(self._prefix), line) if self._is_own(path) else None
+        name = path.removeprefix(self._prefix)
+        # Compilers put the working folder in front of made-up names such as <string>.
+        is_real = self._is_own(path) and (name in self._cells or self._is_file(path))
+        return Location(name, line) if is_real else None
 
     def here(self) -> Location | None:
         frame: FrameType | None = sys._getframe()
@@ -62,6 +66,11 @@ class StudentFiles:
 
     def relative(self, text: str) -> str:
         return text.replace(self._prefix, "")
+
+    def _is_file(self, path: str) -> bool:
+        if path not in self._files and os.path.isfile(path):
+            self._files.add(path)
+        return path in self._files
 
     def _is_own(self, path: str) -> bool:
         return path.startswith(self._prefix) and not path.startswith(self._foreign)

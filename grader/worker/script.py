@@ -9,15 +9,11 @@ import linecache
 import os
 import sys
 import threading
-import traceback
 import warnings
-from types import ModuleType
-from typing import Any
+from types import FrameType, ModuleType
 
 import msgspec
-import numpy as np
 from numba.cuda.core.errors import NumbaPerformanceWarning
-from numpy.typing import NDArray
 
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
@@ -25,6 +21,8 @@ from grader.model.script import Activity, Cell, split_cell_name
 from grader.model.trace import Trace
 from grader.vgpu.budget import Budget
 from grader.vgpu.leaks import Leaks
+from grader.worker import variables
+from grader.worker.children import Children
 from grader.worker.console import Console
 from grader.worker.deadline import Deadline
 from grader.worker.explain import explain
@@ -39,9 +37,10 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
         faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain
         for number, stream in enumerate(request.streams):
             os.dup2(stream, number)
-    console = Console(lambda: leaks.note_nan())
+    console = Console(lambda: _note_print(leaks, files, sys._getframe()))
     device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
     leaks = Leaks(device.gpu)
+    children = Children(device.gpu)
     # They are about a real card, and come at every small launch.
     warnings.simplefilter("ignore", NumbaPerformanceWarning)
     module = _new_main(request, files)
@@ -54,10 +53,14 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
         except BaseException as error:
             failure = error
         console.clear()
-        has_failed = isinstance(failure, AssertionError)
-        leaks.judge(_variables(module, failure, files), has_failed=has_failed)
+        if isinstance(failure, AssertionError):
+            _note_assertion(leaks, files, failure)
+        for finding in children.findings():
+            device.gpu.report(finding)
+        leaks.judge(variables.own_copies(list(vars(module).values())))
     if failure and not reply.error:
         reply.error = _explained(failure, files)
+    reply.trace.operations += children.operations()
     reply.activity, reply.trace = Activity.of(reply.trace), Trace()
     for value in vars(module).values():  # the process ends without closing them
         if isinstance(value, io.IOBase):
@@ -91,26 +94,30 @@ def _run_cell(cell: Cell, module: ModuleType, files: StudentFiles) -> None:
         exec(compile(ast.Interactive(last), path, "single", dont_inherit=True), vars(module))
 
 
-def _variables(
-    module: ModuleType, failure: BaseException | None, files: StudentFiles
-) -> list[NDArray[Any]]:
-    frames = traceback.walk_tb(failure.__traceback__ if failure else None)
-    scopes = [f.f_locals for f, line in frames if files.resolve(f.f_code.co_filename, line)]
-    values = [value for scope in (vars(module), *scopes) for value in list(scope.values())]
-    # A view of mapped memory may outlive the memory, so only what owns its data is looked at.
-    arrays = [v for v in values if type(v) is np.ndarray and _is_on_heap(v)]
-    return arrays + [np.array(v) for v in values if isinstance(v, float | np.floating)]
+def _note_print(leaks: Leaks, files: StudentFiles, frame: FrameType | None) -> None:
+    while frame and not (where := files.resolve(frame.f_code.co_filename, frame.f_lineno)):
+        frame = frame.f_back
+    if frame:
+        leaks.note_complaint(variables.on_line(frame, frame.f_lasti), where)
 
 
-def _is_on_heap(array: Any) -> bool:
-    while isinstance(array, np.ndarray) and not array.flags.owndata:
-        array = array.base
-    return isinstance(array, np.ndarray)
+def _note_assertion(leaks: Leaks, files: StudentFiles, error: AssertionError) -> None:
+    entry, own = error.__traceback__, None
+    while entry:
+        own = entry if files.resolve(entry.tb_frame.f_code.co_filename, 0) else own
+        entry = entry.tb_next
+    if own:
+        leaks.note_complaint(variables.on_line(own.tb_frame, own.tb_lasti), files.blame(error))
 
 
 def _explained(failure: BaseException, files: StudentFiles) -> Finding | None:
     if not isinstance(failure, SystemExit):
         finding = explain(failure, files)
+        if isinstance(failure, ModuleNotFoundError) and finding.code == "exception":
+            hint = (
+                f"The script runs in grade's own Python. Install it with `{sys.executable} -m pip`."
+            )
+            return msgspec.structs.replace(finding, hint=hint)
         return (
             msgspec.structs.replace(finding, hint="") if isinstance(failure, EOFError) else finding
         )

@@ -314,6 +314,16 @@ def case_a_block_skips_the_grid_barrier():
     kernel[2, 1](ones(1))
 
 
+def case_a_total_is_zeroed_in_the_kernel_that_adds_to_it():
+    @cuda.jit
+    def kernel(total):
+        if cuda.grid(1) == 0:
+            total[0] = 0
+        cuda.atomic.add(total, 0, 1)  # expect: race
+
+    kernel[8, 1](np.zeros(1))
+
+
 def case_another_library():
     import pycuda  # expect: unsupported
 

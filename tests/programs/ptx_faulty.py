@@ -36,6 +36,15 @@ def case_an_unrolled_tile_with_no_second_barrier():
     cp.RawKernel(source, "run")((1,), (9,), (cp.arange(36.0, dtype="f"), cp.empty(9, "f")))
 
 
+def case_a_maximum_is_read_with_no_barrier():
+    source = """
+    extern "C" __global__ void run(int *largest, int *out) {
+        atomicMax(largest, threadIdx.x);
+        out[threadIdx.x] = *largest > 9;  // # expect: race
+    }"""
+    cp.RawKernel(source, "run")((1,), (32,), (cp.full(1, -1, "i"), cp.empty(32, "i")))
+
+
 def case_a_race_after_a_grid_barrier():
     from numba import cuda
 

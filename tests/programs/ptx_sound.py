@@ -54,6 +54,22 @@ def case_a_lock_around_a_plain_update():
     assert int(total[0]) == 3 * sum(range(40))
 
 
+def case_a_plain_look_before_an_atomic():
+    source = """
+    extern "C" __global__ void run(const float *x, int *sum, int *largest) {
+        float v = x[blockIdx.x * 64 + threadIdx.x];
+        int old = *sum, assumed;
+        do {
+            assumed = old;
+            old = atomicCAS(sum, assumed, __float_as_int(v + __int_as_float(assumed)));
+        } while (assumed != old);
+        if ((int)v > *largest) atomicMax(largest, (int)v);
+    }"""
+    total, largest = cp.zeros(1, np.int32), cp.zeros(1, np.int32)
+    launch(source, 4, 64, cp.arange(256, dtype=np.float32), total, largest)
+    assert (total.get().view(np.float32)[0], int(largest[0])) == (sum(range(256)), 255)
+
+
 def case_each_block_waits_for_the_next():
     source = """
     extern "C" __global__ void run(volatile int *flags, int *sums) {

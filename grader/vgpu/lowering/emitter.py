@@ -14,6 +14,7 @@ from grader.vgpu.lowering.registers import special
 from grader.vgpu.ptx.batches import find_batches
 from grader.vgpu.ptx.dataflow import Derivations
 from grader.vgpu.ptx.flow import Flow
+from grader.vgpu.ptx.polling import find_looks
 from grader.vgpu.ptx.syntax import (
     TYPE_BITS,
     Function,
@@ -70,6 +71,7 @@ class Emitter:
         self.batches = find_batches(kernel)
         self.batched: dict[int, tuple[str, str]] = {}  # by position, the bits and their taint
         self.meters = Meters(Flow(kernel))
+        self.looks = find_looks(kernel, self.meters.flow, self.derivations)
         self.parameter_offsets = parameter_offsets(kernel.parameters)
         start = layout.block_address(layout.PARAMETER_REGION)
         self.addresses = addresses | {name: start + n for name, n in self.parameter_offsets.items()}

@@ -47,7 +47,8 @@ def _elements(
 def _checked(
     out: Emitter, op: Instruction, name: str, address: str, probe: int, *more: tuple[str, object]
 ) -> str:
-    access = probe << layout.PROBE_SHIFT | op.is_atomic * layout.ATOMIC_BIT | out.site
+    is_atomic = op.is_atomic or out.position in out.looks
+    access = probe << layout.PROBE_SHIFT | is_atomic * layout.ATOMIC_BIT | out.site
     arguments = [("i64", address), ("i64", access), *more]
     result = _LOADED if name == "load" else "void"
     if op.is_atomic:

@@ -7,6 +7,7 @@ from grader.vgpu.ptx.flow import Flow
 from grader.vgpu.ptx.syntax import Function, Instruction, names_in
 
 _ORDERING_MODIFIERS = {"acquire", "release", "acq_rel"}
+_SETTLING = {"cas", "min", "max", "or", "exch"}
 
 
 class Polling(NamedTuple):
@@ -31,6 +32,22 @@ def find_polling(kernel: Function, flow: Flow, derivations: Derivations) -> Poll
     if fences and any(op.is_atomic for _, op in instructions):
         acquisitions |= fences | {n for n, op in instructions if op.is_atomic and op.has_result}
     return Polling(loops, acquisitions)
+
+
+def find_looks(kernel: Function, flow: Flow, derivations: Derivations) -> set[int]:
+    """Plain loads that only prepare an atomic, which copes if they are stale: the first guess of
+    a compare-and-swap loop, or a test before an atomic maximum. They race only as atomics do."""
+    instructions = list(kernel.instructions)
+    settlers = [(n, op) for n, op in instructions if op.is_atomic and _SETTLING & set(op.modifiers)]
+    last = max((flow.rank(n) for n, _ in settlers), default=0)
+    earlier = [(n, op) for n, op in instructions if settlers and flow.rank(n) <= last]
+    tests = {op.guard.text for _, op in earlier if op.guard}
+    tests.update(name for _, op in settlers for name in names_in(op.operands[2:-1]))
+    return {
+        n
+        for n, op in earlier
+        if op.opcode == "ld" and op.is_access and derivations.of([op]) & tests
+    }
 
 
 def _is_update(op: Instruction, loaded: set[str]) -> bool:

@@ -106,6 +106,16 @@ done:
   ret void
 }
 
+; An atomic must not cover up a plain access of the same thread, which other atomics race with.
+define internal i1 @would_cover(i64 %earlier, i64 %stamp) alwaysinline {
+  %is_own = call i1 @is_own(i64 %earlier)
+  %differences = xor i64 %earlier, %stamp
+  %gained = and i64 %differences, %stamp
+  %turns_atomic = call i1 @has_bits(i64 %gained, i64 $ATOMIC_BIT)
+  %would_cover = and i1 %is_own, %turns_atomic
+  ret i1 %would_cover
+}
+
 define internal ptr @readers_of(ptr %region) alwaysinline {
   %place = getelementptr %Region, ptr %region, i64 0, i32 3
   %readers = load ptr, ptr %place
@@ -165,7 +175,9 @@ remember:
   ; Keep the earliest reader that is still concurrent: a later writer races with it if with any.
   %place = phi ptr [%last_place, %entry], [%reader_place, %beside_write]
   %reader = load i64, ptr %place
-  %keep = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  %is_concurrent = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  %would_cover = call i1 @would_cover(i64 %reader, i64 %stamp)
+  %keep = or i1 %is_concurrent, %would_cover
   br i1 %keep, label %done, label %replace
 replace:
   store i64 %stamp, ptr %place
@@ -188,9 +200,17 @@ alone:
   br i1 %is_silent, label %silent, label %changes
 silent:
   ; Storing the value that is there disturbs nobody, and lets this thread read it back.
-  br i1 %follows_writer, label %remember, label %done
+  br i1 %follows_writer, label %remember, label %like_a_read
+like_a_read:
+  ; It does harm only if another thread changes the value, which is just when a read would.
+  %as_read = xor i64 %stamp, $WRITE_BIT
+  call void @check_read(ptr %region, i64 %word, i64 %address, i64 %as_read)
+  br label %done
 changes:
-  br i1 %is_unordered, label %unordered, label %find_reader
+  br i1 %is_unordered, label %unordered, label %in_order
+in_order:
+  %would_cover = call i1 @would_cover(i64 %last, i64 %stamp)
+  br i1 %would_cover, label %done, label %find_reader
 unordered:
   call void @report_race(i64 %last, i64 %stamp, i64 %address)
   br label %find_reader

@@ -1,0 +1,46 @@
+"""Lets a script's child processes use the virtual GPU, and hears what they do with it."""
+
+import multiprocessing.context
+import os
+import tempfile
+from collections.abc import Iterator
+
+import msgspec
+
+from grader.model.finding import Finding
+from grader.model.trace import AnyOperation
+from grader.vgpu.gpu import VirtualGpu
+
+
+class _Note(msgspec.Struct):
+    finding: Finding | None = None
+    operation: AnyOperation | None = None
+
+
+class Children:
+    """Each child gets its own copy of the device, so every way of starting one becomes a fork."""
+
+    def __init__(self, gpu: VirtualGpu) -> None:
+        self._gpu = gpu
+        self._notes = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        contexts = vars(multiprocessing.context)["_concrete_contexts"]
+        contexts |= dict.fromkeys(contexts, contexts["fork"])
+        os.register_at_fork(after_in_child=self._tell_parent)
+
+    def findings(self) -> list[Finding]:
+        return [note.finding for note in self._read() if note.finding]
+
+    def operations(self) -> list[AnyOperation]:
+        return [note.operation for note in self._read() if note.operation]
+
+    def _tell_parent(self) -> None:
+        self._gpu.on_finding(lambda finding: self._write(_Note(finding=finding)))
+        self._gpu.timeline.listener = lambda operation: self._write(_Note(operation=operation))
+
+    def _write(self, note: _Note) -> None:
+        self._notes.write(msgspec.json.encode(note) + b"\n")
+
+    def _read(self) -> Iterator[_Note]:
+        self._notes.seek(0)
+        *whole, _ = self._notes.read().split(b"\n")
+        return (msgspec.json.decode(line, type=_Note) for line in whole)
