@@ -93,6 +93,8 @@ def measure_memory(kind, size):
     def problem(size):
         if kind == "matmul":
             return work.matmul_on_gpu, matrices(16, 16, size // 16), 2 * 4 * size
+        if kind == "mapped":
+            return work.scale_in_mapped_memory, (np.ones(size, np.float32),), 4 * size
         cells = np.ones(size, kind)
         return work.scale_on_gpu, (cells,), cells.nbytes
 
@@ -101,7 +103,7 @@ def measure_memory(kind, size):
     function, arguments, nbytes = problem(int(size))
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = peak_bytes()
-    taken = checked_seconds(gpu, function, *arguments)
+    taken = min(checked_seconds(gpu, function, *arguments) for _ in range(3))
     return {"rise": peak_bytes() - before, "data": nbytes, "seconds": taken}
 
 
@@ -156,7 +158,8 @@ def main():
         detail = f"{ms[name]} / {ms[f'{name}_cpu']}"
         row(f"ours / njit, {title}", times[name] / times[f"{name}_cpu"], 0, 20, detail)
     row("time at 10 times the rows", times["matmul10"] / times["matmul"], 0, 12, ms["matmul10"])
-    for kind, title in (("matmul", "matmul"), ("float32", "update"), ("uint8", "update of bytes")):
+    updates = {"float32": "update", "uint8": "update of bytes", "mapped": "zero-copy update"}
+    for kind, title in ({"matmul": "matmul"} | updates).items():
         size = 2**22 if kind == "uint8" else 2**21
         small, large = (apart(measure_memory, kind, n) for n in (size, 10 * size))
         detail = f"{large['rise'] >> 20} MiB / {large['data'] >> 20} MiB"

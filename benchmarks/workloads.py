@@ -102,3 +102,8 @@ def scale_on_gpu(cells):
     on_device = cuda.to_device(cells)
     scale_kernel[len(cells) // 256, 256](on_device)
     return on_device.copy_to_host(cells)
+
+
+def scale_in_mapped_memory(cells):
+    with cuda.mapped(cells) as mapped:
+        scale_kernel[len(cells) // 256, 256](mapped)

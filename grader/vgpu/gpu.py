@@ -202,6 +202,8 @@ class VirtualGpu:
             step = self.timeline.enqueue(launch)
             for allocation in watched:
                 written, read = allocation.touched(self._executor.floor)
+                if allocation.host is not None:  # it has more shadow than device memory has
+                    self.memory.shed_stamps(allocation)
                 if allocation in owners or written.any() or read.any():
                     self.ordering.note(allocation, step, written, read)
         return step

@@ -22,6 +22,8 @@ WORD = 4
 
 # Mantissa bits of a float32, and of both halves of a float64.
 _FLIPPED_BITS = {"strong": 0x00080000, "faint": 0x00000002}
+_CHUNK_WORDS = 1 << 16  # keeps temporary arrays small
+_LARGE_BYTES = 4 << 20
 _UNSET_WORD_MARKS = MARK_UNSET * 0x01010101
 
 
@@ -79,13 +81,17 @@ class Allocation:
 
         A stamp knows one access, so at the edge of a run of narrow ones a word may be partly used.
         """
-        used = (self.stamps & layout.TIME_MASK) >= floor
-        low = self.stamps.astype(np.int32)
-        is_inner = np.zeros_like(used)
-        is_inner[1:-1] = used[:-2] & used[2:]
-        used &= is_inner | (low & layout.BYTES_MASK == layout.BYTES_MASK)
-        written = used & (low & layout.WRITE_BIT != 0)
-        return written, used ^ written
+        written, read = np.empty((2, self.stamps.size), bool)
+        for start in range(0, self.stamps.size, _CHUNK_WORDS):
+            margin, part = min(start, 1), slice(start, start + _CHUNK_WORDS)
+            stamps = self.stamps[start - margin : part.stop + 1]
+            used = stamps & layout.TIME_MASK >= floor
+            is_whole = stamps & layout.BYTES_MASK == layout.BYTES_MASK
+            is_whole[1:-1] |= used[:-2] & used[2:]
+            is_write = stamps & layout.WRITE_BIT != 0
+            for words, kind in ((written, is_write), (read, ~is_write)):
+                words[part] = (used & is_whole & kind)[margin:][:_CHUNK_WORDS]
+        return written, read
 
 
 @dataclass
@@ -163,8 +169,18 @@ class Memory:
 
     def forget_stamps(self) -> None:
         for allocation in list(self.allocations.values()):
-            allocation.stamps[:] = 0
-            allocation.readers, self.table[allocation.region, 3] = None, 0
+            self._renew_stamps(allocation)
+
+    def shed_stamps(self, allocation: Allocation) -> None:
+        """They mean nothing after their launch, and untouched zeros take no memory."""
+        if allocation.data.size > _LARGE_BYTES:
+            self._renew_stamps(allocation)
+
+    def _renew_stamps(self, allocation: Allocation) -> None:
+        words, allocation.readers = allocation.stamps.size, None
+        allocation.stamps = np.zeros(words, np.int64)
+        if self.allocations.get(allocation.region) is allocation:
+            self.table[allocation.region, 2:4] = allocation.stamps.ctypes.data, 0
 
     def owner(self, address: int) -> Allocation | None:
         return self.allocations.get(layout.split(address)[0])

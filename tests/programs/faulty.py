@@ -324,6 +324,17 @@ def case_a_total_is_zeroed_in_the_kernel_that_adds_to_it():
     kernel[8, 1](np.zeros(1))
 
 
+def case_a_large_mapped_array_is_returned_with_no_wait():
+    @cuda.jit
+    def kernel(x):
+        x[x.size - 1 - cuda.grid(1)] = 1
+
+    x = cuda.mapped_array(2**20 + 70_001, np.float32)
+    x[:] = 0
+    kernel[1, 3](x)  # expect: missing-sync
+    return x[-5:].copy()
+
+
 def case_another_library():
     import pycuda  # expect: unsupported
 
