@@ -36,7 +36,12 @@ def run_suite(report, on_hardware, options):
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--no-summary", "-nauto"]
     command += ["--import-mode=importlib", f"--config-file={os.devnull}", f"--rootdir={TESTS}"]
     command += ["-pnumba_suite_plugin", "-pno:cacheprovider", "-pno:grade", f"--junitxml={report}"]
-    command += ["--max-worker-restart=100", *options, *(str(TESTS / name) for name in TARGETS)]
+    command += [
+        "--dist=worksteal",
+        "--max-worker-restart=100",
+        "--timeout=300",
+    ]  # one waits for ever
+    command += [*options, *(str(TESTS / name) for name in TARGETS)]
     path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     variables = {"PYTHONPATH": path, "NUMBA_SUITE_ON_HARDWARE": "1" * on_hardware}
     with tempfile.TemporaryDirectory() as folder:
