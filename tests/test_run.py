@@ -135,6 +135,11 @@ def test_a_notebook_names_cell_and_line(tmp_path):
         (COUNTS, 1, ("missing-sync", "error", 8)),
         (COUNTS.replace("mapped", "managed"), 0, []),
         (CHILD, 1, ("out-of-bounds", "error", 5)),
+        (
+            PARTLY_WRITTEN + "d[0] = np.nan; add_one[1, 1](d); print(d.copy_to_host()[0])",
+            0,
+            ("unwritten-output", "advice", 9),
+        ),
         ("1 / 0", 1, ("exception", "error", 6)),
         ("raise SystemExit(4)", 1, ("exception", "error", 6)),
         ("def f(:", 1, ("compile-error", "error", 6)),

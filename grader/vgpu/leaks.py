@@ -19,6 +19,7 @@ class Leaks:
     def __init__(self, gpu: VirtualGpu) -> None:
         self._gpu = gpu
         self._gaps: dict[Location | None, Finding] = {}
+        self._own_nans: set[Location | None] = set()  # gaps beside NaNs that a kernel computed
         self._spoilt: dict[Location | None, list[int]] = {}  # the marks in each line's downloads
         gpu.download_checks.append(self._note_download)
 
@@ -30,7 +31,9 @@ class Leaks:
             gpu.use_unset(*gpu.memory.escaped)
         gpu.use_unset(*self._spoilt.get(where, ()))
         if self._gaps and (where in self._gaps or _any_holds(arrays, poison.UNSET)):
-            self._report_alone(self._gaps.get(where) or [*self._gaps.values()][-1])
+            source = where if where in self._gaps else next(reversed(self._gaps))
+            if source not in self._own_nans:
+                self._report_alone(self._gaps[source])
 
     def judge(self, variables: list[NDArray[Any]]) -> None:
         """At the end, given what the script's variables hold."""
@@ -65,6 +68,8 @@ class Leaks:
                 hint="Does the grid cover every cell? Is this the array that the kernel wrote?",
             )
             self._gaps.setdefault(where, finding.at(where))
+            if np.isnan(whole_words(span.data)[~unset].view(np.float32)).any():
+                self._own_nans.add(where)
 
 
 def _any_holds(arrays: list[NDArray[Any]], pattern: int) -> bool:

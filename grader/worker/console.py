@@ -13,7 +13,7 @@ _QUIET_SECONDS = 2
 _BAR_WIDTH = 20
 _LONG_LAUNCH_SECONDS = 0.5
 # How our poison shows: as a NaN, as a huge integer, or as a comparison that fails.
-_ODD = re.compile(r"\b(nan|False)\b|(?<![.\d])\d{10}")
+_ODD = re.compile(r"\b(nan|False|(?i:fail\w*))\b|(?<![.\d])\d{10}")
 _ERASE = "\r\x1b[K"
 
 

@@ -319,9 +319,10 @@ def case_a_total_is_zeroed_in_the_kernel_that_adds_to_it():
     def kernel(total):
         if cuda.grid(1) == 0:
             total[0] = 0
+        cuda.syncthreads()
         cuda.atomic.add(total, 0, 1)  # expect: race
 
-    kernel[8, 1](np.zeros(1))
+    kernel[8, 2](np.zeros(1))
 
 
 def case_a_large_mapped_array_is_returned_with_no_wait():

@@ -301,6 +301,21 @@ def case_half_precision():
     assert (x == ramp(32) ** 2 + ramp(32)).all()
 
 
+def case_each_block_zeroes_its_own_total():
+    @cuda.jit
+    def kernel(totals, seen):
+        if cuda.threadIdx.x == 0:
+            totals[cuda.blockIdx.x] = 0
+        cuda.syncthreads()
+        cuda.atomic.add(totals, cuda.blockIdx.x, 1)
+        cuda.syncthreads()
+        seen[cuda.grid(1)] = totals[cuda.blockIdx.x]
+
+    seen = ramp(120)
+    kernel[3, 40](ramp(3), seen)
+    assert (seen == 40).all()
+
+
 def printing():
     @cuda.jit
     def kernel(x):

@@ -106,9 +106,15 @@ done:
   ret void
 }
 
-; An atomic must not cover up a plain access of the same thread, which other atomics race with.
-define internal i1 @would_cover(i64 %earlier, i64 %stamp) alwaysinline {
-  %is_own = call i1 @is_own(i64 %earlier)
+; An atomic must not cover up a plain access that other threads' atomics race with: its own
+; thread's, or in device memory its own block's.
+define internal i1 @would_cover(i64 %earlier, i64 %stamp, i64 %address) alwaysinline {
+  %by_thread = call i1 @is_own(i64 %earlier)
+  %barrier_floor = load i64, ptr @barrier_floor
+  %by_block = call i1 @is_in_block(i64 %earlier, i64 %barrier_floor)
+  %on_device = icmp uge i64 %address, 4294967296
+  %is_exposed = and i1 %by_block, %on_device
+  %is_own = or i1 %by_thread, %is_exposed
   %differences = xor i64 %earlier, %stamp
   %gained = and i64 %differences, %stamp
   %turns_atomic = call i1 @has_bits(i64 %gained, i64 $ATOMIC_BIT)
@@ -176,7 +182,7 @@ remember:
   %place = phi ptr [%last_place, %entry], [%reader_place, %beside_write]
   %reader = load i64, ptr %place
   %is_concurrent = call i1 @is_concurrent(i64 %reader, i64 %floor)
-  %would_cover = call i1 @would_cover(i64 %reader, i64 %stamp)
+  %would_cover = call i1 @would_cover(i64 %reader, i64 %stamp, i64 %address)
   %keep = or i1 %is_concurrent, %would_cover
   br i1 %keep, label %done, label %replace
 replace:
@@ -209,7 +215,7 @@ like_a_read:
 changes:
   br i1 %is_unordered, label %unordered, label %in_order
 in_order:
-  %would_cover = call i1 @would_cover(i64 %last, i64 %stamp)
+  %would_cover = call i1 @would_cover(i64 %last, i64 %stamp, i64 %address)
   br i1 %would_cover, label %done, label %find_reader
 unordered:
   call void @report_race(i64 %last, i64 %stamp, i64 %address)
