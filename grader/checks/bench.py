@@ -18,7 +18,7 @@ from grader.intake import submission as intake
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, UsageError
 from grader.model.messages import DeviceKind
-from grader.model.result import Device, Speed
+from grader.model.result import VIRTUAL_DEVICE, Device, Speed
 from grader.sandbox import choice
 
 DEVICES = ("auto", "gpu", "virtual")
@@ -39,7 +39,7 @@ class Bench:
         self.assignment = assignment
         self.seed = secrets.randbelow(10**9) if options.seed is None else options.seed
         self.speed: Speed | None = None
-        self.device = Device("virtual", "grade virtual GPU")
+        self.device = VIRTUAL_DEVICE
         self._options = options
         self._hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
         submission = intake.read(path, assignment.settings.file, assignment.secrets)

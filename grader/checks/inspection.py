@@ -17,7 +17,7 @@ from grader.intake.script import Script
 from grader.model.finding import Finding
 from grader.model.limits import Limits
 from grader.model.messages import Execute, Reply
-from grader.model.result import Device
+from grader.model.result import VIRTUAL_DEVICE
 from grader.model.script import Activity, Outcome, ScriptResult, split_cell_name
 from grader.sandbox import choice
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker
@@ -84,7 +84,7 @@ def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:
     return ScriptResult(
         script=script.path.name,
         outcome=_outcome(findings),
-        device=Device("virtual", "grade virtual GPU"),
+        device=VIRTUAL_DEVICE,
         sandbox=sandbox,
         findings=findings,
         **msgspec.structs.asdict(activity),

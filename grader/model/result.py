@@ -13,9 +13,12 @@ Status = Literal["passed", "failed", "blocked", "unmeasured"]
 Reason = Literal["hardware", "unsupported", "noise", "suspicious", "fault", "deselected"]
 
 
-class Device(msgspec.Struct):
+class Device(msgspec.Struct, frozen=True):
     kind: Literal["virtual", "gpu"]
     name: str
+
+
+VIRTUAL_DEVICE = Device("virtual", "grade virtual GPU")
 
 
 class Check(msgspec.Struct, kw_only=True):

@@ -4,7 +4,9 @@ The compute capability is high, so that code for any course's card compiles. The
 so that grids sized by it stay quick.
 """
 
-NAME = "grade virtual GPU"
+from grader.model.result import VIRTUAL_DEVICE
+
+NAME = VIRTUAL_DEVICE.name
 COMPUTE_CAPABILITY = (9, 0)
 NOMINAL_BYTES = 16 << 30
 MULTIPROCESSORS = 16

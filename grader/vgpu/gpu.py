@@ -22,7 +22,6 @@ from grader.model.trace import (
     Trace,
     Work,
 )
-from grader.vgpu import card
 from grader.vgpu.budget import Budget
 from grader.vgpu.costs import Ledger
 from grader.vgpu.executor import Executor, Progress
@@ -36,9 +35,10 @@ from grader.vgpu.runtime import layout
 from grader.vgpu.sites import MARK_HOST, Locator
 from grader.vgpu.timeline import Point, Step, Timeline
 
-NAME = card.NAME
 _LIBRARY_BLOCK = 128
 
+# Wraps every way from a front end into the virtual GPU.
+Guard = Callable[[Callable[..., Any]], Callable[..., Any]]
 Views = Sequence[tuple[Allocation, NDArray[Any]]]  # each into its allocation's data
 
 
@@ -120,9 +120,6 @@ class VirtualGpu:
     def free(self, allocation: Allocation) -> None:
         self.ordering.forget(allocation)
         self.memory.free(allocation)
-
-    def take_host_writes(self, allocation: Allocation) -> None:
-        self.ordering.take_host_writes(allocation)
 
     def load(self, ptx: Sequence[str], name: str, *, timed: bool = True) -> LoadedModule:
         if timed:

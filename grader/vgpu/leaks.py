@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location
 from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Span, whole_words
+from grader.vgpu.memory import UNSET_WORD_MARKS, Span, whole_words
 from grader.vgpu.sites import MARK_KERNEL, MARK_UNSET
 
 
@@ -59,7 +59,7 @@ class Leaks:
         if is_spoilt.all():
             self._gpu.use_unset(*self._spoilt[where])
         # Whole words: the bytes between a structure's fields are never written.
-        unset = whole_words(marks) == MARK_UNSET * 0x01010101
+        unset = whole_words(marks) == UNSET_WORD_MARKS
         if unset.any() and (marks == MARK_KERNEL).any():
             finding = Finding(
                 code="unwritten-output",

@@ -24,7 +24,7 @@ WORD = 4
 _FLIPPED_BITS = {"strong": 0x00080000, "faint": 0x00000002}
 _CHUNK_WORDS = 1 << 16  # keeps temporary arrays small
 _LARGE_BYTES = 4 << 20
-_UNSET_WORD_MARKS = MARK_UNSET * 0x01010101
+UNSET_WORD_MARKS = MARK_UNSET * 0x01010101
 
 
 def words_in(nbytes: int) -> int:
@@ -43,7 +43,7 @@ def whole_words(data: Bytes) -> NDArray[np.uint32]:
 def set_marks_from_host(marks: Bytes, host: Bytes) -> None:
     """`np.empty` leaves the unset pattern, so that is still unset on the device."""
     marks[:] = MARK_HOST
-    whole_words(marks)[whole_words(host) == poison.UNSET] = _UNSET_WORD_MARKS
+    whole_words(marks)[whole_words(host) == poison.UNSET] = UNSET_WORD_MARKS
 
 
 @dataclass(eq=False)
@@ -65,14 +65,17 @@ class Allocation:
 
     def marks_of(self, view: NDArray[Any]) -> Bytes:
         """The marks of a view into `data`, with a last axis for each element's bytes."""
+        return self._beside(view, self.marks)
+
+    def _beside(self, view: NDArray[Any], shadow: Bytes) -> Bytes:
         offset = view.ctypes.data - self.data.ctypes.data if view.size else 0
         shape, strides = (*view.shape, view.itemsize), (*view.strides, 1)
-        return np.ndarray(shape, np.uint8, self.marks.data, offset, strides)
+        return np.ndarray(shape, np.uint8, shadow.data, offset, strides)
 
     def words_of(self, view: NDArray[Any]) -> NDArray[np.bool_]:
         """The words that a view into `data` fills."""
         covered = np.zeros(self.stamps.size * WORD, np.uint8)
-        Allocation(0, self.kind, self.data, covered, self.stamps).marks_of(view)[...] = 1
+        self._beside(view, covered)[...] = 1
         filled: NDArray[np.bool_] = covered.view(np.uint32) == 0x01010101
         return filled
 

@@ -3,7 +3,6 @@
 import multiprocessing.context
 import os
 import tempfile
-from collections.abc import Iterator
 
 import msgspec
 
@@ -21,17 +20,22 @@ class Children:
     """Each child gets its own copy of the device, so every way of starting one becomes a fork."""
 
     def __init__(self, gpu: VirtualGpu) -> None:
+        self.operations: list[AnyOperation] = []
         self._gpu = gpu
         self._notes = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         contexts = vars(multiprocessing.context)["_concrete_contexts"]
         contexts |= dict.fromkeys(contexts, contexts["fork"])
         os.register_at_fork(after_in_child=self._tell_parent)
 
-    def findings(self) -> list[Finding]:
-        return [note.finding for note in self._read() if note.finding]
-
-    def operations(self) -> list[AnyOperation]:
-        return [note.operation for note in self._read() if note.operation]
+    def gather(self) -> None:
+        """Report their findings as the parent's, and keep their operations."""
+        self._notes.seek(0)
+        *whole, _ = self._notes.read().split(b"\n")
+        for note in (msgspec.json.decode(line, type=_Note) for line in whole):
+            if note.finding:
+                self._gpu.report(note.finding)
+            if note.operation:
+                self.operations.append(note.operation)
 
     def _tell_parent(self) -> None:
         self._gpu.on_finding(lambda finding: self._write(_Note(finding=finding)))
@@ -39,8 +43,3 @@ class Children:
 
     def _write(self, note: _Note) -> None:
         self._notes.write(msgspec.json.encode(note) + b"\n")
-
-    def _read(self) -> Iterator[_Note]:
-        self._notes.seek(0)
-        *whole, _ = self._notes.read().split(b"\n")
-        return (msgspec.json.decode(line, type=_Note) for line in whole)

@@ -55,12 +55,11 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
         console.clear()
         if isinstance(failure, AssertionError):
             _note_assertion(leaks, files, failure)
-        for finding in children.findings():
-            device.gpu.report(finding)
+        children.gather()
         leaks.judge(variables.own_copies(list(vars(module).values())))
     if failure and not reply.error:
         reply.error = _explained(failure, files)
-    reply.trace.operations += children.operations()
+    reply.trace.operations += children.operations
     reply.activity, reply.trace = Activity.of(reply.trace), Trace()
     for value in vars(module).values():  # the process ends without closing them
         if isinstance(value, io.IOBase):

@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from grader.model.messages import Disturbance, Reply
-from grader.vgpu import gpu
+from grader.vgpu import card, gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.numba import frontend
 from grader.vgpu.runtime.allocator import unset_host_memory
@@ -40,7 +40,7 @@ class _OtherLibraries:
 
 
 class VirtualDevice(Device):
-    name = gpu.NAME
+    name = card.NAME
 
     def __init__(self, files: StudentFiles, deadline: Deadline, **options: Any) -> None:
         """The options are those of a VirtualGpu."""

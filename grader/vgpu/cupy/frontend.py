@@ -17,8 +17,8 @@ from grader.vgpu.cupy import (
     session,
     ufuncs,
 )
-from grader.vgpu.cupy.session import Guard, entry
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.cupy.session import entry
+from grader.vgpu.gpu import Guard, VirtualGpu
 
 VERSION = "14.2.0"
 

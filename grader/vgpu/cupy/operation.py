@@ -56,7 +56,7 @@ class Operation:
         gpu = session.gpu
         values, controls = list(arrays_in(self.values)), list(arrays_in(self.controls))
         for array in values + controls:
-            gpu.take_host_writes(array._allocation)
+            gpu.ordering.take_host_writes(array._allocation)
         with checking_input():
             answer = self._compute(_data, _data)
         results = _parts(answer)
@@ -169,7 +169,7 @@ def unset_mark(user: str) -> np.uint8:
 
 def require_set(array: ndarray, user: str) -> None:
     """A branch or an address depends on the array."""
-    session.gpu.take_host_writes(array._allocation)
+    session.gpu.ordering.take_host_writes(array._allocation)
     if (mark := _highest(array)) >= MARK_UNSET:
         session.gpu.use_unset(int(unset_mark(user)) if mark == MARK_UNSET else mark)
 

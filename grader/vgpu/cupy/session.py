@@ -10,9 +10,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 from grader.model.finding import Finding
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.gpu import Guard, VirtualGpu
 
-Guard = Callable[[Callable[..., Any]], Callable[..., Any]]
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 

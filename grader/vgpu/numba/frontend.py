@@ -14,10 +14,10 @@ from numba.cuda.cudadrv import driver as numba_driver
 from numba.cuda.memory_management import nrt
 
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.numba.driver import Driver
 from grader.vgpu.numba.indexing import with_axis_checks
-from grader.vgpu.numba.modules import Function, Guard, Module
+from grader.vgpu.numba.modules import Function, Module
 
 DriverError: type[Exception] = numba_driver.CudaAPIError
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import inspect
-from collections.abc import Callable
 from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
@@ -11,13 +10,11 @@ from numba.cuda import types
 from numba.cuda.cudadrv import driver as numba_driver
 
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.numba.driver import stream_number
 from grader.vgpu.program import Program
 from grader.vgpu.runtime.layout import MAX_THREADS
-
-Guard = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _ARRAY_WORDS = 5  # that Numba passes before an array's shape and strides; the last is its address
 

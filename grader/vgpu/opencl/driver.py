@@ -9,10 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from grader.model.finding import Finding
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.opencl import hooks
 
-Guard = Callable[[Callable[..., Any]], Callable[..., Any]]
 P = ParamSpec("P")
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.opencl import hooks
-from grader.vgpu.opencl.driver import Guard, driver, entry
+from grader.vgpu.opencl.driver import driver, entry
 
 _LACKING = {
     "images": """Image Sampler enqueue_fill_image enqueue_map_image _enqueue_read_image
