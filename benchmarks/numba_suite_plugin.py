@@ -38,5 +38,6 @@ def watched(request):
     reply = Reply()
     with DEVICE.running(reply):
         yield
-    found = [f"{item.code} {item.file}:{item.line} {item.message}" for item in reply.findings]
+    errors = [item for item in reply.findings if item.severity == "error"]
+    found = [f"{item.code} {item.file}:{item.line} {item.message}" for item in errors]
     request.node.user_properties.append(("findings", "\n".join(found)))

@@ -61,7 +61,7 @@ def test_a_function_that_gives_no_answer(name, tmp_path):
     result = graded("assignment1", tmp_path, "-k", "short")
     (finding,) = result["findings"]
     assert (finding["code"], result["score"]) == (code, 0) and words in finding["message"]
-    assert finding["line"] == (None if code == "wrong-result" else 2)
+    assert finding["line"] == 2
 
 
 def test_top_level_experiments_and_a_file_called_numba_cost_nothing(tmp_path):

@@ -38,7 +38,3 @@ def test_the_limit_is_in_units_of_roundoff():
 
 def test_cells_outside_a_sample_must_still_be_finite():
     assert "Cell [2] is nan" in finding_for(np.float32([1, 7, np.nan]), part=[0]).message
-
-
-def test_zeros_are_taken_for_unwritten_cells():
-    assert finding_for(np.float32([1, 0, 0])).code == "unwritten-output"

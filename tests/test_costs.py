@@ -24,7 +24,7 @@ def expectations():
 
 
 @pytest.fixture(scope="module")
-def costs_of():
+def trace_of():
     gpu = VirtualGpu(StudentFiles(PROGRAMS))
     module = gpu.load([compile_c(f'#line 1 "{SOURCE}"\n{SOURCE.read_text()}')], "")
 
@@ -38,9 +38,14 @@ def costs_of():
             gpu.launch(request)
         gpu.free(array)
         assert gpu.findings == []
-        return {cost.where: cost for cost in gpu.trace_with_costs().costs}
+        return gpu.trace_with_costs()
 
     return run
+
+
+@pytest.fixture
+def costs_of(trace_of):
+    return lambda *how, **options: {cost.where: cost for cost in trace_of(*how, **options).costs}
 
 
 @pytest.mark.parametrize(("kernel", "line", "expected"), list(expectations()))
@@ -70,8 +75,8 @@ def test_mapped_memory_crosses_the_bus_in_whole_sectors(costs_of, kernel, memory
         ("doubles", ["float64-arithmetic"]),
     ],
 )
-def test_advice(costs_of, kernel, codes):
-    assert [finding.code for finding in advice(list(costs_of(kernel).values()))] == codes
+def test_advice(trace_of, kernel, codes):
+    assert [finding.code for finding in advice(trace_of(kernel))] == codes
 
 
 @pytest.mark.slow

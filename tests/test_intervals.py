@@ -43,7 +43,7 @@ def worker():
 def test_verdict(worker, function):
     reply, value, _ = worker.call("timers.py", function)
     assert (reply.error, reply.findings) == (None, [])
-    run = Run((), value, reply.trace, [], [], 0, 0, None)
+    run = Run("", (), value, reply.trace, [], [], None, 0, 0, None)
     if VERDICTS[function] is None:
         return grader.assert_event_time(run, {"ms": value}, "ms", of="kernel", at_least=64)
     with pytest.raises(Failure) as failure:

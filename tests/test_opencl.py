@@ -83,7 +83,10 @@ def test_a_finding_names_the_kernels_own_file(virtual, kernel, place, is_beside_
 def test_reported_times(virtual, function):
     reply, value, _ = virtual.call("opencl_timers.py", function)
     assert (reply.error, reply.findings) == (None, [])
-    run, (phase, code, words) = Run((), value, reply.trace, [], [], 0, 0, None), TIMES[function]
+    run, (phase, code, words) = (
+        Run("", (), value, reply.trace, [], [], None, 0, 0, None),
+        TIMES[function],
+    )
     options = {"of": phase, "at_least": 64 if phase == "kernel" else 256}
     if code is None:
         return grader.assert_event_time(run, {"ms": value}, "ms", **options)

@@ -14,10 +14,20 @@ def arithmetic(a, b):
     return a.size
 
 
+def known_mistakes(a, b):
+    hint = "Each cell of c needs the same cell of a and of b."
+    yield grader.KnownMistake(a * b, "It is the elementwise product.", hint)
+    for difference in (a - b, b - a):
+        yield grader.KnownMistake(difference, "One input has the wrong sign.", hint)
+    for one in (a, b):
+        yield grader.KnownMistake(one + one, "It is one of the inputs, doubled.", hint)
+
+
 def verify(run):
     a, b = run.arguments
     expected = a.astype(np.float64) + b
-    grader.assert_close(run.value, expected, dtype=np.float32, scale=abs(a) + abs(b), units=2)
+    scale, known = abs(a) + abs(b), known_mistakes(a, b)
+    grader.assert_close(run.value, expected, dtype=np.float32, scale=scale, units=2, known=known)
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 

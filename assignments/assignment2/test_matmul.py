@@ -15,9 +15,36 @@ def arithmetic(a, b):
     return a.size * b.shape[1]
 
 
+def known_mistakes(a, b):
+    (m, k), n = a.shape, b.shape[1]
+    for tile in (8, 16, 32):
+        hint = "How many tiles does k need when it is no multiple of the tile's size?"
+        for kept in {k // tile * tile, (k - 1) // tile * tile}:
+            yield grader.KnownMistake(a[:, :kept] @ b[:kept], "Its sums lack the last tile.", hint)
+        start = (k - 1) // tile * tile
+        says, hint = "Its sums hold only one tile.", "Where does the running total start again?"
+        yield grader.KnownMistake(a[:, start:] @ b[start:], says, hint)
+    hint = "The sum runs over all k terms, from 0 to k - 1."
+    yield grader.KnownMistake(a[:, :-1] @ b[:-1], "Its sums lack their last term.", hint)
+    yield grader.KnownMistake(a[:, 1:] @ b[1:], "Its sums lack their first term.", hint)
+    says, hint = "Each cell holds only its last term.", "Does the loop add to the total?"
+    yield grader.KnownMistake(a[:, -1:] @ b[-1:], says, hint)
+    if k not in (m, n):
+        says, hint = "Its sums run over the wrong size.", "Which size do a and b share?"
+        for size in (m, n):
+            yield grader.KnownMistake(a[:, :size] @ b[:size], says, hint)
+    hint = "Cell [i, j] comes from row i of a and column j of b."
+    for left, right in ((a.reshape(k, m).T, b), (a, b.reshape(n, k).T)):
+        yield grader.KnownMistake(left @ right, "One of the inputs was read transposed.", hint)
+    if m == k == n:
+        yield grader.KnownMistake(a * b, "It is the elementwise product.", hint)
+        yield grader.KnownMistake(b @ a, "It is b times a.", hint)
+
+
 def verify(run):
     a, b = (matrix.astype(np.float64) for matrix in run.arguments)
-    grader.assert_close(run.value, a @ b, dtype=np.float32, scale=abs(a) @ abs(b), units=32)
+    scale, known = abs(a) @ abs(b), known_mistakes(a, b)
+    grader.assert_close(run.value, a @ b, dtype=np.float32, scale=scale, units=32, known=known)
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 

@@ -28,10 +28,49 @@ def arithmetic(initial, diffusivity, dx, dt, steps):
     return (len(initial) - 2) ** 2 * steps
 
 
+def stepped(field, rate, steps, edges):
+    """With edges that change: their outer neighbours come from `np.pad` in this mode."""
+    for _ in range(steps):
+        wide = np.pad(field, 1, edges)
+        around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]
+        field = field + rate * (around - 4 * field)
+    return field
+
+
+def known_mistakes(initial, diffusivity, dx, dt, steps):
+    hint = "Count the launches. After the last one, which of the two buffers is the newer?"
+    for done, says in (
+        (steps - 1, "It is one step short."),
+        (steps + 1, "It has one step too many."),
+        (min(steps, 1), "It is the field after one step: each step starts from the initial one."),
+    ):
+        if done >= 0:
+            yield grader.KnownMistake(
+                exact(initial, diffusivity, dx, dt, done), says, hint, "launch"
+            )
+    hint = "The edges stay 0. Which cells should a step leave alone?"
+    for edges, says in (
+        ("wrap", "It has periodic edges: heat leaves on one side and comes in on the other."),
+        ("constant", "Its edges warm up as if they were inner cells."),
+        ("edge", "Its edges are insulated, and warm up."),
+    ):
+        answer = stepped(initial.astype(np.float64), diffusivity * dt / dx**2, steps, edges)
+        yield grader.KnownMistake(answer, says, hint)
+    hint = "Compare your factor with the handout's diffusivity * dt / dx**2."
+    for arguments, says in (
+        ((-diffusivity, dx, dt), "Each step's change has the wrong sign."),
+        ((diffusivity, dx**0.5, dt), "Each step divides by dx, not by its square."),
+        ((diffusivity, 1, dt), "Each step leaves dx out."),
+        ((1, dx, dt), "Each step leaves the diffusivity out."),
+    ):
+        yield grader.KnownMistake(exact(initial, *arguments, steps), says, hint)
+
+
 def verify(run):
     initial, *_, steps = run.arguments
     scale = abs(initial).max() * (steps + 1)
-    grader.assert_close(run.value, exact(*run.arguments), dtype=np.float32, scale=scale, units=16)
+    expected, known = exact(*run.arguments), known_mistakes(*run.arguments)
+    grader.assert_close(run.value, expected, dtype=np.float32, scale=scale, units=16, known=known)
     if steps:
         grader.assert_computed_on_device(run, arithmetic=arithmetic)
 

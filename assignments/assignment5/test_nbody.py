@@ -14,6 +14,35 @@ def arithmetic(position):
     return len(position) * (len(position) - 1) / 2
 
 
+def known_mistakes(position):
+    n = len(position)
+    gaps = position[:, None] - position
+    others = ~np.eye(n, dtype=bool)
+
+    def terms(squares):
+        return np.where(others, -1 / np.sqrt(squares) / n, 0)
+
+    squares = np.sum(gaps**2, axis=2)
+    right = terms(squares)
+    says, hint = "It includes the self term.", "How far is a body from itself?"
+    yield grader.KnownMistake(np.full(n, -np.inf), says, hint)
+    hint = "How many tiles do n bodies need when n is no multiple of the tile's size?"
+    for tile in (16, 32, 64, 128, 256, 512):
+        yield grader.KnownMistake(
+            right[:, : n // tile * tile].sum(1), "It lacks the last tile.", hint
+        )
+    hint = "Each body needs every other body."
+    yield grader.KnownMistake(right[:, :-1].sum(1), "Its sums lack the last body.", hint)
+    yield grader.KnownMistake(right[:, 1:].sum(1), "Its sums lack the first body.", hint)
+    for half in (np.triu(right), np.tril(right)):
+        yield grader.KnownMistake(half.sum(1), "Each pair counts for only one of its bodies.", hint)
+    hint = "Compare it with the handout's formula."
+    yield grader.KnownMistake(right.sum(1) * n, "It lacks the mass, 1 / n.", hint)
+    yield grader.KnownMistake(terms(squares**2).sum(1), "It divides by squared distances.", hint)
+    flat = terms(np.sum(gaps[..., :2] ** 2, axis=2))
+    yield grader.KnownMistake(flat.sum(1), "Its distances leave z out.", hint)
+
+
 def verify(run):
     position = run.arguments[0].astype(np.longdouble)
     n = len(position)
@@ -24,7 +53,13 @@ def verify(run):
         others = np.delete(position, i, axis=0)
         expected[i] = -np.sum(1 / np.sqrt(np.sum((others - position[i]) ** 2, axis=1))) / n
     grader.assert_close(
-        run.value, expected, dtype=np.float64, scale=abs(expected), units=4096, part=sample
+        run.value,
+        expected,
+        dtype=np.float64,
+        scale=abs(expected),
+        units=4096,
+        part=sample,
+        known=known_mistakes(run.arguments[0]),
     )
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 

@@ -40,9 +40,11 @@ class Bench:
         self.seed = secrets.randbelow(10**9) if options.seed is None else options.seed
         self.speed: Speed | None = None
         self.device = VIRTUAL_DEVICE
-        self._options = options
+        self.path = path
+        self.options = options
         self._hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
-        submission = intake.read(path, assignment.settings.file, assignment.secrets)
+        settings = assignment.settings
+        submission = intake.read(path, settings.file, assignment.secrets, settings.function)
         self._no_gpu = (
             "--device virtual was given" if options.device == "virtual" else gpu_problem()
         )
@@ -66,7 +68,7 @@ class Bench:
                 self.device = Device("gpu", self._gpu.start().device_name())
                 return self._gpu
             except GraderFault as fault:
-                if self._options.device == "gpu" or self.device.kind == "gpu":
+                if self.options.device == "gpu" or self.device.kind == "gpu":
                     raise
                 self._no_gpu = (
                     f"this one cannot be used; run `grade doctor`. {str(fault).rstrip('.')}"
@@ -88,7 +90,7 @@ class Bench:
 
     def _runner(self, submission: Submission, device: DeviceKind, patience: float = 1) -> Runner:
         limits = self.assignment.settings.limits
-        seconds = limits.seconds * self._options.time_scale * patience
+        seconds = limits.seconds * self.options.time_scale * patience
         limits = msgspec.structs.replace(limits, seconds=seconds)
         runner = Runner(submission, self.assignment, device, self.sandbox, limits, self._hidden)
         self._cleanup.callback(runner.close)

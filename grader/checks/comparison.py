@@ -1,31 +1,48 @@
 """Assertions on what a call returned."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from grader.checks.difference import Difference, extent
 from grader.checks.outcomes import Failure
+from grader.checks.patterns import KnownMistake
 from grader.checks.run import describe
 from grader.checks.runner import SubmissionFixture
-from grader.model import poison
 from grader.model.finding import Finding
-from grader.model.text import count
+from grader.model.wire import arrays_in
 
 
 class Mismatch(Failure):
-    """Wrong numbers, which a safety error in the same call may explain."""
+    """Wrong numbers. The ledger diagnoses them, together with those of the other cases."""
 
-    def __init__(self, finding: Finding, *, has_poison: bool) -> None:
-        super().__init__(finding)
-        self.has_poison = has_poison
+    def __init__(self, difference: Difference, known: Iterable[KnownMistake]) -> None:
+        message = f"The answer is wrong in {extent(difference.wrong)}. {difference.example()}"
+        hint = "Work this cell out by hand, and follow the thread that writes it."
+        super().__init__(Finding(code="wrong-result", message=message, hint=hint))
+        self.difference = difference
+        self.known = known
+
+    @property
+    def has_poison(self) -> bool:
+        values = self.difference.actual[self.difference.wrong]
+        return bool(np.isnan(values).any()) or not values.any()
+
+
+class WrongForm(Failure):
+    """What was returned is not the kind of thing that was asked for."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(Finding(code="wrong-result", message=message, hint=hint))
 
 
 def assert_tuple(value: Any, *parts: str) -> tuple[Any, ...]:
     """The value, if it has one item for each of the named parts."""
     if not isinstance(value, tuple) or len(value) != len(parts):
         message = f"The function returned {describe(value)}. It should return ({', '.join(parts)})."
-        raise Failure(Finding(code="wrong-result", message=message))
+        raise WrongForm(message)
     return value
 
 
@@ -37,66 +54,36 @@ def assert_close(
     scale: ArrayLike,
     units: float,
     part: Any = ...,
+    known: Iterable[KnownMistake] = (),
 ) -> None:
     """Every cell is within `units` times the type's roundoff times `scale` of the expected one.
 
     For a large case, `part` can be an index: then `expected` and `scale` need to be right only
-    there, and the other cells only finite.
+    there, and the other cells only finite. `known` is read only if the answer is wrong.
     """
     __tracebackhide__ = True
     _assert_form(actual, expected.shape, np.dtype(dtype))
-    limit = np.broadcast_to(scale, expected.shape)[part] * (units * np.finfo(actual.dtype).epsneg)
+    limit = np.broadcast_to(scale, expected.shape) * (units * np.finfo(actual.dtype).epsneg)
     with np.errstate(all="ignore"):
         wrong = ~np.isfinite(actual)
-        wrong[part] |= np.abs(actual[part] - expected[part]) > limit
-    if not wrong.any():
-        return
-    cell = tuple(int(index) for index in np.unravel_index(wrong.argmax(), wrong.shape))
-    extent = f"{int(wrong.sum()):,} of {count(wrong.size, 'cell')}"
-    values = actual[wrong]
-    if (poison.holds(values, poison.UNSET) | (values == 0)).all():
-        finding = Finding(
-            code="unwritten-output",
-            message=f"Nothing seems to have written {extent} of the answer. "
-            f"The first is {list(cell)}.",
-            hint="Does the grid cover every cell, on each axis, when a size is no multiple of the "
-            "block? Is the array that you return the one that the kernel writes?",
-        )
-    else:
-        allowed = (
-            np.broadcast_to(scale, expected.shape)[cell] * units * np.finfo(actual.dtype).epsneg
-        )
-        with np.errstate(all="ignore"):
-            excess = abs(actual[cell] - expected[cell]) / allowed
-        measure = (
-            f": {_times(float(excess))} times the error allowed" if np.isfinite(excess) else ""
-        )
-        finding = Finding(
-            code="wrong-result",
-            message=f"The answer is wrong in {extent}. Cell {list(cell)} is {actual[cell]:.9g} "
-            f"and should be {float(expected[cell]):.9g}{measure}.",
-            hint="Work this cell out by hand, and follow the thread that writes it.",
-        )
-    raise Mismatch(finding, has_poison=bool(np.isnan(values).any()) or not values.any())
+        wrong[part] |= np.abs(actual[part] - expected[part]) > limit[part]
+    if wrong.any():
+        raise Mismatch(Difference(actual, expected, limit, wrong), known)
 
 
 def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
     """No call so far has changed an array that it was given."""
     __tracebackhide__ = True
-    for run in submission._runner.runs:
-        if run.changed_arguments:
-            raise Failure(
-                Finding(
-                    code="input-modified",
-                    message=f"The function changed the caller's {run.changed_arguments[0]}.",
-                    hint="A NumPy array passed straight to a kernel is copied back afterwards, "
-                    "and `b = a` copies nothing.",
-                )
-            )
-
-
-def _times(factor: float) -> str:
-    return f"{factor:,.0f}" if factor >= 10 else f"{factor:.2f}"
+    runner = submission._runner
+    if changing := [run for run in runner.runs if run.changed_arguments]:
+        run = min(changing, key=lambda run: sum(array.size for array in arrays_in(run.arguments)))
+        finding = Finding(
+            code="input-modified",
+            message=f"The function changed the caller's {run.changed_arguments[0]}.",
+            hint="A NumPy array passed straight to a kernel is copied back afterwards, "
+            "and `b = a` copies nothing.",
+        )
+        raise Failure(finding.at(runner.line_that_changes(run.arguments)))
 
 
 def _assert_form(actual: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
@@ -109,4 +96,4 @@ def _assert_form(actual: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> N
         hint = "New arrays are float64 unless you name a dtype."
     wanted = describe(np.broadcast_to(np.zeros((), dtype), shape))
     message = f"The answer is {describe(actual)}. It should be a NumPy array, {wanted}."
-    raise Failure(Finding(code="wrong-result", message=message, hint=hint))
+    raise WrongForm(message, hint)

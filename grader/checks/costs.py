@@ -1,20 +1,25 @@
 """Judges what the virtual GPU counted: an assertion, and advice."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run
-from grader.model.costs import LineCost
+from grader.model.costs import LineCost, LineStores
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
+from grader.model.trace import Trace
+from grader.model.wire import arrays_in
 
 # Advice is for a line that is this bad, and that holds this share of its kernel's cost.
 _WASTEFUL = 4
 _CONFLICTED = 2
 _SHARE = 0.2
+_MIN_REWRITTEN = 0.5  # of a line's stores
+_MIN_EFFORT = 0.02  # of the largest call's; a tiny case says nothing about cost
 
 
 class _Measure(NamedTuple):
@@ -78,10 +83,27 @@ def assert_cost(run: Run, measure: str, *, at_most: float) -> None:
         raise Failure(msgspec.structs.replace(finding, severity="error", message=message))
 
 
-def advice(costs: list[LineCost]) -> Iterator[Finding]:
-    """For each kernel and each kind of cost, the line most worth mending."""
-    for kernel in dict.fromkeys(cost.kernel for cost in costs):
-        lines = [cost for cost in costs if cost.kernel == kernel]
+def steady_advice(runs: Sequence[Run]) -> list[Finding]:
+    """The advice that holds for most of the larger calls, and not just for one odd shape."""
+    efforts = {run: sum(op.work.effort for op in run.trace.launches if op.work) for run in runs}
+    least = _MIN_EFFORT * max(efforts.values(), default=0)
+    large = sorted((run for run in runs if efforts[run] > least), key=efforts.__getitem__)
+    given = [item for run in large for item in advice(run.trace) if not _is_asked_for(item, run)]
+    votes = Counter((finding.code, finding.file, finding.line) for finding in given)
+    latest = {(finding.code, finding.file, finding.line): finding for finding in given}
+    return [finding for key, finding in latest.items() if 2 * votes[key] > len(large)]
+
+
+def _is_asked_for(finding: Finding, run: Run) -> bool:
+    has_doubles = any(array.dtype == "float64" for array in arrays_in(run.arguments))
+    return has_doubles and finding.code == MEASURES["float64_operations"].code
+
+
+def advice(trace: Trace) -> Iterator[Finding]:
+    """For each of the student's kernels and each kind of cost, the line most worth mending."""
+    for kernel in dict.fromkeys(op.name for op in trace.launches if not op.by_library):
+        yield from _accumulation([stores for stores in trace.stores if stores.kernel == kernel])
+        lines = [cost for cost in trace.costs if cost.kernel == kernel]
         total = LineCost.total(lines)
         suspects = {
             "sector_waste": [c for c in lines if c.sector_waste >= _WASTEFUL],
@@ -93,6 +115,18 @@ def advice(costs: list[LineCost]) -> Iterator[Finding]:
             least = _SHARE * getattr(total, weight)
             if heavy := [cost for cost in bad if cost.where and getattr(cost, weight) >= least]:
                 yield _finding(measure, _heaviest(measure, heavy))
+
+
+def _accumulation(lines: list[LineStores]) -> Iterator[Finding]:
+    repeating = [line for line in lines if line.where and line.rewritten >= _MIN_REWRITTEN]
+    if repeating:
+        yield Finding(
+            code="global-accumulation",
+            severity="advice",
+            message="Each thread stores to the same cell of device memory here, on every turn of "
+            "its loop.",
+            hint="A local variable lives in a register. Could the cell be written just once?",
+        ).at(max(repeating, key=lambda line: line.count).where)
 
 
 def _heaviest(measure: str, costs: list[LineCost]) -> LineCost:

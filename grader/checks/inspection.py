@@ -11,14 +11,14 @@ import msgspec
 import psutil
 
 from grader.checks import costs
-from grader.checks.vetting import vetted
+from grader.checks.vetting import vetted, with_cell
 from grader.intake import notebook, submission
 from grader.intake.script import Script
 from grader.model.finding import Finding
 from grader.model.limits import Limits
 from grader.model.messages import Execute, Reply
 from grader.model.result import VIRTUAL_DEVICE
-from grader.model.script import Activity, Outcome, ScriptResult, split_cell_name
+from grader.model.script import Activity, Outcome, ScriptResult
 from grader.sandbox import choice
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker
 from grader.sandbox.connection import Connection
@@ -78,8 +78,8 @@ def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:
         return submission.line_of(path.read_bytes(), number) if is_own else None
 
     found = [*reply.findings, *([_as_scripts(reply.error, script)] if reply.error else [])]
-    found += [*costs.advice(activity.costs), *script.advice]
-    findings = [_with_cell(vetted(finding, line_at)) for finding in found]
+    found += [*costs.advice(reply.trace), *script.advice]
+    findings = [with_cell(vetted(finding, line_at)) for finding in found]
     findings.sort(key=lambda finding: finding.severity != "error")
     return ScriptResult(
         script=script.path.name,
@@ -95,11 +95,6 @@ def _as_scripts(error: Finding, script: Script) -> Finding:
     error = notebook.excused(error, script.advice)
     hint = "This is a limit of the grader." if error.code == "unsupported" else error.hint
     return msgspec.structs.replace(error, hint=hint)
-
-
-def _with_cell(finding: Finding) -> Finding:
-    file, cell = split_cell_name(finding.file or "")
-    return msgspec.structs.replace(finding, file=file, cell=cell) if cell else finding
 
 
 def _outcome(findings: list[Finding]) -> Outcome:

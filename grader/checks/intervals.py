@@ -10,6 +10,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from grader.checks import timestamps
+from grader.checks.comparison import WrongForm
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run, describe
 from grader.model.finding import Finding, Location, mention
@@ -64,7 +65,8 @@ def assert_event_time(run: Run, times: Any, key: str, *, of: Phase, at_least: fl
     intervals = _intervals(run.trace)
     readings = list(_right_readings(intervals, of, at_least))
     if not any(_matches(reported, reading) for reading in readings):
-        raise Failure(_diagnose(key, reported, of, intervals, readings))
+        finding = _diagnose(key, reported, of, intervals, readings)
+        raise Failure(finding if finding.line else finding.at(_source_of_time(run, of)))
 
 
 def confirmed_kernel_ms(run: Run, times: Any, key: str) -> float:
@@ -86,14 +88,24 @@ def confirmed_kernel_ms(run: Run, times: Any, key: str) -> float:
 def _reported(times: Any, key: str) -> float:
     if not isinstance(times, dict) or key not in times:
         message = f"The times should be a dict with the key {key!r}. They are {describe(times)}."
-        raise Failure(Finding(code="wrong-result", message=message))
+        raise WrongForm(message)
     value = times[key]
     if getattr(value, "shape", None) == () and value.dtype.kind == "f":
         value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         message = f"{key} is {describe(value)}. It should be a number of milliseconds."
-        raise Failure(Finding(code="wrong-result", message=message))
+        raise WrongForm(message)
     return float(value)
+
+
+def _source_of_time(run: Run, phase: Phase) -> Location | None:
+    """The look at the host's clock that closes the phase, or else the line that returns."""
+    own = [index for index, op in enumerate(run.trace.operations) if _phase_of(op) == phase]
+    reads = run.trace.clock_reads
+    # A warm-up comes before the first look, and a check of the answer after the last.
+    timed = [index for index in own if reads and reads[0].after <= index < reads[-1].after]
+    closing = (read.where for read in reads if timed and read.after > timed[-1])
+    return next(closing, run.returned_at)
 
 
 def _phase_of(op: AnyOperation) -> Phase | None:

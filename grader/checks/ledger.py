@@ -1,57 +1,67 @@
 """Records how each case ended, and adds it all up to a Result."""
 
 import traceback
+from functools import partial
 
-import msgspec
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from grader.checks import causes, costs, repeat
 from grader.checks.bench import Bench
-from grader.checks.comparison import Mismatch
+from grader.checks.comparison import Mismatch, WrongForm
+from grader.checks.diagnosis import WrongAnswer, diagnose
+from grader.checks.difference import Difference
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import Case, Rubric
-from grader.checks.run import Run, describe
+from grader.checks.run import Run
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import BOUNDS_CODES, SAFETY_CODES, UNSET_CODES, Finding
 from grader.model.result import Result
 from grader.model.text import plain
+from grader.model.wire import arrays_in
 
 MAX_TIMEOUTS = 2
-MAX_FINDINGS = 30
 
 
 class Ledger:
     def __init__(self, bench: Bench, rubric: Rubric) -> None:
         self.rubric = rubric
+        self.mismatch: Difference | None = None  # the wrong answer that the result tells of
         self._bench = bench
-        self._findings: list[Finding] = []
+        self._watched: list[tuple[Finding, Case]] = []  # what the device saw
+        self._judged: list[tuple[Finding, Case]] = []  # what the checks made of it
+        self._wrong: dict[WrongAnswer, Case] = {}  # those that no other finding explains
         self._runs_before = 0
+        self._result: Result | None = None
 
     def admit(self, case: Case) -> None:
         """Raises if the case is not to be run."""
         self._runs_before = len(self._bench.virtual.runs)
         self.rubric.require_prerequisites(case)
         timeouts = [other for other in self.rubric.cases.values() if other.timed_out]
-        if case.is_replay or case.criterion.group == "speed":
+        if case.needs_gpu:
             if timeouts:
-                raise Blocked("Code that has timed out is not run on a real GPU.")
+                raise Blocked("Code that has timed out is not run on a real GPU.", timeouts[0])
             self._bench.on_gpu()
         elif case.criterion.group != "safety" and (
             len(timeouts) >= MAX_TIMEOUTS or any(t.criterion is case.criterion for t in timeouts)
         ):
-            raise Blocked("Not run, because earlier calls timed out.")
+            raise Blocked("Not run, because earlier calls timed out.", timeouts[0])
 
     def record(self, case: Case, error: BaseException | None) -> None:
+        self._watched += [(f, case) for f in self._bench.virtual.findings[len(self._watched) :]]
         case.reason, case.share, case.message = None, 0, plain(str(error or ""))
         if error is None:
             case.status, case.share = "passed", 1
         elif isinstance(error, Blocked):
-            case.status = "blocked"
+            case.status, case.cause = "blocked", error.by
         elif isinstance(error, AssertionError | pytest.fail.Exception):
             case.status = "failed"
             self._record_failure(case, error)
         elif isinstance(error, Unmeasured):
             case.status, case.reason = "unmeasured", error.reason
-            self._findings += [error.finding] if error.finding else []
+            self._judged += [(error.finding, case)] if error.finding else []
         elif isinstance(error, pytest.skip.Exception):
             case.status, case.reason = "unmeasured", "unsupported"
         else:
@@ -64,68 +74,100 @@ class Ledger:
             case.message += "\nThis is a fault of the grader or the machine, not of the submission."
 
     def result(self) -> Result:
-        bench, checks = self._bench, self.rubric.results()
-        return Result(
-            assignment=bench.assignment.name,
-            title=bench.assignment.settings.title,
-            score=round(sum(check.score for check in checks), 2),
-            possible=round(sum(check.possible for check in checks), 2),
-            unmeasured=round(sum(check.unmeasured for check in checks), 2),
-            seed=bench.seed,
-            device=bench.device,
-            sandbox=bench.sandbox.name,
-            checks=checks,
-            findings=self._distinct_findings(),
-            speed=bench.speed,
-            output=bench.virtual.printed,
-        )
+        """Once every case has been recorded."""
+        if self._result is None:
+            bench, findings = self._bench, self._findings()
+            checks = self.rubric.results()
+            self._result = Result(
+                assignment=bench.assignment.name,
+                title=bench.assignment.settings.title,
+                score=round(sum(check.score for check in checks), 2),
+                possible=round(sum(check.possible for check in checks), 2),
+                unmeasured=round(sum(check.unmeasured for check in checks), 2),
+                seed=bench.seed,
+                device=bench.device,
+                sandbox=bench.sandbox.name,
+                checks=checks,
+                findings=findings,
+                speed=bench.speed,
+                output=bench.virtual.printed,
+            )
+        return self._result
 
     def _record_failure(self, case: Case, error: BaseException) -> None:
         if not isinstance(error, Failure):  # a plain `assert` in a check
             case.message = plain(str(error).partition("\n")[0], 300)
             return
-        finding = error.finding
-        runs = self._bench.virtual.runs[self._runs_before :]
-        if runs and isinstance(error, Mismatch):
-            finding = self._in_context(finding, runs[-1])
+        runner, finding = self._bench.virtual, error.finding
+        runs = runner.runs[self._runs_before :]
+        cause = error.cause
+        if runs and isinstance(error, WrongForm):
+            finding = replace(finding, message=f"For {runs[-1].call}: {finding.message}")
+            finding = finding.at(runs[-1].returned_at)
         if case.is_replay:
-            finding = msgspec.structs.replace(
-                finding, message=f"On the real GPU: {finding.message}"
-            )
-        finding = self._bench.virtual.vetted(finding)
+            finding = replace(finding, message=f"On the real GPU: {finding.message}")
+        if runs and isinstance(error, Mismatch):
+            run = _run_of(error, runs)
+            finding = replace(finding, message=f"For {run.call}: {finding.message}")
+            answer = WrongAnswer(error, run, runner.runs[: runner.runs.index(run)])
+            if not (cause := _cause_of(error, run)):
+                self._wrong[answer] = case
+            self.mismatch = self.mismatch or answer.difference
+        finding = runner.vetted(finding)
         case.share, case.message = error.share, finding.message
         case.timed_out = finding.code == "timeout"
-        if runs and isinstance(error, Mismatch) and (cause := _cause_of(error, runs[-1])):
-            case.message += f" The likely cause is the {cause.code} finding."
-        else:
-            self._findings.append(finding)
+        case.cause, case.is_symptom = cause or finding, cause is not None
+        if not cause:
+            self._judged.append((finding, case))
 
-    def _in_context(self, finding: Finding, run: Run) -> Finding:
-        call = f"{self._bench.virtual.function}({', '.join(map(describe, run.arguments))})"
-        finding = msgspec.structs.replace(finding, message=f"For {call}: {finding.message}")
-        launches = run.trace.launches
-        is_launch_to_blame = finding.code == "unwritten-output" and launches
-        return finding.at(launches[-1].where) if is_launch_to_blame else finding
-
-    def _distinct_findings(self) -> list[Finding]:
-        """Each cause once: errors before advice, and what the device saw before its effects."""
+    def _findings(self) -> list[Finding]:
+        """What the device saw comes before its effects."""
         runner = self._bench.virtual
-        found = runner.findings + self._findings
+        if self._wrong:
+            self._diagnose()
+        cases = list(self.rubric.cases.values())
+        advice = [*runner.submission.advice, *self._flood()]
+        if not self.mismatch:  # first make it right
+            advice += costs.steady_advice(runner.runs)
+        seen = [
+            *self._watched,
+            *self._judged,
+            *((runner.vetted(item), cases[0]) for item in advice),
+        ]
+        return causes.told(seen, cases, partial(repeat.command, self._bench))
+
+    def _diagnose(self) -> None:
+        """One finding takes the place of each wrong answer's own."""
+        shown, finding = diagnose(list(self._wrong))
+        finding, self.mismatch = self._bench.virtual.vetted(finding), shown.difference
+        first, symptoms = self._wrong[shown], [case.cause for case in self._wrong.values()]
+        first.message = finding.message
+        unset = [pair for pair in self._watched if pair[0].code in UNSET_CODES]
+        if unset and finding.code == "unwritten-output":  # the same cells, seen twice
+            if shown.difference.expected[shown.untouched].any():  # a kernel should have set them
+                symptoms += [other for other, _ in unset]
+            else:
+                finding, first = unset[0]
+        for seen in (self._watched, self._judged):
+            seen[:] = [(finding, first) if pair[0] in symptoms else pair for pair in seen]
+        for case in self.rubric.cases.values():
+            if case.cause in symptoms:
+                case.cause, case.is_symptom = finding, case.message != finding.message
+
+    def _flood(self) -> list[Finding]:
         limit_kb = self._bench.assignment.settings.limits.output_kb
-        if runner.printed_bytes > limit_kb << 10:
-            message = f"The submission printed more than {limit_kb} KB. The rest was dropped."
-            hint = "A print in a kernel runs once for every thread."
-            found.append(
-                Finding(code="too-much-output", severity="advice", message=message, hint=hint)
-            )
-        if any(finding.code in UNSET_CODES for finding in found):  # the same cells, seen twice
-            found = [finding for finding in found if finding.code != "unwritten-output"]
-        distinct: dict[object, Finding] = {}
-        blamed = {(f.file, f.line) for f in found if f.severity == "error" and f.line}
-        for finding in sorted(found, key=lambda finding: finding.severity != "error"):
-            if finding.severity == "error" or (finding.file, finding.line) not in blamed:
-                distinct.setdefault((finding.code, finding.file, finding.line), finding)
-        return list(distinct.values())[:MAX_FINDINGS]
+        if self._bench.virtual.printed_bytes <= limit_kb << 10:
+            return []
+        message = f"The submission printed more than {limit_kb} KB. The rest was dropped."
+        hint = "A print in a kernel runs once for every thread."
+        return [Finding(code="too-much-output", severity="advice", message=message, hint=hint)]
+
+
+def _run_of(mismatch: Mismatch, runs: list[Run]) -> Run:
+    """A check may make several calls before it compares any."""
+    actual = mismatch.difference.actual
+    owners = (r for r in runs if any(np.may_share_memory(a, actual) for a in arrays_in(r.value)))
+    return next(owners, runs[-1])
 
 
 def _cause_of(mismatch: Mismatch, run: Run) -> Finding | None:

@@ -28,7 +28,7 @@ def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
     __tracebackhide__ = True
     launches = run.trace.launches
     if not launches:
-        raise _no_gpu_work("The answer is right, but no kernel was launched.", None)
+        raise _no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
     if run.disturbed is None:
         return
     if sum(map(_arithmetic, launches)) < arithmetic(*run.arguments):

@@ -1,7 +1,12 @@
 """The ways in which a case can end, other than by passing."""
 
+from typing import TYPE_CHECKING
+
 from grader.model.finding import Finding
 from grader.model.result import Reason
+
+if TYPE_CHECKING:
+    from grader.checks.rubric import Case
 
 
 class Failure(AssertionError):
@@ -12,10 +17,15 @@ class Failure(AssertionError):
         super().__init__(f"[{finding.code}] {place}{finding.message}\n{finding.hint}".strip())
         self.finding = finding
         self.share = share
+        self.cause: Finding | None = None  # of which this is only a symptom
 
 
 class Blocked(Exception):
     """An earlier failure stands in the way, so the points are lost."""
+
+    def __init__(self, message: str, by: "Case | Finding") -> None:
+        super().__init__(message)
+        self.by = by
 
 
 class Unmeasured(Exception):

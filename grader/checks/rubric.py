@@ -8,6 +8,7 @@ import pytest
 
 from grader.checks.outcomes import Blocked, Unmeasured
 from grader.model.errors import UsageError
+from grader.model.finding import Finding
 from grader.model.result import Check, Reason, Status
 
 # Safety runs after method, so that it judges the calls that method checks make too.
@@ -29,6 +30,16 @@ class Case:
     reason: Reason | None = "deselected"
     message: str = "Not selected."
     timed_out: bool = False
+    cause: "Case | Finding | None" = None  # why it was lost
+    is_symptom: bool = False  # its own message is not its cause's
+
+    @property
+    def root_cause(self) -> Finding | None:
+        return self.cause.root_cause if isinstance(self.cause, Case) else self.cause
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.is_replay or self.criterion.group == "speed"
 
     @property
     def stage(self) -> int:
@@ -118,17 +129,17 @@ class Rubric:
         if case.criterion.group == "speed":
             for replay in self._in_stages("replay"):
                 if replay.status == "failed":
-                    raise Blocked(f"On the real GPU, “{replay.criterion.title}” failed.")
+                    raise Blocked(f"On the real GPU, “{replay.criterion.title}” failed.", replay)
         for other in every:
             if other.is_lost:
-                raise Blocked(f"Needs “{other.criterion.title}” first.")
+                raise Blocked(f"Needs “{other.criterion.title}” first.", other)
         for choices in some:
             if not choices:
                 raise Unmeasured(
                     "deselected", "Needs the results checks, which were not collected."
                 )
             if all(other.is_lost for other in choices):
-                raise Blocked("Needs a right result first.")
+                raise Blocked("Needs a right result first.", choices[0])
         undecided = every + [c for cs in some if all(c.status != "passed" for c in cs) for c in cs]
         for other in undecided:
             if other.reason:

@@ -6,22 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from grader.model.finding import Finding
+from grader.model.finding import Finding, Location
 from grader.model.messages import Disturbance, Opaque
 from grader.model.trace import Trace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
+    function: str
     arguments: tuple[Any, ...] = field(repr=False)
     value: Any = field(repr=False)
     trace: Trace = field(repr=False)
     findings: list[Finding]
     changed_arguments: list[str]
+    returned_at: Location | None
     call_ms: float  # by the worker's clock
     round_trip_ms: float  # by ours
     # Calls again with what the kernels write disturbed. Only the virtual GPU can.
     disturbed: Callable[[Disturbance], Any] | None = field(repr=False)
+
+    @property
+    def call(self) -> str:
+        return f"{self.function}({', '.join(map(describe, self.arguments))})"
 
 
 def describe(value: Any) -> str:

@@ -12,9 +12,10 @@ from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.vetting import vetted
 from grader.course.assignment import Assignment
+from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
-from grader.model.finding import MAIN_GUARD_HINT, Finding
+from grader.model.finding import MAIN_GUARD_HINT, SAFETY_CODES, Finding, Location
 from grader.model.limits import Limits
 from grader.model.messages import Call, DeviceKind, Disturbance, Load, Request
 from grader.model.text import plain
@@ -47,7 +48,7 @@ class Runner:
         self.findings: list[Finding] = []  # of every call that counts, finished or not
         self.runs: list[Run] = []
         self.has_gaps = False  # some call could not be watched to its end
-        self._submission = submission
+        self.submission = submission
         self._limits = limits
         self._stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
         self._connect = partial(Connection, sandbox, self._stage, device, limits, hidden)
@@ -62,7 +63,7 @@ class Runner:
         """Returns at once, so that a worker can warm up while others work."""
         if self._connection is None or not self._connection.is_open:
             if not (self._stage / "submission").exists():
-                self._submission.write_to(self._stage / "submission")
+                self.submission.write_to(self._stage / "submission")
                 stage_worker(self._stage)
             self._connection = self._connect()
             self._outputs.append(self._connection.output)
@@ -76,11 +77,13 @@ class Runner:
         self._load()
         answer = self._ask(Call(seconds=self._limits.seconds, timed=timed), arguments)
         run = Run(
+            function=self.function,
             arguments=arguments,
             value=answer.value,
             trace=answer.reply.trace,
-            findings=answer.reply.findings,
+            findings=list(map(self.vetted, answer.reply.findings)),
             changed_arguments=[plain(name, 80) for name in answer.reply.changed_arguments[:20]],
+            returned_at=answer.reply.returned_at,
             call_ms=answer.reply.call_ms,
             round_trip_ms=answer.round_trip_ms,
             disturbed=partial(self._call_disturbed, arguments) if self._can_disturb else None,
@@ -89,8 +92,14 @@ class Runner:
             self.runs.append(run)
         return run
 
+    def line_that_changes(self, arguments: tuple[Any, ...]) -> Location | None:
+        """Calls again, to see during which line an argument changes."""
+        self._load()
+        request = Call(seconds=self._limits.seconds, watch_arguments=True)
+        return self.start().ask(request, arguments).reply.changed_at
+
     def vetted(self, finding: Finding) -> Finding:
-        return vetted(finding, self._submission.line)
+        return vetted(finding, self.submission.line)
 
     @property
     def printed_bytes(self) -> int:
@@ -112,14 +121,15 @@ class Runner:
         if self._obstacle:
             raise self._obstacle
         try:
-            if self._submission.problem:
-                raise Failure(self._submission.problem)
+            if self.submission.problem:
+                raise Failure(self.submission.problem)
             self.start().device_name()
             if not self._is_loaded:
                 self._import()
                 self._is_loaded = True
-        except Failure:
-            self._obstacle = Blocked("The submission could not be loaded.")
+        except Failure as failure:
+            finding = self.vetted(failure.finding)
+            self._obstacle = Blocked("The submission could not be loaded.", finding)
             raise
         except (Unmeasured, GraderFault) as error:
             self._obstacle = error
@@ -127,7 +137,10 @@ class Runner:
 
     def _import(self) -> None:
         """All of the top-level code if it is light, and otherwise what the function needs."""
-        load = partial(Load, file=self._submission.entry, function=self.function)
+        given = self.submission
+        load = partial(
+            Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
+        )
         if not self.is_pruned:
             try:
                 self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE))
@@ -153,13 +166,18 @@ class Runner:
             error = Finding(code="crash", message="The record of this call has been tampered with.")
         if error is None:
             return answer
+        error = notebook.excused(error, self.submission.skipped)
         if error.code == "unsupported":
             self.has_gaps = True
             raise Unmeasured("unsupported", plain(error.message), self.vetted(error))
         if error.code == "out-of-memory" and "limit" not in error.message:
             named = postmortem.out_of_memory(self._limits, error.message)
             error = msgspec.structs.replace(error, message=named.message, hint=named.hint)
-        raise Failure(self.vetted(error))
+        failure = Failure(self.vetted(error))
+        if error.message.startswith("AssertionError"):  # the student's own check saw it too
+            unsafe = (item for item in answer.reply.findings if item.code in SAFETY_CODES)
+            failure.cause = next(map(self.vetted, unsafe), None)
+        raise failure
 
     def _call_disturbed(self, arguments: tuple[Any, ...], how: Disturbance) -> Any:
         """The value, or None if the disturbance was enough to break the call."""

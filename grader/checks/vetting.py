@@ -5,10 +5,17 @@ from collections.abc import Callable
 import msgspec
 
 from grader.model.finding import Finding
+from grader.model.script import split_cell_name
 from grader.model.text import plain
 
 # The text of a file's line, or None if there is no such line.
 LineAt = Callable[[str, int], str | None]
+
+
+def with_cell(finding: Finding) -> Finding:
+    """For the reader, a cell no longer passes for a file."""
+    file, cell = split_cell_name(finding.file or "")
+    return msgspec.structs.replace(finding, file=file, cell=cell) if cell else finding
 
 
 def vetted(finding: Finding, line_at: LineAt) -> Finding:
@@ -18,6 +25,10 @@ def vetted(finding: Finding, line_at: LineAt) -> Finding:
     related_source = line_at(*finding.related) if finding.related else None
     return msgspec.structs.replace(
         finding,
+        cell=msgspec.UNSET,
+        lost=msgspec.UNSET,
+        checks=msgspec.UNSET,
+        repeat=msgspec.UNSET,
         code=plain(finding.code, 40),
         file=None if line_at(file, 1) is None else plain(file),
         line=None if source is None else finding.line,

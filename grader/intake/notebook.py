@@ -1,16 +1,17 @@
 """A Jupyter or Colab notebook as plain Python, cell by cell, with every line where it was."""
 
 import ast
-import json
+import posixpath
 import re
 import warnings
 from typing import NamedTuple
 
 import msgspec
 
+from grader.intake import encoding
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
-from grader.model.script import Cell, cell_name
+from grader.model.script import Cell, Origin, cell_name
 
 # A line for IPython: `%magic rest`, `!command`, either of them assigned, or a request for help.
 _SPECIAL = re.compile(
@@ -20,6 +21,7 @@ _SPECIAL = re.compile(
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)")
 _OPTIONS = re.compile(r"\s*(?:-[nrp]\s*\d+\s+|--?[a-zA-Z][\w-]*\s+)*")
 _WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that they are given
+_COLAB_FOLDER = "/content/"
 _HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config"}
 _SHELL = "This is for the shell, so it was not run."
 _MAGIC = "This is for IPython, so it was not run."
@@ -28,19 +30,58 @@ _MISSING = {"FileNotFoundError", "ModuleNotFoundError", "ImportError", "OSError"
 _CONSEQUENCES = {_SHELL: _MISSING, _MAGIC: _MISSING | {"NameError"}}
 
 
+class Write(NamedTuple):
+    """A cell that begins with %%writefile."""
+
+    cell: str
+    first_line: int
+    path: str
+    appends: bool
+    text: str
+
+    @property
+    def python(self) -> str:
+        opened = f"open({self.path!r}, {'a' if self.appends else 'w'!r}, encoding='utf-8')"
+        return f"with {opened} as _: _.write({self.text!r})"
+
+
 class Notebook(NamedTuple):
     cells: list[Cell]
     shown: dict[str, str]  # each cell's text as the student wrote it, by name
     skipped: list[Finding]
+    writes: list[Write]
+
+    def written_files(self, folder: str) -> tuple[dict[str, str], dict[str, list[Origin]]]:
+        """The text of each file that it writes, and which cells that text stands in."""
+        texts: dict[str, str] = {}
+        origins: dict[str, list[Origin]] = {}
+        for write in self.writes:
+            path = posixpath.normpath(write.path.removeprefix(_COLAB_FOLDER))
+            is_outside = path.startswith(("/", ".."))
+            name = posixpath.join(folder, posixpath.basename(path) if is_outside else path)
+            if posixpath.basename(name) in ("", ".", ".."):
+                continue
+            if not (write.appends and name in texts):
+                texts[name], origins[name] = "", []
+            origins[name].append(Origin(texts[name].count("\n") + 1, write.cell, write.first_line))
+            texts[name] += write.text
+        return texts, origins
+
+
+def defines(text: str, function: str) -> bool:
+    """Whether a cell seems to bind this name. It serves only to choose what to run."""
+    return bool(re.search(rf"^\s*def {function}\b|^{function}\s*=", text, re.MULTILINE))
 
 
 def read(name: str, content: bytes) -> Notebook:
-    notebook = Notebook([], {}, [])
+    notebook = Notebook([], {}, [], [])
     for number, text in enumerate(_code_cells(name, content), 1):
         if text.strip():
             cell = cell_name(name, number)
             notebook.shown[cell] = text
-            source, skipped_lines = _as_python(text)
+            write = _as_write(cell, text)
+            notebook.writes.extend([write] if write else [])
+            source, skipped_lines = (write.python, []) if write else _as_python(text)
             notebook.cells.append(Cell(cell, source))
             notebook.skipped.extend(_skipped(cell, *line) for line in skipped_lines)
     return notebook
@@ -52,7 +93,7 @@ def _code_cells(name: str, content: bytes) -> list[str]:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            text = content.decode(json.detect_encoding(content))
+            text = encoding.decoded(content)
             cells = nbformat.convert(nbformat.reader.reads(text), 4).cells  # type: ignore[no-untyped-call]
         sources = [cell.source if cell.cell_type == "code" else "" for cell in cells]
         return [source.replace("\r\n", "\n") for source in sources]
@@ -61,16 +102,24 @@ def _code_cells(name: str, content: bytes) -> list[str]:
         raise UsageError(f"{name} is not a notebook that Jupyter could open: {reason}") from error
 
 
+def _as_write(cell: str, text: str) -> Write | None:
+    lines = text.split("\n")
+    first = next(n for n, line in enumerate(lines) if line.strip())
+    magic = _CELL_MAGIC.fullmatch(lines[first])
+    if not magic or magic[1] not in ("writefile", "file"):
+        return None
+    words = magic[2].split()
+    path = " ".join(word for word in words if word not in ("-a", "--append")).strip("\"'")
+    appends, body = "-a" in words or "--append" in words, "\n".join(lines[first + 1 :]) + "\n"
+    return Write(cell, first + 2, path, appends, body) if path else None
+
+
 def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
     """The cell, and the lines that are left out, each with the reason."""
     lines, skipped = text.split("\n"), list[tuple[int, str]]()
     first = next(n for n, line in enumerate(lines) if line.strip())
     if magic := _CELL_MAGIC.fullmatch(lines[first]):
         name, words = magic[1], magic[2].split()
-        if name in ("writefile", "file") and words:
-            mode = "a" if {"-a", "--append"}.intersection(words) else "w"
-            path, body = words[-1].strip("\"'"), "\n".join(lines[first + 1 :]) + "\n"
-            return f"with open({path!r}, {mode!r}, encoding='utf-8') as _: _.write({body!r})", []
         if name not in _WRAPPERS:
             return "", [(first + 1, _MAGIC)]
         if name == "capture" and any(not word.startswith("-") for word in words):

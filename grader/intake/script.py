@@ -1,10 +1,9 @@
 """Reads a script or a notebook that is to be run whole."""
 
-import importlib.util
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.intake import notebook
+from grader.intake import encoding, notebook
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import Cell
@@ -32,19 +31,13 @@ def read(path: Path) -> Script:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     if path.suffix.lower() == ".ipynb":
-        script = Script(path, *notebook.read(path.name, content))
+        book = notebook.read(path.name, content)
+        script = Script(path, book.cells, book.shown, book.skipped)
     elif path.suffix.lower() in (".py", ""):
-        text = _decoded(path, content)
+        text = encoding.decoded(content)
         script = Script(path, [Cell(path.name, text)], {path.name: text})
     else:
         raise UsageError(f"{path} is neither a Python script (.py) nor a notebook (.ipynb).")
     if sum(len(cell.source) for cell in script.cells) > MAX_CODE_CHARACTERS:
         raise UsageError(f"{path} holds over {MAX_CODE_CHARACTERS >> 20} MB of code.")
     return script
-
-
-def _decoded(path: Path, content: bytes) -> str:
-    try:
-        return importlib.util.decode_source(content)
-    except (SyntaxError, ValueError, LookupError) as error:
-        raise UsageError(f"Python cannot read {path} as text. Save it as UTF-8.") from error

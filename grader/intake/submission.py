@@ -1,30 +1,35 @@
-"""Reads a submission from a folder or a file."""
+"""Reads a submission from a folder, a file, an archive or a notebook."""
 
-import contextlib
-import difflib
-import importlib.util
-import os
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from grader.intake import choice, encoding, listing, notebook
+from grader.intake.listing import Listing
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
+from grader.model.script import Origin
 
 MAX_FILES = 500
 MAX_BYTES = 10 << 20
-MAX_FOLDERS = 2000
-
-_CODE_SUFFIXES = {".py", ".cu", ".cuh", ".h", ".ptx", ".cl"}
-_DATA_SUFFIXES = {".json", ".toml", ".ini", ".cfg", ".yaml", ".yml", ".txt"}
-_MAX_DATA_FILE_BYTES = 256 << 10  # settings; a larger one is a data set, and is left out
-_SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages"}
+MAX_NESTING = 2  # archives inside archives
+_MAX_ARCHIVES = 5  # opened at each level
+_MAX_NAME_BYTES = 240  # file systems take 255, and a cell's number is added
 
 
 @dataclass(frozen=True)
 class Submission:
-    entry: str  # the file that defines the function
-    files: dict[str, bytes]
+    entry: str  # the file or the notebook that defines the function
+    files: dict[str, bytes]  # all UTF-8, with line feeds
     problem: Finding | None = None  # why it cannot be run
+    advice: list[Finding] = field(default_factory=list)
+    # The rest is for a notebook.
+    cells: list[str] = field(default_factory=list)  # among the files, to run in place of the entry
+    shown: dict[str, str] = field(default_factory=dict)  # each cell as the student wrote it
+    origins: dict[str, list[Origin]] = field(default_factory=dict)  # of the files that cells write
+    skipped: list[Finding] = field(default_factory=list)  # lines for the shell or for IPython
 
     def write_to(self, folder: Path) -> None:
         folder.mkdir()
@@ -32,108 +37,135 @@ class Submission:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 
+    def sources(self) -> dict[str, str]:
+        """The text of every file and cell that a finding can name."""
+        own = (name for name in self.files if name not in self.origins)
+        return {name: encoding.decoded(self.files[name]) for name in own} | self.shown
+
     def line(self, file: str, number: int) -> str | None:
         """The text of a line, or None if there is no such line."""
-        return line_of(self.files[file], number) if file in self.files else None
+        content = self.shown.get(file) or self.files.get(file)
+        return None if content is None else line_of(content, number)
 
 
 def line_of(content: bytes | str, number: int) -> str | None:
-    text = content if isinstance(content, str) else content.decode(errors="replace")
-    if isinstance(content, bytes):
-        with contextlib.suppress(SyntaxError, ValueError, LookupError):
-            text = importlib.util.decode_source(content)
-    lines = text.split("\n")
+    lines = (content if isinstance(content, str) else encoding.decoded(content)).split("\n")
     return lines[number - 1] if 1 <= number <= len(lines) else None
 
 
 def read_with_neighbours(path: Path) -> Submission:
     """The source files in a script's folder."""
-    try:
-        return Submission(path.name, _collect(path.resolve().parent, path.name, ()))
-    except OSError as error:
-        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    with _readable():
+        folder = path.resolve().parent
+        return Submission(path.name, _sources(folder, listing.of_folder(folder), path.name))
 
 
-def read(path: Path, entry: str, hidden: tuple[Path, ...] = ()) -> Submission:
+def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = "") -> Submission:
     """`entry` is the file that the assignment asks for. Folders in `hidden` are left out."""
-    try:
+    with _readable():
         if path.is_dir():
-            if not (path / entry).is_file():
-                return Submission(entry, {}, _missing(path, entry))
-            return Submission(entry, _with_entry(path, entry, hidden))
+            files = listing.of_folder(path, hidden)
+            if (path / entry).is_file() and entry not in files and (path / entry).is_symlink():
+                raise UsageError(
+                    f"{path / entry} is a link to a file outside its folder. Copy it there."
+                )
+            return _found_in(path, files, entry, function)
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
-        if path.suffix.lower() != ".py":
-            raise UsageError(f"{path} is not a Python file. Give {entry} or its folder.")
-        if path.name == entry:
-            return Submission(
-                entry, _with_entry(path.resolve().parent, path.resolve().name, hidden)
+        if listing.is_archive(path.name):
+            files = listing.of_archive(str(path), listing.of_file(path))
+            return _found_in(path, files, entry, function)
+        if not path.name.lower().endswith((".py", ".py.txt", ".ipynb")):
+            raise UsageError(
+                f"{path} is not a Python file, a notebook, a zip or a tar. "
+                f"Give {entry} or its folder."
             )
+        is_named_right = path.stem.lower() == Path(entry).stem.lower()
         # Under another name, its neighbours may be other students' work.
-        _require_small(path, 1, path.stat().st_size)
-        return Submission(path.name, {path.name: path.read_bytes()})
+        files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else {}
+        name = path.resolve().name if is_named_right else path.name
+        return _submission(path, files | {name: listing.of_file(path)}, name, entry, function)
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _with_entry(folder: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, bytes]:
-    files = _collect(folder, entry, hidden)
-    if entry not in files:
-        raise UsageError(f"{folder / entry} is a link to a file outside its folder. Copy it there.")
-    return files
+def _found_in(path: Path, files: Listing, entry: str, function: str) -> Submission:
+    chosen, finding = choice.choose(files, entry, function)
+    for _ in range(MAX_NESTING):
+        if chosen or not any(map(listing.is_archive, files)):
+            break
+        files = _with_archives_opened(files)
+        chosen, finding = choice.choose(files, entry, function)
+    if chosen is None:
+        return Submission(entry, {}, finding)
+    submission = _submission(path, files, chosen, entry, function)
+    return replace(submission, advice=[finding] if finding else [])
 
 
-def _collect(folder: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, bytes]:
-    root = folder.resolve()
-    off_limits = {path.resolve() for path in hidden}
-    files: dict[str, bytes] = {}
-    total = 0
-    for visited, (name, folders, names) in enumerate(os.walk(root)):
-        here = Path(name)
-        if visited == MAX_FOLDERS:
-            raise UsageError(f"{folder} holds over {MAX_FOLDERS} folders. Move {entry} to its own.")
-        folders[:] = sorted(
-            child
-            for child in folders
-            if not child.startswith(".")
-            and child not in _SKIPPED_FOLDERS
-            and here / child not in off_limits
-            and not os.path.exists(here / child / "pyvenv.cfg")
-        )
-        for path in (here / child for child in sorted(names)):
-            # A link could lead to a reference or to somebody else's work.
-            if path.is_file() and path.resolve().is_relative_to(root) and _is_wanted(path):
-                total += path.stat().st_size
-                _require_small(folder, len(files) + 1, total)
-                files[path.relative_to(root).as_posix()] = path.read_bytes()
-    return files
+def _with_archives_opened(files: Listing) -> Listing:
+    """Each passes for a folder of its own name."""
+    opened = {name: item for name, item in files.items() if not listing.is_archive(name)}
+    for name in list(filter(listing.is_archive, files))[:_MAX_ARCHIVES]:
+        members = listing.of_archive(name, files[name])
+        opened |= {f"{name}/{member}": item for member, item in members.items()}
+    return opened
 
 
-def _is_wanted(path: Path) -> bool:
-    if path.name.startswith("."):
-        return False
-    if path.suffix in _DATA_SUFFIXES:
-        return path.stat().st_size <= _MAX_DATA_FILE_BYTES
-    return path.suffix in _CODE_SUFFIXES
+def _submission(path: Path, files: Listing, chosen: str, entry: str, function: str) -> Submission:
+    sources = _sources(path, files, chosen)
+    if not listing.is_notebook(chosen):
+        return Submission(chosen, sources)
+    book = notebook.read(chosen, listing.read_packed(chosen, files[chosen]))
+    written, origins = book.written_files(posixpath.dirname(chosen))
+    writing = {write.cell for write in book.writes}
+    cells = {cell.name: cell.source for cell in book.cells if cell.name not in writing}
+    sources |= {name: encoding.as_utf8(text) for name, text in (cells | written).items()}
+    _require_storable(path, {name: len(content) for name, content in sources.items()})
+    # A file that the notebook writes under the assignment's name is what it hands in.
+    named = [name for name in written if posixpath.basename(name).lower() == entry.lower()]
+    if not named and not any(notebook.defines(text, function) for text in cells.values()):
+        named = [name for name in written if notebook.defines(written[name], function)]
+    problem = None
+    if not named and not cells:
+        problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")
+    return Submission(
+        named[-1] if named else chosen,
+        sources,
+        problem,
+        cells=[] if named else list(cells),
+        shown=book.shown,
+        origins=origins,
+        skipped=[] if named else book.skipped,
+    )
 
 
-def _require_small(path: Path, files: int, nbytes: int) -> None:
-    if files > MAX_FILES or nbytes > MAX_BYTES:
+def _sources(path: Path, files: Listing, chosen: str) -> dict[str, bytes]:
+    sizes = {
+        name: item.size
+        for name, item in files.items()
+        if listing.is_source(name, item.size) or (name == chosen and not listing.is_notebook(name))
+    }
+    folder = posixpath.dirname(chosen)
+    if folder and (len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES):
+        sizes = {name: size for name, size in sizes.items() if name.startswith(f"{folder}/")}
+    _require_storable(path, sizes)
+    return {name: encoding.as_utf8(encoding.decoded(files[name].read())) for name in sizes}
+
+
+def _require_storable(path: Path, sizes: dict[str, int]) -> None:
+    if len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES:
         raise UsageError(
             f"{path} is over the limit of {MAX_FILES} source files or {MAX_BYTES >> 20} MB. "
             "Keep the submission in a folder of its own."
         )
-
-
-def _missing(folder: Path, entry: str) -> Finding:
-    names = {path.name.lower(): path.name for path in sorted(folder.iterdir()) if path.is_file()}
-    scripts = [name for name in names if name.endswith(".py")]
-    close = difflib.get_close_matches(entry.lower(), names, n=1) or scripts[: len(scripts) == 1]
-    nested = sorted(path.parent.name for path in folder.glob(f"*/{entry}"))
-    if nested:
-        hint = f"There is one in the folder {nested[0]}. Grade that folder."
-    elif close:
-        hint = f"There is a file called {names[close[0]]}. If that is it, rename it."
-    else:
-        hint = "Run grade in the folder that holds it, or name the folder. `grade init` writes one."
-    return Finding(code="missing-file", message=f"The submission has no file {entry}.", hint=hint)
+    folders = {str(parent) for name in sizes for parent in Path(name).parents}
+    for name in sizes:
+        is_long = len(name.encode(errors="replace")) > _MAX_NAME_BYTES
+        if is_long or name in folders or "\0" in name:
+            raise UsageError(f"{path} holds a file whose name cannot be used: {name[:60]!r}.")

@@ -48,3 +48,12 @@ class LineCost(msgspec.Struct, kw_only=True):
     def divergence(self) -> float:
         """The share of branches at which a warp's lanes went both ways."""
         return self.divergent_branches / (self.branches or 1)
+
+
+class LineStores(msgspec.Struct, kw_only=True):
+    """A line's stores to device or mapped memory."""
+
+    kernel: str
+    where: Location | None = None
+    count: float = 0  # by all threads
+    rewritten: float = 0  # the share that went to the cell of that thread's store before

@@ -30,6 +30,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     source: str = ""  # the text of that line
     related: Location | None = None  # the other half of a race or a missing wait
     related_source: str = ""
+    # What it costs in a graded result, with all that it blocks.
+    lost: float | msgspec.UnsetType = msgspec.UNSET
+    checks: tuple[str, ...] | msgspec.UnsetType = msgspec.UNSET
+    repeat: str | msgspec.UnsetType = msgspec.UNSET  # a shell command
 
     def at(self, where: Location | None) -> Self:
         if where is None:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from grader.model.finding import Finding
-from grader.model.script import Activity, Cell
+from grader.model.finding import Finding, Location
+from grader.model.script import Activity, Cell, Origin
 from grader.model.trace import Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu"]
@@ -52,6 +52,8 @@ class Load(Request):
     file: str
     function: str
     pruned: bool = False  # run only the top-level statements that the function needs
+    cells: list[str] = []  # files to run one after the other, in place of a notebook
+    origins: dict[str, list[Origin]] = {}
 
 
 class Call(Request):
@@ -59,6 +61,7 @@ class Call(Request):
 
     disturb: Disturbance = None
     timed: bool = False
+    watch_arguments: bool = False  # find the line that changes one, which is slow
 
 
 class Execute(Request):
@@ -82,4 +85,6 @@ class Reply(msgspec.Struct, kw_only=True):
     fault: str | None = None  # the worker itself failed
     call_ms: float = 0.0
     changed_arguments: list[str] = []
+    changed_at: Location | None = None
+    returned_at: Location | None = None
     activity: Activity | None = None  # in place of a script's trace, which may be very long

@@ -1,7 +1,7 @@
 """What `grade run` found: the content of its JSON."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -21,6 +21,14 @@ class Cell(msgspec.Struct):
 
     name: str  # the file's, or what `cell_name` gives
     source: str
+
+
+class Origin(NamedTuple):
+    """From this line on, a file's text is that of a notebook's cell."""
+
+    line: int
+    cell: str
+    cell_line: int
 
 
 def cell_name(notebook: str, number: int) -> str:

@@ -1,10 +1,10 @@
 """What one call did on a device, whichever device and library it used."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from grader.model.costs import LineCost
+from grader.model.costs import LineCost, LineStores
 from grader.model.finding import Location
 
 Direction = Literal["h2d", "d2h", "d2d", "fill"]
@@ -104,11 +104,21 @@ class Timestamp(Operation):
 AnyOperation = Compile | Allocate | Copy | Launch | Record | Wait | Reading | Timestamp
 
 
+class ClockRead(NamedTuple):
+    """The student's code looked at the host's clock."""
+
+    after: int  # so many operations
+    where: Location
+
+
 class Trace(msgspec.Struct):
     """Operations in the order in which the host issued them."""
 
     operations: list[AnyOperation] = []
-    costs: list[LineCost] = []  # only the virtual GPU counts these
+    # Only the virtual GPU fills in the rest.
+    costs: list[LineCost] = []
+    stores: list[LineStores] = []
+    clock_reads: list[ClockRead] = []
 
     @property
     def launches(self) -> list[Launch]:

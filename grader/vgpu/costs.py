@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.costs import LineCost
+from grader.model.costs import LineCost, LineStores
 from grader.model.finding import Location
 from grader.model.trace import Dim3
 from grader.vgpu import lockstep
@@ -25,6 +25,7 @@ _MAX_ACCOUNTS = 8  # for one kernel; later launches are taken to be like the las
 _MEASURES = (
     *("device_requests", "sectors", "needed_sectors", "bus_bytes"),
     *("shared_requests", "passes", "needed_passes", "branches", "divergent_branches"),
+    *("stores", "rewrites"),
 )
 
 
@@ -71,7 +72,16 @@ class Account:
 
         np.add.at(self._lanes, probes, lanes)
         widths = np.array([probe.width for probe in self._program.meters.probes])[probes]
-        values = np.sort(values % (1 << layout.TAG_SHIFT), axis=1)
+        is_store = np.array([probe.is_store for probe in self._program.meters.probes])[probes]
+        values %= 1 << layout.TAG_SHIFT
+        by_probe = np.argsort(probes, kind="stable")
+        is_rewrite = np.zeros(len(probes), bool)
+        is_rewrite[by_probe[1:]] = (np.diff(probes[by_probe]) == 0) & (
+            np.diff(values[by_probe], axis=0) == 0
+        ).all(axis=1)
+        add(is_store & (values[:, 0] >= 1 << 32), stores=lanes, rewrites=lanes * is_rewrite)
+
+        values = np.sort(values, axis=1)
         first = values[:, 0]
         add(widths == 0, branches=1, divergent_branches=first != values[:, -1])
 
@@ -112,18 +122,24 @@ class Ledger:
             accounts[likeness] = Account(program, self._memory)
         return accounts.get(likeness) or next(reversed(accounts.values()))
 
-    def costs(self) -> list[LineCost]:
+    def totals(self) -> tuple[list[LineCost], list[LineStores]]:
         kernels: dict[str, dict[Location | None, defaultdict[str, Any]]] = {}
         for program, accounts in self._accounts.items():
             lines = kernels.setdefault(program.name, defaultdict(lambda: defaultdict(int)))
             for account in accounts.values():
                 account.add_to(lines)
-        return [
-            LineCost(kernel=name, where=where, **lines[where])
-            for name, lines in kernels.items()
-            for where in sorted(lines, key=lambda where: where or ("", 0))
-            if any(lines[where].values())
-        ]
+        costs, stores = [], []
+        for name, lines in kernels.items():
+            for where in sorted(lines, key=lambda where: where or ("", 0)):
+                count, rewrites = lines[where].pop("stores", 0), lines[where].pop("rewrites", 0)
+                if count:
+                    share = rewrites / count
+                    stores.append(
+                        LineStores(kernel=name, where=where, count=count, rewritten=share)
+                    )
+                if any(lines[where].values()):
+                    costs.append(LineCost(kernel=name, where=where, **lines[where]))
+        return costs, stores
 
 
 def _is_new(rows: NDArray[np.int64]) -> NDArray[np.bool_]:

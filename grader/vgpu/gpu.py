@@ -69,7 +69,7 @@ class VirtualGpu:
         return self.timeline.trace
 
     def trace_with_costs(self) -> Trace:
-        return Trace(self.trace.operations, self._ledger.costs())
+        return Trace(self.trace.operations, *self._ledger.totals())
 
     def begin(self, *, disturb: Disturbance = None) -> None:
         """Start a new trace. With `disturb`, the host sees what kernels write changed."""

@@ -47,7 +47,7 @@ class Leaks:
 
     def _report_alone(self, finding: Finding) -> None:
         """Beside another error it is likely a symptom."""
-        if not self._gpu.findings:
+        if not any(finding.severity == "error" for finding in self._gpu.findings):
             self._gpu.report(finding)
 
     def _note_download(self, span: Span) -> None:

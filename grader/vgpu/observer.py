@@ -64,6 +64,8 @@ class Observer:
             case Event.STRAY_READ | Event.STRAY_WRITE:
                 verb = "read" if event is Event.STRAY_READ else "wrote"
                 self._once(self._stray(verb, site, first, second))
+            case Event.WRAPPED_INDEX:
+                self._once(self._wrapped(site, first))
             case Event.MISALIGNED:
                 self._once(self._misaligned(site, first, second))
             case Event.FAILED_ASSERTION:
@@ -117,7 +119,7 @@ class Observer:
     def _stray(self, verb: str, site: int, address: int, width: int) -> Finding:
         name, who = self._array_name(address), self._who()
         hint = "Work out the largest index that each thread can reach, and what guards it."
-        if tag := address >> layout.TAG_SHIFT:
+        if tag := address >> layout.TAG_SHIFT & layout.TAGS:
             notes = self._core.array("stray_notes", ctypes.c_int64, layout.TAGS, 4)
             index, extent, axis, axes = map(int, notes[(tag - 1) % layout.TAGS])
             index -= extent if index < 0 else 0  # as written, before it was wrapped
@@ -141,6 +143,15 @@ class Observer:
         else:
             message = f"{who} {verb} memory that is not allocated, or that has been freed."
         return Finding(code="out-of-bounds", message=message, hint=hint).at(self._place(site))
+
+    def _wrapped(self, site: int, address: int) -> Finding:
+        return Finding(
+            code="negative-index",
+            severity="advice",
+            message=f"{self._who()} used a negative index into {self._array_name(address)}. "
+            "Numba counts that from the end, so it reached the far side of the array.",
+            hint="Is that meant? In CUDA C the same access would leave the array.",
+        ).at(self._place(site))
 
     def _misaligned(self, site: int, address: int, width: int) -> Finding:
         return Finding(

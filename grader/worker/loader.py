@@ -15,8 +15,14 @@ from types import ModuleType
 from typing import Any
 
 from grader.model.finding import Finding
+from grader.model.messages import Load
 from grader.worker.locator import StudentFiles
 from grader.worker.pruning import bound_names, needed
+
+# What a cell that does not parse seems to bind.
+_BINDING = re.compile(r"^(?:def |class |(?=\w+ *=))(\w+)", re.MULTILINE)
+
+_Statements = dict[ast.stmt, tuple[str, int]]  # each with its file and its compiler flags
 
 
 class MissingFunction(Exception):
@@ -32,22 +38,26 @@ class Program:
     that the function does not need.
     """
 
-    def __init__(self, files: StudentFiles, file: str, function: str, *, pruned: bool) -> None:
+    def __init__(self, files: StudentFiles, request: Load) -> None:
         self.skipped: list[tuple[set[str], BaseException]] = []  # names it would bind, and why
-        self._file = file
-        self._wanted = {function} if pruned else None
-        path = files.folder / file
+        self._file = request.file
+        self._wanted = {request.function} if request.pruned else None
+        cells = [files.folder / name for name in request.cells]
+        path = cells[0] if cells else files.folder / request.file
+        files.origins = request.origins
         _forget_modules(files)
         # Last on the path, so that a file called numba.py shadows nothing.
-        if str(files.folder) not in sys.path:
-            sys.path.append(str(files.folder))
+        sys.path += [str(item) for item in (path.parent, files.folder) if str(item) not in sys.path]
         sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, _HelperFinder)]
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _HelperFinder(files, self))
         self._module = ModuleType(path.stem if path.stem not in sys.modules else "submission")
         self._module.__file__ = str(path)
         sys.modules[self._module.__name__] = self._module
         sys.argv = [path.name]
-        self.run(self._module)
+        if cells:
+            self._execute(self._module, self._statements_of_cells(cells, files))
+        else:
+            self.run(self._module)
 
     def function(self, name: str) -> Callable[..., Any]:
         found: object = getattr(self._module, name, None)
@@ -79,12 +89,23 @@ class Program:
         return next(exact, None) or next(starred, None)
 
     def run(self, module: ModuleType) -> None:
-        path = str(module.__file__)
-        tree = ast.parse(Path(path).read_bytes(), path)
-        # As a whole first: some syntax errors show only here.
-        whole = compile(tree, path, "exec", dont_inherit=True)
-        flags = whole.co_flags & __future__.annotations.compiler_flag
-        for statement in tree.body if self._wanted is None else needed(tree.body, self._wanted):
+        self._execute(module, _statements(Path(str(module.__file__))))
+
+    def _statements_of_cells(self, cells: list[Path], files: StudentFiles) -> _Statements:
+        """As in Jupyter, a cell that does not parse stops only itself."""
+        statements: _Statements = {}
+        for path in cells:
+            files.add_text(files.relative(str(path)), path.read_text())
+            try:
+                statements |= _statements(path)
+            except SyntaxError as error:
+                self.skipped.append((set(_BINDING.findall(path.read_text())), error))
+        return statements
+
+    def _execute(self, module: ModuleType, statements: _Statements) -> None:
+        body = list(statements)
+        for statement in body if self._wanted is None else needed(body, self._wanted):
+            path, flags = statements[statement]
             code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
             try:
                 exec(code, vars(module))
@@ -110,6 +131,14 @@ class _HelperFinder(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         self._program.run(module)
+
+
+def _statements(path: Path) -> _Statements:
+    tree = ast.parse(path.read_bytes(), str(path))
+    # As a whole first: some syntax errors show only here.
+    whole = compile(tree, str(path), "exec", dont_inherit=True)
+    flags = whole.co_flags & __future__.annotations.compiler_flag
+    return dict.fromkeys(tree.body, (str(path), flags))
 
 
 def _missing_name(error: BaseException) -> str | None:

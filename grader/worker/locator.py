@@ -12,9 +12,10 @@ from pathlib import Path
 from types import FrameType
 
 from grader.model.finding import Location
+from grader.model.script import Origin
 from grader.worker import embedded
 
-_KERNEL_SUFFIXES = {".cu", ".cuh", ".h", ".cl", ".txt"}
+_KERNEL_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".c", ".cl", ".ocl", ".txt"}
 # A script may lie in a home folder, so the search for its kernel files is bounded.
 _MAX_FOLDERS = 100
 _MAX_FILES = 200
@@ -25,6 +26,7 @@ _OWN_PACKAGE = f"{Path(__file__).parent.parent}/"
 class StudentFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.origins: dict[str, list[Origin]] = {}  # of the files that a notebook writes
         self._prefix = f"{folder}/".replace("//", "/")
         self._texts: dict[str, dict[int, Location]] = {}
         self._lines: dict[str, list[embedded.Line]] = {}  # by file
@@ -46,11 +48,11 @@ class StudentFiles:
 
     def resolve(self, path: str, line: int) -> Location | None:
         if (text := self._texts.get(path.rpartition("/")[2])) is not None:
-            return text.get(line)
+            return self._as_written(text[line]) if line in text else None
         name = path.removeprefix(self._prefix)
         # Compilers put the working folder in front of made-up names such as <string>.
         is_real = self._is_own(path) and (name in self._cells or self._is_file(path))
-        return Location(name, line) if is_real else None
+        return self._as_written(Location(name, line)) if is_real else None
 
     def here(self) -> Location | None:
         frame: FrameType | None = sys._getframe()
@@ -66,6 +68,12 @@ class StudentFiles:
 
     def relative(self, text: str) -> str:
         return text.replace(self._prefix, "")
+
+    def _as_written(self, where: Location) -> Location:
+        for origin in reversed(self.origins.get(where.file, ())):
+            if origin.line <= where.line:
+                return Location(origin.cell, origin.cell_line + where.line - origin.line)
+        return where
 
     def _is_file(self, path: str) -> bool:
         if path not in self._files and os.path.isfile(path):
@@ -85,7 +93,7 @@ class StudentFiles:
             name = self.relative(str(path))
             with contextlib.suppress(OSError):
                 if name not in self._lines and path.stat().st_size <= _MAX_FILE_BYTES:
-                    is_python = path.suffix == ".py"
+                    is_python = path.suffix.lower() == ".py" or name.lower().endswith(".py.txt")
                     self._lines[name] = embedded.lines_of(name, path.read_bytes(), is_python)
         return [line for lines in self._lines.values() for line in lines]
 
@@ -95,4 +103,4 @@ class StudentFiles:
                 n for n in folders if n[0] != "." and self._is_own(f"{folder}/{n}/")
             )
             paths = (Path(folder, name) for name in sorted(names))
-            yield from (p for p in paths if p.suffix in _KERNEL_SUFFIXES and p.is_file())
+            yield from (p for p in paths if p.suffix.lower() in _KERNEL_SUFFIXES and p.is_file())

@@ -2,12 +2,12 @@
 
 import inspect
 import os
-import shutil
 import sys
 import time
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,6 +17,7 @@ import numpy as np
 from grader.model import wire
 from grader.model.finding import MAIN_GUARD_HINT, Finding
 from grader.model.messages import AnyRequest, Call, Execute, Load, Reply
+from grader.worker import own_files, plots, watching
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
 from grader.worker.explain import explain
@@ -60,8 +61,7 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
 class _Server:
     def __init__(self, device_kind: str, files: StudentFiles) -> None:
         self._files = files
-        if not os.environ.get("GRADE_IN_PLACE"):
-            _copy_into_working_folder(files.folder)
+        self._is_settled = False
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
         self._program: Program | None = None
@@ -75,6 +75,8 @@ class _Server:
             elif isinstance(request, Execute):
                 from grader.worker.script import execute
 
+                if not os.environ.get("GRADE_IN_PLACE"):
+                    own_files.copy_into_working_folder(self._files.folder)
                 execute(request, self._files, reply)
             else:
                 value = self._call(request, arguments, reply)
@@ -90,6 +92,10 @@ class _Server:
 
     def _load(self, request: Load, reply: Reply) -> None:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
+        if not self._is_settled:
+            self._is_settled = True
+            own_files.settle_in(self._files.folder, request.file)
+            plots.install()
         self._program = None
         self.device.start_afresh()
         before = _data_bytes()
@@ -99,13 +105,12 @@ class _Server:
             self._deadline.within(request.seconds, pausable=False),
             _StudentCode(),
         ):
-            self._program = Program(
-                self._files, request.file, request.function, pruned=request.pruned
-            )
+            self._program = Program(self._files, request)
             self._function = self._program.function(request.function)
         reply.fault = at_import.fault
         if not request.pruned:
-            if misuse := at_import.error or next(iter(at_import.findings), None):
+            errors = (finding for finding in at_import.findings if finding.severity == "error")
+            if misuse := at_import.error or next(errors, None):
                 reply.error = msgspec.structs.replace(misuse, code="top-level-code")
             elif _data_bytes() - before > _MAX_KEPT_BYTES:
                 reply.error = Finding(code="out-of-memory", message="The import keeps much memory.")
@@ -125,22 +130,30 @@ class _Server:
 
     def _call(self, request: Call, arguments: tuple[Any, ...], reply: Reply) -> object:
         originals = [np.copy(item) if isinstance(item, np.ndarray) else None for item in arguments]
+
+        def changed() -> list[int]:
+            pairs = enumerate(zip(arguments, originals, strict=True))
+            return [n for n, (now, old) in pairs if old is not None and not _is_unchanged(now, old)]
+
+        watch: AbstractContextManager[None] = nullcontext()
+        if request.watch_arguments:
+            watch = watching.noting_change(lambda: bool(changed()), self._files, reply)
+        elif not request.timed:
+            watch = watching.noting_return(self._files, reply)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode():
             start = time.perf_counter()
             try:
-                value = _on_host(self._function(*arguments))
+                with watch:
+                    value = self._function(*arguments)
+                value = _on_host(value)
             except AssertionError as error:
                 # The program's own check saw the poison before we could.
                 self.device.finish(_arrays_at(error, self._files))
                 raise
             self.device.finish(wire.arrays_in(value))
             reply.call_ms = (time.perf_counter() - start) * 1e3
-        reply.changed_arguments = [
-            self._parameter_name(index)
-            for index, original in enumerate(originals)
-            if original is not None and not _is_unchanged(arguments[index], original)
-        ]
+        reply.changed_arguments = list(map(self._parameter_name, changed()))
         return value
 
     def _parameter_name(self, index: int) -> str:
@@ -164,13 +177,6 @@ class _StudentCode:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error is not None:
             raise _StudentError(error)
-
-
-def _copy_into_working_folder(folder: Path) -> None:
-    """Programs open their kernel files by relative names. Modules stay on the import path."""
-    for path in folder.iterdir():
-        if path.suffix != ".py":
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, path.name)
 
 
 def _data_bytes() -> int:

@@ -11,7 +11,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from grader.model.finding import Location
 from grader.model.messages import Disturbance, Reply
+from grader.model.trace import ClockRead
 from grader.vgpu import card, gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.numba import frontend
@@ -21,9 +23,11 @@ from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
+from grader.worker.watching import watch_clocks
 
 _FRONT_ENDS = {"cupy": ("cupy", "cupyx", "cupy_backends"), "opencl": ("pyopencl",)}
 _OTHER_LIBRARIES = {"pycuda", "torch", "jax", "triton"}
+_MAX_CLOCK_READS = 1000
 
 
 class _UnsupportedImport(Unsupported, ImportError):
@@ -48,6 +52,8 @@ class VirtualDevice(Device):
         self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
+        self._clock_reads: list[ClockRead] = []
+        watch_clocks(files, self._note_clock)
         frontend.install(self.gpu, self._guarded)
         freeze_numba_settings()
         sys.meta_path.insert(0, _OtherLibraries())
@@ -59,12 +65,13 @@ class VirtualDevice(Device):
         self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         self.gpu.begin(disturb=disturb)
-        self._stopped = None
+        self._stopped, self._clock_reads = None, []
         try:
             with unset_host_memory():
                 yield
         finally:
             reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
+            reply.trace.clock_reads = self._clock_reads
             # Whatever the program made of it, this is why the call went wrong.
             if isinstance(self._stopped, Halt | Unsupported):
                 reply.error = explain(self._stopped, self._files)
@@ -76,6 +83,10 @@ class VirtualDevice(Device):
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self._guarded(self.gpu.judge_answer)(answer)
+
+    def _note_clock(self, where: Location) -> None:
+        if len(self._clock_reads) < _MAX_CLOCK_READS:
+            self._clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
 
     def _install(self, front_end: str) -> None:
         import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self._guarded)

@@ -86,8 +86,8 @@ class Emitter:
         self.site = self.sites.number(instruction.origin)
         self._sources = instruction.read
 
-    def probe(self, width: int) -> int:
-        return self.meters.probe(self.position, self.site, width)
+    def probe(self, width: int, is_store: bool = False) -> int:
+        return self.meters.probe(self.position, self.site, width, is_store)
 
     def emit(self, line: str) -> None:
         self.lines.append(line)

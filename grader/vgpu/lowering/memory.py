@@ -37,7 +37,8 @@ def _elements(
         low_bits = out.binary("and", "u64", address, total - 1)
         with out.when(out.binary("icmp ne", "u64", low_bits, 0), is_rare=True):
             out.tell("tell_once", layout.Event.MISALIGNED, address, total)
-    probe = 0 if {"local", "const"}.intersection(op.modifiers) else out.probe(total)
+    is_private = {"local", "const"}.intersection(op.modifiers)
+    probe = 0 if is_private else out.probe(total, is_store=op.opcode == "st")
     return [
         (item, out.binary("add", "u64", address, n * _width(op)), 0 if n else probe)
         for n, item in enumerate(items)
@@ -123,6 +124,8 @@ def _lower_atomic(out: Emitter, op: Instruction) -> None:
     place, *operands = op.operands[op.has_result :]
     address = _address(out, place)
     values = [out.read(operand, op.type) for operand in operands]
+    if "shared" not in op.modifiers:
+        out.meters.note(out.site, "stores")  # no probe sees an atomic
     lock = out.call("ptr", "lock", ("i64", address))
     old, old_taint = _load(out, op, address, 0)
     taint = out.taint_of(*names_in(tuple(operands)))

@@ -19,6 +19,7 @@ class Probe(NamedTuple):
     site: int
     width: int  # in bytes, and 0 for a branch
     tally: int
+    is_store: bool = False
 
 
 @dataclass
@@ -27,16 +28,16 @@ class Meters:
 
     flow: Flow
     probes: list[Probe] = field(default_factory=lambda: [Probe(0, 0, 0, 0)])  # 0 is none
-    # Instructions, by tally, site and the field of a LineCost that counts them.
+    # Instructions, by tally, site and the measure that counts them.
     counted: Counter[tuple[int, int, str]] = field(default_factory=Counter)
     tallies: int = 0
     _is_needed: bool = False
 
-    def probe(self, position: int, site: int, width: int) -> int:
+    def probe(self, position: int, site: int, width: int, is_store: bool = False) -> int:
         if len(self.probes) == MAX_PROBES:
             return 0
         self._is_needed = True
-        self.probes.append(Probe(position, site, width, self.tallies))
+        self.probes.append(Probe(position, site, width, self.tallies, is_store))
         return len(self.probes) - 1
 
     @cached_property

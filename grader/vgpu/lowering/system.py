@@ -2,7 +2,7 @@
 
 from grader.vgpu.lowering.emitter import Emitter, lowers
 from grader.vgpu.ptx.syntax import Instruction
-from grader.vgpu.runtime.layout import Event
+from grader.vgpu.runtime.layout import WRAPPED_TAG, Event
 
 _REQUESTS = {"malloc": Event.MALLOC, "free": Event.FREE, "assertfail": Event.FAILED_ASSERTION}
 
@@ -26,12 +26,21 @@ def _grid_handle(out: Emitter, op: Instruction) -> None:
 
 @lowers("stray_index")
 def _stray_index(out: Emitter, op: Instruction) -> None:
-    """An index may be outside its axis.
+    """An index may be outside its axis, or negative.
 
-    The result is added to the address, which makes any access through it a stray one.
+    The result is added to the address, and so shows at any access through it. `tag` is the
+    result for the axes before. A negative constant, as in a[-1], is surely meant.
     """
-    index, extent, axis, rank = out.sources(op, "u64")
-    out.result(op, "0", "u64")
-    with out.when(out.binary("icmp uge", "u64", index, extent), is_rare=True):
-        arguments = [("i64", value) for value in (index, extent, axis, rank)]
-        out.result(op, out.call("i64", "note_stray_index", *arguments), "u64")
+    written, extent, tag, wraps, axis, rank = out.sources(op, "u64")
+    out.result(op, tag, "u64")
+    with out.when(out.binary("icmp uge", "u64", written, extent), is_rare=True):
+        is_negative = out.binary("icmp slt", "u64", written, 0)
+        is_wrapped = out.binary("and", "pred", is_negative, out.binary("icmp ne", "u64", wraps, 0))
+        index = out.select(is_wrapped, "u64", out.binary("add", "u64", written, extent), written)
+        out.declarations.add("declare i1 @llvm.is.constant.i64(i64)")
+        is_meant = out.value(f"call i1 @llvm.is.constant.i64(i64 {written})")
+        is_told = out.binary("or", "pred", is_meant, out.binary("icmp ne", "u64", tag, 0))
+        out.result(op, out.select(is_told, "u64", tag, WRAPPED_TAG), "u64")
+        with out.when(out.binary("icmp uge", "u64", index, extent)):
+            arguments = [("i64", value) for value in (index, extent, axis, rank)]
+            out.result(op, out.call("i64", "note_stray_index", *arguments), "u64")

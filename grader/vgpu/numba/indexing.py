@@ -25,19 +25,16 @@ def with_axis_checks(get_item_pointer: Callable[..., Any]) -> Callable[..., Any]
         boundscheck: bool = False,
     ) -> Any:
         pointer = get_item_pointer(context, builder, aryty, ary, inds, wraparound, boundscheck)
-        zero = tag = _I64(0)
+        tag = _I64(0)
         extents = cgutils.unpack_tuple(builder, ary.shape, count=aryty.ndim)
         for axis, (index, extent) in enumerate(zip(inds, extents, strict=False)):
             if index.type != _I64:
                 index = builder.sext(index, _I64)
-            if wraparound:
-                is_negative = builder.icmp_signed("<", index, zero)
-                index = builder.select(is_negative, builder.add(index, extent), index)
             stray = builder.asm(
-                ir.FunctionType(_I64, [_I64, _I64]),
-                f"stray_index.u64 $0, $1, $2, {axis}, {aryty.ndim};",
-                "=l,l,l",
-                [index, extent],
+                ir.FunctionType(_I64, [_I64, _I64, _I64]),
+                f"stray_index.u64 $0, $1, $2, $3, {int(wraparound)}, {axis}, {aryty.ndim};",
+                "=l,l,l,l",
+                [index, extent, tag],
                 side_effect=False,
             )
             stray.attributes.add("readnone")

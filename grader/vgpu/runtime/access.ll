@@ -22,7 +22,17 @@ decode:
   %offset_bits = select i1 %in_block, i64 $BLOCK_OFFSET_BITS, i64 $OFFSET_BITS
   %number = lshr i64 %address, %offset_bits
   %is_known = icmp ult i64 %number, $REGIONS
-  br i1 %is_known, label %known, label %stray
+  br i1 %is_known, label %known, label %unknown
+unknown:
+  %untagged = xor i64 %address, $WRAPPED_TAG
+  %other_tags = lshr i64 %untagged, $TAG_SHIFT
+  %is_wrapped = icmp eq i64 %other_tags, 0
+  br i1 %is_wrapped, label %wrapped, label %stray
+wrapped:
+  call void @tell_once(i64 $WRAPPED_INDEX, i64 %access, i64 %untagged, i64 0)
+  %site = urem i64 %access, $SITE_LIMIT
+  %found = call {ptr, i64} @locate(i64 %untagged, i64 %site, i64 %width, i64 %event)
+  ret {ptr, i64} %found
 known:
   %regions = load ptr, ptr @regions
   %table = select i1 %in_block, ptr @block_regions, ptr %regions
@@ -52,7 +62,7 @@ valid:
   %place = insertvalue {ptr, i64} %with_region, i64 %byte, 1
   ret {ptr, i64} %place
 stray:
-  %fault = phi i64 [%event, %decode], [%event, %known], [$MISALIGNED, %inside]
+  %fault = phi i64 [%event, %unknown], [%event, %known], [$MISALIGNED, %inside]
   call void @tell_once(i64 %fault, i64 %access, i64 %address, i64 %width)
   ret {ptr, i64} zeroinitializer
 }

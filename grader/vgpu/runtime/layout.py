@@ -33,6 +33,7 @@ OFFSET_BITS = 40
 BLOCK_OFFSET_BITS = 24
 TAG_SHIFT = 56
 TAGS = 127
+WRAPPED_TAG = -(1 << 63)  # beside those: a negative index was wrapped, which is allowed
 
 # Block region 0 is where null points.
 DYNAMIC_SHARED_REGION = 1
@@ -107,6 +108,7 @@ class Event(IntEnum):
     MALLOC = 11  # bytes; answers with an address
     FREE = 12  # address
     FAILED_ASSERTION = 13  # the address of its text
+    WRAPPED_INDEX = 14  # address
 
 
 def padded(nbytes: int) -> int:

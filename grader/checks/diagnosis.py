@@ -1,0 +1,156 @@
+"""Makes one finding of all the wrong answers of a submission."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from grader.checks.comparison import Mismatch
+from grader.checks.difference import Cells, Difference, extent
+from grader.checks.patterns import KnownMistake, general_mistakes
+from grader.checks.run import Run
+from grader.model import poison
+from grader.model.finding import Finding, Location
+from grader.model.trace import Launch, Trace, rank, spell
+from grader.model.wire import arrays_in
+
+_UNWRITTEN = "unwritten"
+_BY_HAND = (
+    "This line stored the answer. Work that cell out by hand, and follow its value back from here."
+)
+_COVERAGE = "Does the grid cover every cell, also when a size is no multiple of the block?"
+
+
+@dataclass(eq=False)
+class WrongAnswer:
+    mismatch: Mismatch
+    run: Run
+    earlier: Sequence[Run]
+
+    @property
+    def difference(self) -> Difference:
+        return replace(self.mismatch.difference, call=self.run.call)
+
+    @property
+    def size(self) -> int:
+        return sum(array.size for array in arrays_in(self.run.arguments))
+
+    @cached_property
+    def untouched(self) -> Cells:
+        """The wrong cells that hold what a new array, or a copy of an input, starts with."""
+        found = self.difference
+        cells: Cells = poison.holds(found.actual, poison.UNSET) | (found.actual == 0)
+        for argument in arrays_in(self.run.arguments):
+            if argument.shape == cells.shape:
+                cells |= found.actual == argument
+        return cells & found.wrong
+
+    @cached_property
+    def patterns(self) -> dict[str, KnownMistake | None]:
+        """Those that it matches, by what they say."""
+        found = self.difference
+        if poison.holds(found.actual, poison.UNSET).any():
+            return {_UNWRITTEN: None}
+        with np.errstate(all="ignore"):
+            known = chain(self.mismatch.known, general_mistakes(found, self.run, self.earlier))
+            matched = {item.says: item for item in known if found.matches(item.answer)}
+        # The neighbours of cells that were left out can go wrong too.
+        is_unwritten = 2 * self.untouched.sum() >= found.wrong.sum() and self.run.trace.launches
+        return {**matched, **({_UNWRITTEN: None} if is_unwritten else {})}
+
+
+def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
+    """The smallest case that shows the pattern. A tiny case fits many, so all cases vote."""
+    answers = sorted(answers, key=lambda answer: answer.size)
+    votes = Counter(says for answer in answers for says in answer.patterns)
+    says, backing = next(iter(votes.most_common(1)), ("", 0))
+    if 2 * backing < len(answers):
+        says = ""
+    shown = next(answer for answer in answers if not says or says in answer.patterns)
+    if says == _UNWRITTEN:
+        return shown, _unwritten(shown, [item for item in answers if says in item.patterns])
+    known, found = shown.patterns.get(says), shown.difference
+    trace = answers[-1].run.trace  # a tiny case may not reach the usual line
+    launch = _main_launch(trace)
+    store = _main_store(trace, launch)
+    where = store if store and not (known and known.line == "launch") else launch and launch.where
+    message = f"For {found.call}, the answer is wrong in {extent(found.wrong)}. {found.example()}"
+    by_hand = _BY_HAND if store else "Work that cell out by hand, and follow its value back."
+    finding = Finding(
+        code="wrong-result",
+        message=f"{known.says} {message}" if known else message,
+        hint=known.hint if known else _hint_from_values(found) or by_hand,
+    )
+    return shown, finding.at(where or shown.run.returned_at)
+
+
+def _hint_from_values(found: Difference) -> str:
+    if np.isfinite(found.actual[found.wrong]).any():
+        return ""
+    return "An infinity or a NaN comes from a division by zero, an overflow or a bad square root."
+
+
+def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
+    launch, cells = _main_launch(shown.run.trace), shown.untouched
+    message = f"For {shown.run.call}, nothing seems to have written the answer in {extent(cells)}."
+    hint = "Is the array that you return the one that the kernel writes?"
+    if launch and not launch.by_library:
+        message += f" This launch has {spell(_threads(launch))} threads."
+        hint = _coverage_hint(alike) or hint
+    finding = Finding(code="unwritten-output", message=message, hint=hint)
+    return finding.at(launch.where if launch else shown.run.returned_at)
+
+
+def _coverage_hint(answers: list[WrongAnswer]) -> str:
+    """From the shape of what was left out, beside the shape of the launch."""
+    if all(np.array_equal(a.untouched, a.difference.expected != 0) for a in answers):
+        return (
+            "Is the array that you return the one that the kernel writes? Are the arguments in "
+            "the kernel's order?"
+        )
+    flat, swapped, enough = [], [], []
+    for answer in answers:
+        if launch := _main_launch(answer.run.trace):
+            threads, shape = _threads(launch), answer.untouched.shape
+            enough.append(np.prod(threads) >= answer.untouched.size)
+            if len(shape) == 2 and min(shape) > 1:
+                written = answer.difference.expected.astype(bool) & ~answer.untouched
+                lines = min(written.any(axis=0).sum(), written.any(axis=1).sum())
+                flat.append(rank(threads) == 1 and lines <= 1)
+                fits = [threads[0] >= x and threads[1] >= y for x, y in (shape, shape[::-1])]
+                swapped.append(fits[0] != fits[1])
+    if flat and all(flat):
+        return "The launch has one axis, so every thread's y is 0. Does the kernel expect two?"
+    if swapped and all(swapped):
+        return (
+            "There are enough threads, but along the other axis. In the kernel, does x count rows "
+            "or columns? And in the size of the grid?"
+        )
+    if all(enough):
+        return "There are enough threads. Which of them does the kernel's index or guard leave out?"
+    return _COVERAGE
+
+
+def _threads(launch: Launch) -> tuple[int, int, int]:
+    x, y, z = (blocks * size for blocks, size in zip(launch.grid, launch.block, strict=True))
+    return x, y, z
+
+
+def _main_launch(trace: Trace) -> Launch | None:
+    """The last of the student's busiest kernel, or else the last array operation that computed."""
+    arithmetic: Counter[str] = Counter()
+    own = [launch for launch in trace.launches if not launch.by_library]
+    for launch in own:
+        arithmetic[launch.name] += launch.work.arithmetic if launch.work else 0
+    if own:
+        return max(reversed(own), key=lambda launch: arithmetic[launch.name])
+    computing = [launch for launch in trace.launches if launch.work and launch.work.arithmetic]
+    return next(reversed(computing or trace.launches), None)
+
+
+def _main_store(trace: Trace, launch: Launch | None) -> Location | None:
+    stores = [s for s in trace.stores if launch and s.kernel == launch.name and s.where]
+    return max(reversed(stores), key=lambda store: store.count).where if stores else None

@@ -1,0 +1,105 @@
+"""A wrong answer beside the right one, and where its wrong cells lie."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.text import count
+
+Cells = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Difference:
+    actual: NDArray[Any]
+    expected: NDArray[Any]
+    limit: NDArray[Any]  # the error allowed in each cell
+    wrong: Cells
+    call: str = ""  # the function and its arguments, in a few words
+
+    @cached_property
+    def excess(self) -> NDArray[np.float64]:
+        """Each cell's error as a multiple of its limit. Infinite where that has no meaning."""
+        with np.errstate(all="ignore"):
+            ratio = np.asarray(np.abs(self.actual - self.expected) / self.limit, np.float64)
+        return np.where(np.isfinite(ratio), ratio, np.where(self.wrong, np.inf, 0))
+
+    def matches(self, other: Any) -> bool:
+        """Whether the answer would have passed, had `other` been the right one."""
+        other = np.asarray(other)
+        if other.shape != self.actual.shape or other.dtype.kind not in "fiu":
+            return False
+        with np.errstate(all="ignore"):
+            # A wrong answer can be far larger than the right one, and rounds accordingly.
+            growth = np.abs(other).max() / np.nanmax(np.abs(self.expected))
+            limit = self.limit * (growth if 1 < growth < np.inf else 1)
+            is_close = np.abs(self.actual - other) <= limit
+        return bool((is_close | ~(np.isfinite(other) | np.isfinite(self.actual))).all())
+
+    def example(self) -> str:
+        cell = tuple(int(index) for index in np.argwhere(self.wrong)[0])
+        excess = float(self.excess[cell])
+        times = f"{excess:.2g}" if excess >= 1e7 else f"{excess:,.{0 if excess >= 10 else 2}f}"
+        measure = f": {times} times the error allowed" if np.isfinite(excess) else ""
+        actual, expected = float(self.actual[cell]), float(self.expected[cell])
+        digits = next((n for n in (6, 9, 13) if f"{actual:.{n}g}" != f"{expected:.{n}g}"), 17)
+        values = f"is {actual:.{digits}g} and should be {expected:.{digits}g}"
+        return f"Cell {list(cell)} {values}{measure}."
+
+
+def extent(cells: Cells) -> str:
+    """How many cells these are and where they lie, such as "24 of 1,000 cells (from 976 on)"."""
+    if cells.all():
+        return {1: "its only cell", 2: "both cells"}.get(cells.size, f"all {cells.size:,} cells")
+    place = _place(cells)
+    return f"{int(cells.sum()):,} of {count(cells.size, 'cell')}" + (f" ({place})" if place else "")
+
+
+def _place(cells: Cells) -> str:
+    if cells.sum() == 1:
+        return ""
+    if cells.ndim == 1:
+        return _indices(cells, "cells")
+    if cells.ndim != 2:
+        return ""
+    inside = np.zeros_like(cells)
+    inside[1:-1, 1:-1] = True
+    if inside.any() and np.array_equal(cells, inside):
+        return "all but the border"
+    if inside.any() and not (cells & inside).any() and cells.any(0).all() and cells.any(1).all():
+        return "only on the border"
+    diagonal = np.eye(cells.shape[0], cells.shape[1], dtype=np.bool_)
+    if np.array_equal(cells, diagonal):
+        return "the diagonal"
+    if np.array_equal(cells, ~diagonal):
+        return "all but the diagonal"
+    for margin in (0, 1):  # a fixed border stays right when the rows within it are wrong
+        core = cells[margin : len(cells) - margin, margin : cells.shape[1] - margin]
+        rows, columns = (np.asarray(core.all(axis)) for axis in (1, 0))
+        if core.sum() == cells.sum() and np.array_equal(core, rows[:, None] | columns):
+            parts = (("rows", rows), ("columns", columns))
+            return " and ".join(_indices(np.pad(on, margin), n) for n, on in parts if on.any())
+    rows, columns = (np.asarray(cells.any(axis)) for axis in (1, 0))
+    if rows.all() and columns.all():
+        return "all over"
+    return f"within {_span(rows, 'rows')} and {_span(columns, 'columns')}"
+
+
+def _indices(chosen: Cells, noun: str) -> str:
+    indices = np.flatnonzero(chosen)
+    gaps = set(np.diff(indices).tolist())
+    if gaps <= {1}:
+        return _span(chosen, noun)
+    if len(indices) <= 4:
+        return f"{noun} {', '.join(map(str, indices))}"
+    if len(gaps) == 1:
+        return f"{noun} {indices[0]}, {indices[1]}, {indices[2]} and so on"
+    return f"among {_span(chosen, noun)}"
+
+
+def _span(chosen: Cells, noun: str) -> str:
+    first, last = np.flatnonzero(chosen)[[0, -1]]
+    return f"{noun[:-1]} {first}" if first == last else f"{noun} {first} to {last}"

@@ -1,0 +1,28 @@
+"""The command that runs one case again, on the same inputs."""
+
+import re
+import shlex
+from pathlib import Path
+
+from grader.checks.bench import Bench
+from grader.checks.rubric import Case
+from grader.course.catalogue import builtin_course
+from grader.model.text import plain
+
+_DEVICE_ID = re.compile(r"\[virtual\]$|-virtual(?=\]$)")
+_SELECTABLE = re.compile(r"[\w:+.\[\]\\/-]+")  # what pytest's -k takes as one name
+
+
+def command(bench: Bench, case: Case) -> str:
+    words = ["grade", bench.assignment.name]
+    if bench.path != Path():
+        words.append(f"./{bench.path}" if str(bench.path).startswith("-") else str(bench.path))
+    if bench.assignment.course != builtin_course().resolve():
+        words += ["--course", str(bench.assignment.course)]
+    name = case.item.name
+    if bench.may_have_gpu and not case.needs_gpu:
+        name = _DEVICE_ID.sub("", name)
+        words += ["--device", "virtual"]
+    selection = name if _SELECTABLE.fullmatch(name) else case.criterion.name
+    words += ["--seed", str(bench.seed), "-k", selection]
+    return plain(shlex.join(words), 1000)

@@ -1,0 +1,153 @@
+"""Finds the file that a student meant, and says why where another could have been."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from grader.intake import encoding, listing, notebook
+from grader.intake.listing import Listing
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+
+MAX_DEPTH = 6
+MAX_NOTEBOOKS = 20
+# With more folders than this to choose from, it is a class or a course, not one submission.
+MAX_RIVAL_FOLDERS = 3
+
+_MAX_SCRIPT_BYTES = 10 << 20
+# What browsers, file managers and learning platforms add to a name.
+_ADDED = r"(?:[ _-]?\(\d+\)|[ -]\d{1,2}|[ _-]+copy(?: \(?\d+\)?)?|-[0-9a-f]{8}-[0-9a-f-]{27})?"
+_SET_ASIDE = re.compile(
+    r"(?<![a-z])(old|backups?|bak|copy|drafts?|archive|tests?|cpu|starter|templates?|examples?"
+    r"|references?)(?![a-z])"
+)
+_REASONS = (
+    "the other's name or folder marks it as set aside",
+    "the other leaves {function} unwritten",
+    "it lies nearer the top",
+    "its name is nearer to {entry}",
+    "its name comes last in order, as later versions do",
+)
+
+
+class Likeness(IntEnum):
+    NOTEBOOK = 0
+    RENAMED = 1
+    OTHER_CASE = 2
+    EXACT = 3
+
+
+class Candidate(NamedTuple):
+    path: PurePosixPath
+    likeness: Likeness
+    is_written: bool
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """The highest wins. There is one of the reasons for each part."""
+        name = str(self.path).lower()
+        in_order = re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.rpartition(".")[0])
+        marked = str(self.path.parent).lower() if self.likeness > Likeness.RENAMED else name
+        is_current = not _SET_ASIDE.search(marked)
+        return is_current, self.is_written, -len(self.path.parts), self.likeness, (in_order, name)
+
+
+class Choice(NamedTuple):
+    name: str | None
+    finding: Finding | None  # why this one, or why none
+
+
+def choose(files: Listing, entry: str, function: str) -> Choice:
+    found = list(_candidates(files, entry, function))
+    if entry in files:
+        # Starter code gives way only to its neighbours: a subfolder may hold the references.
+        found = [item for item in found if len(item.path.parts) == 1 or _is_beaten(item, found)]
+    elif _is_a_collection(found):
+        return Choice(None, _too_many(found, entry))
+    if not found:
+        return Choice(None, _missing(files, entry, function))
+    best, *others = sorted(found, key=lambda item: item.rank, reverse=True)
+    return Choice(str(best.path), _explained(best, others, entry, function) if others else None)
+
+
+def _is_a_collection(found: list[Candidate]) -> bool:
+    folders = {item.path.parent for item in found}
+    depths = sorted(len(folder.parts) for folder in folders)
+    return len(folders) > MAX_RIVAL_FOLDERS and depths[0] == depths[1]
+
+
+def _is_beaten(item: Candidate, found: list[Candidate]) -> bool:
+    return any(len(other.path.parts) == 1 and other.rank > item.rank for other in found)
+
+
+def _candidates(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
+    renamed = re.compile(rf"{re.escape(entry[:-3])}{_ADDED}\.py(\.py|\.txt)?", re.IGNORECASE)
+    paths = sorted(map(PurePosixPath, files), key=lambda path: len(path.parts))
+    paths = [path for path in paths if len(path.parts) <= MAX_DEPTH]
+    for path in paths:
+        item = files[str(path)]
+        if renamed.fullmatch(path.name):
+            likeness = Likeness(1 + (path.name.lower() == entry.lower()) + (path.name == entry))
+            text = encoding.decoded(item.read()) if item.size <= _MAX_SCRIPT_BYTES else function
+            if likeness > Likeness.RENAMED or function in text:
+                yield Candidate(path, likeness, _is_written(text, function))
+    for path in [path for path in paths if listing.is_notebook(path.name)][:MAX_NOTEBOOKS]:
+        try:
+            book = notebook.read(str(path), listing.read_packed(str(path), files[str(path)]))
+        except UsageError:
+            continue  # _missing mentions it, if nothing else is found
+        text = "\n".join(book.shown.values())
+        if notebook.defines(text, function):
+            yield Candidate(path, Likeness.NOTEBOOK, _is_written(text, function))
+
+
+def _is_written(text: str, function: str) -> bool:
+    """Not if the function is absent, or if its last version ends as starter code does."""
+    bodies = re.findall(rf"^def {function}\b.*\n((?:[ \t#].*\n|\n)*)", text + "\n", re.MULTILINE)
+    if not bodies:
+        return function in text or "import *" in text
+    statements = [line for line in bodies[-1].split("\n") if line.strip()[:1] not in ("", "#")]
+    is_starter = statements and statements[-1].lstrip().startswith("raise NotImplementedError")
+    return not is_starter or any(line.lstrip().startswith("return") for line in statements)
+
+
+def _explained(best: Candidate, others: list[Candidate], entry: str, function: str) -> Finding:
+    pairs = zip(_REASONS, best.rank, others[0].rank, strict=True)
+    reason = next((why for why, mine, theirs in pairs if mine != theirs), _REASONS[-1])
+    rest = f" Also passed over: {_names(others[1:])}." if others[1:] else ""
+    return Finding(
+        code="chosen-file",
+        severity="advice",
+        message=f"{best.path} was graded and not {others[0].path}, because "
+        f"{reason.format(entry=entry, function=function)}.{rest}",
+        hint="If you meant another, name that file after the assignment, or hand in only that one.",
+    )
+
+
+def _too_many(found: list[Candidate], entry: str) -> Finding:
+    return Finding(
+        code="missing-file",
+        message=f"There is no {entry} at the top, and too many below to choose: {_names(found)}.",
+        hint="Name the one folder that is to be graded.",
+    )
+
+
+def _missing(files: Listing, entry: str, function: str) -> Finding:
+    scripts = [name for name in files if name.lower().endswith(".py")]
+    by_name = {PurePosixPath(name).name.lower(): name for name in reversed(scripts)}
+    close = [by_name[name] for name in difflib.get_close_matches(entry.lower(), by_name, n=1)]
+    if likely := close or scripts[: len(scripts) == 1]:
+        hint = f"There is a file called {likely[0]}. If that is it, rename it."
+    elif notebooks := list(filter(listing.is_notebook, files)):
+        hint = f"The notebook {notebooks[0]} is damaged, or does not define {function}."
+    else:
+        hint = "Run grade in the folder that holds it, or name the folder. `grade init` writes one."
+    return Finding(code="missing-file", message=f"The submission has no file {entry}.", hint=hint)
+
+
+def _names(candidates: list[Candidate]) -> str:
+    more = f" and {len(candidates) - 4} more" if len(candidates) > 4 else ""
+    return ", ".join(str(item.path) for item in candidates[:4]) + more

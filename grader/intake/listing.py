@@ -1,0 +1,154 @@
+"""The files of a folder or an archive that could be part of a submission. Nothing is unpacked."""
+
+import io
+import lzma
+import os
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from grader.model.errors import UsageError
+from grader.model.text import plain
+
+MAX_FOLDERS = 2000
+MAX_MEMBERS = 50_000  # a zipped virtual environment has thousands
+MAX_PACKED_BYTES = 100 << 20  # of an archive, or of a notebook with its pictures
+MAX_TAR_BYTES = 1 << 30  # unpacked: a tar has no index, so all of it must be read
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_CODE_SUFFIXES = {".py", ".cu", ".cuh", ".h", ".hpp", ".c", ".ptx", ".cl", ".ocl"}
+_DATA_SUFFIXES = {".json", ".toml", ".ini", ".cfg", ".yaml", ".yml", ".txt"}
+_MAX_DATA_FILE_BYTES = 256 << 10  # settings; a larger one is a data set, and is left out
+_SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages"}
+_VENV_FILE = "pyvenv.cfg"
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
+
+
+class Item(NamedTuple):
+    size: int
+    read: Callable[[], bytes]
+
+
+Listing = dict[str, Item]  # by relative path
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(_ARCHIVE_SUFFIXES)
+
+
+def is_notebook(name: str) -> bool:
+    return name.lower().endswith(".ipynb")
+
+
+def is_source(name: str, size: int) -> bool:
+    suffix = PurePosixPath(name).suffix.lower()
+    return suffix in _CODE_SUFFIXES or (suffix in _DATA_SUFFIXES and size <= _MAX_DATA_FILE_BYTES)
+
+
+def of_file(path: Path) -> Item:
+    return Item(path.stat().st_size, path.read_bytes)
+
+
+def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> Listing:
+    root = folder.resolve()
+    off_limits = {path.resolve() for path in hidden}
+    listing: Listing = {}
+    for visited, (name, folders, names) in enumerate(os.walk(root)):
+        here = Path(name)
+        if visited == MAX_FOLDERS:
+            raise UsageError(
+                f"{folder} holds over {MAX_FOLDERS} folders. "
+                "Keep the submission in a folder of its own."
+            )
+        folders[:] = sorted(
+            child
+            for child in folders
+            if not _is_skipped(child)
+            and here / child not in off_limits
+            and not os.path.exists(here / child / _VENV_FILE)
+        )
+        for path in (here / child for child in sorted(names) if _is_wanted(child, 0)):
+            # A link could lead to a reference or to somebody else's work.
+            if path.is_file() and path.resolve().is_relative_to(root):
+                item = of_file(path)
+                if _is_wanted(path.name, item.size):
+                    listing[path.relative_to(root).as_posix()] = item
+    return listing
+
+
+def of_archive(name: str, archive: Item) -> Listing:
+    """Links are left out. An entry that points outside the archive is refused."""
+    content = io.BytesIO(read_packed(name, archive))
+    listing: Listing = {}
+    with _undamaged(name):
+        members = _zip_members if content.getvalue().startswith(b"PK") else _tar_members
+        for number, (written, size, open_) in enumerate(members(name, content)):
+            path = PurePosixPath(written.replace("\\", "/"))  # as Windows tools write it
+            if number == MAX_MEMBERS:
+                raise UsageError(f"{name} holds over {MAX_MEMBERS:,} entries.")
+            if path.is_absolute() or ".." in path.parts:
+                raise UsageError(f"{name} has an entry outside itself: {plain(written, 100)}")
+            if open_ and not any(map(_is_skipped, path.parts)) and _is_wanted(path.name, size):
+                listing[str(path)] = Item(size, partial(_read_member, name, open_, size))
+    environments = tuple(
+        n.removesuffix(_VENV_FILE) for n in listing if n.endswith(f"/{_VENV_FILE}")
+    )
+    return {path: listing[path] for path in sorted(listing) if not path.startswith(environments)}
+
+
+def read_packed(name: str, item: Item) -> bytes:
+    if item.size > MAX_PACKED_BYTES:
+        raise UsageError(f"{name} is over the limit of {MAX_PACKED_BYTES >> 20} MB.")
+    return item.read()
+
+
+_Opener = Callable[[], IO[bytes] | None]
+_Members = Iterator[tuple[str, int, _Opener | None]]  # no opener unless it is a plain file
+
+
+def _zip_members(name: str, content: IO[bytes]) -> _Members:
+    archive = zipfile.ZipFile(content)
+    for member in archive.infolist():
+        if member.flag_bits & 1:
+            raise UsageError(f"{name} has a password. Make it again without one.")
+        is_file = not member.is_dir() and not stat.S_ISLNK(member.external_attr >> 16)
+        yield member.filename, member.file_size, partial(archive.open, member) if is_file else None
+
+
+def _tar_members(name: str, content: IO[bytes]) -> _Members:
+    archive = tarfile.open(fileobj=content)  # noqa: SIM115  in memory, and read later
+    for member in archive:
+        if member.offset_data + member.size > MAX_TAR_BYTES:
+            raise UsageError(f"{name} unpacks to over {MAX_TAR_BYTES >> 20:,} MB.")
+        open_ = partial(archive.extractfile, member) if member.isfile() else None
+        yield member.name, member.size, open_
+
+
+def _read_member(archive: str, open_: _Opener, size: int) -> bytes:
+    with _undamaged(archive):
+        stream = open_()
+        return stream.read(size) if stream else b""
+
+
+@contextmanager
+def _undamaged(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, NotImplementedError, ValueError) as error:
+        reason = plain(str(error).partition("\n")[0], 100).rstrip(":")
+        raise UsageError(f"{name} is not an archive that can be opened: {reason}.") from error
+
+
+def _is_skipped(part: str) -> bool:
+    return part.startswith(".") or part in _SKIPPED_FOLDERS
+
+
+def _is_wanted(name: str, size: int) -> bool:
+    is_known = is_source(name, size) or is_notebook(name) or is_archive(name)
+    return is_known and not name.startswith(".")
