@@ -121,3 +121,13 @@ def cases_in(file):
                 if (match := re.search(r"# expect: ([\w-]+)", lines[number - 1]))
             }
             yield pytest.param(file, node.name, expected, id=node.name.removeprefix("case_"))
+
+
+def notebook_of(*cells):
+    """A notebook's text. A cell that begins with `# ` is Markdown."""
+    code = {"cell_type": "code", "outputs": [], "execution_count": None}
+    kinds = [{"cell_type": "markdown"} if text.startswith("# ") else code for text in cells]
+    made = [
+        kind | {"metadata": {}, "source": text} for kind, text in zip(kinds, cells, strict=True)
+    ]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": made})

@@ -1,7 +1,15 @@
+import io
+import tarfile
+import zipfile
+
 import pytest
 
-from grader.intake import submission
+from grader.intake import listing, submission
 from grader.model.errors import UsageError
+from support import notebook_of
+
+SOLUTION = "def solve():\n    return 'é'\n"
+STARTER = "def solve():\n    # TODO\n    raise NotImplementedError\n"
 
 
 def write(folder, *names):
@@ -39,3 +47,134 @@ def test_lines_are_numbered_as_python_numbers_them():
         None,
         None,
     )
+
+
+def read(path):
+    return submission.read(path, "task.py", function="solve")
+
+
+def laid_out(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(notebook_of(text) if name.endswith(".ipynb") else text)
+    return folder
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
+)
+def test_any_editors_text_is_the_same_file(tmp_path, encoding, newline):
+    for name in ("task.py", "kernel.cu"):
+        (tmp_path / name).write_bytes(SOLUTION.replace("\n", newline).encode(encoding))
+    assert set(read(tmp_path).files.values()) == {SOLUTION.encode()}
+
+
+@pytest.mark.parametrize(("declared", "saved"), [("koi8-r", "koi8-r"), ("cp1251", "utf-8")])
+def test_python_reads_a_file_that_declares_an_encoding_as_it_was_typed(tmp_path, declared, saved):
+    (tmp_path / "task.py").write_bytes(f"#!python\n# coding: {declared}\nx = 'ж'".encode(saved))
+    names = {}
+    exec(read(tmp_path).files["task.py"], names)
+    assert names["x"] == "ж"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Task.PY", "week 3/src/task.py", "task (1).py", "task-1.py", "task - Copy.py"),
+        *("task-3f2a9c1e-0b7d-4c55-9e1a-6d2f8b7c4a10.py", "task.py.txt", "Untitled0.ipynb"),
+    ],
+)
+def test_the_file_is_found_without_remark(tmp_path, name):
+    found = read(laid_out(tmp_path, {name: SOLUTION, "part-1.py": "", "notes.ipynb": "x = 1"}))
+    assert (found.entry, found.problem, found.advice) == (name, None, [])
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"task.py": SOLUTION, "old/task.py": SOLUTION}, "set aside"),
+        ({"task.py": SOLUTION, "Task.py": SOLUTION}, "name is nearer"),
+        ({"task.py": SOLUTION, "task.ipynb": SOLUTION}, "name is nearer"),
+        ({"work.ipynb": SOLUTION, "task.py": STARTER}, "leaves solve unwritten"),
+        ({"hw/task.py": SOLUTION, "hw/more/task.py": SOLUTION}, "nearer the top"),
+        ({"v10/task.py": SOLUTION, "v9/task.py": SOLUTION}, "comes last"),
+        ({"hw/task.py": STARTER, "reference/task.py": SOLUTION}, "set aside"),
+    ],
+)
+def test_a_choice_between_two_is_explained(tmp_path, files, reason):
+    meant, other = files
+    found = read(laid_out(tmp_path, files))
+    (advice,) = found.advice
+    assert found.entry == meant
+    assert f"{meant} was graded and not {other}" in advice.message and reason in advice.message
+
+
+def test_starter_code_does_not_give_way_to_a_subfolder(tmp_path):
+    assert (
+        read(laid_out(tmp_path, {"task.py": STARTER, "numba/task.py": SOLUTION})).entry == "task.py"
+    )
+
+
+def test_a_class_is_not_one_submission(tmp_path):
+    problem = read(laid_out(tmp_path, {f"{n}/task.py": SOLUTION for n in range(4)})).problem
+    assert problem.code == "missing-file" and "too many" in problem.message
+
+
+def test_a_zip_gives_the_students_own_files(tmp_path):
+    others = ("__MACOSX/hw/._task.py", "hw/env/pyvenv.cfg", "hw/env/task.py", "hw/.git/task.py")
+    files = {"hw\\task.py": SOLUTION, "hw/k.cl": ""} | dict.fromkeys(others, "")
+    (tmp_path / "hw.ZIP").write_bytes(zipped(files))
+    found = read(tmp_path / "hw.ZIP")
+    assert (found.entry, set(found.files)) == ("hw/task.py", {"hw/task.py", "hw/k.cl"})
+
+
+def test_archives_are_opened_inside_a_folder_and_each_other(tmp_path):
+    (tmp_path / "outer.zip").write_bytes(zipped({"inner.zip": zipped({"task.py": SOLUTION})}))
+    assert read(tmp_path).entry == "outer.zip/inner.zip/task.py"
+
+
+def test_a_link_in_a_tar_is_left_out(tmp_path):
+    laid_out(tmp_path / "hw", {"task.py": SOLUTION})
+    (tmp_path / "hw/other.py").symlink_to("/etc/passwd")
+    with tarfile.open(tmp_path / "hw.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "hw", ".")
+    assert set(read(tmp_path / "hw.tar.gz").files) == {"task.py"}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (lambda: zipped({"../task.py": ""}), "outside itself"),
+        (lambda: zipped({"/tmp/task.py": ""}), "outside itself"),
+        (lambda: zipped({"task.py": " " * (submission.MAX_BYTES + 1)}), "10 MB"),
+        (lambda: zipped({"task.py": "", "task.py/a.py": ""}), "name cannot be used"),
+        (lambda: zipped({"task.py": "", "a" * 300 + ".py": ""}), "name cannot be used"),
+        (lambda: zipped(dict.fromkeys(map(str, range(listing.MAX_MEMBERS + 1)), "")), "50,000"),
+        (lambda: zipped({"task.py": SOLUTION})[:-30], "not an archive"),
+        (
+            lambda: zipped({"task.py": SOLUTION * 9}).replace(b"task.py", b"task.py\xff", 1),
+            "not an",
+        ),
+        (lambda: b"", "not an archive"),
+    ],
+)
+def test_a_bad_archive_is_refused(tmp_path, content, words):
+    (tmp_path / "hw.zip").write_bytes(content())
+    with pytest.raises(UsageError, match=words):
+        read(tmp_path / "hw.zip")
+
+
+def test_a_notebook_writes_only_inside_the_submission(tmp_path):
+    cells = ("%%writefile /content/task.py\nx = 1", "%%writefile ../../up.py\ny = 2")
+    (tmp_path / "a.ipynb").write_text(notebook_of(*cells))
+    found = read(tmp_path / "a.ipynb")
+    assert (found.entry, set(found.files)) == ("task.py", {"task.py", "up.py"})

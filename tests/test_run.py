@@ -180,7 +180,6 @@ def test_a_terminal_shows_progress_and_clears_it(tmp_path):
         ("a.ipynb", b"{not json", "is not a notebook"),
         ("a.ipynb", b'{"nbformat": 4, "cells": [3]}', "is not a notebook"),
         ("a.cu", b"", "neither a Python script"),
-        ("a.py", "x = 1".encode("utf-16"), "Save it as UTF-8"),
         ("a.py", None, "does not exist"),
     ],
 )
