@@ -1,4 +1,4 @@
-"""The public API: what an assignment's checks may use. See docs/assignments.md."""
+"""The public API: `grade` for notebooks (docs/report.md), and assertions (docs/assignments.md)."""
 
 from importlib import import_module
 from typing import Any
@@ -25,10 +25,12 @@ _HOMES = {
     "assert_near_reference": "speed",
 }
 
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "grade"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "grade":
+        return import_module("grader.notebook.entry").grade
     if name not in _HOMES:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
     return getattr(import_module(f"grader.checks.{_HOMES[name]}"), name)

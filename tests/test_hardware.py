@@ -1,5 +1,7 @@
 """Marks on a real GPU. `make test-gpu` runs these."""
 
+import shutil
+
 import pytest
 
 from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, require_gpu, statuses
@@ -66,3 +68,18 @@ def test_a_result_that_is_wrong_only_on_hardware_blocks_speed(tmp_path):
     result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
     assert (result["score"], statuses(result)["test_minimum_speedup"]) == (80, "blocked")
     assert errors(result)[0]["message"].startswith("On the real GPU")
+
+
+def test_a_report_gets_speed_figures_and_a_broken_tuned_reference_costs_nothing(tmp_path):
+    require_gpu()
+    for part in ("assignments/assignment4", "reference/assignment4"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    (tmp_path / "reference/assignment4/tuned/heat.py").write_text("def solve_heat(*_): return 0")
+    options = ["--course", tmp_path, "--out", tmp_path / "out"]
+    result = graded("assignment4", ROOT / "reference/assignment4/cupy", *options, device="gpu")
+    evidence = result["evidence"]
+    assert result["score"] == 100 and "tuned_ms" not in evidence
+    assert [gap.partition(":")[0] for gap in evidence["gaps"]] == ["The tuned reference"]
+    assert 0 < evidence["roofline"]["kernel_ms"]["yours"] < result["speed"]["student_ms"]
+    assert evidence["scaling"]["ms"]["yours"]["2048"] == result["speed"]["student_ms"]
+    assert "Roofline" in (tmp_path / "out/report.html").read_text()

@@ -22,5 +22,5 @@ def test_the_wheel_carries_the_course_and_the_runtime(tmp_path):
         "grader/builtin/Dockerfile",
         "grader/builtin/reference/assignment4/numba/heat.py",
         "grader/vgpu/runtime/access.ll",
-        "grader/report/report.html.j2",
+        "grader/report/page/report.html.j2",
     } <= names

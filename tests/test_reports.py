@@ -1,53 +1,141 @@
+import io
+import re
 from html.parser import HTMLParser
 
 import msgspec
+import pytest
+from msgspec.structs import replace
 from rich.console import Console
 
-from grader.model.finding import Finding
-from grader.model.result import Result
+from grader.model.evidence import Roofline
+from grader.model.result import Speed
 from grader.model.text import plain
-from grader.report import html, terminal
-from support import ROOT
-
-SAMPLE = (ROOT / "tests/samples/result-format-1.json").read_bytes()
-NASTY = '</pre><script src="x">[link=x][/bold]{{ 7 * 7 }}'
+from grader.report import charts, html, lanes, terminal
+from reports import NASTY, SAMPLES, hostile, sample, stored
 
 
-def nasty_result():
-    result = msgspec.json.decode(SAMPLE, type=Result)
-    texts = dict.fromkeys(("code", "file", "message", "hint", "source"), NASTY)
-    result.findings = [Finding(line=1, **texts)]
-    result.output = result.checks[0].message = NASTY
-    return result
+class Page(HTMLParser):
+    def __init__(self, result):
+        super().__init__()
+        self.tags, self.ids, self.addresses, self.text = set(), [], [], ""
+        self.feed(html.render(result))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.ids += [value for name, value in attrs if name == "id"]
+        self.addresses += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
 
 
-def test_a_stored_result_opens_whole():
-    stored = msgspec.json.decode(SAMPLE)
-    reopened = msgspec.json.decode(msgspec.json.decode(SAMPLE, type=Result).to_json())
-    assert stored["format"] == 1
-    assert {key: reopened[key] for key in stored} == stored
+def on_terminal(result, **options):
+    console = Console(file=io.StringIO(), **{"width": 80} | options)
+    terminal.show(result, console)
+    return console.file.getvalue()
 
 
-def test_the_page_is_self_contained_and_keeps_students_text_as_text():
-    tags, attributes, text = set(), set(), []
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_stored_result_opens_whole(name):
+    kept = msgspec.json.decode(stored(name))
+    reopened = msgspec.json.decode(sample(name).to_json())
+    assert kept["format"] == 1
+    assert {key: reopened[key] for key in kept} == kept
 
-    class Page(HTMLParser):
-        def handle_starttag(self, tag, attrs):
-            tags.add(tag)
-            attributes.update(name for name, _ in attrs)
 
-        def handle_data(self, data):
-            text.append(data)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_link_of_a_page_leads_to_a_place_in_it(name):
+    page = Page(sample(name))
+    links = [address for address in page.addresses if not address.startswith("data:image/png")]
+    assert links and set(links) <= {f"#{anchor}" for anchor in page.ids}
+    assert len(set(page.ids)) == len(page.ids)
 
-    Page().feed(html.render(nasty_result()))
-    assert not tags & {"script", "link", "img"} and not attributes & {"src", "href"}
-    assert "".join(text).count(NASTY) == 7
+
+def test_the_page_keeps_students_text_as_text():
+    page = Page(hostile())
+    assert not page.tags & {"script", "link", "img"}
+    assert all(re.fullmatch(r"#[\w-]+", address) for address in page.addresses)
+    assert page.text.count(NASTY) >= 15
 
 
 def test_the_terminal_keeps_students_text_as_text():
-    console = Console(width=100, record=True)
-    terminal.show(nasty_result(), console)
-    assert console.export_text().count(NASTY) >= 5
+    assert on_terminal(hostile("[link=x][/bold]")).count("[link=x][/bold]") >= 8
+    shown = on_terminal(hostile("\x1b]8;;x\x07\x9b2J\r"), force_terminal=True)
+    assert not set(re.sub(r"\x1b\[[\d;]*m", "", shown)) & set("\x1b\x07\x9b\r")
+
+
+def test_the_first_screen_has_the_cause_once():
+    result = sample("result-interval")
+    cause, lines = result.findings[0], on_terminal(result).splitlines()
+    screen = " ".join(" ".join(lines[:14]).split())
+    for part in (f"{result.score:g} of 100", f"costs {cause.lost:g} points", cause.hint):
+        assert part in screen
+    assert f"timing.py:{cause.line}" in screen and "Fails “" in screen
+    assert f"  Repeat: {cause.repeat}" in lines
+    assert (
+        " ".join(" ".join(lines).split()).count(cause.message) == screen.count(cause.message) == 1
+    )
+
+
+def test_a_check_that_fails_with_no_finding_is_the_next_thing_to_mend():
+    result = sample("result-interval")
+    result.findings = []
+    failed = next(check for check in result.checks if check.status == "failed")
+    failed.message = "A plain assert."
+    assert on_terminal(result).splitlines()[4].strip() == "A plain assert."
+    assert "Mend this first\nA plain assert." in Page(result).text
+
+
+def test_a_fault_of_ours_is_not_called_a_mistake_or_a_pass():
+    result = sample("result-interval")
+    result.checks = [replace(check, status="unmeasured", reason="fault") for check in result.checks]
+    result.findings, result.score, result.unmeasured = [], 0, 100
+    text = Page(result).text
+    assert "Not everything could be judged" in text and "mend" not in text.lower()
+
+
+def test_an_interval_is_drawn_beside_what_it_holds():
+    grid = lanes.lay_out(sample("result-interval").evidence.timeline)
+
+    def rows(box):
+        top, _, bottom, _ = map(int, box.area.split("/"))
+        return set(range(top, bottom))
+
+    for interval in grid.intervals:
+        beside = [span.item for span in grid.spans if rows(span) <= rows(interval)]
+        assert {span.kind for span in beside} == set(interval.item.holds)
+        assert sum(span.count for span in beside) == sum(interval.item.holds.values())
+    assert len(grid.intervals) == 3
+
+
+def test_the_ladder_runs_from_slow_to_fast():
+    speed = Speed(cpu_ms=800, reference_ms=20, student_ms=1600, minimum_speedup=4, pairs=3)
+    rungs = charts.ladder(speed, tuned_ms=10)
+    speedups = [("yours", 0.5), ("cpu", 1), ("minimum", 4), ("good", 40), ("tuned", 80)]
+    assert [(rung.key, rung.speedup) for rung in rungs] == speedups
+    assert 0 < rungs[0].percent < rungs[1].percent < rungs[-1].percent == 100
+
+
+@pytest.mark.parametrize(("nbytes", "ceiling"), [(4e9, 250), (1e6, 10_000)])
+def test_the_roof_is_the_lower_of_the_two_limits(nbytes, ceiling):
+    peaks = {"precision": "float32", "peak_flops": 1e13, "peak_bytes": 1e12}
+    roofline = Roofline(**peaks, flops=1e9, nbytes=nbytes, kernel_ms={"yours": 8})
+    assert (charts.ceiling(roofline), charts.rates(roofline)) == (ceiling, {"yours": 125})
+    plot = charts.roof(roofline)
+    for x, y in plot.series["roof"] + plot.series["yours"]:
+        assert charts.LEFT <= plot.x.at(x) <= charts.RIGHT
+        assert charts.TOP <= plot.y.at(y) <= charts.BOTTOM
+
+
+def test_the_page_stays_under_a_megabyte():
+    result = hostile('"' * 1000)
+    result.findings *= 30
+    result.output = "'" * (128 << 10)
+    source = result.evidence.sources[0]
+    source.length, source.lines = 800, dict.fromkeys(range(1, 801), "1<" * 20)
+    for check in result.checks:
+        check.status, check.message = "failed", check.id + "&" * 2000
+    assert len(html.render(result).encode()) < html.MAX_BYTES
 
 
 def test_control_characters_are_spelt_out():

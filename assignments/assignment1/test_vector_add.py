@@ -84,7 +84,8 @@ def test_copies(submission, rng):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    return stopwatch.case(vectors, size=2**25, verify=verify)
+    n = 2**25
+    return stopwatch.case(vectors, size=n, verify=verify, flops=n, nbytes=12 * n)
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -112,7 +112,8 @@ def verify_timed(run):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    return stopwatch.case(matrices, size=2048, verify=verify_timed)
+    n = 2048  # the bytes are of each matrix once
+    return stopwatch.case(matrices, size=n, verify=verify_timed, flops=2 * n**3, nbytes=12 * n**2)
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -151,7 +151,10 @@ def kernel_ms(run):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    return stopwatch.case(matrices, size=2048, verify=verify, clock=kernel_ms)
+    n = 2048  # the bytes are of each matrix once
+    return stopwatch.case(
+        matrices, size=n, verify=verify, clock=kernel_ms, flops=2 * n**3, nbytes=12 * n**2
+    )
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -75,17 +75,23 @@ def verify(run):
         grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 
+def shown(run, figures):
+    steps = run.arguments[-1]
+    figures.field(f"The plate after step {steps}", run.value, exact(*run.arguments))
+    return run
+
+
 @check("Is right after one, two and three steps", points=18)
 @pytest.mark.parametrize("steps", [1, 2, 3])
 @pytest.mark.parametrize("size", [3, 37])
-def test_first_steps(submission, rng, size, steps):
-    verify(submission.solve_heat(*hot_plate(rng, size, steps)))
+def test_first_steps(submission, rng, figures, size, steps):
+    verify(shown(submission.solve_heat(*hot_plate(rng, size, steps)), figures))
 
 
 @check("Is right on larger plates and longer runs", points=15)
 @pytest.mark.parametrize(("size", "steps"), [(19, 40), (64, 12), (1030, 1)])
-def test_longer_runs(submission, rng, size, steps):
-    verify(submission.solve_heat(*hot_plate(rng, size, steps)))
+def test_longer_runs(submission, rng, figures, size, steps):
+    verify(shown(submission.solve_heat(*hot_plate(rng, size, steps)), figures))
 
 
 @check("Returns the initial field after no steps", points=3, needs_any=test_first_steps)
@@ -133,7 +139,16 @@ def test_stays_on_device(submission, rng):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    return stopwatch.case(hot_plate, size=2048, verify=verify)
+    updates = 2046**2 * 500  # each reads one new cell and writes one, in seven operations
+    return stopwatch.case(
+        hot_plate,
+        size=2048,
+        verify=verify,
+        flops=7 * updates,
+        nbytes=8 * updates,
+        sizes=(64, 128, 256, 512, 1024),
+        size_label="Cells along a side of the grid",
+    )
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -116,7 +116,10 @@ def test_copies(submission, rng):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    return stopwatch.case(bodies, size=32768, verify=verify)
+    n = 32768  # the operations are the handout's ten for each ordered pair
+    return stopwatch.case(
+        bodies, size=n, verify=verify, flops=10 * n**2, nbytes=32 * n, dtype=np.float64
+    )
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -22,6 +22,8 @@ def grade(
     options: Options,
     selection: str = "",
     on_start: Callable[[str], None] = lambda title: None,
+    *,
+    for_report: bool = False,
 ) -> Result:
     folder = str(assignment.folder)
     # No settings, plugins or conftest.py from the current folder: it may be the student's.
@@ -38,15 +40,19 @@ def grade(
         session = GradingSession(bench, on_start)
         with _isolated(chatter):
             status = pytest.main(arguments, [session, plugin])
+            _require_finished(session, status, chatter.getvalue())
+            return session.result(for_report=for_report)
+
+
+def _require_finished(session: GradingSession, status: int, chatter: str) -> None:
     if session.problem:
         raise session.problem
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
-        raise UsageError(chatter.getvalue().strip().rpartition("ERROR: ")[2])
+        raise UsageError(chatter.strip().rpartition("ERROR: ")[2])
     if session.ledger is None or status == pytest.ExitCode.INTERNAL_ERROR:
-        raise GraderFault(f"pytest failed.\n{chatter.getvalue()[-2000:]}")
-    return session.ledger.result()
+        raise GraderFault(f"pytest failed.\n{chatter[-2000:]}")
 
 
 @contextlib.contextmanager

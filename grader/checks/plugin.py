@@ -61,7 +61,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     grading: Any = config.pluginmanager.get_plugin(SESSION_NAME)
     if grading is None or grading.ledger is None or config.option.collectonly:
         return
-    result = grading.ledger.result()
+    result = grading.result()
     terminalreporter.section("grade")
     for finding in result.findings:
         place = f"{finding.file}:{finding.line}: " if finding.line else ""

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import pytest
 
+from grader.checks import evidence
 from grader.checks.bench import Bench
 from grader.checks.ledger import Ledger
 from grader.checks.outcomes import Failure
+from grader.checks.pictures import Figures
 from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
 from grader.checks.runner import SubmissionFixture
 from grader.checks.stopwatch import Stopwatch
 from grader.model.errors import UsageError
+from grader.model.result import Result
 
 
 class GradingSession:
@@ -24,6 +27,22 @@ class GradingSession:
         self.problem: UsageError | None = None  # with the assignment or the selection
         self._bench = bench
         self._on_start = on_start
+        self._stopwatch = Stopwatch(bench)
+        self._exhibits: dict[pytest.Item, evidence.Exhibit] = {}
+        self._runs_before = 0
+
+    def result(self, *, for_report: bool = False) -> Result:
+        """The marks, then the evidence. For a report, that takes further time on a real GPU."""
+        assert self.ledger
+        result = self.ledger.result()
+        timings = self._stopwatch.cases if for_report else []
+        if for_report:
+            self._on_start("Gathering the report's figures")
+        exhibits = list(self._exhibits.values())
+        result.evidence = evidence.gather(
+            result, self._bench.virtual, exhibits, self.ledger.mismatch, timings
+        )
+        return result
 
     @pytest.fixture
     def submission(self, request: pytest.FixtureRequest) -> SubmissionFixture:
@@ -43,7 +62,12 @@ class GradingSession:
     @pytest.fixture(scope="session")
     def stopwatch(self) -> Stopwatch:
         """Makes speed cases."""
-        return Stopwatch(self._bench)
+        return self._stopwatch
+
+    @pytest.fixture
+    def figures(self, request: pytest.FixtureRequest) -> Figures:
+        """Offers pictures for the report."""
+        return self._exhibits[request.node].figures
 
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -82,6 +106,8 @@ class GradingSession:
         assert self.ledger
         case = self.ledger.rubric.cases[item]
         self._on_start(case.criterion.title)
+        self._exhibits[item] = evidence.Exhibit(case)
+        self._runs_before = len(self._bench.virtual.runs)
         self.ledger.admit(case)
 
     @pytest.hookimpl(wrapper=True)
@@ -93,6 +119,8 @@ class GradingSession:
         if call.when == "teardown" or (call.when == "setup" and error is None):
             return (yield)
         case = self.ledger.rubric.cases[item]
+        if item in self._exhibits:
+            self._exhibits[item].runs = self._bench.virtual.runs[self._runs_before :]
         self.ledger.record(case, error)
         is_explained = isinstance(error, Failure) or case.status != "failed"
         if is_explained and case.reason != "fault":

@@ -2,14 +2,15 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from grader.checks import speed_marks
 from grader.checks.outcomes import Failure, Unmeasured
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 MAX_PAIRS = 15
 BUDGET_SECONDS = 20
 ATTEMPTS = 2
-_WARM_UP_SIZE = 8
+WARM_UP_SIZE = 8
 
 Problem = Callable[[np.random.Generator, int], tuple[Any, ...]]
 
@@ -36,6 +37,16 @@ Problem = Callable[[np.random.Generator, int], tuple[Any, ...]]
 class Measurement(NamedTuple):
     scale: Scale
     ratio: float
+
+
+class Extras(NamedTuple):
+    """What the assignment says for the report's figures. No mark depends on it."""
+
+    flops: float
+    nbytes: float
+    dtype: DTypeLike
+    sizes: Sequence[int]
+    size_label: str
 
 
 @dataclass
@@ -47,11 +58,18 @@ class Timing:
     size: int
     verify: Callable[[Run], None]
     clock: Callable[[Run], float] | None
+    extras: Extras
+    # The student's and the reference's time in kernels, for each pair.
+    kernel_pairs: list[tuple[float, float]] = field(default_factory=list)
+    speed: Speed | None = None
+
+    @cached_property
+    def good(self) -> Runner:
+        return self.bench.reference(self._settings.good, "gpu")
 
     @cached_property
     def measurement(self) -> Measurement:
-        settings = self._settings
-        reference = self.bench.reference(settings.good, "gpu")
+        settings, reference = self._settings, self.good
         reference.start()
         rng = self.bench.rng("speed")
         cpu_ms = self._cpu_ms(rng)
@@ -81,7 +99,7 @@ class Timing:
     def _conclude(self, scale: Scale, ratio: float, pairs: int) -> Measurement:
         if ratio * self._settings.plausible < 1:
             raise _suspicious(f"The time is {1 / ratio:,.0f} times shorter than the reference's.")
-        self.bench.speed = Speed(
+        self.speed = self.bench.speed = Speed(
             cpu_ms=scale.cpu_ms,
             reference_ms=scale.reference_ms,
             student_ms=scale.reference_ms * ratio,
@@ -93,7 +111,7 @@ class Timing:
     def _cpu_ms(self, rng: np.random.Generator) -> float:
         baseline = self.bench.reference("cpu", "cpu")
         with closing(baseline), _never_the_students("The CPU reference failed"):
-            baseline.call(self.problem(rng, _WARM_UP_SIZE), timed=True)
+            baseline.call(self.problem(rng, WARM_UP_SIZE), timed=True)
             return baseline.call(self.problem(rng, self.size), timed=True).call_ms
 
     def _pair(self, reference: Runner, rng: np.random.Generator, turn: int) -> tuple[float, float]:
@@ -106,10 +124,18 @@ class Timing:
             reference_run = reference.call(arguments, timed=True)
         student_run = early or student.call(arguments, timed=True)
         with _never_the_students("The reference failed on this GPU"):
-            reference_ms = self._time(reference_run)
-        return self._time(student_run), reference_ms
+            reference_ms = self.time(reference_run)
+        student_ms = self.time(student_run)
+        self.kernel_pairs.append(
+            (self.kernel_ms(student_run, student_ms), self.kernel_ms(reference_run, reference_ms))
+        )
+        return student_ms, reference_ms
 
-    def _time(self, run: Run) -> float:
+    def kernel_ms(self, run: Run, timed_ms: float) -> float:
+        """The kernels' part of a run's time."""
+        return timed_ms if self.clock else busy_ms(run.trace)
+
+    def time(self, run: Run) -> float:
         self.verify(run)
         if not run.trace.launches:
             raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
@@ -127,6 +153,7 @@ class Stopwatch:
     """The `stopwatch` fixture."""
 
     def __init__(self, bench: "Bench") -> None:
+        self.cases: list[Timing] = []
         self._bench = bench
 
     def case(
@@ -136,12 +163,21 @@ class Stopwatch:
         size: int,
         verify: Callable[[Run], None],
         clock: Callable[[Run], float] | None = None,
+        flops: float = 0,
+        nbytes: float = 0,
+        dtype: DTypeLike = np.float32,
+        sizes: Sequence[int] = (),
+        size_label: str = "size",
     ) -> Timing:
         """`problem(rng, size)` makes new arguments for each call, and `verify` checks each run.
 
         `clock` gives a run's milliseconds, where `timed` in assignment.toml does not say enough.
+        The rest is for the report. A roofline needs the `flops` in `dtype` and the `nbytes` of
+        memory traffic that the problem takes at `size`. `sizes` are smaller ones to time as well.
         """
-        return Timing(self._bench, problem, size, verify, clock)
+        extras = Extras(flops, nbytes, dtype, sizes, size_label)
+        self.cases.append(Timing(self._bench, problem, size, verify, clock, extras))
+        return self.cases[-1]
 
 
 def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:

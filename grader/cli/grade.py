@@ -12,7 +12,9 @@ from grader.cli.status import Status
 
 def command(
     name: AssignmentName,
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A folder or a file.")] = Path(),
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A folder, file, zip or notebook.")
+    ] = Path(),
     device: Annotated[
         str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")
     ] = "auto",
@@ -50,16 +52,21 @@ def command(
     with Console(file=sys.stderr).status("Starting") as spinner:
         options = Options(device, sandbox, seed, time_scale)
         result = grade(
-            assignment, path, options, selection, lambda title: spinner.update(Text(title))
+            assignment,
+            path,
+            options,
+            selection,
+            lambda title: spinner.update(Text(title)),
+            for_report=out is not None,
         )
     if out:
         files.write(result, out)
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())
     else:
-        terminal.show(result, Console())
-        if out:
-            print(f"The report is {out / files.REPORT_FILE}")
+        console = Console()
+        terminal.show(result, console)
+        terminal.point_to(out / files.REPORT_FILE if out else None, console)
     if result.has_fault:
         raise typer.Exit(Status.FAULT)
     raise typer.Exit(Status.POINTS_LOST if result.lost else Status.OK)

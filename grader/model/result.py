@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from grader.model.evidence import Evidence
 from grader.model.finding import Finding
 
 FORMAT = 1
@@ -55,6 +56,7 @@ class Result(msgspec.Struct, kw_only=True):
     findings: list[Finding]
     speed: Speed | None = None
     output: str = ""  # what the submission printed, capped
+    evidence: Evidence | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def lost(self) -> float:

@@ -12,7 +12,7 @@ from grader.model.finding import Location
 from grader.model.script import ScriptResult
 from grader.model.text import count, plain
 from grader.model.trace import spell
-from grader.report import terminal
+from grader.report import terminal, wording
 
 MAX_ROWS = 12
 
@@ -32,7 +32,12 @@ def show(result: ScriptResult, console: Console) -> None:
         for row in _heaviest(result.launches, lambda row: row.steps)
     )
     copies = (
-        (_DIRECTIONS.get(row.direction, ""), _place(row.where), f"{row.count:,}", _size(row.nbytes))
+        (
+            _DIRECTIONS.get(row.direction, ""),
+            _place(row.where),
+            f"{row.count:,}",
+            wording.size(row.nbytes),
+        )
         for row in _heaviest(result.copies, lambda row: row.nbytes)
     )
     lines = [cost for cost in result.costs if cost.where and any(_costs(cost))]
@@ -85,7 +90,7 @@ def _table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> Table:
 
 
 def _place(where: Location | None) -> str:
-    return terminal.place(*where) if where else ""
+    return wording.place(*where) if where else ""
 
 
 def _shape(by_library: bool, *sizes: tuple[int, int, int]) -> list[str]:
@@ -98,13 +103,5 @@ def _costs(cost: LineCost) -> list[str]:
         f"{cost.bank_ways:.1f}" if cost.shared_requests else "",
         f"{cost.divergence:.0%}" if cost.divergence >= 0.005 else "",
         f"{cost.float64_operations:,}" if cost.float64_operations else "",
-        _size(cost.bus_bytes) if cost.bus_bytes else "",
+        wording.size(cost.bus_bytes) if cost.bus_bytes else "",
     ]
-
-
-def _size(nbytes: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if nbytes < 999.5:
-            return f"{nbytes:.3g} {unit}"
-        nbytes /= 1000
-    return f"{nbytes:,.1f} TB"

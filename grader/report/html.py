@@ -1,19 +1,51 @@
-"""A Result as one self-contained page."""
+"""A Result as one self-contained page, with no script."""
 
+import math
 from pathlib import Path
 
 import jinja2
+from markupsafe import escape
 
+from grader.model.evidence import Evidence
 from grader.model.result import Result
-from grader.report import wording
+from grader.model.text import count, plain
+from grader.report import charts, images, lanes, wording
+from grader.report.listing import Listing
+
+MAX_BYTES = 1_000_000
+FRAME_HEIGHT = 640
+
+# For each text, in turn, until the page fits. Escaping can make a text five times as long.
+_ALLOWANCES = (20_000, 2000, 200)
 
 
-def render(result: Result) -> str:
+def render(result: Result, *, is_framed: bool = False) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html.j2").render(result=result, wording=wording)
+    evidence = result.evidence or Evidence()
+    environment.filters |= {"g": "{:g}".format, "figure": wording.figure, "size": wording.size}
+    environment.globals |= {"charts": charts, "images": images, "lanes": lanes, "math": math}
+    environment.globals |= {"result": result, "evidence": evidence, "wording": wording}
+    for allowance in _ALLOWANCES:
+        environment.filters["text"] = lambda text, limit=allowance: plain(text, limit)
+        listing = Listing(evidence, result.findings, is_coloured=allowance == _ALLOWANCES[0])
+        page = environment.overlay(cache_size=0)
+        page.globals |= {"listing": listing, "count": count}
+        text = page.get_template("report.html.j2").render(is_framed=is_framed)
+        if len(text.encode()) < MAX_BYTES:
+            break
+    return text
+
+
+def frame(result: Result) -> str:
+    """The page inside another, from which it is walled off in both directions."""
+    return (
+        f'<iframe sandbox="" title="Report" srcdoc="{escape(render(result, is_framed=True))}" '
+        f'style="width: 100%; height: {FRAME_HEIGHT}px; border: 1px solid #8888; '
+        'box-sizing: border-box; resize: vertical"></iframe>'
+    )

@@ -1,19 +1,26 @@
 """A Result for a terminal. Everything goes through Text, so nothing is read as markup."""
 
+import itertools
+import math
+from pathlib import Path
+
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from grader.model.evidence import ErrorMap, Level
 from grader.model.finding import Finding
-from grader.model.result import Result
-from grader.model.script import cell_name
+from grader.model.result import Check, Result
+from grader.model.text import count, plain
 from grader.report import wording
 
 MAX_WIDTH = 100
 OUTPUT_LINES = 10
 
 _COLOURS = {"passed": "green", "failed": "red", "blocked": "yellow", "unmeasured": "cyan"}
+_MAP_ROWS, _MAP_COLUMNS = 6, 32
+_MARKS = {Level.RIGHT: ".", Level.NEAR: "x", Level.FAR: "X", Level.MISSING: "?"}
 
 
 def say(console: Console, item: RenderableType, indent: int = 0) -> None:
@@ -21,77 +28,122 @@ def say(console: Console, item: RenderableType, indent: int = 0) -> None:
     console.print(padded, width=min(console.width, MAX_WIDTH))
 
 
-def place(file: str, line: int, cell: int | None = None) -> str:
-    return f"{cell_name(file, cell) if cell else file}:{line}"
-
-
 def show_findings(findings: list[Finding], console: Console) -> None:
     for finding in findings:
-        console.line()
-        say(console, _heading(finding))
-        for item in _details(finding):
-            say(console, item, 2)
+        _show_finding(finding, None, console)
 
 
 def show(result: Result, console: Console) -> None:
-    say(console, Text(f"{result.assignment}: {result.title}", "bold"))
+    say(console, _text(f"{result.assignment}: {result.title}", "bold"))
     score = (f"{result.score:g} of {result.possible:g} points.", "bold")
     say(console, Text.assemble(score, " ", wording.summary(result)))
-    show_findings(result.findings, console)
+    if check := wording.unexplained(result):
+        console.line()
+        say(console, _text(f"✗ Failed: {check.title}", "bold red"))
+        say(console, _text(check.message), 2)
+    for finding in result.findings:
+        _show_finding(finding, wording.failed_check(finding, result), console)
+        if finding is result.findings[0] and finding.repeat:
+            # On one line however long, so that it can be copied.
+            console.print(
+                Text.assemble(("  Repeat: ", "dim"), _text(finding.repeat)), soft_wrap=True
+            )
+    if result.evidence and result.evidence.error_map:
+        _show_map(result.evidence.error_map, console)
     console.line()
     say(console, _table(result))
     if result.speed:
         console.line()
         say(console, Text(wording.speed(result)))
-    if lines := result.output.splitlines():
+    if lines := _folded(result.output):
         console.line()
         more = f" (the first {OUTPUT_LINES} lines)" if len(lines) > OUTPUT_LINES else ""
         say(console, Text(f"Your code printed{more}:", "bold"))
         for line in lines[:OUTPUT_LINES]:
-            say(console, Text(f"│ {line}", "dim", no_wrap=True, overflow="ellipsis"))
+            say(console, Text(f"│ {plain(line)}", "dim", no_wrap=True, overflow="ellipsis"))
     console.line()
-    say(console, Text(wording.setting(result), "dim"))
+    say(console, _text(wording.setting(result), "dim"))
 
 
-def _heading(finding: Finding) -> Text:
-    is_error = finding.severity == "error" and finding.code != "unsupported"
-    mark = ("✗ " if is_error else "! ") + finding.code
-    return Text(mark, "bold red" if is_error else "bold yellow")
+def point_to(report: Path | None, console: Console) -> None:
+    if report:
+        console.print(_text(f"The report is {report}"), soft_wrap=True)
+    else:
+        say(
+            console, Text("Add --out DIR for the full report, with your source and figures.", "dim")
+        )
 
 
-def _details(finding: Finding) -> list[Text]:
-    details = []
-    own = place(finding.file or "", finding.line or 0, finding.cell or None)
-    if finding.line:
-        details.append(_source(own, finding.source))
-    if finding.related and place(*finding.related) != own:
-        details.append(_source(place(*finding.related), finding.related_source))
-    details.append(Text(finding.message))
-    return [*details, Text(finding.hint, "italic")] if finding.hint else details
+def _text(text: str, style: str = "") -> Text:
+    return Text(plain(text), style)
 
 
-def _source(where: str, text: str) -> Text:
-    return Text.assemble((where, "cyan"), "   ", (text, "bold"))
+def _folded(output: str) -> list[str]:
+    """Each call prints again, so equal lines in a row are shown once."""
+    runs = ((line, len(list(same))) for line, same in itertools.groupby(output.splitlines()))
+    return [f"{line}   ({times:,} times)" if times > 1 and line else line for line, times in runs]
+
+
+def _show_finding(finding: Finding, check: Check | None, console: Console) -> None:
+    is_error = wording.is_error(finding)
+    heading = _text(f"{'✗' if is_error else '!'} {finding.code}")
+    heading.stylize("bold red" if is_error else "bold yellow")
+    if finding.lost:
+        heading.append(f", {wording.cost(finding)}", "bold")
+    if check:
+        heading.append(f". Fails “{plain(check.title)}”")
+    console.line()
+    say(console, heading)
+    for where, text in wording.quotes(finding):
+        say(console, Text.assemble((wording.place(*where), "cyan"), "   ", _text(text, "bold")), 2)
+    say(console, _text(finding.message), 2)
+    if finding.hint:
+        say(console, _text(finding.hint, "italic"), 2)
+
+
+def _show_map(errors: ErrorMap, console: Console) -> None:
+    """Only if it shows a pattern."""
+    tall = math.ceil(len(errors.rows) / _MAP_ROWS)
+    wide = math.ceil(len(errors.rows[0]) / _MAP_COLUMNS)
+    levels = [
+        [
+            Level(int(max(max(row[x : x + wide]) for row in errors.rows[y : y + tall])))
+            for x in range(0, len(errors.rows[0]), wide)
+        ]
+        for y in range(0, len(errors.rows), tall)
+    ]
+    used = sorted({level for row in levels for level in row})
+    if Level.RIGHT not in used or len(used) == 1:
+        return
+    console.line()
+    say(console, _text(f"The {count(errors.wrong, 'wrong cell')} of {errors.call}:"))
+    for row in levels:
+        say(console, Text("".join(_MARKS[level] for level in row)), 2)
+    say(console, Text("   ".join(f"{_MARKS[n]} {wording.LEVELS[n]}" for n in used), "dim"), 2)
 
 
 def _table(result: Result) -> Table:
+    """Failed checks by name. The others share a row, so that the cause stays on the screen."""
     table = Table.grid(padding=(0, 1))
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
     table.add_column(justify="right", no_wrap=True)
-    said = {finding.message for finding in result.findings}
+    remarks = wording.remarks(result)
     for group, checks in wording.groups(result):
-        for index, check in enumerate(checks):
-            colour = _COLOURS[check.status]
-            title = Text(check.title)
-            if check.status in ("blocked", "unmeasured"):
-                title.append(f" ({check.status})", colour)
-            if check.message and check.message not in said:
-                said.add(check.message)
-                title.append(f"\n{check.message}", "dim")
-            symbol = Text(wording.SYMBOLS[check.status], colour)
+        rows: dict[object, list[Check]] = {}
+        for check in checks:
+            key = check.id if check.status == "failed" else (check.status, check.message)
+            rows.setdefault(key, []).append(check)
+        for index, alike in enumerate(rows.values()):
+            first, colour = alike[0], _COLOURS[alike[0].status]
+            title = _text(first.title if len(alike) == 1 else wording.all_of(alike))
+            if len(alike) == 1 and first.status in ("blocked", "unmeasured"):
+                title.append(f" ({first.status})", colour)
+            if first.id in remarks:
+                title.append(f"\n{plain(remarks[first.id])}", "dim")
+            symbol = Text(wording.SYMBOLS[first.status], colour)
             table.add_row(
-                Text("" if index else group, "bold"), symbol, title, wording.points(check)
+                Text("" if index else group, "bold"), symbol, title, wording.points(*alike)
             )
     return table

@@ -2,10 +2,26 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from grader.model.evidence import NEAR_LIMIT, Level
+from grader.model.finding import SAFETY_CODES, Finding, Location
 from grader.model.result import Check, Result
+from grader.model.script import cell_name
+from grader.model.text import count, plain
 
 SYMBOLS = {"passed": "✓", "failed": "✗", "blocked": "⊘", "unmeasured": "?"}
+LEVELS = {
+    Level.RIGHT: "right",
+    Level.NEAR: f"wrong, by up to {NEAR_LIMIT} times the limit",
+    Level.FAR: "far off",
+    Level.MISSING: "not written, or not a number",
+}
+
+
+class Quote(NamedTuple):
+    where: Location
+    text: str
 
 
 def summary(result: Result) -> str:
@@ -17,9 +33,67 @@ def summary(result: Result) -> str:
     return ", ".join(parts) + "."
 
 
-def points(check: Check) -> str:
-    earned = "?" if check.unmeasured == check.possible else f"{check.score:g}"
-    return f"{earned}/{check.possible:g}"
+def is_error(finding: Finding) -> bool:
+    """What we cannot run is not the student's mistake."""
+    return finding.severity == "error" and finding.code != "unsupported"
+
+
+def place(file: str, line: int) -> str:
+    return f"{plain(file, 200)}:{line}".replace("\n", "\\n")
+
+
+def quotes(finding: Finding) -> list[Quote]:
+    """The line to blame, then the other half of a race or a missing wait."""
+    found = []
+    if finding.file and finding.line:
+        name = cell_name(finding.file, finding.cell) if finding.cell else finding.file
+        found.append(Quote(Location(name, finding.line), finding.source))
+    if finding.related and finding.related not in [quote.where for quote in found]:
+        found.append(Quote(finding.related, finding.related_source))
+    return found
+
+
+def failed_check(finding: Finding, result: Result) -> Check | None:
+    """Of the checks that this cause fails, the one that is most plainly about it."""
+    failed = [c for c in result.checks if c.id in (finding.checks or ()) and c.status == "failed"]
+    if finding.code in SAFETY_CODES:
+        failed.sort(key=lambda check: check.group != "safety")
+    return failed[0] if failed else None
+
+
+def cost(finding: Finding) -> str:
+    if finding.lost:
+        return f"costs {finding.lost:g} point{'s' * (finding.lost != 1)}"
+    return "advice" if finding.severity == "advice" else ""
+
+
+def unexplained(result: Result) -> Check | None:
+    """The check to mend first, if points were lost and no finding says why."""
+    if any(map(is_error, result.findings)):
+        return None
+    return next((check for check in result.checks if check.status == "failed"), None)
+
+
+def remarks(result: Result) -> dict[str, str]:
+    """By check, its message, unless a finding or an earlier check has said as much."""
+    said = [finding.message for finding in result.findings if finding.message]
+    explained = {name for finding in result.findings for name in finding.checks or ()}
+    if first := unexplained(result):
+        explained.add(first.id)
+    found = {}
+    for check in result.checks:
+        is_explained = check.status == "failed" and check.id in explained
+        if check.message and not is_explained and not check.message.startswith(tuple(said)):
+            found[check.id] = check.message
+            said.append(check.message)
+    return found
+
+
+def points(*checks: Check) -> str:
+    possible = sum(check.possible for check in checks)
+    is_open = possible and sum(check.unmeasured for check in checks) == possible
+    earned = "?" if is_open else f"{sum(check.score for check in checks):g}"
+    return f"{earned}/{possible:g}"
 
 
 def groups(result: Result) -> Iterator[tuple[str, list[Check]]]:
@@ -27,14 +101,32 @@ def groups(result: Result) -> Iterator[tuple[str, list[Check]]]:
         yield group.capitalize(), list(checks)
 
 
+def all_of(checks: list[Check]) -> str:
+    """Several checks with one status, in place of their titles."""
+    return f"{count(len(checks), 'check')} {checks[0].status}".replace("unmeasured", "not measured")
+
+
+def size(nbytes: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if nbytes < 999.5:
+            return f"{nbytes:.3g} {unit}"
+        nbytes /= 1000
+    return f"{nbytes:,.1f} TB"
+
+
+def figure(number: float) -> str:
+    """Three digits, or all before the point."""
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e9 else f"{number:.3g}"
+
+
 def speed(result: Result) -> str:
     if result.speed is None:
         return ""
     times = result.speed
     return (
-        f"Yours takes {times.student_ms:,.4g} ms, the reference {times.reference_ms:,.4g} ms and "
-        f"one CPU core {times.cpu_ms:,.4g} ms: "
-        f"a speedup of {times.cpu_ms / times.student_ms:,.1f}×. "
+        f"Yours takes {figure(times.student_ms)} ms, the reference {figure(times.reference_ms)} ms "
+        f"and one CPU core {figure(times.cpu_ms)} ms: "
+        f"a speedup of {figure(times.cpu_ms / times.student_ms)}×. "
         f"The minimum on this machine is {times.minimum_speedup:.3g}×."
     )
 
@@ -42,6 +134,6 @@ def speed(result: Result) -> str:
 def setting(result: Result) -> str:
     device = "the virtual GPU"
     if result.device.kind == "gpu":
-        device += f" and {result.device.name}"
+        device += f" and {plain(result.device.name, 100)}"
     sandbox = "with no sandbox" if result.sandbox == "none" else f"in {result.sandbox}"
-    return f"Ran on {device}, {sandbox}. Repeat with --seed {result.seed}."
+    return f"Ran on {device}, {sandbox}, with the seed {result.seed}."

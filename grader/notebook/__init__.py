@@ -1,0 +1,1 @@
+"""`grader.grade`, which shows the report in a Jupyter or Colab notebook."""

@@ -1,0 +1,69 @@
+"""The cells that a running notebook has run, which are on no disk, as a submission."""
+
+import ast
+import contextlib
+import json
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from grader.course.assignment import Settings
+from grader.intake import submission as intake
+from grader.model.errors import UsageError
+
+_WRITES = re.compile(r"\s*%%(?:writefile|file)\b(.*)")
+
+
+def write_if_latest(settings: Settings, folder: Path) -> Path | None:
+    """A notebook in a new folder, if a cell has defined the function since its file was written."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython and ipython.get_ipython()
+    if not shell or getattr(shell.user_ns.get(settings.function), "__module__", "") != "__main__":
+        return None
+    texts: list[str] = shell.history_manager.input_hist_raw[1:]  # so that cell 7 is In [7]
+    cells, is_latest = [], False
+    for text in texts:
+        writes = _WRITES.match(text)
+        tree = None if writes else _parsed(shell, text)
+        if writes and settings.file in writes[1]:
+            is_latest = False
+        elif tree and _defines(tree, settings.function):
+            is_latest = True
+        cells.append(text if tree else "")  # the others never ran, or left a file that we copy
+    if not is_latest:
+        return None
+    path = folder / Path(settings.file).with_suffix(".ipynb")  # so named, it gets its neighbours
+    with contextlib.suppress(UsageError):  # too large a folder to be the work on one assignment
+        intake.read_with_neighbours(Path(path.name)).write_to(folder)
+    folder.mkdir(exist_ok=True)
+    code: dict[str, object] = {
+        "cell_type": "code",
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+    }
+    content = [code | {"source": text} for text in cells]
+    path.write_text(
+        json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": content})
+    )
+    return path
+
+
+def _parsed(shell: Any, text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            python: str = shell.transform_cell(re.sub(r"^\s*%%(time|capture)\b.*\n", "", text))
+            compile(python, "<cell>", "exec")  # also refuses an `await`, which only IPython can run
+            return ast.parse(python)
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _defines(tree: ast.Module, name: str) -> bool:
+    return any(
+        (isinstance(node, ast.FunctionDef) and node.name == name)
+        or (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
+        for node in ast.walk(tree)
+    )

@@ -1,0 +1,87 @@
+"""Lays a timeline out on a grid: time runs down, and each stream has a column.
+
+Rows follow the order of starts and ends, not their distance. Virtual times say nothing about
+speed, and to scale a compile would leave no room for the rest.
+"""
+
+from typing import NamedTuple
+
+from grader.model.evidence import Interval, Span, SpanKind, Timeline
+from grader.model.text import count
+from grader.report import wording
+
+_TITLES = {
+    "compile": "Compile",
+    "kernel": "Kernel",
+    "h2d": "Copy to GPU",
+    "d2h": "Copy to host",
+    "d2d": "Copy on GPU",
+    "fill": "Fill",
+}
+_NOUNS: dict[SpanKind, tuple[str, str]] = {
+    "compile": ("compile", ""),
+    "kernel": ("kernel", ""),
+    "h2d": ("copy to GPU", "copies to GPU"),
+    "d2h": ("copy to host", "copies to host"),
+    "d2d": ("copy on GPU", "copies on GPU"),
+    "fill": ("fill", ""),
+}
+
+
+class Box(NamedTuple):
+    item: Span | Interval
+    area: str  # for CSS
+
+
+class Grid(NamedTuple):
+    headings: list[str]
+    spans: list[Box]
+    intervals: list[Box]
+
+
+def lay_out(timeline: Timeline) -> Grid:
+    items: list[Span | Interval] = [*timeline.spans, *timeline.intervals]
+    moments = sorted({ms for item in items for ms in _extent(item)})
+
+    def box(item: Span | Interval, column: int) -> Box:
+        top, bottom = (moments.index(ms) + 2 for ms in _extent(item))  # under the headings
+        return Box(item, f"{top} / {column + 1} / {bottom} / {column + 2}")
+
+    streams = sorted({_stream(span) for span in timeline.spans})
+    headings = [_heading(stream) for stream in streams]
+    spans = [box(span, streams.index(_stream(span))) for span in timeline.spans]
+    intervals, ends = [], list[float]()  # intervals that overlap get a column each
+    for interval in sorted(timeline.intervals, key=_extent):
+        start, end = _extent(interval)
+        column = next((n for n, taken in enumerate(ends) if taken <= start), len(ends))
+        ends[column : column + 1] = [end]
+        intervals.append(box(interval, len(streams) + column))
+    return Grid(headings + ["Your intervals"] * len(ends), spans, intervals)
+
+
+def title(span: Span) -> str:
+    return _TITLES[span.kind] + (f" × {span.count:,}" if span.count > 1 else "")
+
+
+def detail(span: Span) -> str:
+    return span.name or wording.size(span.nbytes)
+
+
+def holds(interval: Interval) -> str:
+    if interval.end_ms < interval.start_ms:
+        return "Runs backwards"
+    parts = [count(number, *_NOUNS[kind]) for kind, number in interval.holds.items()]
+    return f"Times {', '.join(parts) or 'no work'}"
+
+
+def _extent(item: Span | Interval) -> tuple[float, float]:
+    start, end = sorted((item.start_ms, item.end_ms))
+    return start, max(end, start + 1e-6)
+
+
+def _stream(span: Span) -> int:
+    return -1 if span.kind == "compile" else span.stream
+
+
+def _heading(stream: int) -> str:
+    return {-1: "Host", 0: "Default stream"}.get(stream, f"Stream {stream}")
