@@ -28,6 +28,7 @@ TIMES = {
     "with_a_copy": ("kernel", "wrong-interval", "includes a copy to the host"),
     "from_being_queued": ("kernel", "wrong-interval", "includes a copy to the device"),
     "with_the_compiler": ("kernel", "timed-compile", "includes the compiler"),
+    "with_the_compiler_begun_before_the_marker_ends": ("kernel", "timed-compile", "compiler"),
     "not_divided": ("kernel", "wrong-interval", "10 "),
     "nanoseconds": ("kernel", "wrong-unit", "is in nanoseconds. An event's profile counts"),
     "seconds": ("kernel", "wrong-unit", "is in seconds. An event's profile counts"),
@@ -83,10 +84,8 @@ def test_a_finding_names_the_kernels_own_file(virtual, kernel, place, is_beside_
 def test_reported_times(virtual, function):
     reply, value, _ = virtual.call("opencl_timers.py", function)
     assert (reply.error, reply.findings) == (None, [])
-    run, (phase, code, words) = (
-        Run("", (), value, reply.trace, [], [], None, 0, 0, None),
-        TIMES[function],
-    )
+    run = Run("", (), value, reply.trace, [], [], None, 0, 0, None)
+    phase, code, words = TIMES[function]
     options = {"of": phase, "at_least": 64 if phase == "kernel" else 256}
     if code is None:
         return grader.assert_event_time(run, {"ms": value}, "ms", **options)

@@ -77,7 +77,7 @@ def test_parallel(submission, rng):
 
 @check("Copies whole arrays, not elements", points=10, group="method")
 def test_copies(submission, rng):
-    small = submission.vector_add(*vectors(rng, 512))
+    small = submission.vector_add(*vectors(rng, 640))  # a new size, which no cache can spare copies
     for n in (4096, 1_048_576):
         grader.assert_no_more_copies(submission.vector_add(*vectors(rng, n)), than=small)
 

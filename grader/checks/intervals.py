@@ -14,7 +14,7 @@ from grader.checks.comparison import WrongForm
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run, describe
 from grader.model.finding import Finding, Location, mention
-from grader.model.trace import AnyOperation, Compile, Copy, Launch, Trace
+from grader.model.trace import AnyOperation, Compile, Copy, Launch, Record, Trace
 
 Phase = Literal["h2d", "kernel", "d2h"]
 
@@ -139,7 +139,9 @@ def _intervals(trace: Trace) -> list[_Interval]:
         ms = second.end_ms - first.end_ms
         places = first.where, second.where, reading.where
         found.setdefault(covers, interval(ms, covers, *places, False))
-    for earlier, later, covers in timestamps.pairs(trace):
+    # Two markers with nothing between them were meant to hold something. Other gaps just happen.
+    pairs = sorted(timestamps.pairs(trace), key=lambda pair: not _is_empty_span(pair, trace))
+    for earlier, later, covers in pairs:
         places = ops[earlier.of].where, ops[later.of].where, later.where
         found.setdefault(covers, interval(later.at_ms - earlier.at_ms, covers, *places, True))
     for _ in range(2):  # twice, for "the total less both copies"
@@ -149,6 +151,11 @@ def _intervals(trace: Trace) -> list[_Interval]:
                 places = outer.start, outer.end, None
                 found[rest] = interval(outer.ms - inner.ms, rest, *places, outer.is_profiled)
     return list(found.values())
+
+
+def _is_empty_span(pair: timestamps.Pair, trace: Trace) -> bool:
+    ends = (trace.operations[stamp.of] for stamp in (pair.first, pair.second))
+    return not pair.covers and all(isinstance(op, Record) for op in ends)
 
 
 def _right_readings(intervals: list[_Interval], phase: Phase, at_least: float) -> Iterator[float]:

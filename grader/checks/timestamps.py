@@ -45,6 +45,8 @@ def _covered(trace: Trace, first: Timestamp, second: Timestamp) -> Iterator[int]
     for index in range(0 if is_waiting else low, high + 1):
         op = ops[index]
         is_within = first.at_ms <= op.start_ms and op.end_ms <= second.at_ms
+        if isinstance(op, Compile):  # the host may begin it while the first command still runs
+            is_within = first.at_ms < op.end_ms and op.start_ms < second.at_ms
         is_related = index >= low or op.stream == ops[low].stream
         if is_within and is_related and isinstance(op, Compile | Copy | Launch):
             yield index

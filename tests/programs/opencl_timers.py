@@ -70,6 +70,13 @@ def with_the_compiler():
     return between(before, doubler()(queue, (64,), None, x))
 
 
+def with_the_compiler_begun_before_the_marker_ends():
+    x, before = upload(ramp(64)), cl.enqueue_marker(queue)
+    launched = doubler()(queue, (64,), None, x)
+    launched.wait()
+    return (launched.profile.end - before.profile.end) * 1e-6
+
+
 def not_divided():
     x = upload(ramp(64))
     return sum(between(launch(x)) for _ in range(10))
