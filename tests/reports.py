@@ -12,8 +12,8 @@ NASTY = (
     "[link=x][/bold]{{ 7 * 7 }}"
 )
 # Each is what `grade --seed 7 --out` wrote: before there was evidence, for
-# examples/assignment3/copies_in_kernel_time, for a wrong heat field, and on an H100.
-SAMPLES = ["result-format-1", "result-interval", "result-field"]
+# examples/assignment3/copies_in_kernel_time, for a wrong heat field, and for a slow one on an H100.
+SAMPLES = ["result-format-1", "result-interval", "result-field", "result-h100"]
 
 
 def stored(name):

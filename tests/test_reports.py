@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from grader.model.evidence import Roofline
+from grader.model.evidence import Interval, Roofline, Span, Timeline
 from grader.model.result import Speed
 from grader.model.text import plain
 from grader.report import charts, html, lanes, terminal
@@ -108,6 +108,13 @@ def test_an_interval_is_drawn_beside_what_it_holds():
     assert len(grid.intervals) == 3
 
 
+def test_a_timed_compile_is_drawn_inside_its_interval():
+    compiling = Span(kind="compile", stream=0, start_ms=0, end_ms=211, where=None)
+    timed = Interval(start_ms=0.002, end_ms=211, start=None, end=None, holds={"compile": 1})
+    grid = lanes.lay_out(Timeline(call="", spans=[compiling], intervals=[timed], omitted=0))
+    assert [box.area for box in grid.spans + grid.intervals] == ["2 / 1 / 3 / 2", "2 / 2 / 3 / 3"]
+
+
 def test_the_ladder_runs_from_slow_to_fast():
     speed = Speed(cpu_ms=800, reference_ms=20, student_ms=1600, minimum_speedup=4, pairs=3)
     rungs = charts.ladder(speed, tuned_ms=10)
@@ -125,6 +132,17 @@ def test_the_roof_is_the_lower_of_the_two_limits(nbytes, ceiling):
     for x, y in plot.series["roof"] + plot.series["yours"]:
         assert charts.LEFT <= plot.x.at(x) <= charts.RIGHT
         assert charts.TOP <= plot.y.at(y) <= charts.BOTTOM
+
+
+def test_a_hardware_result_shows_every_speed_figure():
+    text = Page(sample("result-h100")).text
+    for part in (*charts.NAMES.values(), "Roofline", "% of the roof", "Time against size"):
+        assert part in text
+
+
+def test_a_slow_submission_is_pointed_to_its_costly_line():
+    top = Page(sample("result-h100")).text.partition("Then look at")[0]
+    assert "Mend this first: too-slow" in top and "Start at heat.py:16 (uncoalesced)" in top
 
 
 def test_the_page_stays_under_a_megabyte():

@@ -22,13 +22,14 @@ def prepare(folder: Path) -> None:
 
 
 def write(result: Result, folder: Path) -> None:
+    """The marks go first, so that no trouble with the page can lose them."""
     for name, content in (
-        (RESULT_FILE, result.to_json()),
-        (REPORT_FILE, html.render(result).encode()),
+        (RESULT_FILE, result.to_json),
+        (REPORT_FILE, lambda: html.render(result).encode()),
     ):
         draft = folder / f".{name}.{os.getpid()}"
         try:
-            draft.write_bytes(content)
+            draft.write_bytes(content())
             draft.replace(folder / name)  # readers see the old file or the new, never half
         except OSError as error:
             draft.unlink(missing_ok=True)

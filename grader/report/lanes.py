@@ -6,6 +6,8 @@ speed, and to scale a compile would leave no room for the rest.
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from grader.model.evidence import Interval, Span, SpanKind, Timeline
 from grader.model.text import count
 from grader.report import wording
@@ -40,7 +42,8 @@ class Grid(NamedTuple):
 
 
 def lay_out(timeline: Timeline) -> Grid:
-    items: list[Span | Interval] = [*timeline.spans, *timeline.intervals]
+    drawn = [_within_its_interval(span, timeline.intervals) for span in timeline.spans]
+    items: list[Span | Interval] = [*drawn, *timeline.intervals]
     moments = sorted({ms for item in items for ms in _extent(item)})
 
     def box(item: Span | Interval, column: int) -> Box:
@@ -49,7 +52,7 @@ def lay_out(timeline: Timeline) -> Grid:
 
     streams = sorted({_stream(span) for span in timeline.spans})
     headings = [_heading(stream) for stream in streams]
-    spans = [box(span, streams.index(_stream(span))) for span in timeline.spans]
+    spans = [box(span, streams.index(_stream(span))) for span in drawn]
     intervals, ends = [], list[float]()  # intervals that overlap get a column each
     for interval in sorted(timeline.intervals, key=_extent):
         start, end = _extent(interval)
@@ -64,7 +67,7 @@ def title(span: Span) -> str:
 
 
 def detail(span: Span) -> str:
-    return span.name or wording.size(span.nbytes)
+    return wording.size(span.nbytes) if span.nbytes else span.name
 
 
 def holds(interval: Interval) -> str:
@@ -72,6 +75,14 @@ def holds(interval: Interval) -> str:
         return "Runs backwards"
     parts = [count(number, *_NOUNS[kind]) for kind, number in interval.holds.items()]
     return f"Times {', '.join(parts) or 'no work'}"
+
+
+def _within_its_interval(span: Span, intervals: list[Interval]) -> Span:
+    """The host starts to compile a moment before the stream reaches the event just recorded."""
+    starts = (
+        each.start_ms for each in intervals if span.kind == "compile" and span.kind in each.holds
+    )
+    return replace(span, start_ms=max([span.start_ms, *(ms for ms in starts if ms < span.end_ms)]))
 
 
 def _extent(item: Span | Interval) -> tuple[float, float]:

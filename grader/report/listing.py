@@ -74,7 +74,11 @@ class Listing:
         return next((note.finding.code for note in notes if wording.is_error(note.finding)), "")
 
     def name(self, where: Location) -> str:
-        return wording.place(*where) if self.has_several_files else f"line {where.line}"
+        return (
+            wording.place(*where)
+            if self.has_several_files
+            else f"line\N{NO-BREAK SPACE}{where.line}"
+        )
 
 
 def _coloured(source: Source) -> list[Markup]:

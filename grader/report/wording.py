@@ -61,6 +61,15 @@ def failed_check(finding: Finding, result: Result) -> Check | None:
     return failed[0] if failed else None
 
 
+def suspect(finding: Finding, result: Result) -> Finding | None:
+    """Being slow has no line, so it borrows that of the first advice on a counted cost."""
+    if finding.code != "too-slow" or finding.line or not result.evidence:
+        return None
+    counted = {cost.where for cost in result.evidence.costs}
+    advice = (other for other in result.findings if other.severity == "advice")
+    return next((other for other in advice if counted & {q.where for q in quotes(other)}), None)
+
+
 def cost(finding: Finding) -> str:
     if finding.lost:
         return f"costs {finding.lost:g} point{'s' * (finding.lost != 1)}"
@@ -74,6 +83,13 @@ def unexplained(result: Result) -> Check | None:
     return next((check for check in result.checks if check.status == "failed"), None)
 
 
+def gist(check: Check) -> str:
+    """The first sentence of its message, which for a blocked check names the cause."""
+    return (
+        "".join(check.message.partition(". ")[:2]) if check.status == "blocked" else check.message
+    )
+
+
 def remarks(result: Result) -> dict[str, str]:
     """By check, its message, unless a finding or an earlier check has said as much."""
     said = [finding.message for finding in result.findings if finding.message]
@@ -85,7 +101,7 @@ def remarks(result: Result) -> dict[str, str]:
         is_explained = check.status == "failed" and check.id in explained
         if check.message and not is_explained and not check.message.startswith(tuple(said)):
             found[check.id] = check.message
-            said.append(check.message)
+            said.append(gist(check))
     return found
 
 
