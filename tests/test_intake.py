@@ -178,3 +178,10 @@ def test_a_notebook_writes_only_inside_the_submission(tmp_path):
     (tmp_path / "a.ipynb").write_text(notebook_of(*cells))
     found = read(tmp_path / "a.ipynb")
     assert (found.entry, set(found.files)) == ("task.py", {"task.py", "up.py"})
+
+
+@pytest.mark.parametrize(("saved", "shown"), [("caf\udce9", "café"), ("a\tb\nc", "a   b c")])
+def test_an_odd_name_becomes_one_that_a_finding_can_give(tmp_path, saved, shown):
+    laid_out(tmp_path, {f"{saved}/task.py": SOLUTION, f"{saved}.py": SOLUTION})
+    assert read(tmp_path).entry == f"{shown}/task.py"
+    assert read(tmp_path / f"{saved}.py").entry == f"{shown}.py"

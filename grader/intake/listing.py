@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from grader.intake import encoding
 from grader.model.errors import UsageError
 from grader.model.text import plain
 
@@ -51,6 +52,11 @@ def is_source(name: str, size: int) -> bool:
     return suffix in _CODE_SUFFIXES or (suffix in _DATA_SUFFIXES and size <= _MAX_DATA_FILE_BYTES)
 
 
+def legible(name: str) -> str:
+    """A name that can cross to a worker and stand in a report unchanged."""
+    return plain(encoding.decoded(os.fsencode(name)), 4096).replace("\n", " ")
+
+
 def of_file(path: Path) -> Item:
     return Item(path.stat().st_size, path.read_bytes)
 
@@ -71,6 +77,7 @@ def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> Listing:
             for child in folders
             if not _is_skipped(child)
             and here / child not in off_limits
+            and not os.path.ismount(here / child)  # such as a whole Drive, on Colab
             and not os.path.exists(here / child / _VENV_FILE)
         )
         for path in (here / child for child in sorted(names) if _is_wanted(child, 0)):
@@ -78,7 +85,7 @@ def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> Listing:
             if path.is_file() and path.resolve().is_relative_to(root):
                 item = of_file(path)
                 if _is_wanted(path.name, item.size):
-                    listing[path.relative_to(root).as_posix()] = item
+                    listing[legible(path.relative_to(root).as_posix())] = item
     return listing
 
 
@@ -89,7 +96,7 @@ def of_archive(name: str, archive: Item) -> Listing:
     with _undamaged(name):
         members = _zip_members if content.getvalue().startswith(b"PK") else _tar_members
         for number, (written, size, open_) in enumerate(members(name, content)):
-            path = PurePosixPath(written.replace("\\", "/"))  # as Windows tools write it
+            path = PurePosixPath(legible(written).replace("\\", "/"))  # as Windows writes it
             if number == MAX_MEMBERS:
                 raise UsageError(f"{name} holds over {MAX_MEMBERS:,} entries.")
             if path.is_absolute() or ".." in path.parts:

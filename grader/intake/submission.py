@@ -83,7 +83,7 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = 
         is_named_right = path.stem.lower() == Path(entry).stem.lower()
         # Under another name, its neighbours may be other students' work.
         files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else {}
-        name = path.resolve().name if is_named_right else path.name
+        name = listing.legible(path.resolve().name if is_named_right else path.name)
         return _submission(path, files | {name: listing.of_file(path)}, name, entry, function)
 
 
@@ -167,5 +167,5 @@ def _require_storable(path: Path, sizes: dict[str, int]) -> None:
     folders = {str(parent) for name in sizes for parent in Path(name).parents}
     for name in sizes:
         is_long = len(name.encode(errors="replace")) > _MAX_NAME_BYTES
-        if is_long or name in folders or "\0" in name:
+        if is_long or name in folders:
             raise UsageError(f"{path} holds a file whose name cannot be used: {name[:60]!r}.")
