@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -49,14 +48,19 @@ class WrongAnswer:
         return cells & found.wrong
 
     @cached_property
+    def known(self) -> list[KnownMistake]:
+        """The mistakes that this case could show."""
+        with np.errstate(all="ignore"):
+            general = general_mistakes(self.mismatch.difference, self.run, self.earlier)
+            return [*self.mismatch.known, *general]
+
+    @cached_property
     def patterns(self) -> dict[str, KnownMistake | None]:
         """Those that it matches, by what they say."""
         found = self.difference
         if poison.holds(found.actual, poison.UNSET).any():
             return {_UNWRITTEN: None}
-        with np.errstate(all="ignore"):
-            known = chain(self.mismatch.known, general_mistakes(found, self.run, self.earlier))
-            matched = {item.says: item for item in known if found.matches(item.answer)}
+        matched = {item.says: item for item in self.known if found.matches(item.answer)}
         # The neighbours of cells that were left out can go wrong too.
         is_unwritten = 2 * self.untouched.sum() >= found.wrong.sum() and self.run.trace.launches
         return {**matched, **({_UNWRITTEN: None} if is_unwritten else {})}
@@ -66,14 +70,16 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
     """The smallest case that shows the pattern. A tiny case fits many, so all cases vote."""
     answers = sorted(answers, key=lambda answer: answer.size)
     votes = Counter(says for answer in answers for says in answer.patterns)
-    says, backing = next(iter(votes.most_common(1)), ("", 0))
-    if 2 * backing < len(answers):
-        says = ""
+    chances = Counter(
+        says for answer in answers for says in {_UNWRITTEN, *(item.says for item in answer.known)}
+    )
+    says = next((says for says, count in votes.most_common() if 2 * count >= chances[says]), "")
     shown = next(answer for answer in answers if not says or says in answer.patterns)
     if says == _UNWRITTEN:
         return shown, _unwritten(shown, [item for item in answers if says in item.patterns])
     known, found = shown.patterns.get(says), shown.difference
-    trace = answers[-1].run.trace  # a tiny case may not reach the usual line
+    # A tiny case may not reach the usual line.
+    trace = max((answer.run.trace for answer in reversed(answers)), key=lambda t: bool(t.launches))
     launch = _main_launch(trace)
     store = _main_store(trace, launch)
     where = store if store and not (known and known.line == "launch") else launch and launch.where

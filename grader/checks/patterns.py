@@ -53,18 +53,17 @@ def general_mistakes(found: Difference, run: Run, earlier: Sequence[Run]) -> Ite
                 "It is the right answer moved by one cell.",
                 "Does each thread store to the cell whose inputs it read?",
             )
-    if (factor := _factor(found)) is not None:
-        yield KnownMistake(
-            factor * right,
-            "It is the right answer times a constant.",
-            f"Here the factor is {factor:.4g}. Is a division or a product missing, or done twice?",
-        )
-    if _is_rounding(found):
-        yield KnownMistake(
-            found.actual,
-            "The errors are as small as lowered precision makes them.",
-            f"Is every array, sum and constant on the way a {found.actual.dtype.name} or wider?",
-        )
+    factor = _factor(found)
+    yield KnownMistake(
+        factor * right if factor else None,
+        "It is the right answer times a constant.",
+        f"Here the factor is {factor:.4g}. Is a division or a product missing, or done twice?",
+    )
+    yield KnownMistake(
+        found.actual if _is_rounding(found) else None,
+        "The errors are as small as lowered precision makes them.",
+        f"Is every array, sum and constant on the way a {found.actual.dtype.name} or wider?",
+    )
 
 
 def _stale(answer: Any, right: Any) -> Iterator[KnownMistake]:
@@ -81,12 +80,13 @@ def _stale(answer: Any, right: Any) -> Iterator[KnownMistake]:
     )
 
 
-def _factor(found: Difference) -> float | None:
+def _factor(found: Difference) -> float:
+    """0 if there is none."""
     if np.count_nonzero(found.expected) < _MIN_CELLS_FOR_A_FACTOR:
-        return None
+        return 0
     with np.errstate(all="ignore"):
         factor = float(np.sum(found.actual * found.expected) / np.sum(found.expected**2))
-    return factor if np.isfinite(factor) and factor and abs(factor - 1) > 1e-4 else None
+    return factor if np.isfinite(factor) and abs(factor - 1) > 1e-4 else 0
 
 
 def _is_rounding(found: Difference) -> bool:

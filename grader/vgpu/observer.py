@@ -122,7 +122,6 @@ class Observer:
         if tag := address >> layout.TAG_SHIFT & layout.TAGS:
             notes = self._core.array("stray_notes", ctypes.c_int64, layout.TAGS, 4)
             index, extent, axis, axes = map(int, notes[(tag - 1) % layout.TAGS])
-            index -= extent if index < 0 else 0  # as written, before it was wrapped
             if axes == 1 and name.isidentifier():
                 message = (
                     f"{who} {verb} {name}[{index}], but {name} has {count(extent, 'element')}."

@@ -336,6 +336,31 @@ def case_a_large_mapped_array_is_returned_with_no_wait():
     return x[-5:].copy()
 
 
+def case_wrapped_indices_get_advice_and_the_right_cells():
+    @cuda.jit
+    def kernel(x, counts):
+        i = cuda.threadIdx.x
+        tile, own = cuda.shared.array(4, np.float32), cuda.local.array(4, np.float32)
+        tile[i - 4] = x[i]  # expect: negative-index
+        cuda.syncthreads()
+        own[i - 2] = tile[i - 1]
+        x[i] = own[i - 2]
+        cuda.atomic.add(counts, i - 3, i)
+
+    x, counts = np.arange(4, dtype=np.float32), np.zeros(4, np.int32)
+    kernel[1, 4](x, counts)
+    assert (x.tolist(), counts.tolist()) == ([3, 0, 1, 2], [3, 0, 1, 2])
+
+
+def case_a_wrapped_index_hides_no_stray_one():
+    @cuda.jit
+    def kernel(x):
+        i = cuda.threadIdx.x
+        x[i + 2, i - 1] = 1  # expect: out-of-bounds
+
+    kernel[1, 1](cuda.device_array((2, 2)))
+
+
 def case_another_library():
     import pycuda  # expect: unsupported
 

@@ -42,5 +42,5 @@ def _stray_index(out: Emitter, op: Instruction) -> None:
         is_told = out.binary("or", "pred", is_meant, out.binary("icmp ne", "u64", tag, 0))
         out.result(op, out.select(is_told, "u64", tag, WRAPPED_TAG), "u64")
         with out.when(out.binary("icmp uge", "u64", index, extent)):
-            arguments = [("i64", value) for value in (index, extent, axis, rank)]
+            arguments = [("i64", value) for value in (written, extent, axis, rank)]
             out.result(op, out.call("i64", "note_stray_index", *arguments), "u64")

@@ -9,6 +9,17 @@ from numba.cuda import cgutils
 _I64 = ir.IntType(64)
 
 
+def remembering_index(fix_index: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba mostly wraps an index before it makes the address. Keep the one that was written."""
+
+    def wrapped(builder: Any, index: Any, extent: Any) -> Any:
+        fixed = fix_index(builder, index, extent)
+        fixed.as_written = index
+        return fixed
+
+    return wrapped
+
+
 def with_axis_checks(get_item_pointer: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap Numba's address arithmetic so that a bad index tags the pointer.
 
@@ -28,11 +39,13 @@ def with_axis_checks(get_item_pointer: Callable[..., Any]) -> Callable[..., Any]
         tag = _I64(0)
         extents = cgutils.unpack_tuple(builder, ary.shape, count=aryty.ndim)
         for axis, (index, extent) in enumerate(zip(inds, extents, strict=False)):
+            wraps = wraparound or hasattr(index, "as_written")
+            index = getattr(index, "as_written", index)
             if index.type != _I64:
                 index = builder.sext(index, _I64)
             stray = builder.asm(
                 ir.FunctionType(_I64, [_I64, _I64, _I64]),
-                f"stray_index.u64 $0, $1, $2, $3, {int(wraparound)}, {axis}, {aryty.ndim};",
+                f"stray_index.u64 $0, $1, $2, $3, {int(wraps)}, {axis}, {aryty.ndim};",
                 "=l,l,l,l",
                 [index, extent, tag],
                 side_effect=False,
