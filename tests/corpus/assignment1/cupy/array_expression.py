@@ -1,0 +1,6 @@
+# expect: right
+import cupy as cp
+
+
+def vector_add(a, b):
+    return cp.asarray(a) + cp.asarray(b)

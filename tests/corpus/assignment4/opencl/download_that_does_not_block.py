@@ -1,0 +1,26 @@
+# expect: missing-sync
+import numpy as np
+import pyopencl as cl
+
+ctx = cl.create_some_context()
+queue = cl.CommandQueue(ctx)
+mf = cl.mem_flags
+SOURCE = """
+__kernel void heat(__global const float *u, __global float *v, float r) {
+    int x = get_global_id(0), y = get_global_id(1), n = get_global_size(0), p = y * n + x;
+    if (x > 0 && y > 0 && x < n - 1 && y < n - 1)
+        v[p] = u[p] + r * (u[p - 1] + u[p + 1] + u[p - n] + u[p + n] - 4.0f * u[p]);
+}"""
+step = cl.Program(ctx, SOURCE).build().heat
+
+
+def solve_heat(initial, diffusivity, dx, dt, steps):
+    buffers = [cl.Buffer(ctx, mf.COPY_HOST_PTR, hostbuf=initial) for _ in range(2)]
+    factor = np.float32(diffusivity * dt / dx**2)
+    for i in range(steps):
+        step(queue, initial.shape, None, buffers[i % 2], buffers[(i + 1) % 2], factor)
+    field = np.zeros_like(initial)
+    done = cl.enqueue_copy(queue, field, buffers[steps % 2], is_blocking=False)  # blame
+    result = field.copy()  # blame
+    done.wait()
+    return result

@@ -1,7 +1,0 @@
-# expect: 80
-
-import cupy as cp
-
-
-def vector_add(a, b):
-    return cp.asarray(a) + cp.asarray(b)
