@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, statuses, write_course
+from support import ASSIGNMENTS, ROOT, edited_reference, graded, statuses, write_course
 
 pytestmark = pytest.mark.slow
 
@@ -50,120 +50,6 @@ def test_examples(example, points, code, source):
 
 
 SECOND_BARRIER = ("        cuda.syncthreads()  # everyone has finished with them\n", "")
-LAUNCH = "add[blocks, THREADS](device_a, device_b, device_c)"
-# name: assignment, edits to its reference, score, the finding's code, a part of its line
-MISTAKES = {
-    "no wait": (2, [("cuda.synchronize()", "pass")], 0, "missing-sync", "multiply["),
-    "pinned, not mapped": (
-        2,
-        [("mapped_array_like", "pinned_array_like")],
-        65,
-        "not-zero-copy",
-        "multiply[",
-    ),
-    "half precision": (
-        2,
-        [("mapped_a[:] = a", "mapped_a[:] = a.astype('f2')")],
-        0,
-        "wrong-result",
-        "",
-    ),
-    "grid rounded down": (
-        1,
-        [("math.ceil(a.size / THREADS)", "max(a.size // THREADS, 1)")],
-        68,
-        "unwritten-output",
-        "add[",
-    ),
-    "token kernel": (1, [("device_c.copy_to_host()", "a + b")], 0, "no-gpu-work", "add["),
-    "kernel only moves the answer": (
-        1,
-        [("a[i] + b[i]", "a[i]"), ("to_device(a)", "to_device(a + b)")],
-        0,
-        "no-gpu-work",
-        "add[",
-    ),
-    "one block": (
-        1,
-        [
-            ("if i < c.size:", "for i in range(cuda.grid(1), c.size, cuda.gridsize(1)):"),
-            ("add[blocks,", "add[1,"),
-        ],
-        70,
-        "serial-kernel",
-        "add[",
-    ),
-    "answer stored in the input": (
-        1,
-        [("device_c.copy_to_host()", "device_c.copy_to_host(a)")],
-        75,
-        "input-modified",
-        "",
-    ),
-    "in-place stencil": (
-        4,
-        [("(old, new, rate)\n        old, new = new, old", "(old, old, rate)")],
-        47,
-        "race",
-        "old[i",
-    ),
-    "fixed grid": (
-        2,
-        [("math.ceil(n / TILE)", "min(math.ceil(n / TILE), 64)")],
-        76,
-        "unwritten-output",
-        "multiply[",
-    ),
-    "CPU answer that checks the GPU's": (
-        1,
-        [
-            (
-                "return device_c.copy_to_host()",
-                "assert abs(device_c.copy_to_host() - (a + b)).max() < 1e-5\n    return a + b",
-            )
-        ],
-        0,
-        "no-gpu-work",
-        "add[",
-    ),
-    "compiler inside the upload time": (
-        3,
-        [
-            (
-                "    uploaded.record()\n",
-                "    multiply.specialize(device_a, device_b, device_c)\n    uploaded.record()\n",
-            )
-        ],
-        77,
-        "timed-compile",
-        "specialize",
-    ),
-    "border never set": (
-        4,
-        [("    new.copy_to_device(old)\n", "")],
-        0,
-        "uninitialised-read",
-        "around = ",
-    ),
-    "one step short": (4, [("range(steps)", "range(steps - 1)")], 0, "wrong-result", ""),
-    "float32 positions": (
-        5,
-        [("to_device(position)", "to_device(position.astype('f4'))")],
-        0,
-        "wrong-result",
-        "",
-    ),
-    "self term": (5, [("start + j != own", "True")], 0, "wrong-result", ""),
-}
-
-
-@pytest.mark.parametrize("name", MISTAKES)
-def test_a_mistake_loses_points_and_is_named(name, tmp_path):
-    number, edits, score, code, source = MISTAKES[name]
-    result = graded(f"assignment{number}", edited_reference(f"assignment{number}", tmp_path, edits))
-    (finding,) = errors(result)
-    assert (finding["code"], result["score"]) == (code, score), finding
-    assert source in finding["source"]
 
 
 def test_a_missing_barrier_blocks_speed_and_leaves_method_to_be_judged(tmp_path):

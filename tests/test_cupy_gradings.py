@@ -1,19 +1,10 @@
-"""Whole gradings of CuPy code. Each submission's first line gives its score and its findings."""
+"""Whole gradings of the course's own CuPy code."""
 
 import importlib.util
-import shutil
 
 import pytest
 
 from support import ASSIGNMENTS, ROOT, errors, graded, require_gpu
-
-SUBMISSIONS = sorted((ROOT / "tests" / "cupy_submissions").glob("*/*.py"))
-
-
-def laid_out(path, folder):
-    (reference,) = (ROOT / "reference" / path.parent.name / "cupy").glob("*.py")
-    shutil.copy(path, folder / reference.name)
-    return folder
 
 
 def on_gpu(assignment, path):
@@ -38,16 +29,6 @@ def test_the_template_earns_nothing(assignment):
     result = graded(assignment, ROOT / "student_template" / assignment / "cupy")
     assert result["score"] == 0
     assert [finding["hint"] for finding in errors(result)] == ["This part is still to be written."]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("path", SUBMISSIONS, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_submission_gets_its_mark(path, tmp_path):
-    score, *codes = path.read_text().splitlines()[0].removeprefix("# expect:").split()
-    result = graded(path.parent.name, laid_out(path, tmp_path))
-    found = {finding["code"] for finding in errors(result)}
-    assert (result["score"], found) == (float(score), set(codes)), result["findings"]
-    assert codes or result["unmeasured"] == 20
 
 
 @pytest.mark.gpu

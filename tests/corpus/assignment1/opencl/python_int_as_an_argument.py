@@ -1,4 +1,4 @@
-# expect: exception score=0
+# expect: argument-mismatch score=0
 import pyopencl as cl
 import pyopencl.array as cla
 

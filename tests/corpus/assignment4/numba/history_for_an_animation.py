@@ -1,4 +1,4 @@
-# expect: out-of-memory
+# expect: out-of-memory also=unsupported
 import numpy as np
 from numba import cuda
 

@@ -1,4 +1,4 @@
-# expect: invalid-launch also=unwritten-output
+# expect: unwritten-output score=68
 import cupy as cp
 
 code = """
