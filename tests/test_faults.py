@@ -68,7 +68,7 @@ def solve():
         x[0] = (7){WIDE_SEMICOLON}
     }}''', "fill")((1,), (1,), (cp.zeros(1, "f"),))
 """,
-        "unrecognized token",
+        "Unrecognized token",
     ),
     "opencl": (
         f"""import pyopencl as cl
@@ -77,7 +77,7 @@ def solve():
         x[0] = (7){WIDE_SEMICOLON}
     }}''').build()
 """,
-        "expected ';'",
+        "unexpected character <U+FF1B>",
     ),
 }
 

@@ -28,7 +28,6 @@ def timed_matmul(a, b):
     cl.enqueue_copy(queue, A, a)
     cl.enqueue_copy(queue, B, b)
     marks.append(cl.enqueue_marker(queue))
-    queue.finish()
     kernel()(queue, c.shape[::-1], None, A, B, C, np.int32(len(b)))
     marks.append(cl.enqueue_marker(queue))
     cl.enqueue_copy(queue, c, C)
