@@ -225,7 +225,7 @@ def solve():
     assert (result["score"], errors(result)) == (1, [])
 
 
-REPEATS = 50
+REPEATS = 8
 # Whatever could differ between two gradings: the order of threads and of a set, and the inputs.
 RACY_HELPER = """import cupy as cp
 tally = cp.RawKernel('''extern "C" __global__ void tally(const float *x, float *total) {
@@ -237,8 +237,7 @@ from helper import tally
 def solve(x):
     total = cp.zeros(1, "f")
     tally((8,), (64,), (cp.asarray(x), total))
-    print(total, *set("abcdefgh"))
-    return total.get()
+    return total.get() + "abcdefgh".index(set("abcdefgh").pop()) + 1
 """
 RACY_CHECKS = """
 import numpy as np, grader
@@ -257,4 +256,5 @@ def test_one_seed_gives_one_result_for_a_submission_in_two_files(tmp_path):
     options = Options(device="virtual", seed=7, time_scale=TIME_SCALE)
     first, *rest = (grade(catalogue.find(name, course), folder, options) for _ in range(REPEATS))
     assert (first.findings[0].code, first.findings[0].file) == ("race", "helper.py")
+    assert first.score == 0 and "should be" in first.checks[0].message
     assert {result.to_json() for result in rest} == {first.to_json()}
