@@ -237,6 +237,7 @@ from helper import tally
 def solve(x):
     total = cp.zeros(1, "f")
     tally((8,), (64,), (cp.asarray(x), total))
+    print(total)
     return total.get() + "abcdefgh".index(set("abcdefgh").pop()) + 1
 """
 RACY_CHECKS = """

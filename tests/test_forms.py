@@ -26,11 +26,16 @@ KERNEL = f"from numba import cuda\n\n@cuda.jit\ndef double(x):\n    {FAULT}\n"
 HOST = "def solve(x):\n    x = x.copy()\n    double[1, 32](x)\n    return x\n"
 WHOLE = KERNEL + HOST
 PLOTS = """import matplotlib.pyplot as plt
-from tqdm import trange
+kernel = double
+from pylab import *
+from tqdm import auto, tqdm_notebook
+import time
+class Timer: clock = time.perf_counter
 def solve(x):
-    x = x.copy()
-    for _ in trange(1):
-        double[1, 32](x)
+    x = array(x)
+    for _ in list(zip(auto.trange(9), tqdm_notebook(range(9))))[8:]:
+        kernel[1, 32](x)
+    title(f"{Timer().clock()} {len(gcf().axes)}")
     figure, (left, right) = plt.subplots(1, 2)
     (curve,) = left.plot(x)
     plt.savefig("/home/me/x.png")
@@ -40,13 +45,17 @@ plt.plot(solve(__import__("numpy").ones(1 << 13)))
 C_FAULT = "x[threadIdx.x] *= 2;  // café"
 C_KERNEL = f'extern "C" __global__ void twice(float *x) {{\n    {C_FAULT}\n}}\n'
 C_HOST = """import cupy
-twice = cupy.RawKernel(open("kernels\\\\twice.cu").read(), "twice")
+twice = cupy.RawKernel(open("kernels\\\\twice.cpp").read(), "twice")
 def solve(x):
     x = cupy.asarray(x)
     twice((1,), (32,), (x,))
     return x
 """
-BENCHMARK = "import numpy as np\n%timeit -n 1 solve(np.ones(32))\nwhile True: pass"
+BENCHMARK = """import numpy as np
+%timeit -n 1 solve(np.ones(32))
+for double in [double]:
+    while True: pass
+"""
 # name: the files, their encoding, and the finding's file, cell and line
 FORMS = {
     "clean": ({"task.py": WHOLE}, "utf-8", ("task.py", None, 5)),
@@ -57,10 +66,19 @@ FORMS = {
         "latin-1",
         ("hw/lib/kernels.py", None, 5),
     ),
+    "relative import of a helper, which imports one named like Python's own": (
+        {
+            "task.py": f"from .tools import double\n{HOST}",
+            "tools.py": "from queue import double",
+            "queue.py": KERNEL,
+        },
+        "utf-8",
+        ("queue.py", None, 5),
+    ),
     "kernel file": (
-        {"hw/task.py": C_HOST, "hw/Kernels/Twice.cu": C_KERNEL},
+        {"hw/task.py": C_HOST, "hw/Kernels/Twice.cpp": C_KERNEL},
         "utf-16",
-        ("hw/Kernels/Twice.cu", None, 2),
+        ("hw/Kernels/Twice.cpp", None, 2),
     ),
     "notebook": (
         {
@@ -84,7 +102,7 @@ FORMS = {
         ("hw.ipynb", 2, 6),
     ),
     "notebook that writes the kernel": (
-        {"hw.ipynb": notebook_of(f"%%writefile kernels/twice.cu\n{C_KERNEL}", C_HOST)},
+        {"hw.ipynb": notebook_of(f"%%writefile kernels/twice.cpp\n{C_KERNEL}", C_HOST)},
         "utf-8",
         ("hw.ipynb", 1, 3),
     ),

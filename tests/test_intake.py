@@ -107,6 +107,9 @@ def test_the_file_is_found_without_remark(tmp_path, name):
         ({"work.ipynb": SOLUTION, "task.py": STARTER}, "leaves solve unwritten"),
         ({"hw/task.py": SOLUTION, "hw/more/task.py": SOLUTION}, "nearer the top"),
         ({"v10/task.py": SOLUTION, "v9/task.py": SOLUTION}, "comes last"),
+        ({"Copy of Task.ipynb": SOLUTION, "task.py": STARTER}, "unwritten"),
+        ({"task_mine.py": SOLUTION, "task.py": STARTER}, "unwritten"),
+        ({"final/task.py": SOLUTION, "first_try/task.py": SOLUTION}, "as final"),
         ({"hw/task.py": STARTER, "reference/task.py": SOLUTION}, "set aside"),
     ],
 )
@@ -124,9 +127,22 @@ def test_starter_code_does_not_give_way_to_a_subfolder(tmp_path):
     )
 
 
-def test_a_class_is_not_one_submission(tmp_path):
-    problem = read(laid_out(tmp_path, {f"{n}/task.py": SOLUTION for n in range(4)})).problem
-    assert problem.code == "missing-file" and "too many" in problem.message
+def test_starter_code_gives_way_to_a_zip_and_to_a_later_cell(tmp_path):
+    (laid_out(tmp_path, {"task.py": STARTER}) / "hw.zip").write_bytes(zipped({"task.py": SOLUTION}))
+    assert read(tmp_path).entry == "hw.zip/task.py"
+    (tmp_path / "a.ipynb").write_text(notebook_of(f"%%writefile task.py\n{STARTER}", SOLUTION))
+    assert read(tmp_path / "a.ipynb").cells == ["a.ipynb, cell 2"]
+
+
+def test_another_name_will_do_if_the_file_defines_the_function(tmp_path):
+    found = read(laid_out(tmp_path, {"mine.py": SOLUTION, "plots.py": "from mine import solve"}))
+    assert (found.entry, found.advice[0].code) == ("mine.py", "chosen-file")
+
+
+@pytest.mark.parametrize("name", ["{}/task.py", "student{}.py"])
+def test_a_class_is_not_one_submission(tmp_path, name):
+    problem = read(laid_out(tmp_path, {name.format(n): SOLUTION for n in range(4)})).problem
+    assert problem.code == "missing-file" and "Too many" in problem.message
 
 
 def test_a_zip_gives_the_students_own_files(tmp_path):

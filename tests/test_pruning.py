@@ -25,3 +25,28 @@ def test_only_what_the_function_needs_is_kept():
     kept = needed(ast.parse(SCRIPT).body, wanted)
     assert [statement.lineno for statement in kept] == [2, 3, 4, 5, 6, 8, 9, 14, 15]
     assert {"shape", "pi"} <= wanted
+
+
+SWEEP = """
+def solve(): return TILE, best
+try:
+    for TILE in (8, 16, 32):
+        seconds = benchmark(TILE)
+        if TILE == 16:
+            print(seconds)
+            break
+    plot()
+except KeyError:
+    best = 0
+else:
+    best = 1
+while True:
+    benchmark(1)
+"""
+
+
+def test_of_a_loop_only_what_is_needed_is_kept():
+    names = {}
+    kept = needed(ast.parse(SWEEP).body, {"solve"})
+    exec(compile(ast.Module(list(kept.values()), []), "sweep", "exec"), names)
+    assert names["solve"]() == (16, 1)

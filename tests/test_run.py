@@ -203,6 +203,8 @@ def test_what_cannot_be_run_is_refused(tmp_path, name, content, message):
         ("names = !ls\nf?", "names = []\npass", [1]),
         ("s = '''\n%d\n!x'''\ny = (x\n% 2)", "s = '''\n%d\n!x'''\ny = (x\n% 2)", []),
         ("pip install x\nf(x)", "pass\nf(x)", [1]),
+        ("  if x:\n      y", "if x:\n    y", []),
+        ("#@title Go\n%%time\nf(x)", "#@title Go\n\nf(x)", []),
         ("%%bash\nrm -r x", "", [1]),
         ("t = %timeit -o f(x)\nf(t.best)", "", [1]),
         ("def f(:", "def f(:", []),
@@ -227,6 +229,7 @@ def test_a_cell_can_write_a_file(tmp_path, encoding):
         ("%%capture out\nf()", "NameError: out", "unsupported"),
         ("!wget x", "FileNotFoundError: x", "unsupported"),
         ("!nvidia-smi", "NameError: f", "exception"),
+        ("%cd work\n%env A=1", "NameError: f", "exception"),
         ("%run other.py", "ZeroDivisionError: x", "exception"),
     ],
 )

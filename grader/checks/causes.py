@@ -38,12 +38,12 @@ def told(
         if case.is_lost and (cause := case.root_cause):
             victims[_identity(cause)].append(case)
             _name_cause(case, distinct.get(_identity(cause), (cause,))[0])
-    blamed = {(f.file, f.line) for f, _ in distinct.values() if f.severity == "error" and f.line}
+    errors = [finding.message for finding, _ in distinct.values() if finding.severity == "error"]
     findings = []
     for identity, (finding, case) in distinct.items():
         if finding.severity == "error":
             findings.append(replace(_priced(finding, victims[identity]), repeat=repeat(case)))
-        elif finding.code != "top-level-code" or (finding.file, finding.line) not in blamed:
+        elif not finding.message.endswith(tuple(errors)):  # a skipped line that proved to be needed
             findings.append(finding)
     return [with_cell(finding) for finding in findings[:MAX_FINDINGS]]
 

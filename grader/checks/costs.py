@@ -55,7 +55,8 @@ MEASURES = {
         "float64_operations",
         "float64-arithmetic",
         "This line does {0.float64_operations:,} operations in float64.",
-        "A plain 0.0 or 0.5 is a float64, and so is whatever it touches. "
+        "A plain 0.5 is a float64, and so is whatever it touches; in Numba, so is 4 times a "
+        "float32. "
         "Most cards are many times slower at that than at float32.",
     ),
     "bus_bytes": _Measure(

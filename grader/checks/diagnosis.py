@@ -17,6 +17,7 @@ from grader.model.trace import Launch, Trace, rank, spell
 from grader.model.wire import arrays_in
 
 _UNWRITTEN = "unwritten"
+_NEARLY_ALL = 0.98  # a cell can be right by chance
 _BY_HAND = (
     "This line stored the answer. Work that cell out by hand, and follow its value back from here."
 )
@@ -112,7 +113,9 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
 
 def _coverage_hint(answers: list[WrongAnswer]) -> str:
     """From the shape of what was left out, beside the shape of the launch."""
-    if all(np.array_equal(a.untouched, a.difference.expected != 0) for a in answers):
+    if all(
+        a.untouched.sum() >= _NEARLY_ALL * np.count_nonzero(a.difference.expected) for a in answers
+    ):
         return (
             "Is the array that you return the one that the kernel writes? Are the arguments in "
             "the kernel's order?"

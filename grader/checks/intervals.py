@@ -65,7 +65,7 @@ def assert_event_time(run: Run, times: Any, key: str, *, of: Phase, at_least: fl
     intervals = _intervals(run.trace)
     readings = list(_right_readings(intervals, of, at_least))
     if not any(_matches(reported, reading) for reading in readings):
-        finding = _diagnose(key, reported, of, intervals, readings)
+        finding = _diagnose(key, reported, of, intervals, readings, bool(run.trace.clock_reads))
         raise Failure(finding if finding.line else finding.at(_source_of_time(run, of)))
 
 
@@ -172,13 +172,20 @@ def _right_readings(intervals: list[_Interval], phase: Phase, at_least: float) -
 
 
 def _diagnose(
-    key: str, reported: float, phase: Phase, intervals: list[_Interval], readings: list[float]
+    key: str,
+    reported: float,
+    phase: Phase,
+    intervals: list[_Interval],
+    readings: list[float],
+    has_clock: bool,
 ) -> Finding:
     if not intervals:
         return _no_events(key, "The call never asked its events for a time.")
     own = [i for i in intervals if any(_phase_of(op) == phase for op in i.inside)]
     read_at = own[0].read_at if own else None
     is_profiled = intervals[0].is_profiled
+    if has_clock and not own:  # before any match, which a host's time can make by chance
+        return _not_from_events(key, phase, is_profiled)
     for factor, unit in _UNITS.items():
         if any(_matches(reported, reading * factor) for reading in readings):
             hint = "The time between two events is in milliseconds already."
@@ -191,11 +198,9 @@ def _diagnose(
     compiling = [i for i in own if any(isinstance(op, Compile) for op in i.inside)]
     if compiling and reported > max(readings, default=0):  # perhaps as one term of a mean
         return _misplaced(key, phase, min(compiling, key=lambda i: len(i.inside)))
-    if is_profiled and not own:
-        finding = _no_events(key, f"No event that the call read belongs to {_NAMES[phase]}.")
-        hint = "Keep the event that each enqueue returns. COPY_HOST_PTR uploads without one."
-        return replace(finding, hint=hint if phase == "h2d" else _PROFILE_HINT)
-    if not readings:
+    if not own and (is_profiled or all(interval.inside for interval in intervals)):
+        return _not_from_events(key, phase, is_profiled)
+    if not readings and not has_clock:
         return _misplaced(key, phase, min(own or intervals, key=lambda i: len(i.inside)))
     for reading in readings:
         ratio = reported / reading
@@ -206,6 +211,14 @@ def _diagnose(
             hint = "Report the time of one round. Check the sign and the divisor."
             return Finding(code="wrong-interval", message=message, hint=hint).at(read_at)
     return _no_events(key, f"It is not the time that your events measured for {_NAMES[phase]}.")
+
+
+def _not_from_events(key: str, phase: Phase, is_profiled: bool) -> Finding:
+    if not is_profiled:
+        return _no_events(key, f"No two events that the call read enclose {_NAMES[phase]}.")
+    finding = _no_events(key, f"No event that the call read belongs to {_NAMES[phase]}.")
+    hint = "Keep the event that each enqueue returns. COPY_HOST_PTR uploads without one."
+    return replace(finding, hint=hint if phase == "h2d" else _PROFILE_HINT)
 
 
 def _no_events(key: str, reason: str) -> Finding:
@@ -232,13 +245,15 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
             "argument types. Make that happen before the first event.",
         ).at(intruders[0].where)
     if work:
+        launched_at = {op.where for op in interval.inside if isinstance(op, Launch)}
+        is_implicit = isinstance(work[0], Copy) and work[0].where in launched_at
         kinds = dict.fromkeys(_noun(op) for op in work)
         return Finding(
             code="wrong-interval",
             message=f"{key} should time only {_NAMES[phase]}, but its interval, {span}, "
             f"includes {' and '.join(kinds)}.",
-            hint=hint
-            + " A NumPy array passed to a kernel is copied there too." * (not interval.is_profiled),
+            hint=hint + " A NumPy array passed to a kernel is copied there too." * is_implicit,
+            related=interval.read_at,
         ).at(work[0].where)
     if interval.ms < 0:
         problem = "runs backwards: the two events are swapped"

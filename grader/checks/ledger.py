@@ -32,6 +32,7 @@ class Ledger:
         self._watched: list[tuple[Finding, Case]] = []  # what the device saw
         self._judged: list[tuple[Finding, Case]] = []  # what the checks made of it
         self._wrong: dict[WrongAnswer, Case] = {}  # those that no other finding explains
+        self._explanation: tuple[Finding, Case] | None = None  # of the other wrong answers
         self._runs_before = 0
         self._result: Result | None = None
 
@@ -76,6 +77,7 @@ class Ledger:
     def result(self) -> Result:
         """Once every case has been recorded."""
         if self._result is None:
+            self._bench.virtual.stop()
             bench, findings = self._bench, self._findings()
             checks = self.rubric.results()
             self._result = Result(
@@ -112,6 +114,8 @@ class Ledger:
             answer = WrongAnswer(error, run, runner.runs[: runner.runs.index(run)])
             if not (cause := _cause_of(error, run)):
                 self._wrong[answer] = case
+            elif not self._explanation:
+                self._explanation = cause, case
             self.mismatch = self.mismatch or answer.difference
         finding = runner.vetted(finding)
         case.share, case.message = error.share, finding.message
@@ -148,6 +152,9 @@ class Ledger:
                 symptoms += [other for other, _ in unset]
             else:
                 finding, first = unset[0]
+        elif self._explanation and not shown.patterns:
+            # A stray read of a real cell gives a wrong number, and no sign of where it came from.
+            finding, first = self._explanation
         for seen in (self._watched, self._judged):
             seen[:] = [(finding, first) if pair[0] in symptoms else pair for pair in seen]
         for case in self.rubric.cases.values():

@@ -71,7 +71,14 @@ class Runner:
         return self._connection
 
     def reload(self) -> None:
-        self._is_loaded = False
+        """Not where top-level code was left out, which may have been the student's warm-up."""
+        if not self.is_pruned:
+            self._is_loaded = False
+
+    def stop(self) -> None:
+        """Ends the worker, so that all that it printed has arrived."""
+        if self._connection:
+            self._connection.close()
 
     def call(self, arguments: tuple[Any, ...], *, timed: bool = False) -> Run:
         self._load()
@@ -150,9 +157,14 @@ class Runner:
                     raise
                 self.is_pruned = True
                 self.findings.append(_pruning_advice(failure.finding))
-                if self._connection:
-                    self._connection.close()
-        self._ask(load(seconds=self._limits.seconds, pruned=True))
+                self.stop()
+        try:
+            self._ask(load(seconds=self._limits.seconds, pruned=True))
+        except Failure as failure:
+            if failure.finding.code not in _HEAVY_IMPORT:
+                raise
+            hint = "This ran while the file was imported, and sets a name that the function uses."
+            raise Failure(msgspec.structs.replace(failure.finding, hint=hint)) from None
 
     def _ask(self, request: Request, arguments: object = None) -> Answer:
         try:
@@ -202,8 +214,8 @@ def _pruning_advice(cause: Finding) -> Finding:
         cause,
         code="top-level-code",
         severity="advice",
-        message=f"Code outside your functions {_HEAVY_IMPORT[cause.code]} when the file was "
-        "imported, so only the part that the graded function needs was run.",
+        message=f"Importing the file got as far as this line, and {_HEAVY_IMPORT[cause.code]}. So "
+        "of the code outside your functions, only what the graded function needs was run.",
         hint=MAIN_GUARD_HINT,
     )
 

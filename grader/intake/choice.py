@@ -8,36 +8,42 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from grader.intake import encoding, listing, notebook
+from grader.intake.definitions import defines, is_written
 from grader.intake.listing import Listing
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 
 MAX_DEPTH = 6
 MAX_NOTEBOOKS = 20
-# With more folders than this to choose from, it is a class or a course, not one submission.
-MAX_RIVAL_FOLDERS = 3
+# With more than this to choose from, it is a class or a course, not one submission.
+MAX_RIVALS = 3
 
+_MAX_SCRIPTS = 500
 _MAX_SCRIPT_BYTES = 10 << 20
 # What browsers, file managers and learning platforms add to a name.
 _ADDED = r"(?:[ _-]?\(\d+\)|[ -]\d{1,2}|[ _-]+copy(?: \(?\d+\)?)?|-[0-9a-f]{8}-[0-9a-f-]{27})?"
 _SET_ASIDE = re.compile(
-    r"(?<![a-z])(old|backups?|bak|copy|drafts?|archive|tests?|cpu|starter|templates?|examples?"
-    r"|references?)(?![a-z])"
+    r"(?<![a-z])(old|backups?|bak|copy(?! of)|drafts?|archive|tests?|cpu|starter|templates?"
+    r"|examples?|references?)(?![a-z])"
 )
+_FINAL = re.compile(r"final|submi[ts]|latest|hand.?in")
 _REASONS = (
-    "the other's name or folder marks it as set aside",
+    "the other's folder marks it as set aside",
     "the other leaves {function} unwritten",
+    "the other's name marks it as set aside",
     "it lies nearer the top",
     "its name is nearer to {entry}",
-    "its name comes last in order, as later versions do",
+    "its name marks it as final",
+    "nothing tells them apart, and its name comes last in order",
 )
 
 
 class Likeness(IntEnum):
-    NOTEBOOK = 0
-    RENAMED = 1
-    OTHER_CASE = 2
-    EXACT = 3
+    OTHER_NAME = 0
+    NOTEBOOK = 1
+    RENAMED = 2
+    OTHER_CASE = 3
+    EXACT = 4
 
 
 class Candidate(NamedTuple):
@@ -50,33 +56,51 @@ class Candidate(NamedTuple):
         """The highest wins. There is one of the reasons for each part."""
         name = str(self.path).lower()
         in_order = re.sub(r"\d+", lambda digits: digits[0].zfill(9), name.rpartition(".")[0])
-        marked = str(self.path.parent).lower() if self.likeness > Likeness.RENAMED else name
-        is_current = not _SET_ASIDE.search(marked)
-        return is_current, self.is_written, -len(self.path.parts), self.likeness, (in_order, name)
+        return (
+            not _SET_ASIDE.search(str(self.path.parent).lower()),
+            self.is_written,
+            self.likeness > Likeness.RENAMED or not _SET_ASIDE.search(self.path.name.lower()),
+            -len(self.path.parts),
+            self.likeness,
+            bool(_FINAL.search(name)),
+            (in_order, name),
+        )
 
 
 class Choice(NamedTuple):
     name: str | None
     finding: Finding | None  # why this one, or why none
+    is_written: bool = False
 
 
 def choose(files: Listing, entry: str, function: str) -> Choice:
     found = list(_candidates(files, entry, function))
+    if not any(item.is_written for item in found):
+        found += _under_other_names(files, function, {item.path for item in found})
     if entry in files:
-        # Starter code gives way only to its neighbours: a subfolder may hold the references.
-        found = [item for item in found if len(item.path.parts) == 1 or _is_beaten(item, found)]
-    elif _is_a_collection(found):
+        # Starter code does not give way to a subfolder, which may hold the references.
+        found = [item for item in found if _is_beside_entry(item) or _is_beaten(item, found)]
+    if _is_a_collection(found):
         return Choice(None, _too_many(found, entry))
     if not found:
         return Choice(None, _missing(files, entry, function))
     best, *others = sorted(found, key=lambda item: item.rank, reverse=True)
-    return Choice(str(best.path), _explained(best, others, entry, function) if others else None)
+    finding = _explained(best, others, entry, function) if others else None
+    if best.likeness is Likeness.OTHER_NAME and not others:
+        message = f"There is no {entry}, so {best.path} was graded, which defines {function}."
+        finding = Finding(code="chosen-file", severity="advice", message=message)
+    return Choice(str(best.path), finding, best.is_written)
 
 
 def _is_a_collection(found: list[Candidate]) -> bool:
-    folders = {item.path.parent for item in found}
-    depths = sorted(len(folder.parts) for folder in folders)
-    return len(folders) > MAX_RIVAL_FOLDERS and depths[0] == depths[1]
+    """Many, and none nearest the top."""
+    places = {c.path if c.likeness is Likeness.OTHER_NAME else c.path.parent / "-" for c in found}
+    depths = sorted(len(place.parts) for place in places)
+    return len(places) > MAX_RIVALS and depths[0] == depths[1]
+
+
+def _is_beside_entry(item: Candidate) -> bool:
+    return len(item.path.parts) == 1 or listing.is_archive(item.path.parts[0])
 
 
 def _is_beaten(item: Candidate, found: list[Candidate]) -> bool:
@@ -90,28 +114,30 @@ def _candidates(files: Listing, entry: str, function: str) -> Iterator[Candidate
     for path in paths:
         item = files[str(path)]
         if renamed.fullmatch(path.name):
-            likeness = Likeness(1 + (path.name.lower() == entry.lower()) + (path.name == entry))
+            likeness = Likeness(2 + (path.name.lower() == entry.lower()) + (path.name == entry))
             text = encoding.decoded(item.read()) if item.size <= _MAX_SCRIPT_BYTES else function
             if likeness > Likeness.RENAMED or function in text:
-                yield Candidate(path, likeness, _is_written(text, function))
+                yield Candidate(path, likeness, is_written(text, function))
     for path in [path for path in paths if listing.is_notebook(path.name)][:MAX_NOTEBOOKS]:
         try:
             book = notebook.read(str(path), listing.read_packed(str(path), files[str(path)]))
         except UsageError:
             continue  # _missing mentions it, if nothing else is found
         text = "\n".join(book.shown.values())
-        if notebook.defines(text, function):
-            yield Candidate(path, Likeness.NOTEBOOK, _is_written(text, function))
+        if defines(text, function):
+            yield Candidate(path, Likeness.NOTEBOOK, is_written(text, function))
 
 
-def _is_written(text: str, function: str) -> bool:
-    """Not if the function is absent, or if its last version ends as starter code does."""
-    bodies = re.findall(rf"^def {function}\b.*\n((?:[ \t#].*\n|\n)*)", text + "\n", re.MULTILINE)
-    if not bodies:
-        return function in text or "import *" in text
-    statements = [line for line in bodies[-1].split("\n") if line.strip()[:1] not in ("", "#")]
-    is_starter = statements and statements[-1].lstrip().startswith("raise NotImplementedError")
-    return not is_starter or any(line.lstrip().startswith("return") for line in statements)
+def _under_other_names(files: Listing, function: str, known: set[PurePosixPath]) -> list[Candidate]:
+    paths = [PurePosixPath(name) for name in files if name.lower().endswith(".py")]
+    others = [path for path in paths if path not in known and len(path.parts) <= MAX_DEPTH]
+    small = (path for path in others[:_MAX_SCRIPTS] if files[str(path)].size <= _MAX_SCRIPT_BYTES)
+    texts = ((path, encoding.decoded(files[str(path)].read())) for path in small)
+    return [
+        Candidate(path, Likeness.OTHER_NAME, True)
+        for path, text in texts
+        if defines(text, function) and is_written(text, function)
+    ]
 
 
 def _explained(best: Candidate, others: list[Candidate], entry: str, function: str) -> Finding:
@@ -130,8 +156,8 @@ def _explained(best: Candidate, others: list[Candidate], entry: str, function: s
 def _too_many(found: list[Candidate], entry: str) -> Finding:
     return Finding(
         code="missing-file",
-        message=f"There is no {entry} at the top, and too many below to choose: {_names(found)}.",
-        hint="Name the one folder that is to be graded.",
+        message=f"Too many files could stand for {entry}: {_names(found)}.",
+        hint="Name the one file or folder that is to be graded.",
     )
 
 

@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from grader.intake import encoding
 from grader.model.errors import UsageError
+from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
 
 MAX_FOLDERS = 2000
@@ -23,7 +24,7 @@ MAX_PACKED_BYTES = 100 << 20  # of an archive, or of a notebook with its picture
 MAX_TAR_BYTES = 1 << 30  # unpacked: a tar has no index, so all of it must be read
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_CODE_SUFFIXES = {".py", ".cu", ".cuh", ".h", ".hpp", ".c", ".ptx", ".cl", ".ocl"}
+_CODE_SUFFIXES = {".py", ".ptx", *KERNEL_SUFFIXES}
 _DATA_SUFFIXES = {".json", ".toml", ".ini", ".cfg", ".yaml", ".yml", ".txt"}
 _MAX_DATA_FILE_BYTES = 256 << 10  # settings; a larger one is a data set, and is left out
 _SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages"}

@@ -23,8 +23,9 @@ _OPTIONS = re.compile(r"\s*(?:-[nrp]\s*\d+\s+|--?[a-zA-Z][\w-]*\s+)*")
 _WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that they are given
 _COLAB_FOLDER = "/content/"
 _HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config"}
-_SHELL = "This is for the shell, so it was not run."
-_MAGIC = "This is for IPython, so it was not run."
+_SETTING_NAMES = {"run", "load", "loadpy", "store", "pylab", "cython", "aimport", "nbimport"}
+_SHELL = "This is for the shell or for IPython, so it was not run."
+_MAGIC = "This is for IPython, so it was not run and defined nothing."
 # The exceptions that each can cause by not being run.
 _MISSING = {"FileNotFoundError", "ModuleNotFoundError", "ImportError", "OSError"}
 _CONSEQUENCES = {_SHELL: _MISSING, _MAGIC: _MISSING | {"NameError"}}
@@ -68,11 +69,6 @@ class Notebook(NamedTuple):
         return texts, origins
 
 
-def defines(text: str, function: str) -> bool:
-    """Whether a cell seems to bind this name. It serves only to choose what to run."""
-    return bool(re.search(rf"^\s*def {function}\b|^{function}\s*=", text, re.MULTILINE))
-
-
 def read(name: str, content: bytes) -> Notebook:
     notebook = Notebook([], {}, [], [])
     for number, text in enumerate(_code_cells(name, content), 1):
@@ -104,7 +100,7 @@ def _code_cells(name: str, content: bytes) -> list[str]:
 
 def _as_write(cell: str, text: str) -> Write | None:
     lines = text.split("\n")
-    first = next(n for n, line in enumerate(lines) if line.strip())
+    first = _first_code(lines)
     magic = _CELL_MAGIC.fullmatch(lines[first])
     if not magic or magic[1] not in ("writefile", "file"):
         return None
@@ -117,11 +113,14 @@ def _as_write(cell: str, text: str) -> Write | None:
 def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
     """The cell, and the lines that are left out, each with the reason."""
     lines, skipped = text.split("\n"), list[tuple[int, str]]()
-    first = next(n for n, line in enumerate(lines) if line.strip())
+    first = _first_code(lines)
+    # IPython takes a cell's first indent off all its lines.
+    margin = lines[first].removesuffix(lines[first].lstrip())
+    lines = [line.removeprefix(margin) for line in lines]
     if magic := _CELL_MAGIC.fullmatch(lines[first]):
         name, words = magic[1], magic[2].split()
         if name not in _WRAPPERS:
-            return "", [(first + 1, _MAGIC)]
+            return "", [(first + 1, _reason(name))]
         if name == "capture" and any(not word.startswith("-") for word in words):
             skipped.append((first + 1, _MAGIC))  # the variable that would hold the output
         lines[first] = _statement(magic[2]) if name == "timeit" else ""
@@ -133,7 +132,7 @@ def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
         else:
             python = "[]" if target else "pass"  # a command's output is a list of lines
             if bang is not None or (name and name not in _HARMLESS):
-                skipped.append((number, _MAGIC if name not in (None, "pip", "conda") else _SHELL))
+                skipped.append((number, _reason(name)))
         if name == "timeit" and target:
             return "", [(number, _MAGIC)]  # what follows would read IPython's timings
         end = number
@@ -142,6 +141,15 @@ def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
         rewritten = f"{indent}{target} = {python}" if target else indent + (python or "pass")
         lines[number - 1 : end] = [rewritten] + [""] * (end - number)
     return "\n".join(lines), skipped
+
+
+def _first_code(lines: list[str]) -> int:
+    """Colab puts a cell's title before its magic, as a comment."""
+    return next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
+
+
+def _reason(magic: str | None) -> str:
+    return _MAGIC if magic in _SETTING_NAMES else _SHELL
 
 
 def _statement(text: str) -> str:

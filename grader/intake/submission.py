@@ -2,11 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from grader.intake import choice, encoding, listing, notebook
+from grader.intake import choice, definitions, encoding, listing, notebook
 from grader.intake.listing import Listing
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -96,24 +96,25 @@ def _readable() -> Iterator[None]:
 
 
 def _found_in(path: Path, files: Listing, entry: str, function: str) -> Submission:
-    chosen, finding = choice.choose(files, entry, function)
+    chosen, finding, is_written = choice.choose(files, entry, function)
     for _ in range(MAX_NESTING):
-        if chosen or not any(map(listing.is_archive, files)):
+        if is_written or not any(map(listing.is_archive, files)):
             break
-        files = _with_archives_opened(files)
-        chosen, finding = choice.choose(files, entry, function)
+        files = _with_archives_opened(files, must_open=chosen is None)
+        chosen, finding, is_written = choice.choose(files, entry, function)
     if chosen is None:
         return Submission(entry, {}, finding)
     submission = _submission(path, files, chosen, entry, function)
     return replace(submission, advice=[finding] if finding else [])
 
 
-def _with_archives_opened(files: Listing) -> Listing:
+def _with_archives_opened(files: Listing, *, must_open: bool) -> Listing:
     """Each passes for a folder of its own name."""
     opened = {name: item for name, item in files.items() if not listing.is_archive(name)}
     for name in list(filter(listing.is_archive, files))[:_MAX_ARCHIVES]:
-        members = listing.of_archive(name, files[name])
-        opened |= {f"{name}/{member}": item for member, item in members.items()}
+        with suppress(*([] if must_open else [UsageError])):
+            members = listing.of_archive(name, files[name])
+            opened |= {f"{name}/{member}": item for member, item in members.items()}
     return opened
 
 
@@ -129,8 +130,11 @@ def _submission(path: Path, files: Listing, chosen: str, entry: str, function: s
     _require_storable(path, {name: len(content) for name, content in sources.items()})
     # A file that the notebook writes under the assignment's name is what it hands in.
     named = [name for name in written if posixpath.basename(name).lower() == entry.lower()]
-    if not named and not any(notebook.defines(text, function) for text in cells.values()):
-        named = [name for name in written if notebook.defines(written[name], function)]
+    defining = [text for text in cells.values() if definitions.defines(text, function)]
+    if defining and named and not definitions.is_written(written[named[-1]], function):
+        named = []
+    elif not defining and not named:
+        named = [name for name in written if definitions.defines(written[name], function)]
     problem = None
     if not named and not cells:
         problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")

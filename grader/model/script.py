@@ -13,6 +13,12 @@ from grader.model.trace import Copy, Dim3, Direction, Launch, Trace
 FORMAT = 1
 MAX_ROWS = 1000
 
+# Of the files that may hold a kernel's text.
+KERNEL_SUFFIXES = {
+    *(".cu", ".cuh", ".cuda", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inc"),
+    *(".cl", ".clh", ".ocl", ".opencl", ".kernel", ".j2", ".mako"),
+}
+
 Outcome = Literal["clean", "errors", "unsupported"]
 
 

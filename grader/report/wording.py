@@ -11,6 +11,7 @@ from grader.model.script import cell_name
 from grader.model.text import count, plain
 
 SYMBOLS = {"passed": "✓", "failed": "✗", "blocked": "⊘", "unmeasured": "?"}
+_WHY_UNMEASURED = {"hardware": " (they need a GPU)", "deselected": " (-k left them out)"}
 LEVELS = {
     Level.RIGHT: "right",
     Level.NEAR: f"wrong, by up to {NEAR_LIMIT} times the limit",
@@ -28,7 +29,7 @@ def summary(result: Result) -> str:
     parts = [f"{result.lost:g} lost" if result.lost else "None lost"]
     if result.unmeasured:
         reasons = {check.reason for check in result.checks if check.reason}
-        why = " (they need a GPU)" if reasons == {"hardware"} else ""
+        why = _WHY_UNMEASURED.get(reasons.pop(), "") if len(reasons) == 1 else ""
         parts.append(f"{result.unmeasured:g} not measured{why}")
     return ", ".join(parts) + "."
 

@@ -191,9 +191,16 @@ class Observer:
             code="race",
             message=f"{self._who()} {verb} a cell of {self._array_name(address)} that thread "
             f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
-            hint=_SHARED_RACE_HINT if is_shared else _DEVICE_RACE_HINT,
+            hint=_SHARED_RACE_HINT if is_shared else self._aliases(address) + _DEVICE_RACE_HINT,
             related=other_where,
         ).at(where)
+
+    def _aliases(self, address: int) -> str:
+        region = layout.split(address)[0]
+        arrays = [item for item in self._request.arrays if layout.split(item.address)[0] == region]
+        if len(arrays) > 1 and arrays[0].address == arrays[1].address:
+            return f"In this launch {arrays[0].name} and {arrays[1].name} are one array. "
+        return ""
 
     def _unset_load(self, site: int, address: int) -> Finding:
         return Finding(

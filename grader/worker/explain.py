@@ -9,6 +9,7 @@ from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.errors import Unsupported
 from grader.worker.locator import StudentFiles
+from grader.worker.plots import PlotStandIn
 
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
 _NO_DRIVER = re.compile(
@@ -19,8 +20,8 @@ _LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
 _COMPILER_HINTS = {
     r"(shared|local)\.array": "The shape of a shared or local array must be made of constants: "
     "numbers, or globals with no arithmetic on them. Its dtype must be a type such as float32.",
-    r"(?i)numpy|np_empty|returning of array": "A kernel works on numbers and on cells of arrays. "
-    "It cannot make arrays or call most of NumPy.",
+    r"(?i)numpy|scipy|np_empty|returning of array": "A kernel works on numbers and on cells of "
+    "arrays. It cannot make arrays or call most of NumPy.",
     r"to none|void return": "A kernel cannot return a value. Write it into an array.",
 }
 _LIMIT_ERRORS = {
@@ -37,6 +38,8 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
     text = plain(files.relative(_text_of(error)), 600)
     if _NO_DRIVER.search(text):
         return Unsupported("a call that goes straight to NVIDIA's driver").finding.at(where)
+    if PlotStandIn.__name__ in text:
+        return Unsupported("this use of a plot").finding.at(where)
     if isinstance(error, SyntaxError):
         where = files.resolve(error.filename or "", error.lineno or 1) or where
         return Finding(code="compile-error", message=f"{type(error).__name__}: {error.msg}").at(

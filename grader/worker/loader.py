@@ -17,6 +17,7 @@ from typing import Any
 from grader.model.finding import Finding
 from grader.model.messages import Load
 from grader.worker.locator import StudentFiles
+from grader.worker.own_modules import PACKAGE, as_package
 from grader.worker.pruning import bound_names, needed
 
 # What a cell that does not parse seems to bind.
@@ -51,7 +52,8 @@ class Program:
         sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, _HelperFinder)]
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _HelperFinder(files, self))
         self._module = ModuleType(path.stem if path.stem not in sys.modules else "submission")
-        self._module.__file__ = str(path)
+        self._module.__file__, self._module.__package__ = str(path), PACKAGE
+        as_package(path.parent, files)
         sys.modules[self._module.__name__] = self._module
         sys.argv = [path.name]
         if cells:
@@ -104,8 +106,9 @@ class Program:
 
     def _execute(self, module: ModuleType, statements: _Statements) -> None:
         body = list(statements)
-        for statement in body if self._wanted is None else needed(body, self._wanted):
-            path, flags = statements[statement]
+        kept = {item: item for item in body} if self._wanted is None else needed(body, self._wanted)
+        for written, statement in kept.items():
+            path, flags = statements[written]
             code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
             try:
                 exec(code, vars(module))

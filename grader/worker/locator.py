@@ -12,10 +12,10 @@ from pathlib import Path
 from types import FrameType
 
 from grader.model.finding import Location
-from grader.model.script import Origin
+from grader.model.script import KERNEL_SUFFIXES, Origin
 from grader.worker import embedded
 
-_KERNEL_SUFFIXES = {".cu", ".cuh", ".h", ".hpp", ".c", ".cl", ".ocl", ".txt"}
+_KERNEL_SUFFIXES = {*KERNEL_SUFFIXES, ".txt"}
 # A script may lie in a home folder, so the search for its kernel files is bounded.
 _MAX_FOLDERS = 100
 _MAX_FILES = 200

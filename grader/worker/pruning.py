@@ -1,10 +1,14 @@
 """Picks the top-level statements that a function needs, for a script too heavy to run whole."""
 
 import ast
+import copy
 import symtable
 from collections.abc import Iterator
+from typing import Any
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody")
+_COMPOUND = (ast.For, ast.While, ast.If, ast.With, ast.Try, ast.ExceptHandler)
 
 
 def bound_names(statement: ast.stmt) -> set[str]:
@@ -22,27 +26,38 @@ def bound_names(statement: ast.stmt) -> set[str]:
     return names
 
 
-def needed(body: list[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
-    """The statements that the wanted names depend on.
+def needed(body: list[ast.stmt], wanted: set[str]) -> dict[ast.stmt, ast.stmt]:
+    """The statements that the wanted names depend on, each with what is left of it.
 
+    Of `for TILE in (8, 16): benchmark()` the loop may be needed, and not what it holds.
     Adds to `wanted` what these statements may ask of the modules that they import.
     """
-    names = set(wanted)
+    names, parts = set(wanted), dict(_parts(body, ()))
+    own = {part: _left(part, set()) for part in parts}
     callables = {
         name
-        for statement in body
-        if isinstance(statement, (*_DEFINITIONS, ast.Import, ast.ImportFrom))
-        for name in bound_names(statement)
+        for part in parts
+        if isinstance(part, _DEFINITIONS) or _is_import(part)
+        for name in bound_names(own[part])
     }
-    waiting = {
-        s: bound_names(s) | (_changed_names(s) - callables) | _set_by_calls(s, body) for s in body
+    sets = {
+        part: bound_names(s) | (_changed_names(s) - callables) | _set_by_calls(s, body)
+        for part, s in own.items()
     }
-    while ready := [s for s, sets in waiting.items() if sets & names or _is_import(s)]:
-        for statement in ready:
-            del waiting[statement]
-            names.update(_global_reads(statement))
-    kept = [statement for statement in body if statement not in waiting]
-    for node in ast.walk(ast.Module(kept, [])):
+    chosen: set[ast.AST] = set()
+
+    def is_needed(part: ast.AST) -> bool:
+        if isinstance(part, ast.Break | ast.Continue):
+            loops = [outer for outer in parts[part] if isinstance(outer, ast.For | ast.While)]
+            return loops[-1] in chosen
+        return bool(sets[part] & names) or _is_import(part)
+
+    while ready := [part for part in parts if part not in chosen and is_needed(part)]:
+        for part in {outer for item in ready for outer in (*parts[item], item)} - chosen:
+            chosen.add(part)
+            names.update(_global_reads(own[part]))
+    kept = {statement: _left(statement, chosen) for statement in body if statement in chosen}
+    for node in ast.walk(ast.Module(list(kept.values()), [])):
         if isinstance(node, ast.Attribute):
             wanted.add(node.attr)
         elif isinstance(node, ast.alias):
@@ -50,7 +65,31 @@ def needed(body: list[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
     return kept
 
 
-def _is_import(statement: ast.stmt) -> bool:
+def _parts(
+    block: list[Any], outers: tuple[ast.AST, ...]
+) -> Iterator[tuple[ast.AST, tuple[ast.AST, ...]]]:
+    """Each statement outside functions, with those that enclose it."""
+    for part in block:
+        if isinstance(part, ast.stmt):
+            yield part, outers
+        for name in _BLOCKS if isinstance(part, _COMPOUND) else ():
+            inner = (*outers, part) if isinstance(part, ast.stmt) else outers
+            yield from _parts(getattr(part, name, []), inner)
+
+
+def _left(part: Any, chosen: set[ast.AST]) -> Any:
+    """A statement with only the chosen ones inside it."""
+    if not isinstance(part, _COMPOUND):
+        return part
+    left = copy.copy(part)
+    for name in _BLOCKS:
+        if block := getattr(part, name, None):
+            inner = [_left(item, chosen) for item in block if item in chosen or name == "handlers"]
+            setattr(left, name, inner or [ast.copy_location(ast.Pass(), part)])
+    return left
+
+
+def _is_import(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Import | ast.ImportFrom)
 
 

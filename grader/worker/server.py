@@ -116,17 +116,19 @@ class _Server:
                 reply.error = Finding(code="out-of-memory", message="The import keeps much memory.")
         if reply.error:
             return
-        for _, error in self._program.skipped[:1]:
+        for names, error in sorted(
+            self._program.skipped, key=lambda pair: request.function not in pair[0]
+        )[:1]:
             cause = explain(error, self._files)
-            advice = Finding(
-                code="top-level-code",
-                severity="advice",
-                file=cause.file,
-                line=cause.line,
-                message=f"This failed at import, and was skipped. {cause.message}",
-                hint=MAIN_GUARD_HINT,
-            )
-            reply.findings = [advice]
+            hint = MAIN_GUARD_HINT if cause.code == "exception" else ""
+            if request.function in names:
+                hint = f"It defines {request.function}, so another definition was graded."
+            message = f"This failed at import, and was skipped. {cause.message}"
+            reply.findings = [
+                msgspec.structs.replace(
+                    cause, code="top-level-code", severity="advice", message=message, hint=hint
+                )
+            ]
 
     def _call(self, request: Call, arguments: tuple[Any, ...], reply: Reply) -> object:
         originals = [np.copy(item) if isinstance(item, np.ndarray) else None for item in arguments]

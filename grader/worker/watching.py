@@ -1,6 +1,5 @@
 """Lines of host code that a finding may need: the return, a clock, a change to an argument."""
 
-import functools
 import sys
 import time
 import timeit
@@ -65,15 +64,17 @@ def noting_change(
 def watch_clocks(files: StudentFiles, note: Callable[[Location], None]) -> None:
     """From now on, tell of each line of the student's that reads the host's clock."""
 
-    def watched(clock: Callable[[], float]) -> Callable[[], float]:
-        @functools.wraps(clock)
-        def read() -> float:
+    class Watched:
+        """Not a function, which would become a method where a class holds it."""
+
+        def __init__(self, clock: Callable[[], float]) -> None:
+            self._clock, self.__name__ = clock, clock.__name__
+
+        def __call__(self) -> float:
             if where := _place(sys._getframe(1), files):
                 note(where)
-            return clock()
-
-        return read
+            return self._clock()
 
     for name in (name + unit for name in _CLOCKS for unit in ("", "_ns")):
-        setattr(time, name, watched(getattr(time, name)))
+        setattr(time, name, Watched(getattr(time, name)))
     timeit.default_timer = time.perf_counter
