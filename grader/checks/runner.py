@@ -30,7 +30,7 @@ _HEAVY_IMPORT = {
     "timeout": "ran long",
     "crash": "crashed",
     "out-of-memory": "took much memory",
-    "top-level-code": "misused the GPU",
+    "top-level-code": "was stopped by the virtual GPU",
 }
 
 
