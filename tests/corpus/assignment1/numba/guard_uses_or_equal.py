@@ -1,6 +1,7 @@
 # expect: out-of-bounds
-from numba import cuda
 import math
+
+from numba import cuda
 
 
 @cuda.jit

@@ -1,4 +1,6 @@
 # expect: right
+import itertools
+
 import numpy as np
 from numba import cuda
 
@@ -15,7 +17,7 @@ def vector_add(a, b):
     out = cuda.pinned_array(len(a), dtype=np.float32)
     cuts = np.linspace(0, len(a), PIECES + 1).astype(int)
     alive = []
-    for lo, hi in zip(cuts, cuts[1:]):
+    for lo, hi in itertools.pairwise(cuts):
         if lo == hi:
             continue
         s = cuda.stream()

@@ -1,5 +1,6 @@
 # expect: unwritten-output
-import numpy as np, pyopencl as cl
+import numpy as np
+import pyopencl as cl
 
 ctx = cl.create_some_context()
 queue = cl.CommandQueue(ctx)

@@ -1,5 +1,7 @@
 # expect: out-of-bounds
-import cupy as cp, cupyx, numpy as np
+import cupy as cp
+import cupyx
+import numpy as np
 
 code = r"""
 #define AT(p, r, c, w) p[(r) * (w) + (c)]

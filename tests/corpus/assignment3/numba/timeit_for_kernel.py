@@ -1,5 +1,6 @@
 # expect: no-events
 from timeit import default_timer as timer
+
 import numpy as np
 from numba import cuda, float32
 

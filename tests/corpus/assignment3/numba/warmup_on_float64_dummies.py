@@ -1,4 +1,6 @@
 # expect: timed-compile
+import itertools
+
 import numpy as np
 from numba import cuda, float32
 
@@ -27,5 +29,5 @@ def timed_matmul(a, b):
     c = dc.copy_to_host()
     ev[3].record()
     ev[3].synchronize()
-    t = [cuda.event_elapsed_time(x, y) for x, y in zip(ev, ev[1:])]
-    return c, dict(zip(["h2d_ms", "kernel_ms", "d2h_ms"], t))
+    t = [cuda.event_elapsed_time(x, y) for x, y in itertools.pairwise(ev)]
+    return c, dict(zip(["h2d_ms", "kernel_ms", "d2h_ms"], t, strict=False))

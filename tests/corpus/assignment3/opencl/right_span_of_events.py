@@ -35,10 +35,10 @@ def timed_matmul(a, b):
     a, b = map(np.ascontiguousarray, (a, b))
     c = np.empty((a.shape[0], b.shape[1]), np.float32)
     bufs = [cl.Buffer(ctx, cl.mem_flags.READ_WRITE, x.nbytes) for x in (a, b, c)]
-    ups = [cl.enqueue_copy(q, d, h, is_blocking=False) for d, h in zip(bufs, (a, b))]
+    ups = [cl.enqueue_copy(q, d, h, is_blocking=False) for d, h in zip(bufs, (a, b), strict=False)]
     mm.set_args(*np.array([*a.shape, b.shape[1]], dtype=np.int32), *bufs)
     size = [(s + 15) & ~15 for s in c.shape[::-1]]
     run = cl.enqueue_nd_range_kernel(q, mm, size, [16, 16], wait_for=ups)
     down = cl.enqueue_copy(q, c, bufs[2], is_blocking=False, wait_for=[run])
     cl.wait_for_events([down])
-    return c, dict(h2d_ms=ms(*ups), kernel_ms=ms(run), d2h_ms=ms(down))
+    return c, {"h2d_ms": ms(*ups), "kernel_ms": ms(run), "d2h_ms": ms(down)}

@@ -1,6 +1,5 @@
 # expect: right
 import cupy as cp
-import numpy as np
 
 K = cp.RawKernel(
     r"""

@@ -1,5 +1,6 @@
 # expect: serial-kernel
 import math
+
 from numba import cuda
 
 
