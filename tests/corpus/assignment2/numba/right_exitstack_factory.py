@@ -27,7 +27,7 @@ def make(t):
             cuda.syncthreads()
             sa[y, x], sb[y, x] = fetch(a, i, off + x), fetch(b, off + y, j)
             cuda.syncthreads()
-            for u, v in zip(sa[y, :], sb[:, x], strict=False):
+            for u, v in zip(sa[y, :], sb[:, x]):  # noqa: B905
                 s += u * v
             off += t
         if i < c.shape[0] and j < c.shape[1]:
