@@ -1,0 +1,27 @@
+"""A timed matrix product on all CPU cores."""
+
+import time
+
+import numpy as np
+from numba import njit, prange
+
+
+@njit(parallel=True)
+def matmul(a, b):
+    m, k = a.shape
+    n = b.shape[1]
+    c = np.zeros((m, n), np.float32)
+    # In this order the inner loop walks along rows, as memory does.
+    for row in prange(m):
+        for inner in range(k):
+            factor = a[row, inner]
+            for column in range(n):
+                c[row, column] += factor * b[inner, column]
+    return c
+
+
+def timed_matmul(a, b):
+    start = time.perf_counter()
+    c = matmul(a, b)
+    milliseconds = (time.perf_counter() - start) * 1000
+    return c, {"h2d_ms": 0.0, "kernel_ms": milliseconds, "d2h_ms": 0.0}
