@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 # Debian's Python has no ensurepip without root, so pip may have to come from its own zipapp.
 PIP_ZIPAPP := https://bootstrap.pypa.io/pip/pip.pyz
 
-.PHONY: setup demo test test-slow test-gpu benchmark test-docker lint
+.PHONY: setup demo test test-slow test-gpu benchmark benchmark-gpu test-docker lint
 
 setup: $(VENV)/.ready
 
@@ -40,7 +40,12 @@ test-docker: setup
 	$(BIN)/grade image
 	$(BIN)/pytest -m docker
 
+benchmark-gpu: setup
+	PATH=$(BIN):$$PATH; python benchmarks/quickness.py --gpu && python benchmarks/tuned.py \
+		&& python benchmarks/repeatability.py
+
 benchmark: setup
+	PATH=$(BIN):$$PATH; python benchmarks/quickness.py
 	$(BIN)/python benchmarks/virtual_gpu.py
 	$(BIN)/python benchmarks/numba_suite.py
 

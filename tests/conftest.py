@@ -1,7 +1,12 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
+
+os.environ.setdefault("GRADE_CACHE", str(Path(__file__).parent.parent / "build" / "cache"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

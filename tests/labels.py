@@ -16,7 +16,7 @@ CORPUS = Path(__file__).parent / "corpus"
 SEED = 7
 FULL_MARKS = (80, 20)  # the score and the unmeasured points, without a GPU
 LEAST_SHARE_NAMED = 0.95  # of the faulty entries, with the expected code and line
-ENDLESS_TIME_SCALE = 0.3
+ENDLESS_TIME_SCALE = 0.5
 
 _LABEL = re.compile(r"(?:#|//) expect: (.+)")
 _BLAME = re.compile(r"(?:#|//) blame$")

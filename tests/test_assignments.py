@@ -1,13 +1,19 @@
 """The five assignments from end to end, without a GPU."""
 
 import re
+import runpy
 import textwrap
 
+import numpy as np
 import pytest
 
-from support import ASSIGNMENTS, ROOT, edited_reference, graded, statuses, write_course
+from grader.course import catalogue
+from grader.model.wire import arrays_in
+from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, statuses, write_course
 
 pytestmark = pytest.mark.slow
+
+PROBLEMS = ("vectors", "matrices", "matrices", "hot_plate", "bodies")
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
@@ -19,6 +25,12 @@ def test_the_reference_earns_all_that_needs_no_gpu(assignment):
     for check in result["checks"]:
         totals[check["group"]] += check["possible"]
     assert totals == {"results": 45, "safety": 15, "method": 20, "speed": 20}
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_the_tuned_reference_is_right_and_safe(assignment):
+    result = graded(assignment, ROOT / "reference" / assignment / "tuned")
+    assert (result["score"], result["findings"]) == (80, [])
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
@@ -44,7 +56,7 @@ def test_the_cpu_reference_is_right_and_earns_nothing(assignment):
 )
 def test_examples(example, points, code, source):
     result = graded(example.split("/")[0], ROOT / "examples" / example)
-    (finding,) = result["findings"]
+    (finding,) = errors(result)
     assert (result["score"], result["unmeasured"]) == points
     assert finding["code"] == code and source in finding["source"]
 
@@ -74,3 +86,18 @@ def test_the_programs_in_the_handouts_run_clean(tmp_path):
     result = graded("task", tmp_path, "--course", write_course(tmp_path / "course", checks))
     assert (result["score"], result["findings"]) == (1, [])
     assert result["output"].splitlines()[:2] == ["998001.0", "-800.0"]
+
+
+@pytest.mark.parametrize("assignment", ASSIGNMENTS)
+def test_the_cpus_other_rungs_give_the_baselines_answer(assignment):
+    (checks,) = (ROOT / "assignments" / assignment).glob("test_*.py")
+    problem = runpy.run_path(checks)[PROBLEMS[int(assignment[-1]) - 1]]
+    arguments = problem(np.random.default_rng(0), 9)
+    answers = []
+    for rung in ("cpu", "numpy", "parallel"):
+        (path,) = (ROOT / "reference" / assignment / rung).glob("*.py")
+        function = runpy.run_path(path)[catalogue.find(assignment).settings.function]
+        answers.append(arrays_in(function(*arguments))[0])
+    for answer in answers[1:]:
+        assert answer.dtype == answers[0].dtype
+        np.testing.assert_allclose(answer, answers[0], rtol=1e-3, atol=1e-5 * abs(answer).max())

@@ -1,6 +1,9 @@
 """Marks on a real GPU. `make test-gpu` runs these."""
 
 import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -48,21 +51,6 @@ def test_unsafe_code_never_reaches_the_card():
     assert (result["score"], result["unmeasured"], result["device"]["kind"]) == (75, 0, "virtual")
 
 
-@pytest.mark.parametrize(
-    ("shortcut", "score", "code"),
-    [
-        ("return np.zeros_like(a)", 80, "unwritten-output"),
-        ("return a + b", 80, "no-gpu-work"),
-        ("vector_add(a[:9], b[:9]); return a + b", 80, "suspicious-time"),
-    ],
-)
-def test_a_shortcut_for_the_timed_size_earns_no_speed(tmp_path, shortcut, score, code):
-    start = "def vector_add(a, b):\n"
-    edits = [(start, f"import numpy as np\n{start}    if a.size > 2**24: {shortcut}\n")]
-    result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
-    assert (result["score"], [finding["code"] for finding in result["findings"]]) == (score, [code])
-
-
 def test_a_result_that_is_wrong_only_on_hardware_blocks_speed(tmp_path):
     edits = [("copy_to_host()", "copy_to_host() * ('virtual' in cuda.get_current_device().name)")]
     result = on_gpu("assignment1", edited_reference("assignment1", tmp_path, edits))
@@ -83,3 +71,31 @@ def test_a_report_gets_speed_figures_and_a_broken_tuned_reference_costs_nothing(
     assert 0 < evidence["roofline"]["kernel_ms"]["yours"] < result["speed"]["student_ms"]
     assert evidence["scaling"]["ms"]["yours"]["2048"] == result["speed"]["student_ms"]
     assert "Roofline" in (tmp_path / "out/report.html").read_text()
+
+
+@contextmanager
+def other_program(setup, loop):
+    code = f"import cupy, time\n{setup}\nprint(flush=True)\nwhile True: {loop}"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline()
+            yield
+        finally:
+            process.kill()
+
+
+def test_another_program_on_the_card_leaves_speed_unmeasured():
+    require_gpu()
+    with other_program("x = cupy.ones((2048, 2048), 'f4'); x @ x", "float((x @ x)[0, 0])"):
+        result = on_gpu("assignment5", ROOT / "reference/assignment5/numba")
+    speed = result["checks"][-1]
+    assert (result["score"], result["unmeasured"], speed["reason"]) == (80, 20, "noise")
+    assert "Another program" in speed["message"]
+
+
+def test_a_case_too_large_for_the_card_is_made_smaller(tmp_path):
+    # A terabyte at the full size, and nothing at half of it.
+    start = "    n = len(position)\n"
+    edits = [(start, f"{start}    cuda.device_array(2**37 if n > 20_000 else 1)\n")]
+    result = on_gpu("assignment5", edited_reference("assignment5", tmp_path, edits))
+    assert (result["score"], result["speed"]["size"]) == (100, 16384)

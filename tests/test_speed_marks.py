@@ -1,10 +1,18 @@
+import contextlib
+import os
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.checks.run import Run
 from grader.checks.speed_marks import Mark, Scale, is_settled, median_bounds
-from grader.checks.stopwatch import busy_ms
+from grader.checks.stopwatch import busy_ms, undisturbed_ms
 from grader.model.trace import Launch, Trace
+from grader.sandbox.choice import choose
+from support import Worker
 
 SCALE = Scale(cpu_ms=1250, reference_ms=1, asked_minimum=10)
 
@@ -34,6 +42,8 @@ def test_stopping():
     assert is_settled([0.9, 1, 1.2], SCALE)
     assert not is_settled([120, 130, 122], SCALE, slack=1)
     assert not is_settled([1, 1, 9], SCALE)
+    assert not is_settled([9.8, 9.9, 10.1], SCALE)  # 5 or 6 points
+    assert is_settled([9.8, 9.9, 10.1, 9.7, 10.2], SCALE)
     assert is_settled([1] * 7 + [9], SCALE)  # enough pairs outvote an outlier
 
 
@@ -47,3 +57,26 @@ def test_overlapping_kernels_count_once():
     one = (1, 1, 1)
     launches = [Launch(name="k", grid=one, block=one, start_ms=a, end_ms=b) for a, b in spans]
     assert busy_ms(Trace(launches)) == 6
+
+
+@pytest.mark.parametrize(("kernel_ms", "expected"), [(8, 20), (30, 30)])
+def test_waiting_for_a_core_counts_only_while_the_gpu_works(kernel_ms, expected):
+    launch = Launch(name="k", grid=(1, 1, 1), block=(1, 1, 1), end_ms=kernel_ms)
+    run = Run("", (), None, Trace([launch]), [], [], None, 42, 50, None, waited_ms=22)
+    assert undisturbed_ms(run) == expected
+
+
+def test_a_worker_tells_a_busy_core_from_its_own_work():
+    core = min(os.sched_getaffinity(0))
+    loop = f"import os; os.sched_setaffinity(0, [{core}]); print(flush=True)\nwhile True: pass"
+    options = {"stdout": subprocess.PIPE, "start_new_session": True}
+    with (
+        contextlib.closing(Worker(choose("auto"), "cpu")) as worker,
+        subprocess.Popen([sys.executable, "-c", loop], **options) as rival,
+    ):
+        try:
+            rival.stdout.readline()
+            reply = worker.call("spinning.py", "spin", core, 0.2).reply
+        finally:
+            rival.kill()
+    assert reply.waited_ms > 0 and reply.call_ms - reply.waited_ms >= 200

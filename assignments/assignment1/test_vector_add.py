@@ -7,7 +7,10 @@ check = pytest.mark.check
 
 
 def vectors(rng, n):
-    return tuple(rng.random(n, dtype=np.float32) * 2 - 1 for _ in range(2))
+    pair = rng.random((2, n), dtype=np.float32)
+    pair *= 2
+    pair -= 1
+    return tuple(pair)
 
 
 def arithmetic(a, b):
@@ -82,10 +85,17 @@ def test_copies(submission, rng):
         grader.assert_no_more_copies(submission.vector_add(*vectors(rng, n)), than=small)
 
 
+def verify_timed(run):
+    """NumPy's own sum is right, and far quicker to compare with."""
+    a, b = run.arguments
+    if getattr(run.value, "dtype", None) != a.dtype or not np.array_equal(run.value, a + b):
+        verify(run)
+
+
 @pytest.fixture(scope="module")
 def timing(stopwatch):
     n = 2**25
-    return stopwatch.case(vectors, size=n, verify=verify, flops=n, nbytes=12 * n)
+    return stopwatch.case(vectors, size=n, verify=verify_timed, flops=n, nbytes=12 * n)
 
 
 @check("Reaches the minimum speedup over one CPU core", points=10, group="speed")

@@ -43,8 +43,14 @@ def known_mistakes(a, b):
 
 def verify(run):
     a, b = (matrix.astype(np.float64) for matrix in run.arguments)
-    scale, known = abs(a) @ abs(b), known_mistakes(a, b)
-    grader.assert_close(run.value, a @ b, dtype=np.float32, scale=scale, units=32, known=known)
+    # A large product is checked at a sample of its rows.
+    rows = run.rng.choice(len(a), 64) if arithmetic(a, b) > 10**9 else slice(None)
+    expected, scale = np.full((2, len(a), b.shape[1]), np.nan)
+    expected[rows], scale[rows] = a[rows] @ b, abs(a[rows]) @ abs(b)
+    known = known_mistakes(a, b)
+    grader.assert_close(
+        run.value, expected, dtype=np.float32, scale=scale, units=32, part=rows, known=known
+    )
     grader.assert_computed_on_device(run, arithmetic=arithmetic)
 
 

@@ -18,10 +18,13 @@ def exact(initial, diffusivity, dx, dt, steps):
     """The stencil only scales each sine wave, so any number of steps costs the same."""
     size = len(initial)
     angles = np.pi * np.arange(1, size - 1) / (size - 1)
-    waves = np.sqrt(2 / (size - 1)) * np.sin(np.outer(np.arange(1, size - 1), angles))
     loss = 2 * diffusivity * dt / dx**2 * (1 - np.cos(angles))
-    amplitudes = waves @ initial[1:-1, 1:-1] @ waves
-    return np.pad(waves @ (amplitudes * (1 - np.add.outer(loss, loss)) ** steps) @ waves, 1)
+    # After many steps most waves have died away, in either direction.
+    alive = np.maximum(abs(1 - loss - loss[0]), abs(1 - loss - loss[-1])) ** steps > 1e-14
+    waves = np.sqrt(2 / (size - 1)) * np.sin(np.outer(np.arange(1, size - 1), angles[alive]))
+    amplitudes = waves.T @ initial[1:-1, 1:-1] @ waves
+    amplitudes *= (1 - np.add.outer(loss[alive], loss[alive])) ** steps
+    return np.pad(waves @ amplitudes @ waves.T, 1)
 
 
 def arithmetic(initial, diffusivity, dx, dt, steps):

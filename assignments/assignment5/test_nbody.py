@@ -46,8 +46,8 @@ def known_mistakes(position):
 def verify(run):
     position = run.arguments[0].astype(np.longdouble)
     n = len(position)
-    # A large case is checked at a sample of its bodies, which the data chooses.
-    sample = np.argsort(position[:, 0])[:: 1 if n <= 2000 else n // 128]
+    # A large case is checked at a sample of its bodies.
+    sample = np.arange(n) if n <= 2000 else run.rng.choice(n, 64)
     expected = np.full(n, np.nan, np.longdouble)
     for i in sample:
         others = np.delete(position, i, axis=0)

@@ -2,8 +2,9 @@
 
 import secrets
 import zlib
-from contextlib import ExitStack
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -20,9 +21,12 @@ from grader.model.errors import GraderFault, UsageError
 from grader.model.messages import DeviceKind
 from grader.model.result import VIRTUAL_DEVICE, Device, Speed
 from grader.sandbox import choice
+from grader.sandbox.station import Plan, Station
 
 DEVICES = ("auto", "gpu", "virtual")
 _REFERENCE_PATIENCE = 10  # a reference that is slow here is nobody's mistake
+_MB_A_THREAD = 128  # for its stack and the buffers of BLAS
+_BACKGROUND_THREADS = 6
 
 
 @dataclass(frozen=True)
@@ -34,30 +38,48 @@ class Options:
 
 
 class Bench:
-    def __init__(self, assignment: Assignment, path: Path, options: Options) -> None:
-        _validate(options)
+    def __init__(
+        self, assignment: Assignment, path: Path, options: Options, station: Station | None = None
+    ) -> None:
+        """`station` is one for the virtual GPU that has been started ahead."""
+        self._plan = station.plan if station else virtual_plan(assignment, path, options)
         self.assignment = assignment
-        self.seed = secrets.randbelow(10**9) if options.seed is None else options.seed
+        self.seed = new_seed() if options.seed is None else options.seed
         self.speed: Speed | None = None
         self.device = VIRTUAL_DEVICE
         self.path = path
         self.options = options
-        self._hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
         settings = assignment.settings
         submission = intake.read(path, settings.file, assignment.secrets, settings.function)
-        self._no_gpu = (
-            "--device virtual was given" if options.device == "virtual" else gpu_problem()
-        )
-        if self._no_gpu and options.device == "gpu":
-            raise UsageError(f"--device gpu was given, but {self._no_gpu}.")
-        self.sandbox = choice.choose(options.sandbox)
-        self._cleanup = ExitStack()
-        self.virtual = self._runner(submission, "virtual")
-        self._gpu = None if self._no_gpu else self._runner(submission, "gpu")
+        self.sandbox = self._plan.sandbox
+        # Its threads must outlive the workers: bubblewrap ends with the thread that started it.
+        self.background = ThreadPoolExecutor(_BACKGROUND_THREADS)
+        self._runners: list[Runner] = []
+        self._is_closed = False
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self.virtual = self._runner(submission, station or Station(self._plan))
+            if not submission.problem:
+                with suppress(GraderFault):  # the first call will report it
+                    self.virtual.start()
+            is_virtual = options.device == "virtual"
+            self._no_gpu = "--device virtual was given" if is_virtual else gpu_problem()
+            if self._no_gpu and options.device == "gpu":
+                raise UsageError(f"--device gpu was given, but {self._no_gpu}.")
+            self._gpu = None
+            if not self._no_gpu:
+                self._gpu = self._runner(submission, Station(replace(self._plan, device="gpu")))
+            on_failure.pop_all()
 
     @property
     def may_have_gpu(self) -> bool:
         return self._gpu is not None
+
+    def start_gpu(self) -> None:
+        """Only the worker. No student's code runs there before `on_gpu`."""
+        if self._gpu:
+            with suppress(GraderFault):
+                self._gpu.start()
 
     def on_gpu(self) -> Runner:
         """The submission on real hardware."""
@@ -75,26 +97,50 @@ class Bench:
                 )
         raise Unmeasured("hardware", f"Needs a GPU, and {self._no_gpu}.")
 
-    def reference(self, name: str, device: DeviceKind) -> Runner:
+    def reference(self, name: str, device: DeviceKind, threads: int = 1) -> Runner:
         folder, file = self.assignment.reference(name), self.assignment.settings.file
         if not (folder / file).is_file():
             raise UsageError(f"The course has no reference solution {folder / file}.")
-        return self._runner(intake.read(folder, file), device, _REFERENCE_PATIENCE)
+        limits = self._plan.limits
+        limits = msgspec.structs.replace(
+            limits,
+            seconds=limits.seconds * _REFERENCE_PATIENCE,
+            processes=limits.processes + 4 * threads,
+            memory_mb=limits.memory_mb + _MB_A_THREAD * (threads - 1),
+        )
+        plan = replace(self._plan, device=device, limits=limits, threads=threads)
+        return self._runner(intake.read(folder, file), Station(plan))
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Depends on the seed and the purpose alone, so that one case can be repeated."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
     def close(self) -> None:
-        self._cleanup.close()
+        self._is_closed = True
+        with ExitStack() as stack:
+            stack.callback(self.background.shutdown, cancel_futures=True)
+            for runner in list(self._runners):
+                stack.callback(runner.close)
 
-    def _runner(self, submission: Submission, device: DeviceKind, patience: float = 1) -> Runner:
-        limits = self.assignment.settings.limits
-        seconds = limits.seconds * self.options.time_scale * patience
-        limits = msgspec.structs.replace(limits, seconds=seconds)
-        runner = Runner(submission, self.assignment, device, self.sandbox, limits, self._hidden)
-        self._cleanup.callback(runner.close)
+    def _runner(self, submission: Submission, station: Station) -> Runner:
+        function, rng = self.assignment.settings.function, self.rng("samples")
+        runner = Runner(submission, function, station, rng)
+        self._runners.append(runner)
+        if self._is_closed:  # and this is a background task that has not noticed
+            runner.close()
         return runner
+
+
+def new_seed() -> int:
+    return secrets.randbelow(10**9)
+
+
+def virtual_plan(assignment: Assignment, path: Path, options: Options) -> Plan:
+    _validate(options)
+    limits = assignment.settings.limits
+    limits = msgspec.structs.replace(limits, seconds=limits.seconds * options.time_scale)
+    hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
+    return Plan(choice.choose(options.sandbox), "virtual", limits, hidden)
 
 
 def _validate(options: Options) -> None:

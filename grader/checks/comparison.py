@@ -21,7 +21,10 @@ class Mismatch(Failure):
     def __init__(self, difference: Difference, known: Iterable[KnownMistake]) -> None:
         message = f"The answer is wrong in {extent(difference.wrong)}. {difference.example()}"
         hint = "Work this cell out by hand, and follow the thread that writes it."
-        super().__init__(Finding(code="wrong-result", message=message, hint=hint))
+        code = "wrong-result"
+        if not difference.actual[difference.wrong].any():
+            code, hint = "unwritten-output", "The wrong cells are 0. Does the grid cover them?"
+        super().__init__(Finding(code=code, message=message, hint=hint))
         self.difference = difference
         self.known = known
 
@@ -63,12 +66,12 @@ def assert_close(
     """
     __tracebackhide__ = True
     _assert_form(actual, expected.shape, np.dtype(dtype))
-    limit = np.broadcast_to(scale, expected.shape) * (units * np.finfo(actual.dtype).epsneg)
+    unit, scale = units * np.finfo(actual.dtype).epsneg, np.broadcast_to(scale, expected.shape)
     with np.errstate(all="ignore"):
         wrong = ~np.isfinite(actual)
-        wrong[part] |= np.abs(actual[part] - expected[part]) > limit[part]
-    if wrong.any():
-        raise Mismatch(Difference(actual, expected, limit, wrong), known)
+        wrong[part] |= np.abs(actual[part] - expected[part]) > scale[part] * unit
+        if wrong.any():
+            raise Mismatch(Difference(actual, expected, scale * unit, wrong), known)
 
 
 def assert_inputs_unchanged(submission: SubmissionFixture) -> None:

@@ -45,6 +45,8 @@ class Difference:
         times = f"{excess:.2g}" if excess >= 1e7 else f"{excess:,.{0 if excess >= 10 else 2}f}"
         measure = f": {times} times the error allowed" if np.isfinite(excess) else ""
         actual, expected = float(self.actual[cell]), float(self.expected[cell])
+        if np.isnan(expected):  # outside the sample
+            return f"Cell {list(cell)} is {actual}."
         digits = next((n for n in (6, 9, 13) if f"{actual:.{n}g}" != f"{expected:.{n}g}"), 17)
         values = f"is {actual:.{digits}g} and should be {expected:.{digits}g}"
         return f"Cell {list(cell)} {values}{measure}."

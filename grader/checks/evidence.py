@@ -76,6 +76,9 @@ def gather(
         with part("The tuned reference"):
             if tuned := speed_figures.tuned(timing):
                 evidence.tuned_ms = tuned.ms
+        for name in speed_figures.cpu_references(timing):
+            with part(f"The reference {name}"):
+                evidence.cpu_ms[name] = speed_figures.cpu_ms(timing, name)
         with part("The roofline"):
             evidence.roofline = speed_figures.roofline(timing, tuned)
         with part("Time against size"):

@@ -14,6 +14,7 @@ from grader.checks.session import GradingSession
 from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
+from grader.sandbox.station import Station
 
 
 def grade(
@@ -24,6 +25,7 @@ def grade(
     on_start: Callable[[str], None] = lambda title: None,
     *,
     for_report: bool = False,
+    station: Station | None = None,
 ) -> Result:
     folder = str(assignment.folder)
     # No settings, plugins or conftest.py from the current folder: it may be the student's.
@@ -36,7 +38,7 @@ def grade(
     arguments += [f"--rootdir={folder}", f"--confcutdir={folder}", "--disable-plugin-autoload"]
     arguments += ["--capture=no", "-pno:cacheprovider", "-pno:faulthandler"]
     chatter = io.StringIO()
-    with contextlib.closing(Bench(assignment, path, options)) as bench:
+    with contextlib.closing(Bench(assignment, path, options, station)) as bench:
         session = GradingSession(bench, on_start)
         with _isolated(chatter):
             status = pytest.main(arguments, [session, plugin])

@@ -1,6 +1,13 @@
-"""Is there a GPU on this machine?"""
+"""This machine's GPU: whether there is one, and whose turn it is."""
 
 import ctypes
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+_LOCKS = Path("/tmp")  # not TMPDIR, which differs between users and jobs
 
 
 def gpu_problem() -> str | None:
@@ -13,3 +20,20 @@ def gpu_problem() -> str | None:
     if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(cards)) or not cards.value:
         return "the NVIDIA driver finds no GPU"
     return None
+
+
+@contextmanager
+def holding_card(*, alone: bool) -> Iterator[None]:
+    """Gradings on one machine take turns to time, and keep off the card while another does."""
+    import fcntl  # not on Windows, where there is no card to hold
+
+    card = hashlib.sha256(os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].encode())
+    path = _LOCKS / f"grade-card-{card.hexdigest()[:12]}.lock"
+    with ExitStack() as stack:
+        # Without the lock, a shared card is still noticed.
+        with suppress(OSError):
+            flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT)
+            descriptor = os.open(path, flags, 0o444)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield

@@ -20,7 +20,7 @@ from grader.model.messages import Execute, Reply
 from grader.model.result import VIRTUAL_DEVICE
 from grader.model.script import Activity, Outcome, ScriptResult
 from grader.sandbox import choice
-from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker
+from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
 from grader.sandbox.in_place import InPlace
 
@@ -49,7 +49,7 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
             sandbox = cleanup.enter_context(closing(InPlace(folder, setting.output)))
             streams = sandbox.streams
         else:
-            submission.read_with_neighbours(script.path).write_to(stage / "submission")
+            write_readable(stage / "submission", submission.read_with_neighbours(script.path).files)
         stage_worker(stage)
         echo = None if streams else setting.output
         worker = cleanup.enter_context(

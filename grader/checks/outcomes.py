@@ -1,7 +1,10 @@
 """The ways in which a case can end, other than by passing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from grader.model.errors import GraderFault
 from grader.model.finding import Finding
 from grader.model.result import Reason
 
@@ -35,3 +38,15 @@ class Unmeasured(Exception):
         super().__init__(message)
         self.reason = reason
         self.finding = finding
+
+
+class CardFull(GraderFault):
+    """The real GPU had too little free memory."""
+
+
+@contextmanager
+def never_the_students(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (AssertionError, Blocked) as error:
+        raise GraderFault(f"{what}: {error}") from error

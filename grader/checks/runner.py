@@ -1,31 +1,30 @@
 """Calls one submission on one device, and starts a new worker whenever the last has died."""
 
-import shutil
-import tempfile
+import re
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from grader.checks.outcomes import Blocked, Failure, Unmeasured
+from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.vetting import vetted
-from grader.course.assignment import Assignment
 from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
 from grader.model.finding import MAIN_GUARD_HINT, SAFETY_CODES, Finding, Location
-from grader.model.limits import Limits
-from grader.model.messages import Call, DeviceKind, Disturbance, Load, Request
+from grader.model.messages import Call, Disturbance, Load, OthersShare, Request
 from grader.model.text import plain
 from grader.model.trace import Trace
 from grader.sandbox import postmortem
-from grader.sandbox.base import Sandbox, stage_worker
 from grader.sandbox.connection import Answer, Connection
-from grader.sandbox.output import Output
+from grader.sandbox.station import Station
 
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
+_CARD_FULL = re.compile(
+    r"CUDA_ERROR_OUT_OF_MEMORY|OutOfMemoryError|cudaErrorMemoryAllocation|ALLOCATION_FAILURE"
+)
 _HEAVY_IMPORT = {
     "timeout": "ran long",
     "crash": "crashed",
@@ -36,53 +35,41 @@ _HEAVY_IMPORT = {
 
 class Runner:
     def __init__(
-        self,
-        submission: Submission,
-        assignment: Assignment,
-        device: DeviceKind,
-        sandbox: Sandbox,
-        limits: Limits,
-        hidden: tuple[Path, ...],
+        self, submission: Submission, function: str, station: Station, rng: np.random.Generator
     ) -> None:
-        self.function = assignment.settings.function
+        self.function = function
         self.findings: list[Finding] = []  # of every call that counts, finished or not
         self.runs: list[Run] = []
         self.has_gaps = False  # some call could not be watched to its end
         self.submission = submission
-        self._limits = limits
-        self._stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
-        self._connect = partial(Connection, sandbox, self._stage, device, limits, hidden)
-        self._can_disturb = device == "virtual"
-        self._connection: Connection | None = None
-        self._outputs: list[Output] = []
-        self._is_loaded = False
+        self._station = station
+        self._limits = station.plan.limits
+        self._rng = rng
+        self._can_disturb = station.plan.device == "virtual"
+        self._loaded_in: Connection | None = None
         self.is_pruned = False  # only the top-level code that the function needs is run
         self._obstacle: Exception | None = None  # why no call can be made
+        station.place(submission.files)
 
     def start(self) -> Connection:
         """Returns at once, so that a worker can warm up while others work."""
-        if self._connection is None or not self._connection.is_open:
-            if not (self._stage / "submission").exists():
-                self.submission.write_to(self._stage / "submission")
-                stage_worker(self._stage)
-            self._connection = self._connect()
-            self._outputs.append(self._connection.output)
-            self._is_loaded = False
-        return self._connection
+        return self._station.worker()
 
     def reload(self) -> None:
         """Not where top-level code was left out, which may have been the student's warm-up."""
         if not self.is_pruned:
-            self._is_loaded = False
+            self._loaded_in = None
 
     def stop(self) -> None:
         """Ends the worker, so that all that it printed has arrived."""
-        if self._connection:
-            self._connection.close()
+        self._station.stop_worker()
 
     def call(self, arguments: tuple[Any, ...], *, timed: bool = False) -> Run:
         self._load()
-        answer = self._ask(Call(seconds=self._limits.seconds, timed=timed), arguments)
+        request = Call(
+            seconds=self._limits.seconds, operations=self._limits.operations, timed=timed
+        )
+        answer = self._ask(request, arguments)
         run = Run(
             function=self.function,
             arguments=arguments,
@@ -93,11 +80,16 @@ class Runner:
             returned_at=answer.reply.returned_at,
             call_ms=answer.reply.call_ms,
             round_trip_ms=answer.round_trip_ms,
+            waited_ms=answer.reply.waited_ms,
+            rng=self._rng.spawn(1)[0],
             disturbed=partial(self._call_disturbed, arguments) if self._can_disturb else None,
         )
         if not timed:  # those are large
             self.runs.append(run)
         return run
+
+    def others_share(self) -> float:
+        return float(self._ask(OthersShare(seconds=self._limits.seconds)).value)
 
     def line_that_changes(self, arguments: tuple[Any, ...]) -> Location | None:
         """Calls again, to see during which line an argument changes."""
@@ -110,19 +102,15 @@ class Runner:
 
     @property
     def printed_bytes(self) -> int:
-        return sum(output.total for output in self._outputs)
+        return sum(output.total for output in self._station.outputs)
 
     @property
     def printed(self) -> str:
-        text = "".join(postmortem.DUMP.split(output.head)[0] for output in self._outputs)
+        text = "".join(postmortem.DUMP.split(output.head)[0] for output in self._station.outputs)
         return plain(text, self._limits.output_kb << 10)
 
     def close(self) -> None:
-        try:
-            if self._connection:
-                self._connection.close()
-        finally:
-            shutil.rmtree(self._stage, ignore_errors=True)
+        self._station.close()
 
     def _load(self) -> None:
         if self._obstacle:
@@ -131,9 +119,9 @@ class Runner:
             if self.submission.problem:
                 raise Failure(self.submission.problem)
             self.start().device_name()
-            if not self._is_loaded:
+            if self._loaded_in is not self.start():
                 self._import()
-                self._is_loaded = True
+                self._loaded_in = self.start()
         except Failure as failure:
             finding = self.vetted(failure.finding)
             self._obstacle = Blocked("The submission could not be loaded.", finding)
@@ -182,6 +170,8 @@ class Runner:
         if error.code == "unsupported":
             self.has_gaps = True
             raise Unmeasured("unsupported", plain(error.message), self.vetted(error))
+        if self._station.plan.device == "gpu" and _CARD_FULL.search(error.message):
+            raise CardFull("The GPU has too little free memory. Is another program using it?")
         if error.code == "out-of-memory" and "limit" not in error.message:
             named = postmortem.out_of_memory(self._limits, error.message)
             error = msgspec.structs.replace(error, message=named.message, hint=named.hint)

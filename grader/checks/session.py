@@ -1,6 +1,7 @@
 """The pytest hooks and fixtures that grade one submission."""
 
 from collections.abc import Callable, Generator
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from grader.checks import evidence
 from grader.checks.bench import Bench
+from grader.checks.hardware import holding_card
 from grader.checks.ledger import Ledger
 from grader.checks.outcomes import Failure
 from grader.checks.pictures import Figures
@@ -30,6 +32,7 @@ class GradingSession:
         self._stopwatch = Stopwatch(bench)
         self._exhibits: dict[pytest.Item, evidence.Exhibit] = {}
         self._runs_before = 0
+        self._early_fixtures: dict[object, list[str]] = {}  # by file
 
     def result(self, *, for_report: bool = False) -> Result:
         """The marks, then the evidence. For a report, that takes further time on a real GPU."""
@@ -43,6 +46,13 @@ class GradingSession:
             result, self._bench.virtual, exhibits, self.ledger.mismatch, timings
         )
         return result
+
+    @pytest.fixture(autouse=True)
+    def _speed_cases_first(self, request: pytest.FixtureRequest) -> None:
+        """So that they get ready while the virtual GPU works. pytest keeps a failure for later."""
+        for name in self._early_fixtures.pop(request.path, ()):
+            with suppress(Exception):
+                request.getfixturevalue(name)
 
     @pytest.fixture
     def submission(self, request: pytest.FixtureRequest) -> SubmissionFixture:
@@ -96,10 +106,29 @@ class GradingSession:
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")
             items[:] = rubric.with_prerequisites(items)
             self.ledger = Ledger(self._bench, rubric)
+            self._get_ahead([item for item in items if rubric.cases[item].needs_gpu])
         except UsageError as error:
             self.problem = error
             items.clear()
         return outcome
+
+    def _get_ahead(self, gpu_items: list[pytest.Item]) -> None:
+        if not gpu_items or not self._bench.may_have_gpu or self._bench.virtual.submission.problem:
+            return
+        self._bench.start_gpu()
+        for item in (item for item in gpu_items if isinstance(item, pytest.Function)):
+            for name, (*_, fixture) in item._fixtureinfo.name2fixturedefs.items():
+                is_shared = fixture.scope != "function" and fixture.params is None
+                if is_shared and "stopwatch" in fixture.argnames:
+                    self._early_fixtures.setdefault(item.path, []).append(name)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        assert self.ledger
+        with ExitStack() as stack:
+            if self.ledger.rubric.cases[item].is_replay:
+                stack.enter_context(holding_card(alone=False))
+            return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

@@ -3,39 +3,44 @@
 import statistics
 import time
 from contextlib import closing
-from typing import NamedTuple
 
 import numpy as np
 
-from grader.checks import peaks
+from grader.checks import baseline, peaks
+from grader.checks.hardware import holding_card
 from grader.checks.runner import Runner
-from grader.checks.stopwatch import WARM_UP_SIZE, Timing
+from grader.checks.stopwatch import Lap, Timing
 from grader.model.evidence import Roofline, Scaling
 
 TUNED = "tuned"
+CPU_RUNGS = ("numpy", "parallel")
 REPEATS = 3
 BUDGET_SECONDS = 10  # for all the sizes
 
 
-class Times(NamedTuple):
-    ms: float
-    kernel_ms: float
-
-
-def tuned(timing: Timing) -> Times | None:
+def tuned(timing: Timing) -> Lap | None:
     if not timing.bench.assignment.reference(TUNED).is_dir():
         return None
     with closing(timing.bench.reference(TUNED, "gpu")) as runner:
-        return _median(timing, runner, timing.size)
+        return _median(timing, runner, timing.trial.size)
 
 
-def roofline(timing: Timing, tuned: Times | None) -> Roofline | None:
+def cpu_references(timing: Timing) -> list[str]:
+    return [name for name in CPU_RUNGS if timing.bench.assignment.reference(name).is_dir()]
+
+
+def cpu_ms(timing: Timing, name: str) -> float:
+    return baseline.cpu_ms(timing.bench, timing.problem, timing.trial.size, name)
+
+
+def roofline(timing: Timing, tuned: Lap | None) -> Roofline | None:
     extras = timing.extras
-    if not (extras.flops > 0 and extras.nbytes > 0):
+    if not (extras.flops > 0 and extras.nbytes > 0 and timing.trial.size == timing.size):
         return None
     card, precision = peaks.of_this_card(), np.dtype(extras.dtype).name
-    after_warm_up = zip(*timing.kernel_pairs[1:], strict=True)
-    yours, good = map(statistics.median, after_warm_up)
+    yours, good = (
+        statistics.median(lap.kernel_ms for lap in side) for side in zip(*timing.laps, strict=True)
+    )
     return Roofline(
         precision=precision,
         peak_flops=card.flops[precision],
@@ -47,13 +52,13 @@ def roofline(timing: Timing, tuned: Times | None) -> Roofline | None:
 
 
 def scaling(timing: Timing) -> Scaling | None:
-    sizes = sorted(int(size) for size in timing.extras.sizes if size < timing.size)
+    sizes = sorted(int(size) for size in timing.extras.sizes if size < timing.trial.size)
     if not sizes or not (speed := timing.speed):
         return None
     ms: dict[str, dict[int, float]] = {"cpu": {}, "yours": {}, "good": {}}
     rng, due = timing.bench.rng("sizes"), time.monotonic() + BUDGET_SECONDS
     with closing(timing.bench.reference("cpu", "cpu")) as cpu:
-        cpu.call(timing.problem(rng, WARM_UP_SIZE), timed=True)
+        cpu.call(timing.problem(rng, baseline.WARM_UP_SIZE), timed=True)
         for size in sizes:
             if time.monotonic() < due:
                 ms["cpu"][size] = cpu.call(timing.problem(rng, size), timed=True).call_ms
@@ -61,13 +66,17 @@ def scaling(timing: Timing) -> Scaling | None:
                 ms["good"][size] = _median(timing, timing.good, size).ms
     marked = {"cpu": speed.cpu_ms, "yours": speed.student_ms, "good": speed.reference_ms}
     for name, value in marked.items():
-        ms[name][timing.size] = value
+        ms[name][timing.trial.size] = value
     return Scaling(label=timing.extras.size_label, ms=ms)
 
 
-def _median(timing: Timing, runner: Runner, size: int) -> Times:
+def _median(timing: Timing, runner: Runner, size: int) -> Lap:
     """After a warm-up. Every answer is checked, so that no wrong one is drawn as fast."""
     rng = timing.bench.rng(f"figures {size}")
-    runs = [runner.call(timing.problem(rng, size), timed=True) for _ in range(1 + REPEATS)][1:]
-    times = [timing.time(run) for run in runs]
-    return Times(statistics.median(times), statistics.median(map(timing.kernel_ms, runs, times)))
+    inputs = [timing.problem(rng, size) for _ in range(1 + REPEATS)]
+    runner.start().device_name()
+    with holding_card(alone=True):
+        runs = [runner.call(arguments, timed=True) for arguments in inputs][1:]
+    for run in runs:
+        timing.verify(run)
+    return Lap(*map(statistics.median, zip(*map(timing.lap, runs), strict=True)))

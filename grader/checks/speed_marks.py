@@ -9,6 +9,7 @@ FULL_MARKS_RATIO = 1.25
 REFERENCE_HEADROOM = 4
 STEPS = 10  # speed points move in tenths
 MIN_PAIRS = 3
+_PAIRS_ON_A_BORDER = 5
 _CONFIDENCE = 0.9
 
 
@@ -33,10 +34,16 @@ class Scale:
     def speedup(self, ratio: float) -> float:
         return self.cpu_ms / (self.reference_ms * ratio)
 
+    def tenths(self, ratio: float) -> float:
+        share = math.log(self._slowest / ratio) / math.log(self._slowest / FULL_MARKS_RATIO)
+        return STEPS * min(max(share, 0), 1)
+
     def mark(self, ratio: float) -> Mark:
-        slowest = self.speedup(1) / self.minimum
-        share = math.log(slowest / ratio) / math.log(slowest / FULL_MARKS_RATIO)
-        return Mark(ratio <= slowest, round(STEPS * min(max(share, 0), 1)))
+        return Mark(ratio <= self._slowest, round(self.tenths(ratio)))
+
+    @property
+    def _slowest(self) -> float:
+        return self.speedup(1) / self.minimum
 
 
 def median_bounds(ratios: list[float]) -> tuple[float, float]:
@@ -54,8 +61,12 @@ def is_settled(ratios: list[float], scale: Scale, *, slack: int = 0) -> bool:
     """Whether both ends of the interval give one verdict, and marks at most `slack` apart."""
     if len(ratios) < MIN_PAIRS:
         return False
-    best, worst = map(scale.mark, median_bounds(ratios))
-    return best.reaches_minimum == worst.reaches_minimum and best.tenths - worst.tenths <= slack
+    low, high = median_bounds(ratios)
+    best, worst = scale.mark(low), scale.mark(high)
+    # A time on the border between two marks never lies inside one, and either is fair.
+    is_narrow = len(ratios) >= _PAIRS_ON_A_BORDER and scale.tenths(low) - scale.tenths(high) <= 1
+    is_close = best.tenths - worst.tenths <= max(slack, is_narrow)
+    return best.reaches_minimum == worst.reaches_minimum and is_close
 
 
 def summarise(

@@ -1,27 +1,27 @@
-"""Times a submission and the reference alternately on the same card."""
+"""A speed case: what is timed, for how long, and what comes of it."""
 
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from grader.checks import speed_marks
-from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.baseline import Problem
+from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
 from grader.checks.run import Run
-from grader.checks.runner import Runner
 from grader.checks.speed_marks import Scale
+from grader.checks.trial import Trial
 from grader.course.assignment import SpeedSettings
-from grader.model.errors import GraderFault, UsageError
+from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.result import Speed
-from grader.model.trace import Copy, Trace
+from grader.model.trace import Copy, Launch, Operation, Trace
 
 if TYPE_CHECKING:
     from grader.checks.bench import Bench
@@ -29,14 +29,18 @@ if TYPE_CHECKING:
 MAX_PAIRS = 15
 BUDGET_SECONDS = 20
 ATTEMPTS = 2
-WARM_UP_SIZE = 8
-
-Problem = Callable[[np.random.Generator, int], tuple[Any, ...]]
+MAX_HALVINGS = 3  # of the size, on a card with little memory
 
 
 class Measurement(NamedTuple):
     scale: Scale
     ratio: float
+
+
+class Lap(NamedTuple):
+    ms: float  # what the assignment times
+    kernel_ms: float
+    call_ms: float
 
 
 class Extras(NamedTuple):
@@ -59,35 +63,44 @@ class Timing:
     verify: Callable[[Run], None]
     clock: Callable[[Run], float] | None
     extras: Extras
-    # The student's and the reference's time in kernels, for each pair.
-    kernel_pairs: list[tuple[float, float]] = field(default_factory=list)
+    laps: list[tuple[Lap, Lap]] = field(default_factory=list)  # the student's and the reference's
     speed: Speed | None = None
 
-    @cached_property
-    def good(self) -> Runner:
-        return self.bench.reference(self._settings.good, "gpu")
+    def __post_init__(self) -> None:
+        self.good = self.bench.reference(self._settings.good, "gpu")
+        self.trial = Trial(self, self.size)
 
     @cached_property
     def measurement(self) -> Measurement:
-        settings, reference = self._settings, self.good
-        reference.start()
-        rng = self.bench.rng("speed")
-        cpu_ms = self._cpu_ms(rng)
-        # A warm-up. The reference goes first, so a card too small for the case fails on it.
-        self._pair(reference, rng, turn=0)
+        for _ in range(MAX_HALVINGS):
+            try:
+                return self._measure()
+            except CardFull:
+                self.trial = Trial(self, max(self.trial.size // 2, 1))
+        return self._measure()
+
+    def _measure(self) -> Measurement:
+        cpu_ms = self.trial.cpu_ms
         for _ in range(ATTEMPTS):
-            pairs: list[tuple[float, float]] = []
-            due = time.monotonic() + BUDGET_SECONDS
+            self.laps, due = [], time.monotonic() + BUDGET_SECONDS
+            while len(self.laps) < speed_marks.MIN_PAIRS:
+                self._add_laps(speed_marks.MIN_PAIRS - len(self.laps))
             while True:
-                pairs.append(self._pair(reference, rng, turn=len(pairs)))
-                ratios, scale = speed_marks.summarise(pairs, cpu_ms, settings.minimum)
-                is_late = len(pairs) >= speed_marks.MIN_PAIRS and time.monotonic() > due
-                if speed_marks.is_settled(ratios, scale) or len(pairs) == MAX_PAIRS or is_late:
+                pairs = [(student.ms, reference.ms) for student, reference in self.laps]
+                ratios, scale = speed_marks.summarise(pairs, cpu_ms, self._settings.minimum)
+                is_over = len(pairs) >= MAX_PAIRS or time.monotonic() > due
+                if speed_marks.is_settled(ratios, scale) or is_over:
                     break
-            # A time on the border between two marks never settles, and either mark is fair.
+                self._add_laps(2)
             if speed_marks.is_settled(ratios, scale, slack=1):
                 return self._conclude(scale, statistics.median(ratios), len(pairs))
-        raise Unmeasured("noise", "The timings did not settle. Is something else using the GPU?")
+        raise Unmeasured("noise", "The timings did not settle. Is the machine busy?")
+
+    def _add_laps(self, wanted: int) -> None:
+        for student, reference in self.trial.pairs(wanted):
+            with never_the_students("The reference failed on this GPU"):
+                yardstick = self.lap(reference)
+            self.laps.append((self.lap(student), yardstick))
 
     @property
     def _settings(self) -> SpeedSettings:
@@ -105,38 +118,17 @@ class Timing:
             student_ms=scale.reference_ms * ratio,
             minimum_speedup=scale.minimum,
             pairs=pairs,
+            size=self.trial.size,
+            call_ms=statistics.median(student.call_ms for student, _ in self.laps),
+            samples=[(student.ms, reference.ms) for student, reference in self.laps],
         )
         return Measurement(scale, ratio)
 
-    def _cpu_ms(self, rng: np.random.Generator) -> float:
-        baseline = self.bench.reference("cpu", "cpu")
-        with closing(baseline), _never_the_students("The CPU reference failed"):
-            baseline.call(self.problem(rng, WARM_UP_SIZE), timed=True)
-            return baseline.call(self.problem(rng, self.size), timed=True).call_ms
+    def lap(self, run: Run) -> Lap:
+        ms = self._time(run)
+        return Lap(ms, ms if self.clock else busy_ms(run.trace), undisturbed_ms(run))
 
-    def _pair(self, reference: Runner, rng: np.random.Generator, turn: int) -> tuple[float, float]:
-        """The student's and the reference's milliseconds on one new input."""
-        arguments, student = self.problem(rng, self.size), self.bench.on_gpu()
-        # They take turns to go first, and are checked only afterwards: whoever follows the
-        # checking shares the machine with the threads that it leaves spinning.
-        early = student.call(arguments, timed=True) if turn % 2 else None
-        with _never_the_students("The reference failed on this GPU"):
-            reference_run = reference.call(arguments, timed=True)
-        student_run = early or student.call(arguments, timed=True)
-        with _never_the_students("The reference failed on this GPU"):
-            reference_ms = self.time(reference_run)
-        student_ms = self.time(student_run)
-        self.kernel_pairs.append(
-            (self.kernel_ms(student_run, student_ms), self.kernel_ms(reference_run, reference_ms))
-        )
-        return student_ms, reference_ms
-
-    def kernel_ms(self, run: Run, timed_ms: float) -> float:
-        """The kernels' part of a run's time."""
-        return timed_ms if self.clock else busy_ms(run.trace)
-
-    def time(self, run: Run) -> float:
-        self.verify(run)
+    def _time(self, run: Run) -> float:
         if not run.trace.launches:
             raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
         kernels_ms = busy_ms(run.trace)
@@ -146,7 +138,7 @@ class Timing:
             return self.clock(run)
         if self._settings.timed == "kernels and driver":
             return busy_ms(run.trace, with_driver=True)
-        return kernels_ms if self._settings.timed == "kernels" else run.call_ms
+        return kernels_ms if self._settings.timed == "kernels" else undisturbed_ms(run)
 
 
 class Stopwatch:
@@ -180,13 +172,21 @@ class Stopwatch:
         return self.cases[-1]
 
 
+def undisturbed_ms(run: Run) -> float:
+    """The call, less its waits for a CPU core. Through some of those the GPU was working."""
+    work = [op for op in run.trace.operations if isinstance(op, Copy | Launch)]
+    return min(run.call_ms, max(run.call_ms - run.waited_ms, _covered_ms(work)))
+
+
 def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:
     """For how long a kernel was running on any stream, or perhaps a copy of the driver's own."""
-    copies = [
-        op for op in trace.operations if with_driver and isinstance(op, Copy) and op.by_driver
-    ]
+    copies = (op for op in trace.operations if isinstance(op, Copy) and op.by_driver)
+    return _covered_ms([*trace.launches, *(copies if with_driver else ())])
+
+
+def _covered_ms(operations: Sequence[Operation]) -> float:
     total = reached = 0.0
-    for work in sorted([*trace.launches, *copies], key=attrgetter("start_ms")):
+    for work in sorted(operations, key=attrgetter("start_ms")):
         total += max(work.end_ms - max(work.start_ms, reached), 0)
         reached = max(reached, work.end_ms)
     return total
@@ -195,11 +195,3 @@ def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:
 def _suspicious(detail: str) -> Unmeasured:
     finding = Finding(code="suspicious-time", severity="advice", message=detail)
     return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)
-
-
-@contextmanager
-def _never_the_students(what: str) -> Iterator[None]:
-    try:
-        yield
-    except AssertionError as error:
-        raise GraderFault(f"{what}: {error}") from error

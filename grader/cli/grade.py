@@ -1,13 +1,11 @@
 """grade ASSIGNMENT [PATH]"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from grader.cli.options import AssignmentName, Course, Format, FormatOption, TimeScale
-from grader.cli.status import Status
 
 
 def command(
@@ -36,37 +34,13 @@ def command(
     ] = "",
     format_: FormatOption = Format.terminal,
     time_scale: TimeScale = 1,
+    watch: Annotated[bool, typer.Option("--watch", help="Grade again at each save.")] = False,
 ) -> None:
     """Grade a submission, with or without a GPU."""
-    from rich.console import Console
-    from rich.text import Text
-
     from grader.checks.bench import Options
-    from grader.checks.grading import grade
+    from grader.cli.grading import Order
     from grader.course import catalogue
-    from grader.report import files, terminal
 
-    assignment = catalogue.find(name, course)
-    if out:
-        files.prepare(out)
-    with Console(file=sys.stderr).status("Starting") as spinner:
-        options = Options(device, sandbox, seed, time_scale)
-        result = grade(
-            assignment,
-            path,
-            options,
-            selection,
-            lambda title: spinner.update(Text(title)),
-            for_report=out is not None,
-        )
-    if out:
-        files.write(result, out)
-    if format_ is Format.json:
-        sys.stdout.buffer.write(result.to_json())
-    else:
-        console = Console()
-        terminal.show(result, console)
-        terminal.point_to(out / files.REPORT_FILE if out else None, console)
-    if result.has_fault:
-        raise typer.Exit(Status.FAULT)
-    raise typer.Exit(Status.POINTS_LOST if result.lost else Status.OK)
+    options = Options(device, sandbox, seed, time_scale)
+    order = Order(catalogue.find(name, course), path, options, selection, out, format_)
+    raise typer.Exit(order.watch() if watch else order.grade())

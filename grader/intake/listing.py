@@ -35,6 +35,7 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOF
 class Item(NamedTuple):
     size: int
     read: Callable[[], bytes]
+    saved_ns: int = 0
 
 
 Listing = dict[str, Item]  # by relative path
@@ -59,7 +60,8 @@ def legible(name: str) -> str:
 
 
 def of_file(path: Path) -> Item:
-    return Item(path.stat().st_size, path.read_bytes)
+    status = path.stat()
+    return Item(status.st_size, path.read_bytes, status.st_mtime_ns)
 
 
 def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> Listing:

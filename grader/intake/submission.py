@@ -31,12 +31,6 @@ class Submission:
     origins: dict[str, list[Origin]] = field(default_factory=dict)  # of the files that cells write
     skipped: list[Finding] = field(default_factory=list)  # lines for the shell or for IPython
 
-    def write_to(self, folder: Path) -> None:
-        folder.mkdir()
-        for name, content in self.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-
     def sources(self) -> dict[str, str]:
         """The text of every file and cell that a finding can name."""
         own = (name for name in self.files if name not in self.origins)
@@ -80,11 +74,31 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = 
                 f"{path} is not a Python file, a notebook, a zip or a tar. "
                 f"Give {entry} or its folder."
             )
-        is_named_right = path.stem.lower() == Path(entry).stem.lower()
-        # Under another name, its neighbours may be other students' work.
+        is_named_right = _has_own_folder(path, entry)
         files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else {}
         name = listing.legible(path.resolve().name if is_named_right else path.name)
         return _submission(path, files | {name: listing.of_file(path)}, name, entry, function)
+
+
+def state(path: Path, entry: str, hidden: tuple[Path, ...], ignored: str) -> object:
+    """Changes whenever a file that `read` may take is saved. `ignored` is one's name."""
+    try:
+        if path.is_dir() or _has_own_folder(path, entry):
+            files = listing.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
+        else:
+            files = {path.name: listing.of_file(path)}
+    except (OSError, UsageError) as error:
+        return str(error)
+    return {
+        name: (item.size, item.saved_ns)
+        for name, item in files.items()
+        if posixpath.basename(name) != ignored
+    }
+
+
+def _has_own_folder(file: Path, entry: str) -> bool:
+    """Under another name than the assignment's, its neighbours may be other students' work."""
+    return file.stem.lower() == Path(entry).stem.lower()
 
 
 @contextmanager

@@ -104,6 +104,7 @@ class Evidence(msgspec.Struct, kw_only=True, omit_defaults=True):
     field: Field | None = None
     timeline: Timeline | None = None
     tuned_ms: float | None = None
+    cpu_ms: dict[str, float] = {}  # of "numpy" and "parallel"
     roofline: Roofline | None = None
     scaling: Scaling | None = None
     gaps: list[str] = []  # what could not be gathered, and why

@@ -7,6 +7,7 @@ import msgspec
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seconds: Annotated[float, msgspec.Meta(gt=0)] = 15  # for the import, and for each call
+    operations: Annotated[int, msgspec.Meta(gt=0, le=200_000)] = 200_000  # a call
     memory_mb: Annotated[int, msgspec.Meta(ge=512)] = 4096
     processes: Annotated[int, msgspec.Meta(ge=16)] = 128  # threads count too
     disk_mb: Annotated[int, msgspec.Meta(gt=0)] = 256

@@ -12,6 +12,16 @@ DeviceKind = Literal["virtual", "gpu", "cpu"]
 # How much to change what kernels write, as the host sees it.
 Disturbance = Literal["strong", "faint"] | None
 
+MAX_BUILT = 16
+MAX_BUILT_BYTES = 1 << 20
+Built = Annotated[
+    dict[
+        Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")],
+        Annotated[bytes, msgspec.Meta(max_length=MAX_BUILT_BYTES)],
+    ],
+    msgspec.Meta(max_length=MAX_BUILT),
+]
+
 
 class Array(msgspec.Struct, tag=True):
     """Stands for raw bytes that follow the message."""
@@ -61,6 +71,7 @@ class Call(Request):
 
     disturb: Disturbance = None
     timed: bool = False
+    operations: int | None = None  # the most launches, copies and events on the virtual GPU
     watch_arguments: bool = False  # find the line that changes one, which is slow
 
 
@@ -74,7 +85,15 @@ class Execute(Request):
     streams: tuple[int, int, int] | None  # descriptors to use as the standard ones
 
 
-AnyRequest = Load | Call | Execute
+class WarmUp(Request):
+    """Load the compilers, while there is nothing else to do."""
+
+
+class OthersShare(Request):
+    """How much of the card's time other programs are taking."""
+
+
+AnyRequest = Load | Call | Execute | WarmUp | OthersShare
 
 
 class Reply(msgspec.Struct, kw_only=True):
@@ -84,7 +103,9 @@ class Reply(msgspec.Struct, kw_only=True):
     error: Finding | None = None  # why there is no value
     fault: str | None = None  # the worker itself failed
     call_ms: float = 0.0
+    waited_ms: float = 0.0  # of that, for a CPU core that another program had
     changed_arguments: list[str] = []
     changed_at: Location | None = None
     returned_at: Location | None = None
+    built: Built = {}  # new machine code, for the cache
     activity: Activity | None = None  # in place of a script's trace, which may be very long

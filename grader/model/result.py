@@ -40,6 +40,9 @@ class Speed(msgspec.Struct, kw_only=True):
     student_ms: float
     minimum_speedup: float  # the one applied, which a slow card lowers
     pairs: int
+    size: int | msgspec.UnsetType = msgspec.UNSET  # which a small card lowers
+    call_ms: float | msgspec.UnsetType = msgspec.UNSET  # the student's whole call
+    samples: list[tuple[float, float]] | msgspec.UnsetType = msgspec.UNSET  # student, reference
 
 
 class Result(msgspec.Struct, kw_only=True):

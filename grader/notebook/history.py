@@ -12,6 +12,7 @@ from typing import Any
 from grader.course.assignment import Settings
 from grader.intake import submission as intake
 from grader.model.errors import UsageError
+from grader.sandbox.base import write_readable
 
 _WRITES = re.compile(r"\s*%%(?:writefile|file)\b(.*)")
 
@@ -36,7 +37,7 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
         return None
     path = folder / Path(settings.file).with_suffix(".ipynb")  # so named, it gets its neighbours
     with contextlib.suppress(UsageError):  # too large a folder to be the work on one assignment
-        intake.read_with_neighbours(Path(path.name)).write_to(folder)
+        write_readable(folder, intake.read_with_neighbours(Path(path.name)).files)
     folder.mkdir(exist_ok=True)
     code: dict[str, object] = {
         "cell_type": "code",

@@ -10,7 +10,10 @@ WIDTH, HEIGHT = 340, 230
 LEFT, RIGHT, TOP, BOTTOM = 52, 326, 10, 190
 NAMES = {
     "cpu": "One CPU core",
+    "numpy": "NumPy",
+    "parallel": "All CPU cores",
     "minimum": "Minimum",
+    "call": "Yours, the whole call with its copies",
     "yours": "Yours",
     "good": "Good reference",
     "tuned": "Tuned reference",
@@ -48,7 +51,7 @@ class Plot(NamedTuple):
         return " ".join(f"{self.x.at(x)},{self.y.at(y)}" for x, y in self.series[key])
 
 
-def ladder(speed: Speed, tuned_ms: float | None) -> list[Rung]:
+def ladder(speed: Speed, tuned_ms: float | None, cpu_ms: dict[str, float]) -> list[Rung]:
     """From the slowest to the fastest."""
     times = {
         "cpu": speed.cpu_ms,
@@ -56,6 +59,9 @@ def ladder(speed: Speed, tuned_ms: float | None) -> list[Rung]:
         "yours": speed.student_ms,
         "good": speed.reference_ms,
     } | ({"tuned": tuned_ms} if tuned_ms else {})
+    times |= {name: ms for name, ms in cpu_ms.items() if name in NAMES}
+    if speed.call_ms and speed.call_ms > speed.student_ms:  # only a part of the call is marked
+        times["call"] = speed.call_ms
     origin = 1.5 * max(times.values())  # so that the slowest has a bar too
     longest = math.log(origin / min(times.values()))
     return [

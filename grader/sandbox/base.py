@@ -14,6 +14,7 @@ STAGE = Path("/grade")
 SCRATCH = Path("/tmp")
 
 _PACKAGE = Path(__file__).parent.parent
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _WORKER_PARTS = ("worker", "vgpu", "model")
 
 
@@ -26,6 +27,7 @@ class Job:
     limits: Limits
     gpu: bool = False
     hidden: tuple[Path, ...] = ()  # to be kept out of sight even inside a system folder
+    threads: int = 1  # for NumPy and Numba on the CPU
 
 
 class Exit(NamedTuple):
@@ -69,7 +71,20 @@ def stage_worker(stage: Path) -> None:
     for part in _WORKER_PARTS:
         shutil.copytree(_PACKAGE / part, stage / "grader" / part)
     (stage / "grader" / "__init__.py").touch()
-    for path in (stage, *stage.rglob("*")):
+    _make_readable(stage)
+
+
+def write_readable(folder: Path, files: dict[str, bytes]) -> None:
+    """The worker may be another user, whatever our umask."""
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    _make_readable(folder)
+
+
+def _make_readable(folder: Path) -> None:
+    for path in (folder, *folder.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)
 
 
@@ -80,7 +95,7 @@ def confined(job: Job, python: str, stage: Path, *, user: int = 0, processes: in
     return [python, "-I", "-S", str(script), *map(str, numbers), python, *job.arguments]
 
 
-def environment(scratch: Path, import_path: list[Path]) -> dict[str, str]:
+def environment(scratch: Path, import_path: list[Path], threads: int = 1) -> dict[str, str]:
     """All that a worker inherits: nothing of the host's."""
     return {
         "PATH": "/usr/local/bin:/usr/bin:/bin",
@@ -97,5 +112,5 @@ def environment(scratch: Path, import_path: list[Path]) -> dict[str, str]:
         "PYTHONHASHSEED": "0",
         "MPLBACKEND": "Agg",
         "NUMBA_CACHE_DIR": str(scratch),
-        **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
+        **dict.fromkeys(_THREAD_SETTINGS, str(threads)),
     }

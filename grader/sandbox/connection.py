@@ -10,7 +10,7 @@ import msgspec
 from grader.model import wire
 from grader.model.errors import GraderFault
 from grader.model.limits import Limits
-from grader.model.messages import DeviceKind, Reply, Request
+from grader.model.messages import MAX_BUILT, DeviceKind, Reply, Request
 from grader.model.text import plain
 from grader.sandbox import postmortem
 from grader.sandbox.base import Job, Sandbox
@@ -36,6 +36,7 @@ class Connection:
         device: DeviceKind,
         limits: Limits,
         hidden: tuple[Path, ...] = (),
+        threads: int = 1,
         echo: IO[str] | None = None,
     ) -> None:
         """Starts the worker and returns at once. What it prints is copied to `echo`."""
@@ -45,8 +46,12 @@ class Connection:
         self._is_overdue = False
         self._device_name: str | None = None
         self.is_open = True
+        self.built_at_start: dict[str, bytes] = {}  # before any student's code ran
+        self.built: dict[str, bytes] = {}
         arguments = ["-m", "grader.worker", device, str(self._folder)]
-        self._process = sandbox.start(Job(arguments, stage, limits, device == "gpu", hidden))
+        self._process = sandbox.start(
+            Job(arguments, stage, limits, device == "gpu", hidden, threads)
+        )
         self.output = Output(self._process.stderr, limits.output_kb << 10, echo)
 
     def device_name(self) -> str:
@@ -58,7 +63,7 @@ class Connection:
                 reason = answer.reply.fault if answer else self.output.last_words()[-1000:]
                 reason = "it took too long" if self._is_overdue else reason or "it gave no reason"
                 raise GraderFault(f"The worker did not start: {plain(reason).strip()}")
-            self._device_name = str(answer.value)
+            self._device_name, self.built_at_start = str(answer.value), answer.reply.built
         return self._device_name
 
     def ask(self, request: Request, value: object = None) -> Answer:
@@ -79,6 +84,8 @@ class Connection:
             return Answer(Reply(error=error), None, 0)
         if answer.reply.fault:
             raise GraderFault(f"The worker failed.\n{plain(answer.reply.fault[-2000:])}")
+        if len(self.built) < MAX_BUILT:
+            self.built |= answer.reply.built
         return answer
 
     def close(self) -> None:
@@ -99,7 +106,7 @@ class Connection:
             if request:
                 wire.send(self._process.stdin, request, value)
             reply, value = wire.receive(self._process.stdout, _REPLIES)
-        except (EOFError, OSError, wire.ProtocolError):
+        except (EOFError, OSError, ValueError, wire.ProtocolError):
             return None
         finally:
             watchdog.cancel()

@@ -44,7 +44,7 @@ def settings(job: Job) -> dict[str, Any]:
     return {
         "image": image.tag(),
         "command": confined(job, "python3", STAGE),
-        "environment": environment(SCRATCH, [STAGE])
+        "environment": environment(SCRATCH, [STAGE], job.threads)
         | {"PATH": "/opt/worker/bin:/usr/local/bin:/usr/bin:/bin"}
         | ({} if job.gpu else {"NVIDIA_VISIBLE_DEVICES": "void"}),
         "device_requests": [gpu] if job.gpu else [],

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -28,9 +29,18 @@ def package_folders() -> list[Path]:
 
 
 def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
-    variables = environment(scratch, [stage, *package_folders()])
+    variables = environment(scratch, [stage, *package_folders()], job.threads)
     variables |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def _widen(*pipes: IO[bytes]) -> None:
+    """The arrays of a speed case cross several times as fast."""
+    import fcntl  # not on Windows, which has only Docker
+
+    for pipe in pipes:
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MEGABYTE)
 
 
 class LocalProcess(Process):
@@ -57,6 +67,7 @@ class LocalProcess(Process):
         assert self._child.stdin and self._child.stdout and self._child.stderr
         self.stdin, self.stdout = self._child.stdin, self._child.stdout
         self.stderr = self._child.stderr
+        _widen(self.stdin, self.stdout)
         self._limits = limits
         self._scratch = scratch
         self._root = psutil.Process(self._child.pid)

@@ -56,6 +56,9 @@ class Timeline:
         self.free_streams: set[int] = set()  # that the default stream does not order
         self.listener: Callable[[AnyOperation], None] = lambda operation: None
         self._max_operations = max_operations
+        self.max_enqueued: int | None = None  # a lower limit, on what streams are given
+        self.on_enqueue: Callable[[], None] = lambda: None
+        self._enqueued = 0
         self._handles = itertools.count(FIRST_HANDLE)
         self._last_numbers: dict[int, int] = {}
         self.trace = Trace()
@@ -64,7 +67,7 @@ class Timeline:
 
     def restart_trace(self) -> None:
         self._earlier += len(self.trace.operations)
-        self.trace = Trace()
+        self.trace, self._enqueued = Trace(), 0
         self.host = self.end_of_everything()
         self._tails.clear()
 
@@ -88,6 +91,10 @@ class Timeline:
         self._append(operation)
 
     def enqueue(self, operation: Copy | Launch | Record) -> Step:
+        if self._enqueued == self.max_enqueued:
+            raise _endless(f"{self._enqueued:,} launches, copies and events", operation)
+        self._enqueued += 1
+        self.on_enqueue()
         stream = operation.stream
         start = self.end_of_stream(stream)
         operation.start_ms, operation.end_ms = start.ms, start.ms + _duration(operation)
@@ -134,15 +141,19 @@ class Timeline:
 
     def _append(self, operation: AnyOperation) -> int:
         if len(self.trace.operations) == self._max_operations:
-            finding = Finding(
-                code="timeout",
-                message=f"One call reached the limit of {self._max_operations:,} operations.",
-                hint="Does the loop around this line end? Each launch or copy should do much work.",
-            )
-            raise Halt(finding.at(operation.where))
+            raise _endless(f"{self._max_operations:,} operations", operation)
         self.trace.operations.append(operation)
         self.listener(operation)
         return self._earlier + len(self.trace.operations)
+
+
+def _endless(limit: str, operation: AnyOperation) -> Halt:
+    finding = Finding(
+        code="timeout",
+        message=f"One call reached the limit of {limit}.",
+        hint="Does the loop around this line end? Each launch or copy should do much work.",
+    )
+    return Halt(finding.at(operation.where))
 
 
 def _duration(operation: Copy | Launch | Record) -> float:

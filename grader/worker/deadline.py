@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _STANDARD_ERROR = 2
+_CREDIT_STEP = 0.25  # setting the alarm again is slow
 
 
 class Deadline:
@@ -14,11 +15,12 @@ class Deadline:
     def __init__(self) -> None:
         self._due: float | None = None
         self._is_pausable = True
+        self._credit = 0.0
         faulthandler.enable(_STANDARD_ERROR)
 
     @contextmanager
     def within(self, seconds: float, *, pausable: bool = True) -> Iterator[None]:
-        self._is_pausable = pausable
+        self._is_pausable, self._credit = pausable, 0
         self._arm(seconds)
         try:
             yield
@@ -33,6 +35,12 @@ class Deadline:
         finally:
             if left is not None:
                 self._arm(left)
+
+    def extend(self, seconds: float) -> None:
+        self._credit += seconds
+        if self._due is not None and self._is_pausable and self._credit >= _CREDIT_STEP:
+            self._arm(self._due - time.monotonic() + self._credit)
+            self._credit = 0
 
     def _arm(self, seconds: float) -> None:
         self._due = time.monotonic() + seconds

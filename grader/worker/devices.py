@@ -21,6 +21,16 @@ class Device:
         """Entered around student code. Leaves what it saw in the reply."""
         yield
 
+    def warm_up(self) -> None:
+        """Do now what would slow the first call. It must leave no mark on any later one."""
+
+    def others_share(self) -> float:
+        """Of the device's time, what other programs are taking just now."""
+        return 0.0
+
+    def limit_operations(self, count: int | None) -> None:
+        """From now on. None is the device's own limit."""
+
     def start_afresh(self) -> None:
         """The program is about to be imported, perhaps not for the first time."""
 

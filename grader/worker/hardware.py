@@ -57,6 +57,11 @@ class HardwareDevice(Device):
             elif self._missing_cupy.was_missed:
                 reply.error = MissingCupy.finding
 
+    def others_share(self) -> float:
+        from grader.worker.contention import others_share
+
+        return others_share()
+
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self._opencl.wait()
         cuda.synchronize()

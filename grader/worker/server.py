@@ -3,7 +3,6 @@
 import inspect
 import os
 import sys
-import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -16,8 +15,10 @@ import numpy as np
 
 from grader.model import wire
 from grader.model.finding import MAIN_GUARD_HINT, Finding
-from grader.model.messages import AnyRequest, Call, Execute, Load, Reply
-from grader.worker import own_files, plots, watching
+from grader.model.messages import AnyRequest, Call, Execute, Load, OthersShare, Reply, WarmUp
+from grader.vgpu.runtime.store import STORE
+from grader.worker import answers, own_files, plots, watching
+from grader.worker.clock import Clock
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
 from grader.worker.explain import explain
@@ -25,15 +26,17 @@ from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 
 _MAX_KEPT_BYTES = 512 << 20  # by top-level code, which the calls would then lack
+_STAGE = Path(__file__).parents[2]
 _REQUESTS: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 
 
 def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
+    STORE.folder = _STAGE / "cache"
     try:
         server = _Server(device_kind, StudentFiles(folder))
     except Exception as error:
         return wire.send(replies, Reply(fault=f"{type(error).__name__}: {error}"))
-    wire.send(replies, Reply(), server.device.name)
+    wire.send(replies, Reply(built=STORE.take_new()), server.device.name)
     process = os.getpid()
     while True:
         try:
@@ -43,6 +46,7 @@ def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes
         reply, value = server.answer(request, arguments)
         if os.getpid() != process:  # a fork of the student's has come back here
             return
+        reply.built = STORE.take_new()
         wire.send(replies, reply, value)
 
 
@@ -50,7 +54,10 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
     if kind == "virtual":
         from grader.worker.virtual import VirtualDevice
 
-        return VirtualDevice(files, deadline)
+        # Only a guess at what to load first. An empty folder is yet to be filled.
+        texts = [path.read_bytes() for path in files.folder.rglob("*") if path.is_file()]
+        numba_now = not texts or any(b"import" in text and b"numba" in text for text in texts)
+        return VirtualDevice(files, deadline, numba_now=numba_now)
     if kind == "gpu":
         from grader.worker.hardware import HardwareDevice
 
@@ -68,7 +75,8 @@ class _Server:
         self._function: Callable[..., Any] = lambda: None
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
-        reply, value = Reply(), None
+        reply = Reply()
+        value: object = None
         try:
             if isinstance(request, Load):
                 self._load(request, reply)
@@ -78,6 +86,10 @@ class _Server:
                 if not os.environ.get("GRADE_IN_PLACE"):
                     own_files.copy_into_working_folder(self._files.folder)
                 execute(request, self._files, reply)
+            elif isinstance(request, WarmUp):
+                self.device.warm_up()
+            elif isinstance(request, OthersShare):
+                value = self.device.others_share()
             else:
                 value = self._call(request, arguments, reply)
         except _StudentError as failure:
@@ -98,6 +110,7 @@ class _Server:
             plots.install()
         self._program = None
         self.device.start_afresh()
+        self.device.limit_operations(None)
         before = _data_bytes()
         at_import = Reply()  # what top-level code does on the device is not graded
         with (
@@ -131,30 +144,40 @@ class _Server:
             ]
 
     def _call(self, request: Call, arguments: tuple[Any, ...], reply: Reply) -> object:
-        originals = [np.copy(item) if isinstance(item, np.ndarray) else None for item in arguments]
+        originals = {
+            index: item.copy()
+            for index, item in enumerate(arguments)
+            if isinstance(item, np.ndarray) and not request.timed
+        }
 
         def changed() -> list[int]:
-            pairs = enumerate(zip(arguments, originals, strict=True))
-            return [n for n, (now, old) in pairs if old is not None and not _is_unchanged(now, old)]
+            return [n for n, old in originals.items() if not _is_unchanged(arguments[n], old)]
 
         watch: AbstractContextManager[None] = nullcontext()
         if request.watch_arguments:
             watch = watching.noting_change(lambda: bool(changed()), self._files, reply)
         elif not request.timed:
             watch = watching.noting_return(self._files, reply)
+        self.device.limit_operations(request.operations)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode():
-            start = time.perf_counter()
+            clock = Clock()
             try:
                 with watch:
                     value = self._function(*arguments)
-                value = _on_host(value)
+                value = answers.on_host(value)
             except AssertionError as error:
                 # The program's own check saw the poison before we could.
                 self.device.finish(_arrays_at(error, self._files))
                 raise
-            self.device.finish(wire.arrays_in(value))
-            reply.call_ms = (time.perf_counter() - start) * 1e3
+            arrays = wire.arrays_in(value)
+            self.device.finish(arrays)
+            glimpse = answers.glimpse(arrays)
+            clock.stop(reply)
+        if request.timed:
+            value = answers.copied(value)
+            if answers.glimpse(wire.arrays_in(value)) != glimpse:
+                reply.error = reply.error or answers.CHANGED_LATE
         reply.changed_arguments = list(map(self._parameter_name, changed()))
         return value
 
@@ -198,20 +221,3 @@ def _arrays_at(error: BaseException, files: StudentFiles) -> list[np.ndarray]:
 def _is_unchanged(array: np.ndarray, original: np.ndarray) -> bool:
     """By bytes, so that NaN equals itself. Giving an argument another shape harms nobody."""
     return np.array_equal(array.reshape(-1).view(np.uint8), original.reshape(-1).view(np.uint8))
-
-
-def _on_host(value: Any, depth: int = 0) -> Any:
-    """The answer with its device arrays fetched."""
-    if isinstance(value, np.ndarray):
-        return np.ndarray.view(value, np.ndarray)
-    if hasattr(value, "copy_to_host"):
-        return value.copy_to_host()
-    if hasattr(value, "get") and hasattr(value, "dtype"):  # CuPy's and PyOpenCL's arrays
-        return value.get()
-    if isinstance(value, tuple | list | dict) and depth < wire.MAX_DEPTH:
-        if len(value) > wire.MAX_ITEMS:
-            return value
-        if isinstance(value, dict):
-            return {key: _on_host(item, depth + 1) for key, item in value.items()}
-        return tuple(_on_host(item, depth + 1) for item in value)
-    return value

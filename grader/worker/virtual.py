@@ -1,6 +1,7 @@
 """Runs a submission on the virtual GPU."""
 
 import functools
+import os
 import sys
 import threading
 import traceback
@@ -16,7 +17,6 @@ from grader.model.messages import Disturbance, Reply
 from grader.model.trace import ClockRead
 from grader.vgpu import card, gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
-from grader.vgpu.numba import frontend
 from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device, freeze_numba_settings
@@ -27,6 +27,7 @@ from grader.worker.watching import watch_clocks
 
 _FRONT_ENDS = {"cupy": ("cupy", "cupyx", "cupy_backends"), "opencl": ("pyopencl",)}
 _OTHER_LIBRARIES = {"pycuda", "torch", "jax", "triton"}
+_OWN_SECONDS = 0.001  # granted for each operation, which costs our front ends more than a driver
 _MAX_CLOCK_READS = 1000
 
 
@@ -46,16 +47,27 @@ class _OtherLibraries:
 class VirtualDevice(Device):
     name = card.NAME
 
-    def __init__(self, files: StudentFiles, deadline: Deadline, **options: Any) -> None:
-        """The options are those of a VirtualGpu."""
+    def __init__(
+        self, files: StudentFiles, deadline: Deadline, *, numba_now: bool = True, **options: Any
+    ) -> None:
+        """Numba is slow to load, and can wait for its import. The options are a VirtualGpu's."""
         self._files = files
         self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
+        self.gpu.timeline.on_enqueue = functools.partial(deadline.extend, _OWN_SECONDS)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
         self._clock_reads: list[ClockRead] = []
         watch_clocks(files, self._note_clock)
-        frontend.install(self.gpu, self._guarded)
-        freeze_numba_settings()
+        self._catchable: tuple[type[BaseException], ...] = (
+            DeviceError,
+            MemoryError,
+            RecursionError,
+        )
+        self._variables = set(os.environ)
+        if numba_now:
+            self._install_numba()
+        else:
+            OnFirstImport(["numba"], self._guarded(self._install_numba))
         sys.meta_path.insert(0, _OtherLibraries())
         for name, packages in _FRONT_ENDS.items():
             OnFirstImport(packages, functools.partial(self._guarded(self._install), name))
@@ -78,6 +90,17 @@ class VirtualDevice(Device):
             elif self._stopped:
                 reply.fault = "".join(traceback.format_exception(self._stopped))
 
+    def warm_up(self) -> None:
+        from numba import cuda, float32
+
+        def idle(cells: Any) -> None:
+            cells[cuda.grid(1)] += 1
+
+        cuda.compile_ptx(idle, (float32[::1],), cc=card.COMPUTE_CAPABILITY)
+
+    def limit_operations(self, count: int | None) -> None:
+        self.gpu.timeline.max_enqueued = count
+
     def start_afresh(self) -> None:
         self.gpu.imports += 1
 
@@ -87,6 +110,17 @@ class VirtualDevice(Device):
     def _note_clock(self, where: Location) -> None:
         if len(self._clock_reads) < _MAX_CLOCK_READS:
             self._clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
+
+    def _install_numba(self) -> None:
+        """With the settings that we began with, whatever the program has asked for since."""
+        for name in os.environ.keys() - self._variables:
+            if name.startswith("NUMBA_"):
+                del os.environ[name]
+        from grader.vgpu.numba import frontend
+
+        frontend.install(self.gpu, self._guarded)
+        freeze_numba_settings()
+        self._catchable += (frontend.DriverError,)
 
     def _install(self, front_end: str) -> None:
         import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self._guarded)
@@ -99,7 +133,7 @@ class VirtualDevice(Device):
             with self._lock:
                 try:
                     return function(*arguments, **options)
-                except (DeviceError, MemoryError, RecursionError, frontend.DriverError):
+                except self._catchable:
                     raise
                 except BaseException as error:
                     self._stopped = self._stopped or error

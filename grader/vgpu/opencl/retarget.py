@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
+from cuda.pathfinder import find_bitcode_lib
 
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.opencl import printing, variables
@@ -123,6 +124,4 @@ def _machine() -> Any:
 
 @cache
 def _libdevice() -> bytes:
-    from numba.cuda.cudadrv.libs import open_libdevice
-
-    return bytes(open_libdevice())
+    return Path(find_bitcode_lib("device")).read_bytes()

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.vgpu.runtime.layout import CONSTANTS
+from grader.vgpu.runtime.store import STORE
 
 # The linker looks in the process first, and would take our `log` for libm's.
 _PREFIX = "vgpu."
@@ -40,7 +41,22 @@ def _machine() -> Any:
     )
 
 
+@cache
+def _compiler_identity() -> bytes:
+    host = (
+        llvm.llvm_version_info,
+        llvm.get_host_cpu_name(),
+        llvm.get_host_cpu_features().flatten(),
+    )
+    return repr(host).encode() + Path(__file__).read_bytes()
+
+
 def machine_code(ir: str) -> bytes:
+    _machine()  # sets LLVM up, which loading needs too
+    return STORE.get(_compiler_identity() + ir.encode(), lambda: _compile(ir))
+
+
+def _compile(ir: str) -> bytes:
     machine = _machine()
     ir = _OWN_SYMBOL.sub(f"@{_PREFIX}", ir).replace("@libc.", "@")
     module = llvm.parse_assembly(ir, llvm.create_context())

@@ -1,0 +1,105 @@
+"""Calls a submission and the reference in turns, on a card that nobody else is using."""
+
+import time
+from collections import deque
+from concurrent.futures import Future
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from grader.checks import baseline
+from grader.checks.hardware import holding_card
+from grader.checks.outcomes import Unmeasured, never_the_students
+from grader.checks.run import Run
+from grader.checks.speed_marks import MIN_PAIRS
+
+if TYPE_CHECKING:
+    from grader.checks.stopwatch import Timing
+
+MAX_OTHERS_SHARE = 0.04  # a desktop takes less
+WAIT_SECONDS = 4  # for another program to leave the card
+MAX_SPOILT_PAIRS = 4
+_CORES_TO_SPARE = 8  # with fewer, timing the CPU beside other work would slow it
+_REFERENCE_FAILED = "The reference failed on this GPU"
+
+
+class Trial:
+    """For one size. All that needs no student's code starts at once, in the background."""
+
+    def __init__(self, timing: "Timing", size: int) -> None:
+        self.size = size
+        self._timing = timing
+        self._bench = bench = timing.bench
+        self._numbers = count()
+        self._inputs = deque(self._new_input() for _ in range(1 + MIN_PAIRS))
+        self._warm_up = bench.background.submit(self._warm_up_reference, self._inputs[0])
+        self._cpu_ms: Future[float] | None = None
+        if baseline.cores() >= _CORES_TO_SPARE:
+            self._cpu_ms = self._time_cpu()
+        self._turns = self._spoilt = 0
+
+    @property
+    def cpu_ms(self) -> float:
+        self._cpu_ms = self._cpu_ms or self._time_cpu()
+        return self._cpu_ms.result()
+
+    def pairs(self, wanted: int) -> list[tuple[Run, Run]]:
+        """The student's and the reference's runs, less those during which the card was shared.
+
+        The answers are checked afterwards, since the checking would disturb the next call.
+        """
+        is_first = not self._turns
+        self._inputs += (self._new_input() for _ in range(wanted + is_first - len(self._inputs)))
+        self._warm_up.result()
+        inputs = [self._inputs.popleft().result() for _ in range(wanted + is_first)]
+        student, pairs = self._bench.on_gpu(), []
+        with holding_card(alone=True):
+            self._wait_for_the_card()
+            runs = [student.call(inputs.pop(0), timed=True)] if is_first else []
+            for arguments in inputs:
+                self._turns += 1
+                early = student.call(arguments, timed=True) if self._turns % 2 else None
+                with never_the_students(_REFERENCE_FAILED):
+                    reference = self._timing.good.call(arguments, timed=True)
+                runs.append(early or student.call(arguments, timed=True))
+                if self._is_shared():
+                    self._spoilt += 1
+                    self._wait_for_the_card()
+                else:
+                    pairs.append((runs[-1], reference))
+        for checked in [self._bench.background.submit(self._timing.verify, run) for run in runs]:
+            checked.result()
+        if self._spoilt > max(MAX_SPOILT_PAIRS, self._turns / 2):
+            raise _shared_card()
+        return pairs
+
+    def _new_input(self) -> Future[tuple[Any, ...]]:
+        rng = self._bench.rng(f"speed {self.size} {next(self._numbers)}")
+        return self._bench.background.submit(self._timing.problem, rng, self.size)
+
+    def _time_cpu(self) -> Future[float]:
+        arguments = self._bench, self._timing.problem, self.size
+        return self._bench.background.submit(baseline.cpu_ms, *arguments)
+
+    def _warm_up_reference(self, arguments: Future[tuple[Any, ...]]) -> None:
+        """It is trusted, so only this first answer is checked."""
+        good = self._timing.good
+        good.start().device_name()
+        with never_the_students(_REFERENCE_FAILED):
+            with holding_card(alone=False):
+                run = good.call(arguments.result(), timed=True)
+                good.others_share()
+            self._timing.verify(run)
+
+    def _is_shared(self) -> bool:
+        return self._timing.good.others_share() > MAX_OTHERS_SHARE
+
+    def _wait_for_the_card(self) -> None:
+        due = time.monotonic() + WAIT_SECONDS
+        while self._is_shared():
+            if time.monotonic() > due:
+                raise _shared_card()
+            time.sleep(0.2)
+
+
+def _shared_card() -> Unmeasured:
+    return Unmeasured("noise", "Another program is using the GPU. Grade again when it has ended.")

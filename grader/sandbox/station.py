@@ -1,0 +1,83 @@
+"""A place for one submission's workers. The first can start before the submission is known."""
+
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.model.errors import GraderFault
+from grader.model.limits import Limits
+from grader.model.messages import DeviceKind
+from grader.sandbox.base import Sandbox, stage_worker, write_readable
+from grader.sandbox.cache import Shelf, digest
+from grader.sandbox.connection import Connection
+from grader.sandbox.output import Output
+
+
+@dataclass(frozen=True)
+class Plan:
+    sandbox: Sandbox
+    device: DeviceKind
+    limits: Limits
+    hidden: tuple[Path, ...]
+    threads: int = 1
+
+
+class Station:
+    """Machine code that a worker built before any student's code ran is kept for all workers.
+
+    What it built later could be forged, so it is kept only for the very same files.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._folder = tempfile.TemporaryDirectory(
+            prefix="grade-stage-", ignore_cleanup_errors=True
+        )
+        self._stage = Path(self._folder.name)
+        self._connections: list[Connection] = []
+        self._common = Shelf("runtime")
+        self._own: Shelf | None = None
+        self._lock = threading.Lock()
+        self._is_closed = False
+        stage_worker(self._stage)
+        write_readable(self._stage / "submission", {})
+        write_readable(self._stage / "cache", self._common.read())
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [connection.output for connection in self._connections]
+
+    def place(self, files: dict[str, bytes]) -> None:
+        write_readable(self._stage / "submission", files)
+        self._own = Shelf(digest(part for name in files for part in (name.encode(), files[name])))
+        write_readable(self._stage / "cache", self._own.read())
+
+    def worker(self) -> Connection:
+        """The running one, or else a new one. Returns at once, so that it can start meanwhile."""
+        with self._lock:
+            if self._is_closed:
+                raise GraderFault("The grading has ended.")
+            if not (self._connections and self._connections[-1].is_open):
+                plan = self.plan
+                started = Connection(
+                    plan.sandbox, self._stage, plan.device, plan.limits, plan.hidden, plan.threads
+                )
+                self._connections.append(started)
+            return self._connections[-1]
+
+    def stop_worker(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    def close(self) -> None:
+        with self._lock:
+            connections, self._is_closed = [] if self._is_closed else self._connections, True
+        try:
+            self.stop_worker()
+            for connection in connections:
+                self._common.add(connection.built_at_start)
+                if self._own:
+                    self._own.add(connection.built)
+        finally:
+            self._folder.cleanup()
