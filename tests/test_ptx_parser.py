@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from differential.cases import CASES
@@ -82,6 +82,7 @@ def test_the_unmangled_text_builds(build):
 
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
 @given(edits)
+@example([(182, 0, "%f")])  # a store with no type
 def test_mangled_text_builds_or_is_refused(build, changes):
     refusal(lambda: build(mangled(changes)))
 
