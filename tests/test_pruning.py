@@ -22,7 +22,7 @@ setup()
 
 def test_only_what_the_function_needs_is_kept():
     wanted = {"solve"}
-    kept = needed(ast.parse(SCRIPT).body, wanted)
+    kept = needed(ast.parse(SCRIPT).body, wanted, is_gentle=False)
     assert [statement.lineno for statement in kept] == [2, 3, 4, 5, 6, 8, 9, 14, 15]
     assert {"shape", "pi"} <= wanted
 
@@ -47,6 +47,28 @@ while True:
 
 def test_of_a_loop_only_what_is_needed_is_kept():
     names = {}
-    kept = needed(ast.parse(SWEEP).body, {"solve"})
+    kept = needed(ast.parse(SWEEP).body, {"solve"}, is_gentle=False)
     exec(compile(ast.Module(list(kept.values()), []), "sweep", "exec"), names)
     assert names["solve"]() == (16, 1)
+
+
+SET_UP = """
+class Config: pass
+Config.threads = 256
+TABLE, CELLS = {}, [0]
+def fill(cells): cells[0] = 1
+def choose(): global SIZE; SIZE = 8
+def setup(): TABLE['tile'] = 2; choose()
+fill(CELLS)
+setup()
+def solve(): return Config.threads, CELLS, TABLE, SIZE
+data = [0] * 10**12
+print(solve(), data)
+"""
+
+
+def test_gentle_pruning_keeps_whatever_sets_things_up():
+    names = {}
+    kept = needed(ast.parse(SET_UP).body, {"solve"}, is_gentle=True)
+    exec(compile(ast.Module(list(kept.values()), []), "set-up", "exec"), names)
+    assert names["solve"]() == (256, [1], {"tile": 2}, 8)

@@ -83,6 +83,7 @@ def test_the_unmangled_text_builds(build):
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
 @given(edits)
 @example([(182, 0, "%f")])  # a store with no type
+@example([(147, 1, ";")])  # and one with no operands
 def test_mangled_text_builds_or_is_refused(build, changes):
     refusal(lambda: build(mangled(changes)))
 

@@ -2,11 +2,13 @@ import contextlib
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.checks.hardware import holding_card
 from grader.checks.run import Run
 from grader.checks.speed_marks import Mark, Scale, is_settled, median_bounds
 from grader.checks.stopwatch import busy_ms, undisturbed_ms
@@ -66,6 +68,9 @@ def test_waiting_for_a_core_counts_only_while_the_gpu_works(kernel_ms, expected)
     assert undisturbed_ms(run) == expected
 
 
+@pytest.mark.skipif(
+    not os.path.exists("/proc/self/schedstat"), reason="this kernel counts no waits"
+)
 def test_a_worker_tells_a_busy_core_from_its_own_work():
     core = min(os.sched_getaffinity(0))
     loop = f"import os; os.sched_setaffinity(0, [{core}]); print(flush=True)\nwhile True: pass"
@@ -80,3 +85,22 @@ def test_a_worker_tells_a_busy_core_from_its_own_work():
         finally:
             rival.kill()
     assert reply.waited_ms > 0 and reply.call_ms - reply.waited_ms >= 200
+
+
+def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "a card of the tests")
+    order, ended = [], threading.Event()
+
+    def take_a_turn(name, **options):
+        with holding_card(alone=False, **options):
+            order.append(name)
+
+    patient = threading.Thread(target=take_a_turn, args=["patient"])
+    with holding_card(alone=True):
+        patient.start()
+        ended.set()
+        take_a_turn("ended", unless=ended)
+        patient.join(0.1)
+        order.append("holder")
+    patient.join()
+    assert order == ["ended", "holder", "patient"]

@@ -2,10 +2,12 @@
 
 import os
 import platform
+import re
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,5 +56,8 @@ def _identity(bench: "Bench", name: str) -> str:
     assignment = bench.assignment
     folders = (assignment.folder, assignment.reference(name))
     files = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
-    setting = (platform.node(), os.cpu_count(), bench.sandbox.name, version("grade"), name)
+    cpu = Path("/proc/cpuinfo")
+    model = re.findall(r"model name.*", cpu.read_text())[:1] if cpu.exists() else []
+    # The version of grade fixes that of Numba.
+    setting = (platform.node(), model, cores(), bench.sandbox.name, version("grade"), name)
     return digest([repr(setting).encode(), *files])

@@ -1,6 +1,7 @@
 """Everything that grading one submission needs: the sandbox, the devices and their workers."""
 
 import secrets
+import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -55,7 +56,7 @@ class Bench:
         # Its threads must outlive the workers: bubblewrap ends with the thread that started it.
         self.background = ThreadPoolExecutor(_BACKGROUND_THREADS)
         self._runners: list[Runner] = []
-        self._is_closed = False
+        self.has_ended = threading.Event()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.virtual = self._runner(submission, station or Station(self._plan))
@@ -86,7 +87,7 @@ class Bench:
         if self._gpu and not self._no_gpu:
             try:
                 # What the virtual GPU did not see through safely must not reach the card.
-                self._gpu.is_pruned |= self.virtual.is_pruned
+                self._gpu.pruning = max(self._gpu.pruning, self.virtual.pruning)
                 self.device = Device("gpu", self._gpu.start().device_name())
                 return self._gpu
             except GraderFault as fault:
@@ -116,7 +117,7 @@ class Bench:
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
     def close(self) -> None:
-        self._is_closed = True
+        self.has_ended.set()
         with ExitStack() as stack:
             stack.callback(self.background.shutdown, cancel_futures=True)
             for runner in list(self._runners):
@@ -126,7 +127,7 @@ class Bench:
         function, rng = self.assignment.settings.function, self.rng("samples")
         runner = Runner(submission, function, station, rng)
         self._runners.append(runner)
-        if self._is_closed:  # and this is a background task that has not noticed
+        if self.has_ended.is_set():  # and this is a background task that has not noticed
             runner.close()
         return runner
 

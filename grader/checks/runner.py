@@ -14,7 +14,7 @@ from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
 from grader.model.finding import MAIN_GUARD_HINT, SAFETY_CODES, Finding, Location
-from grader.model.messages import Call, Disturbance, Load, OthersShare, Request
+from grader.model.messages import Call, Disturbance, Load, OthersShare, Pruning, Request
 from grader.model.text import plain
 from grader.model.trace import Trace
 from grader.sandbox import postmortem
@@ -47,7 +47,7 @@ class Runner:
         self._rng = rng
         self._can_disturb = station.plan.device == "virtual"
         self._loaded_in: Connection | None = None
-        self.is_pruned = False  # only the top-level code that the function needs is run
+        self.pruning = Pruning.NONE
         self._obstacle: Exception | None = None  # why no call can be made
         station.place(submission.files)
 
@@ -57,7 +57,7 @@ class Runner:
 
     def reload(self) -> None:
         """Not where top-level code was left out, which may have been the student's warm-up."""
-        if not self.is_pruned:
+        if not self.pruning:
             self._loaded_in = None
 
     def stop(self) -> None:
@@ -136,18 +136,18 @@ class Runner:
         load = partial(
             Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
         )
-        if not self.is_pruned:
+        while self.pruning < Pruning.STRICT:
             try:
-                self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE))
+                self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE, pruning=self.pruning))
                 return
             except Failure as failure:
                 if failure.finding.code not in _HEAVY_IMPORT:
                     raise
-                self.is_pruned = True
+                self.pruning = Pruning(self.pruning + 1)
                 self.findings.append(_pruning_advice(failure.finding))
                 self.stop()
         try:
-            self._ask(load(seconds=self._limits.seconds, pruned=True))
+            self._ask(load(seconds=self._limits.seconds, pruning=self.pruning))
         except Failure as failure:
             if failure.finding.code not in _HEAVY_IMPORT:
                 raise

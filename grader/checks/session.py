@@ -51,7 +51,7 @@ class GradingSession:
     def _speed_cases_first(self, request: pytest.FixtureRequest) -> None:
         """So that they get ready while the virtual GPU works. pytest keeps a failure for later."""
         for name in self._early_fixtures.pop(request.path, ()):
-            with suppress(Exception):
+            with suppress(Exception, pytest.skip.Exception, pytest.fail.Exception):
                 request.getfixturevalue(name)
 
     @pytest.fixture

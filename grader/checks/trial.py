@@ -85,13 +85,14 @@ class Trial:
         good = self._timing.good
         good.start().device_name()
         with never_the_students(_REFERENCE_FAILED):
-            with holding_card(alone=False):
+            with holding_card(alone=False, unless=self._bench.has_ended):
                 run = good.call(arguments.result(), timed=True)
                 good.others_share()
             self._timing.verify(run)
 
     def _is_shared(self) -> bool:
-        return self._timing.good.others_share() > MAX_OTHERS_SHARE
+        with never_the_students(_REFERENCE_FAILED):
+            return self._timing.good.others_share() > MAX_OTHERS_SHARE
 
     def _wait_for_the_card(self) -> None:
         due = time.monotonic() + WAIT_SECONDS

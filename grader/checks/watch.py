@@ -8,40 +8,47 @@ from pathlib import Path
 
 from grader.checks.bench import Options, virtual_plan
 from grader.course.assignment import Assignment
-from grader.intake import submission
+from grader.intake import listing, submission
 from grader.model.errors import GraderFault
-from grader.model.messages import WarmUp
+from grader.model.messages import OthersShare, Request, WarmUp
 from grader.sandbox.station import Station
 
 POLL_SECONDS = 0.05
 
+State = dict[str, object]
 
-def saves(
-    assignment: Assignment, path: Path, options: Options, output: str
-) -> Generator[Station, None, None]:
+
+def saves(assignment: Assignment, path: Path, options: Options) -> Generator[Station, None, None]:
     """Yields at once, and then after each change: a worker that has loaded the compilers.
 
     Each grading has a worker of its own, so nothing carries over from an earlier version.
-    `output` names the file that a grading itself writes.
     """
-    plan, graded = virtual_plan(assignment, path, options), None
-    look = partial(submission.state, path, assignment.settings.file, assignment.secrets, output)
+    plan = virtual_plan(assignment, path, options)
+    look = partial(submission.state, path, assignment.settings.file, assignment.secrets)
+    graded = look()
+    with closing(Station(plan)) as station:
+        yield station
     while True:
         with closing(Station(plan)) as station:
-            if graded is not None:
-                with suppress(GraderFault):  # the grading will report it
-                    station.worker().ask(WarmUp(seconds=plan.limits.seconds))
+            _ask(station, WarmUp(seconds=plan.limits.seconds))
+            # Our own result, or a log of our output, is no save.
+            graded |= {name: stamp for name, stamp in look().items() if listing.is_data(name)}
             graded = _next_state(look, graded)
+            _ask(station, OthersShare(seconds=plan.limits.seconds))  # finds out if it has died
             yield station
 
 
-def _next_state(look: Callable[[], object], graded: object) -> object:
+def _ask(station: Station, request: Request) -> None:
+    with suppress(GraderFault):  # if it lasts, the grading will report it
+        station.worker().ask(request)
+
+
+def _next_state(look: Callable[[], State], graded: State) -> State:
     """Editors save in several steps, so a new state must hold for two looks."""
     before = None
     while True:
-        start = time.monotonic()
-        state = look()
-        if graded is None or graded != state == before:
+        start, state = time.monotonic(), look()
+        if graded != state == before:
             return state
         before = state
         time.sleep(max(POLL_SECONDS, 4 * (time.monotonic() - start)))  # a large folder is slow

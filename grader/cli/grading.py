@@ -61,7 +61,7 @@ class Order:
         seed = new_seed() if self.options.seed is None else self.options.seed
         order = replace(self, options=replace(self.options, seed=seed))
         notes = Console(file=sys.stderr)
-        stations = saves(self.assignment, self.path, order.options, files.RESULT_FILE)
+        stations = saves(self.assignment, self.path, order.options)
         with closing(stations):
             for number, station in enumerate(stations):
                 if self.format is Format.terminal:

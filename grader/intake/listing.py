@@ -49,6 +49,10 @@ def is_notebook(name: str) -> bool:
     return name.lower().endswith(".ipynb")
 
 
+def is_data(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in _DATA_SUFFIXES
+
+
 def is_source(name: str, size: int) -> bool:
     suffix = PurePosixPath(name).suffix.lower()
     return suffix in _CODE_SUFFIXES or (suffix in _DATA_SUFFIXES and size <= _MAX_DATA_FILE_BYTES)

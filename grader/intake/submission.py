@@ -80,20 +80,16 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = 
         return _submission(path, files | {name: listing.of_file(path)}, name, entry, function)
 
 
-def state(path: Path, entry: str, hidden: tuple[Path, ...], ignored: str) -> object:
-    """Changes whenever a file that `read` may take is saved. `ignored` is one's name."""
+def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]:
+    """Changes whenever a file that `read` may take is saved."""
     try:
         if path.is_dir() or _has_own_folder(path, entry):
             files = listing.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
         else:
             files = {path.name: listing.of_file(path)}
     except (OSError, UsageError) as error:
-        return str(error)
-    return {
-        name: (item.size, item.saved_ns)
-        for name, item in files.items()
-        if posixpath.basename(name) != ignored
-    }
+        return {"": str(error)}
+    return {name: (item.size, item.saved_ns) for name, item in files.items()}
 
 
 def _has_own_folder(file: Path, entry: str) -> bool:

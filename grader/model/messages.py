@@ -1,5 +1,6 @@
 """What the grader and the worker say to each other."""
 
+from enum import IntEnum
 from typing import Annotated, Literal
 
 import msgspec
@@ -56,12 +57,20 @@ class Request(msgspec.Struct, tag=True, kw_only=True):
     value: Value = None
 
 
+class Pruning(IntEnum):
+    """Which top-level statements are run."""
+
+    NONE = 0
+    GENTLE = 1  # those that the function needs, and calls that might change what it needs
+    STRICT = 2  # without those calls
+
+
 class Load(Request):
     """Import the submission afresh."""
 
     file: str
     function: str
-    pruned: bool = False  # run only the top-level statements that the function needs
+    pruning: Pruning = Pruning.NONE
     cells: list[str] = []  # files to run one after the other, in place of a notebook
     origins: dict[str, list[Origin]] = {}
 

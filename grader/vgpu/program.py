@@ -65,7 +65,10 @@ class LoadedModule:
         """`name` is what the student calls it."""
         if entry not in self._programs:
             with self._own_time():
-                self._programs[entry] = self._build(entry, name)
+                try:
+                    self._programs[entry] = self._build(entry, name)
+                except (ValueError, KeyError, IndexError) as error:  # no compiler writes such PTX
+                    raise Unsupported(f"the malformed PTX of {name}") from error
         return self._programs[entry]
 
     def variable(self, name: str) -> Allocation:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from grader.model import wire
 from grader.model.finding import Finding
@@ -17,16 +16,21 @@ CHANGED_LATE = Finding(
 )
 
 
-def glimpse(arrays: list[NDArray[Any]]) -> list[bytes]:
+def glimpse(value: Any) -> list[bytes]:
     """A few cells of each array. Copying all of them before the clock stops would be timed."""
-    return [
-        item.take((_GLIMPSED * item.size).astype(int)).tobytes() for item in arrays if item.size
-    ]
+    if isinstance(value, tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [cells for item in items for cells in glimpse(item)]
+    if isinstance(value, np.ndarray) and value.size:
+        return [value.flat[(_GLIMPSED * value.size).astype(int)].tobytes()]
+    return []
 
 
 def copied(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(copied, value))
+    if isinstance(value, dict):
+        return {key: copied(item) for key, item in value.items()}
     return value.copy() if isinstance(value, np.ndarray) else value
 
 

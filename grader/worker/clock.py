@@ -1,10 +1,9 @@
 """Times a call, and how much of it was spent waiting for a CPU core."""
 
-import resource
 from pathlib import Path
 
 # By name, so that patching the module does not reach them.
-from time import perf_counter, process_time, thread_time
+from time import perf_counter, process_time
 
 from grader.model.messages import Reply
 
@@ -13,28 +12,18 @@ _SCHEDULER_COUNTS = Path("/proc/thread-self/schedstat")
 
 class Clock:
     def __init__(self) -> None:
-        self._queued, self._preemptions = _queued_seconds(), _preemptions()
-        self._process, self._thread, self._start = process_time(), thread_time(), perf_counter()
+        self._queued, self._process, self._start = _queued_seconds(), process_time(), perf_counter()
 
     def stop(self, reply: Reply) -> None:
-        wall = perf_counter() - self._start
-        in_process, in_thread = process_time() - self._process, thread_time() - self._thread
-        if (queued := _queued_seconds()) is not None and self._queued is not None:
-            waited = queued - self._queued
-        else:
-            waited = (wall - in_thread) * (_preemptions() > self._preemptions)
+        wall, in_process = perf_counter() - self._start, process_time() - self._process
+        waited = _queued_seconds() - self._queued
         # Waiting for the submission's own threads is its own doing.
         reply.call_ms, reply.waited_ms = wall * 1e3, max(min(waited, wall - in_process), 0) * 1e3
 
 
-def _queued_seconds() -> float | None:
+def _queued_seconds() -> float:
     """For which this thread has been ready to run, but not running. Not every kernel counts it."""
     try:
-        running, queued, _ = map(int, _SCHEDULER_COUNTS.read_bytes().split())
-    except (OSError, ValueError):
-        return None
-    return queued / 1e9 if running else None
-
-
-def _preemptions() -> int:
-    return resource.getrusage(resource.RUSAGE_THREAD).ru_nivcsw
+        return int(_SCHEDULER_COUNTS.read_bytes().split()[1]) / 1e9
+    except (OSError, ValueError, IndexError):
+        return 0

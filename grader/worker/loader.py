@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.model.finding import Finding
-from grader.model.messages import Load
+from grader.model.messages import Load, Pruning
 from grader.worker.locator import StudentFiles
 from grader.worker.own_modules import PACKAGE, as_package
 from grader.worker.pruning import bound_names, needed
@@ -42,7 +42,8 @@ class Program:
     def __init__(self, files: StudentFiles, request: Load) -> None:
         self.skipped: list[tuple[set[str], BaseException]] = []  # names it would bind, and why
         self._file = request.file
-        self._wanted = {request.function} if request.pruned else None
+        self._wanted = {request.function} if request.pruning else None
+        self._is_gentle = request.pruning is Pruning.GENTLE
         cells = [files.folder / name for name in request.cells]
         path = cells[0] if cells else files.folder / request.file
         files.origins = request.origins
@@ -106,7 +107,9 @@ class Program:
 
     def _execute(self, module: ModuleType, statements: _Statements) -> None:
         body = list(statements)
-        kept = {item: item for item in body} if self._wanted is None else needed(body, self._wanted)
+        kept = {item: item for item in body}
+        if self._wanted is not None:
+            kept = needed(body, self._wanted, is_gentle=self._is_gentle)
         for written, statement in kept.items():
             path, flags = statements[written]
             code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)

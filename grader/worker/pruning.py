@@ -3,7 +3,7 @@
 import ast
 import copy
 import symtable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -26,10 +26,11 @@ def bound_names(statement: ast.stmt) -> set[str]:
     return names
 
 
-def needed(body: list[ast.stmt], wanted: set[str]) -> dict[ast.stmt, ast.stmt]:
+def needed(body: list[ast.stmt], wanted: set[str], *, is_gentle: bool) -> dict[ast.stmt, ast.stmt]:
     """The statements that the wanted names depend on, each with what is left of it.
 
     Of `for TILE in (8, 16): benchmark()` the loop may be needed, and not what it holds.
+    With `is_gentle`, a call is taken to change its arguments, and all that its function can reach.
     Adds to `wanted` what these statements may ask of the modules that they import.
     """
     names, parts = set(wanted), dict(_parts(body, ()))
@@ -40,10 +41,20 @@ def needed(body: list[ast.stmt], wanted: set[str]) -> dict[ast.stmt, ast.stmt]:
         if isinstance(part, _DEFINITIONS) or _is_import(part)
         for name in bound_names(own[part])
     }
-    sets = {
-        part: bound_names(s) | (_changed_names(s) - callables) | _set_by_calls(s, body)
-        for part, s in own.items()
-    }
+    functions = {item.name: item for item in body if isinstance(item, ast.FunctionDef)}
+    sets = {}
+    for part, statement in own.items():
+        sets[part] = bound_names(statement)
+        if not isinstance(statement, _DEFINITIONS):
+            run = _functions_run(statement, functions)
+            direct = [item for item in run if item.name in _roots(_called(statement))]
+            sets[part] |= _stored_into(statement) | (_receivers(statement) - callables)
+            sets[part] |= _declared_global(run if is_gentle else direct)
+            if is_gentle:
+                sets[part] |= _arguments(statement) - callables
+                for function in run:
+                    changed = _stored_into(function) | _receivers(function)
+                    sets[part] |= (changed - callables) & set(_global_reads(function))
     chosen: set[ast.AST] = set()
 
     def is_needed(part: ast.AST) -> bool:
@@ -93,28 +104,57 @@ def _is_import(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Import | ast.ImportFrom)
 
 
-def _changed_names(statement: ast.stmt) -> set[str]:
-    """The x of `x[i] = ...`, `x.a = ...` and `x.append(...)`."""
-    names: set[str] = set()
-    for node in [] if isinstance(statement, _DEFINITIONS) else ast.walk(statement):
-        target: ast.AST | None = None
-        if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
-            target = node.value
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            target = node.value.func if isinstance(node.value.func, ast.Attribute) else None
-        while isinstance(target, ast.Subscript | ast.Attribute):
-            target = target.value
-        if isinstance(target, ast.Name):
-            names.add(target.id)
+def _stored_into(tree: ast.AST) -> set[str]:
+    """The x of `x[i] = ...` and `x.a = ...`."""
+    nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Subscript | ast.Attribute))
+    return _roots(node for node in nodes if isinstance(node.ctx, ast.Store))
+
+
+def _receivers(tree: ast.AST) -> set[str]:
+    """The x of `x.append(...)`."""
+    return _roots(call.func for call in _bare_calls(tree) if isinstance(call.func, ast.Attribute))
+
+
+def _arguments(tree: ast.AST) -> set[str]:
+    """The x of `fill(x)`."""
+    calls = list(_bare_calls(tree))
+    named = (keyword.value for call in calls for keyword in call.keywords)
+    return _roots([*(argument for call in calls for argument in call.args), *named])
+
+
+def _bare_calls(tree: ast.AST) -> Iterator[ast.Call]:
+    """Their results are dropped, so they are there for what they change."""
+    values = (node.value for node in ast.walk(tree) if isinstance(node, ast.Expr))
+    return (value for value in values if isinstance(value, ast.Call))
+
+
+def _roots(expressions: Iterable[ast.expr]) -> set[str]:
+    names = set()
+    for expression in expressions:
+        while isinstance(expression, ast.Subscript | ast.Attribute):
+            expression = expression.value
+        if isinstance(expression, ast.Name):
+            names.add(expression.id)
     return names
 
 
-def _set_by_calls(statement: ast.stmt, body: list[ast.stmt]) -> set[str]:
-    """What `setup()` sets through a `global` statement of its own."""
-    if isinstance(statement, _DEFINITIONS):
-        return set()
-    called = {ast.unparse(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
-    functions = [item for item in body if isinstance(item, ast.FunctionDef) and item.name in called]
+def _functions_run(tree: ast.AST, functions: dict[str, ast.FunctionDef]) -> list[ast.FunctionDef]:
+    """Directly, or through each other."""
+    found: list[ast.FunctionDef] = []
+    waiting = [tree]
+    while waiting:
+        names = _roots(_called(waiting.pop()))
+        new = [functions[n] for n in names if n in functions and functions[n] not in found]
+        found += new
+        waiting += new
+    return found
+
+
+def _called(tree: ast.AST) -> Iterator[ast.expr]:
+    return (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+
+
+def _declared_global(functions: list[ast.FunctionDef]) -> set[str]:
     nodes = (node for function in functions for node in ast.walk(function))
     return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 

@@ -15,7 +15,16 @@ import numpy as np
 
 from grader.model import wire
 from grader.model.finding import MAIN_GUARD_HINT, Finding
-from grader.model.messages import AnyRequest, Call, Execute, Load, OthersShare, Reply, WarmUp
+from grader.model.messages import (
+    AnyRequest,
+    Call,
+    Execute,
+    Load,
+    OthersShare,
+    Pruning,
+    Reply,
+    WarmUp,
+)
 from grader.vgpu.runtime.store import STORE
 from grader.worker import answers, own_files, plots, watching
 from grader.worker.clock import Clock
@@ -121,7 +130,7 @@ class _Server:
             self._program = Program(self._files, request)
             self._function = self._program.function(request.function)
         reply.fault = at_import.fault
-        if not request.pruned:
+        if request.pruning < Pruning.STRICT:
             errors = (finding for finding in at_import.findings if finding.severity == "error")
             if misuse := at_import.error or next(errors, None):
                 reply.error = msgspec.structs.replace(misuse, code="top-level-code")
@@ -170,13 +179,13 @@ class _Server:
                 # The program's own check saw the poison before we could.
                 self.device.finish(_arrays_at(error, self._files))
                 raise
-            arrays = wire.arrays_in(value)
-            self.device.finish(arrays)
-            glimpse = answers.glimpse(arrays)
+            # Putting a view into row order is transport, and no timed device looks at the cells.
+            self.device.finish([] if request.timed else wire.arrays_in(value))
+            glimpse = answers.glimpse(value) if request.timed else []
             clock.stop(reply)
         if request.timed:
             value = answers.copied(value)
-            if answers.glimpse(wire.arrays_in(value)) != glimpse:
+            if answers.glimpse(value) != glimpse:
                 reply.error = reply.error or answers.CHANGED_LATE
         reply.changed_arguments = list(map(self._parameter_name, changed()))
         return value

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from grader.vgpu.errors import Unsupported
-
 # Source positions as (path, line), from the innermost inlined function outwards.
 Origin = tuple[tuple[str, int], ...]
 
@@ -67,8 +65,6 @@ class Instruction:
 
     @property
     def type(self) -> str:
-        if not self.types:
-            raise Unsupported(f"the PTX instruction {self}")
         return self.types[0]
 
     @property
