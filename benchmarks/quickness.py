@@ -131,6 +131,6 @@ def with_a_gpu(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        os.environ["GRADE_CACHE"] = f"{name}/cache"
+        os.environ.setdefault("GRADE_CACHE", f"{name}/cache")
         (with_a_gpu if "--gpu" in sys.argv else without_a_gpu)(Path(name))
     sys.exit(bool(missed))

@@ -25,6 +25,7 @@ _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be n
 _CARD_FULL = re.compile(
     r"CUDA_ERROR_OUT_OF_MEMORY|OutOfMemoryError|cudaErrorMemoryAllocation|ALLOCATION_FAILURE"
 )
+_NEEDED_HINT = "This ran while the file was imported, and sets a name that the function uses."
 _HEAVY_IMPORT = {
     "timeout": "ran long",
     "crash": "crashed",
@@ -136,23 +137,23 @@ class Runner:
         load = partial(
             Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
         )
-        while self.pruning < Pruning.STRICT:
+        advice: list[Finding] = []
+        while True:
+            is_last = self.pruning is Pruning.STRICT
+            seconds = self._limits.seconds * (1 if is_last else _SCRIPT_SHARE)
             try:
-                self._ask(load(seconds=self._limits.seconds * _SCRIPT_SHARE, pruning=self.pruning))
+                self._ask(load(seconds=seconds, pruning=self.pruning))
+                self.findings += advice[:1]
                 return
             except Failure as failure:
                 if failure.finding.code not in _HEAVY_IMPORT:
                     raise
+                if is_last:
+                    finding = msgspec.structs.replace(failure.finding, hint=_NEEDED_HINT)
+                    raise Failure(finding) from None
+                advice.append(_pruning_advice(failure.finding))
                 self.pruning = Pruning(self.pruning + 1)
-                self.findings.append(_pruning_advice(failure.finding))
                 self.stop()
-        try:
-            self._ask(load(seconds=self._limits.seconds, pruning=self.pruning))
-        except Failure as failure:
-            if failure.finding.code not in _HEAVY_IMPORT:
-                raise
-            hint = "This ran while the file was imported, and sets a name that the function uses."
-            raise Failure(msgspec.structs.replace(failure.finding, hint=hint)) from None
 
     def _ask(self, request: Request, arguments: object = None) -> Answer:
         try:
