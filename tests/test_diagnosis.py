@@ -11,7 +11,7 @@ from grader.checks.diagnosis import WrongAnswer, diagnose
 from grader.checks.difference import extent
 from grader.checks.run import Run
 from grader.model.trace import Launch, Trace
-from support import edited_reference, errors, graded, run_grade
+from support import edited_reference, errors, graded, run_grade, write_course
 
 RIGHT = np.random.default_rng(1).uniform(1, 2, (6, 6)).astype(np.float32)
 
@@ -114,3 +114,23 @@ def test_one_cause_accounts_for_all_that_is_lost_and_its_command_repeats_it(tmp_
     )
     again = run_grade(*shlex.split(finding["repeat"])[1:], "--format=json")
     assert finding["message"].partition("For ")[2] in again.stdout
+
+
+BROKEN_MISTAKES = """
+import numpy as np, grader
+
+@check("Is right once", points=2)
+@pytest.mark.parametrize("x", [1, 2])
+def test_it(submission, x):
+    value, known = submission.solve().value, (1 / 0 for _ in "once")
+    grader.assert_close(value, np.full(1, x), dtype=float, scale=1, units=1, known=known)
+"""
+
+
+@pytest.mark.slow
+def test_a_diagnosis_that_fails_leaves_the_mark_and_a_plain_finding(tmp_path):
+    (tmp_path / "task.py").write_text("import numpy\ndef solve(): return numpy.ones(1)")
+    course = write_course(tmp_path / "course", BROKEN_MISTAKES)
+    result = graded("task", tmp_path / "task.py", "--course", course)
+    assert (result["score"], errors(result)[0]["code"]) == (1, "wrong-result")
+    assert "could not diagnose it: ZeroDivisionError" in result["checks"][0]["message"]

@@ -128,7 +128,11 @@ class Ledger:
         """What the device saw comes before its effects."""
         runner = self._bench.virtual
         if self._wrong:
-            self._diagnose()
+            try:
+                self._diagnose()
+            except Exception as error:  # such as in the assignment's known mistakes
+                first = next(iter(self._wrong.values()))
+                first.message += plain(f" The grader could not diagnose it: {error!r}", 300)
         cases = list(self.rubric.cases.values())
         advice = [*runner.submission.advice, *self._flood()]
         if not self.mismatch:  # first make it right
