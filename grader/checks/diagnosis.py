@@ -30,7 +30,7 @@ class WrongAnswer:
     run: Run
     earlier: Sequence[Run]
 
-    @property
+    @cached_property
     def difference(self) -> Difference:
         return replace(self.mismatch.difference, call=self.run.call)
 

@@ -16,7 +16,7 @@ from grader.checks.baseline import Problem
 from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
 from grader.checks.run import Run
 from grader.checks.speed_marks import Scale
-from grader.checks.trial import Trial
+from grader.checks.trial import REFERENCE_FAILED, Trial
 from grader.course.assignment import SpeedSettings
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -93,12 +93,12 @@ class Timing:
                     break
                 self._add_laps(2)
             if speed_marks.is_settled(ratios, scale, slack=1):
-                return self._conclude(scale, statistics.median(ratios), len(pairs))
+                return self._conclude(scale, statistics.median(ratios))
         raise Unmeasured("noise", "The timings did not settle. Is the machine busy?")
 
     def _add_laps(self, wanted: int) -> None:
         for student, reference in self.trial.pairs(wanted):
-            with never_the_students("The reference failed on this GPU"):
+            with never_the_students(REFERENCE_FAILED):
                 yardstick = self.lap(reference)
             self.laps.append((self.lap(student), yardstick))
 
@@ -109,7 +109,7 @@ class Timing:
             raise UsageError("A speed check needs a [speed] table in assignment.toml.")
         return settings
 
-    def _conclude(self, scale: Scale, ratio: float, pairs: int) -> Measurement:
+    def _conclude(self, scale: Scale, ratio: float) -> Measurement:
         if ratio * self._settings.plausible < 1:
             raise _suspicious(f"The time is {1 / ratio:,.0f} times shorter than the reference's.")
         self.speed = self.bench.speed = Speed(
@@ -117,7 +117,7 @@ class Timing:
             reference_ms=scale.reference_ms,
             student_ms=scale.reference_ms * ratio,
             minimum_speedup=scale.minimum,
-            pairs=pairs,
+            pairs=len(self.laps),
             size=self.trial.size,
             call_ms=statistics.median(student.call_ms for student, _ in self.laps),
             samples=[(student.ms, reference.ms) for student, reference in self.laps],

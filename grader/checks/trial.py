@@ -19,7 +19,7 @@ MAX_OTHERS_SHARE = 0.04  # a desktop takes less
 WAIT_SECONDS = 4  # for another program to leave the card
 MAX_SPOILT_PAIRS = 4
 _CORES_TO_SPARE = 8  # with fewer, timing the CPU beside other work would slow it
-_REFERENCE_FAILED = "The reference failed on this GPU"
+REFERENCE_FAILED = "The reference failed on this GPU"
 
 
 class Trial:
@@ -58,7 +58,7 @@ class Trial:
             for arguments in inputs:
                 self._turns += 1
                 early = student.call(arguments, timed=True) if self._turns % 2 else None
-                with never_the_students(_REFERENCE_FAILED):
+                with never_the_students(REFERENCE_FAILED):
                     reference = self._timing.good.call(arguments, timed=True)
                 runs.append(early or student.call(arguments, timed=True))
                 if self._is_shared():
@@ -84,14 +84,14 @@ class Trial:
         """It is trusted, so only this first answer is checked."""
         good = self._timing.good
         good.start().device_name()
-        with never_the_students(_REFERENCE_FAILED):
+        with never_the_students(REFERENCE_FAILED):
             with holding_card(alone=False, unless=self._bench.has_ended):
                 run = good.call(arguments.result(), timed=True)
                 good.others_share()
             self._timing.verify(run)
 
     def _is_shared(self) -> bool:
-        with never_the_students(_REFERENCE_FAILED):
+        with never_the_students(REFERENCE_FAILED):
             return self._timing.good.others_share() > MAX_OTHERS_SHARE
 
     def _wait_for_the_card(self) -> None:

@@ -166,14 +166,18 @@ def _sources(path: Path, files: Listing, chosen: str) -> dict[str, bytes]:
         if listing.is_source(name, item.size) or (name == chosen and not listing.is_notebook(name))
     }
     folder = posixpath.dirname(chosen)
-    if folder and (len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES):
+    if folder and _is_too_large(sizes):
         sizes = {name: size for name, size in sizes.items() if name.startswith(f"{folder}/")}
     _require_storable(path, sizes)
     return {name: encoding.as_utf8(encoding.decoded(files[name].read())) for name in sizes}
 
 
+def _is_too_large(sizes: dict[str, int]) -> bool:
+    return len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES
+
+
 def _require_storable(path: Path, sizes: dict[str, int]) -> None:
-    if len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES:
+    if _is_too_large(sizes):
         raise UsageError(
             f"{path} is over the limit of {MAX_FILES} source files or {MAX_BYTES >> 20} MB. "
             "Keep the submission in a folder of its own."

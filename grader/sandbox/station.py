@@ -72,7 +72,8 @@ class Station:
 
     def close(self) -> None:
         with self._lock:
-            connections, self._is_closed = [] if self._is_closed else self._connections, True
+            connections = [] if self._is_closed else self._connections  # shelved only once
+            self._is_closed = True
         try:
             self.stop_worker()
             for connection in connections:

@@ -96,6 +96,6 @@ class _StandIns(Loader):
 
 
 def install() -> None:
-    if not any(isinstance(hook, _StandIns) for hook in sys.meta_path):
-        sys.meta_path.insert(0, _StandIns())
-        vars(builtins).setdefault("display", print)  # as in a notebook
+    """Once a process."""
+    sys.meta_path.insert(0, _StandIns())
+    vars(builtins).setdefault("display", print)  # as in a notebook

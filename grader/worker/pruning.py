@@ -42,19 +42,7 @@ def needed(body: list[ast.stmt], wanted: set[str], *, is_gentle: bool) -> dict[a
         for name in bound_names(own[part])
     }
     functions = {item.name: item for item in body if isinstance(item, ast.FunctionDef)}
-    sets = {}
-    for part, statement in own.items():
-        sets[part] = bound_names(statement)
-        if not isinstance(statement, _DEFINITIONS):
-            run = _functions_run(statement, functions)
-            direct = [item for item in run if item.name in _roots(_called(statement))]
-            sets[part] |= _stored_into(statement) | (_receivers(statement) - callables)
-            sets[part] |= _declared_global(run if is_gentle else direct)
-            if is_gentle:
-                sets[part] |= _arguments(statement) - callables
-                for function in run:
-                    changed = _stored_into(function) | _receivers(function)
-                    sets[part] |= (changed - callables) & set(_global_reads(function))
+    sets = {part: _set_by(own[part], functions, callables, is_gentle) for part in parts}
     chosen: set[ast.AST] = set()
 
     def is_needed(part: ast.AST) -> bool:
@@ -74,6 +62,24 @@ def needed(body: list[ast.stmt], wanted: set[str], *, is_gentle: bool) -> dict[a
         elif isinstance(node, ast.alias):
             wanted.update(names if node.name == "*" else [node.name])
     return kept
+
+
+def _set_by(
+    statement: ast.stmt, functions: dict[str, ast.FunctionDef], callables: set[str], is_gentle: bool
+) -> set[str]:
+    """The global names that a statement binds, or whose values it may change."""
+    names = bound_names(statement)
+    if isinstance(statement, _DEFINITIONS):
+        return names
+    names |= _stored_into(statement) | (_receivers(statement) - callables)
+    if not is_gentle:
+        called = _roots(_called(statement)) & functions.keys()
+        return names | _declared_global([functions[name] for name in called])
+    run = _functions_run(statement, functions)
+    for function in run:
+        changed = _stored_into(function) | _receivers(function)
+        names |= (changed - callables) & set(_global_reads(function))
+    return names | _declared_global(run) | (_arguments(statement) - callables)
 
 
 def _parts(
