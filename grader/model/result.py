@@ -45,6 +45,14 @@ class Speed(msgspec.Struct, kw_only=True):
     samples: list[tuple[float, float]] | msgspec.UnsetType = msgspec.UNSET  # student, reference
 
 
+class Provenance(msgspec.Struct, kw_only=True):
+    """What a batch's result was made from."""
+
+    submission: str  # SHA-256 of its files' names and contents
+    assignment: str  # likewise, of its checks, settings and references
+    versions: dict[str, str]
+
+
 class Result(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     assignment: str
@@ -60,6 +68,7 @@ class Result(msgspec.Struct, kw_only=True):
     speed: Speed | None = None
     output: str = ""  # what the submission printed, capped
     evidence: Evidence | msgspec.UnsetType = msgspec.UNSET
+    provenance: Provenance | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def lost(self) -> float:

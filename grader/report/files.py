@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from grader.model.errors import GraderFault, UsageError
+from grader.model.errors import UsageError
 from grader.model.result import Result
 from grader.report import html
+from grader.report.storage import write_whole
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"
@@ -23,14 +24,5 @@ def prepare(folder: Path) -> None:
 
 def write(result: Result, folder: Path) -> None:
     """The marks go first, so that no trouble with the page can lose them."""
-    for name, content in (
-        (RESULT_FILE, result.to_json),
-        (REPORT_FILE, lambda: html.render(result).encode()),
-    ):
-        draft = folder / f".{name}.{os.getpid()}"
-        try:
-            draft.write_bytes(content())
-            draft.replace(folder / name)  # readers see the old file or the new, never half
-        except OSError as error:
-            draft.unlink(missing_ok=True)
-            raise GraderFault(f"Cannot write {folder / name}: {error.strerror}.") from error
+    write_whole(folder / RESULT_FILE, result.to_json())
+    write_whole(folder / REPORT_FILE, html.render(result).encode())

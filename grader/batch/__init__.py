@@ -1,0 +1,1 @@
+"""A whole class: grading it, the folder of its results, and gradebooks."""

@@ -1,0 +1,100 @@
+"""Reads a batch's folder. A grade counts only if it is of the entry's present submission."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from grader.model.batch import Entry, Manifest
+from grader.model.errors import UsageError
+from grader.model.result import Result
+
+Status = Literal[
+    "graded",  # every point was given or lost
+    "unmeasured",  # some points lacked a GPU, and nothing else is open
+    "review",  # some points are unmeasured for a reason that staff must look at
+    "missing",  # nothing was handed in
+    "refused",  # what was handed in cannot be graded
+    "fault",  # the machine failed every time
+    "pending",  # the batch stopped before it came to this one
+]
+
+
+class Row(NamedTuple):
+    entry: Entry
+    status: Status
+    result: Result | None  # for the first three statuses
+
+    @property
+    def reason(self) -> str:
+        """Why the grade is not final, or nothing."""
+        if self.result:
+            open_ = [check for check in self.result.checks if check.unmeasured]
+            open_.sort(key=lambda check: check.reason == "hardware")
+            return open_[0].message if open_ else ""
+        if self.status == "missing":
+            return "Nothing was handed in."
+        return self.entry.refusal or self.entry.fault or "Not graded yet. Run the batch again."
+
+
+@dataclass(frozen=True)
+class BatchFolder:
+    path: Path
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.path / "batch.json"
+
+    def result_file(self, entry: Entry) -> Path:
+        return self.path / "results" / f"{entry.id}.json"
+
+    def report_file(self, entry: Entry) -> Path:
+        return self.path / "reports" / f"{entry.id}.html"
+
+    def submission_file(self, entry: Entry) -> Path:
+        """The files that were graded, as a zip that `grade` takes."""
+        return self.path / "submissions" / f"{entry.id}.zip"
+
+    def manifest(self) -> Manifest:
+        try:
+            return msgspec.json.decode(self.manifest_file.read_bytes(), type=Manifest)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise UsageError(
+                f"{self.path} is not a batch: it has no batch.json. Give the --out of grade batch."
+            ) from error
+        except OSError as error:
+            raise UsageError(f"Cannot read {self.manifest_file}: {error.strerror}.") from error
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise UsageError(
+                f"{self.manifest_file} is damaged, or from a later version of grade: {error}"
+            ) from error
+
+    def rows(self, manifest: Manifest) -> Iterator[Row]:
+        """One at a time, since a result with its pictures is large."""
+        return (self.row(manifest, entry) for entry in manifest.entries)
+
+    def row(self, manifest: Manifest, entry: Entry) -> Row:
+        if not entry.submission:
+            return Row(entry, "refused" if entry.refusal else "missing", None)
+        result = self._current_result(manifest, entry)
+        if result is None:
+            return Row(entry, "fault" if entry.fault else "pending", None)
+        reasons = {check.reason for check in result.checks if check.unmeasured}
+        status: Status = "review" if reasons - {"hardware"} else "unmeasured"
+        return Row(entry, status if reasons else "graded", result)
+
+    def _current_result(self, manifest: Manifest, entry: Entry) -> Result | None:
+        path = self.result_file(entry)
+        try:
+            result = msgspec.json.decode(path.read_bytes(), type=Result)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
+        except OSError as error:
+            raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+        if result.provenance is msgspec.UNSET:
+            return None
+        made_from = result.provenance.submission, result.provenance.assignment, result.seed
+        wanted = entry.submission, manifest.assignment_hash, manifest.seed
+        return result if made_from == wanted else None

@@ -1,0 +1,42 @@
+"""Who is in a batch, and what each handed in: the content of batch.json."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+# It names files, so it has no slash and does not start with a dot.
+Id = Annotated[str, msgspec.Meta(pattern=r"^[^./\\\x00-\x1f][^/\\\x00-\x1f]*$", max_length=200)]
+
+
+class Person(msgspec.Struct, kw_only=True, omit_defaults=True):
+    name: str = ""
+    ids: list[str] = []  # all that is known: the LMS's id, student number, login, email
+
+
+class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One student's or one team's submission, or its absence."""
+
+    id: Id  # the LMS's own, where there is one
+    name: str = ""
+    people: list[Person] = []  # those who get the grade, as far as they are known
+    is_team: bool = False
+    submitted_at: datetime | None = None  # with no zone, if the LMS gives none
+    late: bool | None = None  # as the LMS says
+    feedback_prefix: str = ""  # under which the LMS takes a file back
+    notes: list[str] = []  # what staff may want to know, such as which attempt was taken
+    refusal: str = ""  # why what was handed in cannot be graded
+    submission: str = ""  # its hash; empty if it was refused or nothing was handed in
+    fault: str = ""  # why the machine gave no result
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: Literal[1] = 1
+    assignment: str
+    title: str
+    possible: float
+    assignment_hash: str
+    seed: int
+    source: str  # the kind of export, such as "canvas"
+    entries: list[Entry]
+    strays: list[str] = []  # files of the export that belong to nobody, each with the reason
