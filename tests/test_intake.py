@@ -201,3 +201,37 @@ def test_an_odd_name_becomes_one_that_a_finding_can_give(tmp_path, saved, shown)
     laid_out(tmp_path, {f"{saved}/task.py": SOLUTION, f"{saved}.py": SOLUTION})
     assert read(tmp_path).entry == f"{shown}/task.py"
     assert read(tmp_path / f"{saved}.py").entry == f"{shown}.py"
+
+
+def nested(depth):
+    return zipped({"in.zip": nested(depth - 1)} if depth else {"task.py": SOLUTION})
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"in.zip": nested(2)}, "2 archives inside each other"),
+        ({f"{n}.zip": zipped({}) for n in range(5)} | {"z.zip": nested(0)}, "5 archives side by"),
+        ({"a/b/c/d/e/f/task.py": SOLUTION}, "5 folders"),
+        ({"plots.py": "", "hw.rar": ""}, "hw.rar is a kind of archive that is not opened"),
+        ({"task.py": STARTER, "hw.7z": ""}, "no finished task.py"),
+        ({"task.py": STARTER, "hw.zip": "cut short"}, "not an archive"),
+    ],
+)
+def test_code_that_is_out_of_reach_is_refused_and_not_scored(tmp_path, files, words):
+    (tmp_path / "hw.zip").write_bytes(zipped(files))
+    with pytest.raises(UsageError, match=words):
+        read(tmp_path / "hw.zip")
+    (tmp_path / "hw.zip").write_bytes(zipped(files | {"task.py": SOLUTION}))
+    assert read(tmp_path / "hw.zip").entry == "task.py"
+
+
+@pytest.mark.parametrize(("link", "target"), [("Task.py", "task.py"), ("src", ".")])
+def test_code_behind_a_link_is_refused_and_not_scored(tmp_path, link, target):
+    laid_out(tmp_path, {"elsewhere/task.py": SOLUTION, "hw/notes.txt": ""})
+    (tmp_path / "hw" / link).symlink_to(tmp_path / "elsewhere" / target)
+    with tarfile.open(tmp_path / "hw.tar", "w") as archive:
+        archive.add(tmp_path / "hw", ".")
+    for form in ("hw", "hw.tar"):
+        with pytest.raises(UsageError, match=f"{link} is a link"):
+            read(tmp_path / form)

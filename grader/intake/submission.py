@@ -2,8 +2,9 @@
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from grader.intake import choice, definitions, encoding, listing, notebook
@@ -69,15 +70,16 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = 
         if listing.is_archive(path.name):
             files = listing.of_archive(str(path), listing.of_file(path))
             return _found_in(path, files, entry, function)
-        if not path.name.lower().endswith((".py", ".py.txt", ".ipynb")):
+        if not listing.is_python(path.name):
             raise UsageError(
                 f"{path} is not a Python file, a notebook, a zip or a tar. "
                 f"Give {entry} or its folder."
             )
         is_named_right = _has_own_folder(path, entry)
-        files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else {}
+        files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else Listing()
         name = listing.legible(path.resolve().name if is_named_right else path.name)
-        return _submission(path, files | {name: listing.of_file(path)}, name, entry, function)
+        files[name] = listing.of_file(path)
+        return _submission(path, files, name, entry, function)
 
 
 def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]:
@@ -86,7 +88,7 @@ def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]
         if path.is_dir() or _has_own_folder(path, entry):
             files = listing.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
         else:
-            files = {path.name: listing.of_file(path)}
+            files = Listing({path.name: listing.of_file(path)})
     except (OSError, UsageError) as error:
         return {"": str(error)}
     return {name: (item.size, item.saved_ns) for name, item in files.items()}
@@ -107,25 +109,56 @@ def _readable() -> Iterator[None]:
 
 def _found_in(path: Path, files: Listing, entry: str, function: str) -> Submission:
     chosen, finding, is_written = choice.choose(files, entry, function)
+    unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
         if is_written or not any(map(listing.is_archive, files)):
             break
-        files = _with_archives_opened(files, must_open=chosen is None)
+        files = _with_archives_opened(files, unopened)
         chosen, finding, is_written = choice.choose(files, entry, function)
+    if not is_written:
+        # The work may well be where we did not look, so a zero could be wrong.
+        reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, entry))
+        if reason := next(reasons, None):
+            raise UsageError(f"Found no {'finished ' if chosen else ''}{entry}, and {reason}")
     if chosen is None:
         return Submission(entry, {}, finding)
     submission = _submission(path, files, chosen, entry, function)
     return replace(submission, advice=[finding] if finding else [])
 
 
-def _with_archives_opened(files: Listing, *, must_open: bool) -> Listing:
+def _with_archives_opened(files: Listing, unopened: list[str]) -> Listing:
     """Each passes for a folder of its own name."""
-    opened = {name: item for name, item in files.items() if not listing.is_archive(name)}
-    for name in list(filter(listing.is_archive, files))[:_MAX_ARCHIVES]:
-        with suppress(*([] if must_open else [UsageError])):
+    opened = Listing({name: item for name, item in files.items() if not listing.is_archive(name)})
+    opened.links = files.links
+    archives = list(filter(listing.is_archive, files))
+    for name in archives[:_MAX_ARCHIVES]:
+        try:
             members = listing.of_archive(name, files[name])
-            opened |= {f"{name}/{member}": item for member, item in members.items()}
+        except UsageError as error:
+            unopened.append(str(error))
+            continue
+        opened.update({f"{name}/{member}": item for member, item in members.items()})
+        opened.links += tuple(f"{name}/{link}" for link in members.links)
+    for name in archives[_MAX_ARCHIVES:]:
+        unopened.append(f"{name} is past the limit of {_MAX_ARCHIVES} archives side by side.")
     return opened
+
+
+def _closed(files: Listing) -> Iterator[str]:
+    for name in files:
+        if listing.is_archive(name):
+            yield f"{name} is past the limit of {MAX_NESTING} archives inside each other."
+        elif listing.is_foreign_archive(name):
+            yield f"{name} is a kind of archive that is not opened. Use a zip."
+
+
+def _unreached(files: Listing, entry: str) -> Iterator[str]:
+    for name in files.links:
+        yield f"{name} is a link, which is not followed. Put a copy in its place."
+    for name in files:
+        could_be_it = listing.is_notebook(name) or _has_own_folder(Path(name), entry)
+        if could_be_it and name.count("/") >= choice.MAX_DEPTH:
+            yield f"{name} is past the limit of {choice.MAX_DEPTH - 1} folders inside each other."
 
 
 def _submission(path: Path, files: Listing, chosen: str, entry: str, function: str) -> Submission:

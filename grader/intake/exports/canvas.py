@@ -1,0 +1,84 @@
+"""Canvas: one flat folder of NAME[_LATE]_USER_ATTACHMENT_FILE."""
+
+import re
+from functools import partial
+
+from grader.intake import encoding, listing
+from grader.intake.exports.hand_in import ROUTINE
+from grader.intake.exports.parcel import TEXT_BOX, WEB_LINK, Attempt, Context, Parcel
+from grader.intake.exports.tree import Member, Tops
+from grader.model.batch import Entry, Person
+from grader.model.text import plain
+
+_REST = r"_(?:\d+_(?P<file>.+)|(?P<other>text|link)\.html)"
+_LATE = r"(?P<late>LATE_|late_)?"
+_PATTERNS = [
+    re.compile(rf"(?P<name>){_LATE}anon_(?P<user>(?!\d+_\d+_)[A-Za-z0-9]+){_REST}"),
+    # A group's name can end in a small number of its own, as in team_7.
+    re.compile(
+        rf"(?P<name>[^ ]*?(?:_\d\d?(?=_(?:LATE_)?\d{{4,}}_\d{{4,}}_))?)_{_LATE}"
+        rf"(?P<user>\d+){_REST}"
+    ),
+]
+# What Canvas adds to the name of a file that the student has uploaded before.
+_SUFFIX = re.compile(r"-(?:\d{1,3}|[0-9a-f]{8}-[0-9a-f-]{27})(?=(?:\.\w+)+$)")
+_MAX_SEARCHED_BYTES = 10 << 20
+
+
+def parcels(tops: Tops, context: Context) -> list[Parcel]:
+    found: dict[tuple[str, str], Parcel] = {}
+    for top, members in tops.items():
+        match = next(filter(None, (pattern.fullmatch(top) for pattern in _PATTERNS)), None)
+        if not match:
+            continue
+        name, user, is_late = match["name"], match["user"], bool(match["late"])
+        entry = Entry(id=user, name=name, people=[Person(name=name, ids=[user])], late=is_late)
+        parcel = found.setdefault((name, user), Parcel(entry, [Attempt()]))
+        parcel.tops.append(top)
+        (attempt,) = parcel.attempts
+        if parcel.entry.late != is_late:
+            parcel.entry.refusal = "Only some files are marked late. Were two downloads mixed?"
+        if match["other"]:
+            attempt.others.append(TEXT_BOX if match["other"] == "text" else WEB_LINK)
+            continue
+        attempt.files += [member.under(match["file"]) for member in members]
+        if not attempt.feedback_prefix or listing.could_hold_code(top):
+            attempt.feedback_prefix = top[: match.start("file")]
+        attempt.load = partial(_restored, attempt.files, parcel.entry, context.wanted_file)
+    # Numbers that most names share are a date or a course, not users.
+    users = {user for _, user in found}
+    return list(found.values()) if len(users) > len(found) / 2 else []
+
+
+def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Member]:
+    """A suffix goes only if something asks for the name without it: part-1.py may be meant."""
+    plainer = {member.path: _SUFFIX.sub("", member.path, count=1) for member in files}
+    if all(old == new for old, new in plainer.items()):
+        return files
+    code = _code(files)
+    restored = []
+    for member in files:
+        old, new = member.path, plainer[member.path]
+        is_free = list(plainer.values()).count(new) == 1 and "/" not in old
+        if old != new and is_free and _is_meant(old, new, wanted_file, code):
+            note = f"{ROUTINE}{plain(old, 200)} as {plain(new, 200)}."
+            entry.notes += [] if note in entry.notes else [note]
+            member = member._replace(path=new)
+        restored.append(member)
+    return restored
+
+
+def _code(files: list[Member]) -> str:
+    texts, room = [], _MAX_SEARCHED_BYTES
+    for member in sorted(files, key=lambda member: member.size):
+        is_text = listing.is_source(member.path, member.size) or listing.is_notebook(member.path)
+        if is_text and (room := room - member.size) >= 0:
+            texts.append(encoding.decoded(member.read()))
+    return "\n".join(texts)
+
+
+def _is_meant(old: str, new: str, wanted_file: str, code: str) -> bool:
+    if new.lower() == wanted_file.lower() or listing.is_archive(new):
+        return True
+    stem = re.escape(new.partition(".")[0])
+    return old not in code and bool(re.search(rf"\b{stem}\b(?!-\d)", code))

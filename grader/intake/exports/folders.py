@@ -1,0 +1,97 @@
+"""A folder with one folder, clone, archive, Python file or notebook a student."""
+
+import os
+import re
+from pathlib import PurePosixPath
+
+from grader.intake import listing
+from grader.intake.exports import git
+from grader.intake.exports.parcel import Attempt, Context, Parcel
+from grader.intake.exports.tree import Member, Tops, is_folder
+from grader.model.batch import Entry, Person
+from grader.model.text import plain
+
+TOOLS_FOLDERS = {".git", ".venv", ".ipynb_checkpoints"}
+_SUFFIX = re.compile(r"(?<=.)(\.tar|\.py)?\.\w+$", re.IGNORECASE)
+
+
+def class_level(levels: list[Tops], wanted_file: str) -> int:
+    """Which holds the students. Each level but the last has one folder, which is the next."""
+    for depth, tops in enumerate(levels):
+        if depth and (".git" in tops or _is_in(tops, wanted_file)):
+            is_a_class = _count_work(tops, wanted_file, folders_only=True) > 1
+            return depth if is_a_class and ".git" not in tops else 0
+        if _count_work(tops, wanted_file) > 1:
+            return depth
+    return 0  # a class of one
+
+
+def parcels(tops: Tops, context: Context) -> list[Parcel]:
+    names = [n for n in tops if not n.startswith(".") and n not in listing.SKIPPED_FOLDERS]
+    wanted = context.wanted_file
+    if _is_in(tops, wanted) and not _count_work(tops, wanted, folders_only=True):
+        return []  # one submission
+    owners: dict[str, list[str]] = {}
+    for name in names:
+        if name.lower() != wanted.lower():
+            owner = name if is_folder(tops[name]) else _SUFFIX.sub("", name)
+            owners.setdefault(owner, []).append(name)
+    found = [
+        _parcel(owner, {name: tops[name] for name in own}, context)
+        for owner, own in owners.items()
+        if any(_stands_for_a_student(name, tops[name]) for name in own)
+    ]
+    _add_logins([parcel.entry for parcel in found if git.is_among(tops[parcel.tops[0]])])
+    return found
+
+
+def _stands_for_a_student(name: str, members: list[Member]) -> bool:
+    return is_folder(members) or listing.could_hold_code(name) or bool(members[0].problem)
+
+
+def _parcel(owner: str, tops: Tops, context: Context) -> Parcel:
+    entry = Entry(id=owner, name=owner, people=[Person(name=owner, ids=[owner])])
+    parcel = Parcel(entry, tops=list(tops))
+    work = [name for name in tops if _stands_for_a_student(name, tops[name])]
+    if len(work) > 1:
+        entry.notes.append(f"These were taken as one student's: {plain(', '.join(work), 300)}.")
+    if git.is_among(tops.get(owner, [])):
+        parcel.attempts = git.commits(tops[owner], entry, context)
+        return parcel
+    files = []
+    for name, members in tops.items():
+        if is_folder(members):
+            files += members
+        else:
+            is_script = name.lower().endswith((".py", ".py.txt")) and work == [name]
+            files += [m.under(context.wanted_file if is_script else name) for m in members]
+    parcel.attempts = [Attempt(files=files)]
+    return parcel
+
+
+def _add_logins(clones: list[Entry]) -> None:
+    """Classroom tools call a repository PREFIX-LOGIN, and both parts can hold hyphens."""
+    names = [entry.name for entry in clones]
+    shared = os.path.commonprefix(names) if len(names) > 1 else ""  # noqa: RUF071  not paths
+    for entry in clones:
+        endings = [entry.name[hyphen.end() :] for hyphen in re.finditer("-", shared)]
+        entry.people[0].ids += filter(None, endings)
+
+
+def _is_in(tops: Tops, file: str) -> bool:
+    return any(name.lower() == file.lower() for name in tops)
+
+
+def _count_work(tops: Tops, wanted_file: str, *, folders_only: bool = False) -> int:
+    """How many of these look like a whole submission."""
+    stem = PurePosixPath(wanted_file).stem.lower()
+
+    def is_work(name: str, member: Member) -> bool:
+        file = PurePosixPath(member.path).name.lower()
+        if not member.path:
+            return listing.could_hold_code(name) and not (folders_only and listing.is_python(name))
+        is_whole = listing.is_notebook(file) or listing.is_archive(file) or stem in file
+        return file == ".git" or (is_whole and listing.could_hold_code(file))
+
+    visible = [name for name in tops if not name.startswith(".")]
+    return sum(any(is_work(name, member) for member in tops[name]) for name in visible)

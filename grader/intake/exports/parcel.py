@@ -1,0 +1,37 @@
+"""What each kind of source makes of an export: who handed in which files, and when."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.intake.exports.tree import Member
+from grader.model.batch import Entry
+
+TEXT_BOX, WEB_LINK = "a text box", "a link"
+
+
+class Context(NamedTuple):
+    wanted_file: str
+    scratch: Path  # lasts as long as the export is open
+
+
+@dataclass
+class Attempt:
+    time: datetime | None = None
+    files: list[Member] = field(default_factory=list)  # by the student's own paths
+    others: list[str] = field(default_factory=list)  # what is no file, such as TEXT_BOX
+    feedback_prefix: str = ""
+    commit: str = ""
+    # Gives the files in the end, where that takes reading.
+    load: Callable[[], list[Member]] | None = None
+
+
+@dataclass
+class Parcel:
+    """All that one student or team handed in."""
+
+    entry: Entry  # its id is made safe and unique later
+    attempts: list[Attempt] = field(default_factory=list)  # the oldest first
+    tops: list[str] = field(default_factory=list)  # the names in the export that it accounts for
