@@ -1,6 +1,6 @@
 """Each tuned reference beside its yardstick, and the CPU's rungs. Needs a GPU and CuPy.
 
-Usage: python benchmarks/tuned.py
+Usage: python benchmarks/tuned.py [ASSIGNMENT...]
 Exits with 1 if a target is missed.
 """
 
@@ -49,6 +49,8 @@ YARDSTICKS = [against_a_copy, against_good(3), against_cublas, against_good(2), 
 def main():
     is_met = True
     for assignment, yardstick in zip(EDITS, YARDSTICKS, strict=True):
+        if assignment not in (sys.argv[1:] or EDITS):
+            continue
         with tempfile.TemporaryDirectory() as out:
             command = ["grade", assignment, ROOT / "reference" / assignment / "tuned"]
             command += ["--device=gpu", "--format=json", f"--out={out}"]

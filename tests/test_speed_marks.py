@@ -87,8 +87,7 @@ def test_a_worker_tells_a_busy_core_from_its_own_work():
     assert reply.waited_ms > 0 and reply.call_ms - reply.waited_ms >= 200
 
 
-def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer(monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "a card of the tests")
+def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer():
     order, ended = [], threading.Event()
 
     def take_a_turn(name, **options):

@@ -1,29 +1,55 @@
 """This machine's GPU: whether there is one, and whose turn it is."""
 
 import ctypes
-import hashlib
 import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+from uuid import UUID
 
 _LOCKS = Path("/tmp")  # not TMPDIR, which differs between users and jobs
 _POLL_SECONDS = 0.005
 MAX_WAIT_SECONDS = 300  # the holder may have been suspended
 
 
+class Card(NamedTuple):
+    uuid: str  # as CUDA_VISIBLE_DEVICES takes it
+    memory_bytes: int
+
+
 def gpu_problem() -> str | None:
-    """Why no NVIDIA GPU can be used, or None. Asks the driver, and makes no context."""
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError:
+    """Why no NVIDIA GPU can be used, or None."""
+    if _driver() is None:
         return "this machine has no NVIDIA driver"
-    cards = ctypes.c_int()
-    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(cards)) or not cards.value:
-        return "the NVIDIA driver finds no GPU"
-    return None
+    return None if cards() else "the NVIDIA driver finds no GPU"
+
+
+@cache
+def cards() -> list[Card]:
+    """Those that this process may use. A grading takes the first. No context is made."""
+    driver, count, found = _driver(), ctypes.c_int(), []
+    if driver is None or driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+        return []
+    for number in range(count.value):
+        whole, part = ctypes.create_string_buffer(16), ctypes.create_string_buffer(16)
+        memory = ctypes.c_size_t()
+        driver.cuDeviceTotalMem_v2(ctypes.byref(memory), number)
+        driver.cuDeviceGetUuid(whole, number)
+        getattr(driver, "cuDeviceGetUuid_v2", driver.cuDeviceGetUuid)(part, number)
+        kind = "GPU" if part.raw == whole.raw else "MIG"
+        found.append(Card(f"{kind}-{UUID(bytes=part.raw)}", memory.value))
+    return found
+
+
+def _driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
 
 
 @contextmanager
@@ -34,8 +60,7 @@ def holding_card(*, alone: bool, unless: threading.Event | None = None) -> Itera
     """
     import fcntl  # not on Windows, where there is no card to hold
 
-    card = hashlib.sha256(os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0].encode())
-    path = _LOCKS / f"grade-card-{card.hexdigest()[:12]}.lock"
+    path = _LOCKS / f"grade-card-{cards()[0].uuid if cards() else 'none'}.lock"
     with ExitStack() as stack:
         # Without the lock, a shared card is still noticed.
         with suppress(OSError):

@@ -1,7 +1,7 @@
 """Fills a Trace from CUPTI's activity records."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -54,8 +54,16 @@ class Recorder:
         self._subscriber = cupti.subscribe(self._note_call, None)
 
     @contextmanager
-    def recording(self, trace: Trace, *, with_lines: bool) -> Iterator[None]:
+    def recording(
+        self, trace: Trace, *, with_lines: bool, prelude: Callable[[], None] | None = None
+    ) -> Iterator[None]:
+        """The first record costs milliseconds, for a new buffer. A `prelude` pays that instead."""
         cupti.activity_flush_all(1)
+        self._lines = {}
+        if prelude:
+            self._follow_host(True)
+            prelude()
+        last_of_prelude = max(self._lines, default=-1)
         self._operations, self._lines = [], {}
         self._origin_ns = cupti.get_timestamp()
         self._follow_host(with_lines)
@@ -65,8 +73,9 @@ class Recorder:
             cupti.activity_flush_all(1)
             self._follow_host(False)
             for call, operation in sorted(self._operations, key=lambda item: item[0]):
-                operation.where = self._lines.get(call)
-                trace.operations.append(operation)
+                if call > last_of_prelude:
+                    operation.where = self._lines.get(call)
+                    trace.operations.append(operation)
 
     def _follow_host(self, on: bool) -> None:
         cupti.enable_domain(int(on), self._subscriber, cupti.CallbackDomain.DRIVER_API)

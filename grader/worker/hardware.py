@@ -35,14 +35,12 @@ class HardwareDevice(Device):
     def running(
         self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
-        if timed:
-            with suppress(driver.CudaAPIError):  # on so full a card, the call will say so
-                self._clear_cache()
+        prelude = self._clear_cache if timed else None
         # Finding lines slows every driver call, so timed calls go without.
         try:
             with (
                 self._opencl.recording(reply.trace, with_lines=not timed),
-                self._recorder.recording(reply.trace, with_lines=not timed),
+                self._recorder.recording(reply.trace, with_lines=not timed, prelude=prelude),
             ):
                 yield
         except Exception as error:
@@ -69,9 +67,10 @@ class HardwareDevice(Device):
 
     def _clear_cache(self) -> None:
         nbytes = 2 * cuda.get_current_device().L2_CACHE_SIZE
-        driver.device_memset(cuda.device_array(nbytes, "uint8"), 0, nbytes)
-        cuda.current_context().deallocations.clear()
-        cuda.synchronize()
+        with suppress(driver.CudaAPIError):  # on so full a card, the call will say so
+            driver.device_memset(cuda.device_array(nbytes, "uint8"), 0, nbytes)
+            cuda.current_context().deallocations.clear()
+            cuda.synchronize()
 
     def _prove_that_it_works(self) -> None:
         """A broken driver or profiler must fail here, where no student can be blamed."""
