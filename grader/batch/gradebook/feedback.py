@@ -1,0 +1,31 @@
+"""An archive of reports, for an LMS to hand out."""
+
+import io
+import zipfile
+from collections.abc import Callable
+
+from grader.batch.folder import BatchFolder
+from grader.batch.gradebook.marks import Mark
+from grader.batch.gradebook.students import Student
+from grader.model.batch import Entry
+
+
+def archive(
+    folder: BatchFolder, marks: list[Mark], name_for: Callable[[Entry, Student], str]
+) -> tuple[bytes, int, list[str]]:
+    """Its bytes, how many reports it holds, and who gets none. A report goes only with a grade."""
+    content, names, left_out = io.BytesIO(), set(), []
+    with zipfile.ZipFile(content, "w") as zipped:
+        for mark in marks:
+            entry, student = mark.seat.entry, mark.seat.match.student
+            if mark.score is None or mark.measured is None or student is None:
+                continue
+            name, report = name_for(entry, student), folder.report_file(entry)
+            if not name:
+                left_out.append(f"{mark.seat.label}: No feedback: the LMS has no file of theirs.")
+            elif not report.is_file():
+                left_out.append(f"{mark.seat.label}: No feedback: {report} is gone.")
+            elif name not in names:
+                names.add(name)
+                zipped.writestr(zipfile.ZipInfo(name), report.read_bytes(), zipfile.ZIP_DEFLATED)
+    return content.getvalue(), len(names), left_out

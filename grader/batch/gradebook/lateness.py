@@ -1,0 +1,74 @@
+"""What the policy makes of the time at which something was handed in."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from grader.batch.gradebook.policy import Policy, Terms
+from grader.batch.gradebook.seats import Seat
+from grader.model.batch import Entry
+from grader.model.text import count
+
+
+@dataclass(frozen=True)
+class Lateness:
+    is_late: bool | None
+    percent: float = 0
+    reason: str = ""
+    is_known: bool = True
+    is_accepted: bool = True
+
+
+def judge(policy: Policy, team: list[Seat]) -> Lateness:
+    """One member's extension is the whole team's."""
+    entry, terms = team[0].entry, [terms for seat in team for terms in seat.terms]
+    if policy.deadline is None and policy.late is None:
+        return Lateness(entry.late)
+    if policy.deadline is None or entry.submitted_at is None:
+        return _by_flag(policy, entry, terms)
+    if policy.deadline.tzinfo and not entry.submitted_at.tzinfo and not policy.time_zone:
+        return _unknown(entry, "the LMS gives the time with no zone. Set time_zone.")
+    lateness = _by_time(policy, policy.aware(entry.submitted_at), terms)
+    is_granted = any(seat.match.student and seat.match.student.has_extension for seat in team)
+    if lateness.is_late and is_granted and not any(each.is_extension for each in terms):
+        return _unknown(entry, "the sheet shows an extension. Put it in the policy too.")
+    return lateness
+
+
+def _by_flag(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
+    if entry.late is False:
+        return Lateness(False)
+    if entry.late is None:
+        if entry.submitted_at:
+            return _unknown(entry, "the policy has no deadline.")
+        return _unknown(entry, "there is no time of submission. Moodle's is in its worksheet.")
+    if any(each.is_extension for each in terms):
+        return Lateness(False, reason="No penalty: has an extension, and the LMS says only LATE.")
+    if policy.late is None or policy.late.flat_percent is None:
+        return _unknown(entry, "the LMS says only LATE. Set flat_percent under [late].")
+    return _penalty(policy.late.flat_percent, "Late")
+
+
+def _by_time(policy: Policy, moment: datetime, terms: list[Terms]) -> Lateness:
+    def is_within(days: float) -> bool:
+        due = policy.due(terms, days)
+        return due is None or moment.timestamp() <= due.timestamp()
+
+    if is_within(0):
+        return Lateness(False)
+    days = max(1, (moment - (policy.due(terms) or moment)) // timedelta(days=1))
+    while not is_within(days):
+        days += 1
+    late, delay = policy.late, f"{count(days, 'day')} late"
+    if late is None or (late.max_days is not None and not is_within(late.max_days)):
+        return Lateness(True, reason=f"{delay}, which is not accepted.", is_accepted=False)
+    if late.percent_per_day is None:
+        return _penalty(late.flat_percent or 0, delay)
+    return _penalty(min(days * late.percent_per_day, late.max_percent), delay)
+
+
+def _penalty(percent: float, delay: str) -> Lateness:
+    return Lateness(True, percent, f"{delay}: {percent:g}% off.")
+
+
+def _unknown(entry: Entry, cause: str) -> Lateness:
+    return Lateness(entry.late, reason=f"The penalty cannot be computed: {cause}", is_known=False)

@@ -1,0 +1,33 @@
+"""Canvas's gradebook export."""
+
+import re
+
+from grader.batch.gradebook.column import Column, choose, number, require
+from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.students import Student
+from grader.batch.gradebook.table import Table
+from grader.model.batch import Entry
+
+_ASSIGNMENT = re.compile(r"(.*?)\s*\(\d+\)", re.DOTALL)
+_TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)")
+
+
+def column(table: Table, wanted: str, names: list[str]) -> Column:
+    require(table, "Canvas", "ID")
+    require(table, "Canvas", "Section")
+    points = next((row for row in table.rows if "pointspossible" in squashed(row[0])), None)
+    first = [squashed(text) for text in table.header.texts].index("section") + 1
+    columns = []
+    for index, heading in enumerate(table.header.texts[first:], first):
+        known = _ASSIGNMENT.fullmatch(heading)
+        is_total = bool(_TOTAL.search(heading))
+        if heading and (known or not is_total):
+            problem = "Canvas takes it for a total and skips it. Rename the assignment." * is_total
+            maximum = number(points[index]) if points else None
+            columns.append(Column(index, known[1] if known else heading, maximum, problem))
+    return choose(table, columns, wanted, names)
+
+
+def feedback_name(entry: Entry, student: Student) -> str:
+    """Canvas finds the submission by the user's and the attachment's id in the prefix."""
+    return f"{entry.feedback_prefix.rstrip('_')}_feedback.html" if entry.feedback_prefix else ""

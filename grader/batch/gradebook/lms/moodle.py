@@ -1,0 +1,43 @@
+"""Moodle's offline grading worksheet."""
+
+import re
+from dataclasses import replace
+
+from grader.batch.gradebook import headings
+from grader.batch.gradebook.column import Column, choose, number, require
+from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.students import Student
+from grader.batch.gradebook.table import Record, Table
+from grader.model.batch import Entry
+from grader.model.errors import UsageError
+
+
+def column(table: Table, wanted: str, names: list[str]) -> Column:
+    if not headings.is_worksheet(table.header, table.rows[0]):
+        raise UsageError(
+            f"{table.path} does not begin with identifiers such as Participant 7001. "
+            "Give --sheet the assignment's grading worksheet."
+        )
+    titles = {squashed(text): index for index, text in enumerate(table.header.texts)}
+    if "identifier" in titles and "grade" in titles:
+        require(table, "Moodle", "Last modified (grade)")
+    columns = [Column(index, text) for index, text in enumerate(table.header.texts) if index]
+    grade = choose(table, columns, wanted, ["Grade"])
+    if "scale" in titles:
+        raise UsageError(f"{table.path} grades on a scale. Set the assignment to use points.")
+    # In any language, the maximum follows the grade.
+    maxima = {number(row[titles.get("maximumgrade", grade.index + 1)]) for row in table.rows}
+
+    def obstacle(row: Record) -> str:
+        is_locked = squashed(row[titles.get("gradecanbechanged")]) == "no"
+        return "The grade is locked in Moodle." if is_locked else ""
+
+    maximum = maxima.pop() if len(maxima) == 1 else None
+    return replace(grade, maximum=maximum, is_capped=True, obstacle=obstacle)
+
+
+def feedback_name(entry: Entry, student: Student) -> str:
+    """By the participant's id, also in a team: a group's id would find someone else."""
+    name = re.sub(r"[\W_]+", " ", student.name).strip() or "Participant"
+    ids = [each.value for each in student.ids if each.kind == "moodle"]
+    return f"{name}_{ids[0]}_assignsubmission_file/feedback.html" if ids else ""

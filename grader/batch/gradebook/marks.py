@@ -1,0 +1,102 @@
+"""From a result and the policy to a final grade, or the reason why there is none."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from grader.batch.folder import BatchFolder, Row, Status
+from grader.batch.gradebook.lateness import Lateness, judge
+from grader.batch.gradebook.policy import Policy
+from grader.batch.gradebook.seats import Seat
+from grader.model.batch import Manifest
+from grader.model.errors import UsageError
+from grader.model.result import Result
+from grader.model.text import count
+
+_UNSETTLED = "Some points need a GPU."
+
+
+@dataclass(eq=False)
+class Mark:
+    seat: Seat
+    status: Status
+    is_late: bool | None
+    measured: float | None = None  # the result's score
+    unmeasured: float | None = None
+    score: float | None = None
+    reason: str = ""  # why there is no score, or how it came about
+    is_left_out: bool = False  # should have a score, and has none
+    is_override: bool = False
+
+    @property
+    def is_for_absence(self) -> bool:
+        return self.status == "missing" and not self.is_override
+
+    @property
+    def comment(self) -> str:
+        return " ".join(terms.comment for terms in self.seat.terms if terms.comment)
+
+    def withhold(self, reason: str) -> None:
+        self.score, self.reason, self.is_left_out = None, reason, True
+
+
+def mark_class(
+    folder: BatchFolder, manifest: Manifest, seats: list[Seat], policy: Policy, unmeasured: str
+) -> list[Mark]:
+    marks = []
+    for _, group in groupby(seats, key=lambda seat: id(seat.entry)):
+        team = list(group)
+        row = folder.row(manifest, team[0].entry)
+        lateness = judge(policy, team)
+        marks += [_mark(seat, row, lateness, policy, unmeasured) for seat in team]
+    open_ = [mark for mark in marks if mark.status == "unmeasured" and mark.reason == _UNSETTLED]
+    if open_:
+        raise UsageError(
+            f"{count(len(open_), 'student has', 'students have')} points that need a GPU. Run the "
+            "batch again on one, or give --unmeasured scale, zero or award."
+        )
+    return marks
+
+
+def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: str) -> Mark:
+    mark = Mark(seat, row.status, lateness.is_late)
+    if row.result:
+        mark.measured, mark.unmeasured = row.result.score, row.result.unmeasured
+    ruling = next((each for each in seat.terms if each.leave_out or each.score is not None), None)
+    for_nothing = 0 if policy.missing == "zero" else None
+    if ruling:
+        mark.score, mark.is_override = ruling.score, True
+        mark.reason = "Left out by the policy." if ruling.leave_out else "Set by the policy."
+    elif row.status == "missing":
+        mark.score, mark.reason = for_nothing, row.reason
+    elif row.result is None or row.status == "review":
+        mark.withhold(f"{row.status}: {row.reason}")
+    elif not lateness.is_known or (not lateness.is_accepted and for_nothing is None):
+        mark.withhold(lateness.reason)
+    elif not lateness.is_accepted:
+        mark.score, mark.reason = 0, lateness.reason
+    else:
+        _settle(mark, row.result, unmeasured)
+        _penalise(mark, row.result, lateness, policy)
+    return mark
+
+
+def _settle(mark: Mark, result: Result, unmeasured: str) -> None:
+    measurable = round(result.possible - result.unmeasured, 2)
+    if not result.unmeasured or unmeasured == "zero":
+        mark.score = result.score
+    elif unmeasured == "award":
+        mark.score = result.score + result.unmeasured
+    elif unmeasured != "scale":
+        mark.withhold(_UNSETTLED)
+    elif measurable > 0:
+        mark.score = result.score * result.possible / measurable
+    else:
+        mark.withhold("No points were measured, so there is nothing to scale.")
+
+
+def _penalise(mark: Mark, result: Result, lateness: Lateness, policy: Policy) -> None:
+    if mark.score is not None:
+        is_of_score = policy.late is not None and policy.late.percent_of == "score"
+        base = mark.score if is_of_score else result.possible
+        mark.score = max(0, mark.score - base * lateness.percent / 100)
+        mark.reason = lateness.reason

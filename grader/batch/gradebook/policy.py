@@ -1,0 +1,172 @@
+"""Deadlines, penalties, extensions and overrides: the content of a policy file."""
+
+import re
+import tomllib
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from grader.batch.gradebook.identity import Identifier, people_of
+from grader.intake.encoding import decoded
+from grader.model.batch import Entry, Person
+from grader.model.errors import UsageError
+
+Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
+Days = Annotated[float, msgspec.Meta(ge=0, le=3650)]
+
+
+class Late(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    percent_per_day: Percent | None = None  # or part of a day
+    max_percent: Percent = 100
+    flat_percent: Percent | None = None  # where there is no time, or no percent_per_day
+    percent_of: Literal["possible", "score"] = "possible"
+    max_days: Days | None = None  # later work is not accepted
+
+
+class Terms(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """For one student or one team."""
+
+    deadline: datetime | None = None
+    extra_days: Days | None = None
+    score: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None  # final
+    comment: str = ""
+    same_as: str = ""  # another of their ids
+    leave_out: bool = False
+
+    @property
+    def is_extension(self) -> bool:
+        return self.deadline is not None or bool(self.extra_days)
+
+
+class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format: Literal[1]
+    deadline: datetime | None = None
+    time_zone: str = ""  # of every time that states none; by default this machine's
+    grace_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0
+    late: Late | None = None  # without it, late work is not accepted
+    missing: Literal["leave", "zero"] = "leave"
+    students: dict[str, Terms] = {}
+
+    def cutoff(self, entry: Entry) -> datetime | None:
+        """The moment after which this entry's work is not accepted at all."""
+        people = people_of(entry, "")
+        terms = [
+            terms
+            for key, terms in self.students.items()
+            if is_entry_called(entry, key) or any(closeness(person, key) for person in people)
+        ]
+        days = self.late.max_days if self.late else 0
+        return None if days is None else self.due(terms, days)
+
+    def due(self, terms: list[Terms], days_later: float = 0) -> datetime | None:
+        """With the grace and the longest extension. A day follows the clock when that changes."""
+        if self.deadline is None:
+            return None
+        own = [
+            self._later(each.deadline or self.deadline, (each.extra_days or 0) + days_later)
+            for each in terms
+            if each.is_extension
+        ]
+        latest = max(own, default=self._later(self.deadline, days_later))
+        return (latest.astimezone(UTC) + timedelta(minutes=self.grace_minutes)).astimezone(
+            latest.tzinfo
+        )
+
+    def aware(self, moment: datetime) -> datetime:
+        if moment.tzinfo is None and self.time_zone:
+            return moment.replace(tzinfo=ZoneInfo(self.time_zone))
+        return moment if moment.tzinfo else moment.astimezone()
+
+    def _later(self, moment: datetime, days: float) -> datetime:
+        if moment.tzinfo and self.time_zone:
+            moment = moment.astimezone(ZoneInfo(self.time_zone))
+        return self.aware(moment + timedelta(days=days))
+
+
+NONE = Policy(format=1)
+
+
+def closeness(person: Person, key: str) -> int:
+    """2 if the key is one of their ids, 1 if only leading zeros or letter case differ, or 0."""
+    wanted = Identifier.parse(key.strip())
+    ids = [each for each in map(Identifier.parse, person.ids) if wanted.kind in ("", each.kind)]
+    return max(((each.key == wanted.key) + (each.value == wanted.value) for each in ids), default=0)
+
+
+def is_entry_called(entry: Entry, key: str) -> bool:
+    return key.removeprefix("batch:") == entry.id or (entry.is_team and key == entry.name)
+
+
+def load(path: Path) -> Policy:
+    try:
+        table = tomllib.loads(decoded(path.read_bytes()))
+        students = table.get("students")
+        _read_deadline(table)
+        for key, terms in students.items() if isinstance(students, dict) else ():
+            _check_terms(key, terms)
+        policy = msgspec.convert(table, Policy)
+        _check(policy)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UsageError) as error:
+        raise UsageError(f"{path}: {error}") from error
+    return policy
+
+
+def parse_time(text: str) -> datetime:
+    """In this machine's zone, if it states none."""
+    return NONE.aware(_moment(text))
+
+
+def _moment(text: str) -> datetime:
+    with suppress(ValueError):
+        if re.match(r"\s*2\d{3}-\d\d-\d\d\s*$", text):
+            return datetime.combine(date.fromisoformat(text.strip()), time(23, 59, 59))
+        if re.match(r"\s*2\d{3}-\d\d-\d\d[Tt ]", text):
+            return datetime.fromisoformat(re.sub(r" (?=[+-]|Z)", "", text.strip().upper()))
+    raise UsageError(
+        f"{text!r} is not a time. Write 2026-10-06 23:59, with or without an offset such as "
+        "-04:00, or 2026-10-06 for the end of that day."
+    )
+
+
+def _read_deadline(table: dict[str, Any]) -> None:
+    if "deadline" in table:
+        table["deadline"] = _moment(str(table["deadline"]))
+
+
+def _check_terms(key: str, terms: object) -> None:
+    """One at a time, since msgspec would not say whose they are."""
+    try:
+        if isinstance(terms, dict):
+            if any(isinstance(value, dict) for value in terms.values()):
+                raise UsageError('Put an id with a dot in quotes: [students."first.last"].')
+            _read_deadline(terms)
+        checked = msgspec.convert(terms, Terms)
+        if checked.deadline and checked.extra_days is not None:
+            raise UsageError("Give deadline or extra_days, not both.")
+        if checked.leave_out and checked.score is not None:
+            raise UsageError("Give score or leave_out, not both.")
+    except (msgspec.ValidationError, UsageError) as error:
+        raise UsageError(f"students.{key}: {error}") from error
+
+
+def _check(policy: Policy) -> None:
+    try:
+        if policy.time_zone:
+            ZoneInfo(policy.time_zone)
+    except (KeyError, ValueError, OSError) as error:
+        raise UsageError(
+            f"time_zone {policy.time_zone!r} is not known. Give one such as America/New_York."
+        ) from error
+    if late := policy.late:
+        if late.percent_per_day is None and late.flat_percent is None:
+            raise UsageError("[late] needs percent_per_day or flat_percent. Either may be 0.")
+        if not policy.deadline and (late.percent_per_day, late.max_days) != (None, None):
+            raise UsageError("percent_per_day and max_days need a deadline, above [late].")
+    if policy.grace_minutes and not policy.deadline:
+        raise UsageError("grace_minutes needs a deadline.")

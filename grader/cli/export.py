@@ -1,0 +1,55 @@
+"""grade export DIR --to FORMAT --output FILE"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.status import Status
+
+
+class Unmeasured(StrEnum):
+    scale = "scale"
+    zero = "zero"
+    award = "award"
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out of grade batch.")],
+    to: Annotated[
+        str, typer.Option(metavar="FORMAT", help="csv, canvas, moodle, blackboard or brightspace.")
+    ],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the gradebook.")],
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The LMS's own sheet, to fill in.")
+    ] = None,
+    column: Annotated[
+        str, typer.Option(metavar="NAME", help="By default, the one named like the assignment.")
+    ] = "",
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Deadline, extensions and overrides.")
+    ] = None,
+    unmeasured: Annotated[
+        Unmeasured | None, typer.Option(help="What becomes of points that lacked a GPU.")
+    ] = None,
+    feedback: Annotated[
+        Path | None, typer.Option(metavar="ZIP", help="Also pack the reports for Canvas or Moodle.")
+    ] = None,
+) -> None:
+    """Write a batch's grades as a gradebook. Exits with 1 if someone was left out."""
+    from grader.batch.folder import BatchFolder
+    from grader.batch.gradebook.export import Request, export
+
+    request = Request(
+        to=to,
+        output=output,
+        sheet=sheet,
+        column=column,
+        policy=policy,
+        unmeasured=unmeasured or "",
+        feedback=feedback,
+    )
+    outcome = export(BatchFolder(folder), request)
+    print(outcome)
+    raise typer.Exit(Status.POINTS_LOST if outcome.left_out else Status.OK)
