@@ -79,6 +79,11 @@ def test_canvas_never_merges_two_downloads_or_two_students(tmp_path):
     assert (dated.kind, len(dated.entries)) == ("folders", 2)
 
 
+def test_one_files_name_does_not_change_the_kind(tmp_path):
+    names = ["a_1_10_my_7_assignsubmission_file_task.py", "b_2_11_task.py"]
+    assert read(as_zip(tmp_path, dict.fromkeys(names, CODE))).kind == "canvas"
+
+
 def test_moodle(export):
     found = export(
         {

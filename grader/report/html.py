@@ -19,7 +19,7 @@ FRAME_HEIGHT = 640
 _ALLOWANCES = (20_000, 2000, 200)
 
 
-def render(result: Result, *, is_framed: bool = False) -> str:
+def new_environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "page"),
         autoescape=True,
@@ -27,8 +27,13 @@ def render(result: Result, *, is_framed: bool = False) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    evidence = result.evidence or Evidence()
     environment.filters |= {"g": "{:g}".format, "figure": wording.figure, "size": wording.size}
+    return environment
+
+
+def render(result: Result, *, is_framed: bool = False) -> str:
+    environment = new_environment()
+    evidence = result.evidence or Evidence()
     environment.globals |= {"charts": charts, "images": images, "lanes": lanes, "math": math}
     environment.globals |= {"result": result, "evidence": evidence, "wording": wording}
     for allowance in _ALLOWANCES:

@@ -26,7 +26,7 @@ _LMS: dict[str, Callable[[Tops, Context], list[Parcel]]] = {
     "moodle": moodle.parcels,
     "brightspace": brightspace.parcels,
     "blackboard": blackboard.parcels,
-    "canvas": canvas.parcels,  # last, as its names are the least telling
+    "canvas": canvas.parcels,  # last, so that it loses a tie: its names tell least
 }
 _INDEXES = {"brightspace": "index.html", "gradescope": gradescope.METADATA}
 _MAX_WRAPPERS = 5
@@ -67,11 +67,11 @@ def open_export(
 def _read(source: Path, members: list[Member], context: Context) -> _Reading:
     levels = list(_levels(members))
     for depth, (tops, _) in enumerate(levels):
-        for kind, read in _LMS.items():
-            parcels = read(tops, context)
-            if _accounts_for(parcels, tops):
-                why = f"it is not named as {kind.title()} names a submission"
-                return _Reading(kind, parcels, _strays(levels[: depth + 1], parcels, kind, why))
+        found = ((kind, read(tops, context)) for kind, read in _LMS.items())
+        kind, parcels = max(found, key=lambda pair: sum(len(parcel.tops) for parcel in pair[1]))
+        if _accounts_for(parcels, tops):
+            why = f"it is not named as {kind.title()} names a submission"
+            return _Reading(kind, parcels, _strays(levels[: depth + 1], parcels, kind, why))
     depth = folders.class_level([tops for tops, _ in levels], context.wanted_file)
     parcels = folders.parcels(levels[depth].tops, context)
     if not parcels:

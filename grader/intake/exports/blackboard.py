@@ -18,7 +18,7 @@ _NAME = re.compile(
     r"(?P<head>.+?_.+?)_(?P<word>[^\W\d_]+)_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))"
 )
 _WHO = re.compile(r"[^:：\n]*[:：] *(?P<name>.*?)(?: *\((?P<user>[^()\n]+)\))? *(?:\n|$)")  # noqa: RUF001
-_INDENTED_VALUE = re.compile(r"^[ \t]+[^:\n]+: *(.+)$", re.MULTILINE)
+_INDENTED_VALUE = re.compile(r"^[ \t]++[^:\n]+: *+(.+)$", re.MULTILINE)
 _MAX_RECEIPT_BYTES = 1 << 20
 
 
@@ -54,7 +54,8 @@ def _text(receipt: Member) -> str:
 
 def _attempt(time: datetime, names: list[re.Match[str]], receipt: str, tops: Tops) -> Attempt:
     """The receipt ends with each file's own name, followed by its name in the export."""
-    originals = {stored: own for own, stored in pairwise(_INDENTED_VALUE.findall(receipt))}
+    values = map(str.rstrip, _INDENTED_VALUE.findall(receipt))
+    originals = {stored: own for own, stored in pairwise(values)}
     files = [
         member.under(re.split(r"[/\\]", originals.get(name.string) or name["file"])[-1])
         for name in names

@@ -1,0 +1,146 @@
+"""What the class page says of a batch's rows. Only a few facts of each result are kept."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from grader.batch.folder import Row, Status
+from grader.intake.exports.hand_in import ROUTINE
+from grader.model.batch import Entry
+from grader.model.finding import Finding
+from grader.model.result import Result
+from grader.model.text import plain
+
+BINS = 10
+STATUSES: dict[Status, str] = {
+    "graded": "graded",
+    "unmeasured": "graded with no GPU",
+    "review": "to review",
+    "fault": "machine fault",
+    "refused": "refused",
+    "pending": "not graded yet",
+    "missing": "missing",
+}
+_SETTLED = ("graded", "unmeasured")
+# These say how the work was handed in or run, not what the class has to learn.
+_NO_LESSON = {"unsupported", "missing-file", "chosen-file", "skipped-command"}
+# The mark stands, but it may come from a slow machine or from the wrong file.
+_DOUBTS = {"timeout": "timed out", "missing-file": "file not found", "chosen-file": "file chosen"}
+_KINDS = [*STATUSES.values(), *_DOUBTS.values(), "note"]
+_MAX_TEXT = 600
+
+
+class Line(NamedTuple):
+    entry: Entry
+    status: Status
+    score: float | None = None
+    unmeasured: float = 0
+    first_error: str = ""
+
+
+class Timing(NamedTuple):
+    entry: Entry
+    ms: float
+    speedup: float  # over one CPU core
+    relative: float  # to the reference on the same card: above 1 is faster
+
+
+class Bin(NamedTuple):
+    start: float
+    end: float
+    entries: int
+
+
+@dataclass
+class Lesson:
+    """One code of finding, across the class."""
+
+    code: str
+    is_error: bool
+    entries: list[Entry] = field(default_factory=list)
+    hints: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)  # a message for each hint
+
+    @property
+    def hint(self) -> str:
+        return max(self.hints, key=lambda hint: (bool(hint), self.hints[hint]))
+
+
+@dataclass
+class Summary:
+    possible: float
+    lines: list[Line] = field(default_factory=list)
+    _timings: list[Timing] = field(default_factory=list)
+    _lessons: dict[tuple[str, bool], Lesson] = field(default_factory=dict)
+    _concerns: dict[tuple[str, str], list[Entry]] = field(default_factory=dict)
+
+    def add(self, row: Row) -> None:
+        if row.status not in _SETTLED:
+            self._concern(STATUSES[row.status], row.reason, row.entry)
+        for note in row.entry.notes:
+            if not note.startswith(ROUTINE):
+                self._concern("note", note, row.entry)
+        if row.result:
+            self._add_result(row, row.result)
+        else:
+            self.lines.append(Line(row.entry, row.status))
+
+    def _add_result(self, row: Row, result: Result) -> None:
+        firsts = {(item.code, item.severity): item for item in reversed(result.findings)}
+        for finding in firsts.values():
+            if finding.code in _DOUBTS and result.lost:
+                self._concern(_DOUBTS[finding.code], finding.message, row.entry)
+            if finding.code not in _NO_LESSON:
+                self._learn(finding, row.entry)
+        error = next((item.code for item in result.findings if item.severity == "error"), "")
+        self.lines.append(Line(row.entry, row.status, result.score, result.unmeasured, error))
+        if (speed := result.speed) and row.status in _SETTLED and (ms := speed.student_ms) > 0:
+            self._timings.append(Timing(row.entry, ms, speed.cpu_ms / ms, speed.reference_ms / ms))
+
+    def _concern(self, kind: str, text: str, entry: Entry) -> None:
+        self._concerns.setdefault((kind, plain(text, _MAX_TEXT)), []).append(entry)
+
+    def _learn(self, finding: Finding, entry: Entry) -> None:
+        key = finding.code, finding.severity == "error"
+        lesson, hint = self._lessons.setdefault(key, Lesson(*key)), plain(finding.hint, _MAX_TEXT)
+        lesson.entries.append(entry)
+        lesson.hints[hint] += 1
+        lesson.examples.setdefault(hint, plain(finding.message, _MAX_TEXT))
+
+    @property
+    def statuses(self) -> list[tuple[str, int]]:
+        counts = Counter(line.status for line in self.lines)
+        return [(words, counts[status]) for status, words in STATUSES.items() if counts[status]]
+
+    @property
+    def scores(self) -> list[float]:
+        """Without those that staff must still settle."""
+        return [line.score or 0 for line in self.lines if line.status in _SETTLED]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.scores)
+
+    @property
+    def distribution(self) -> list[Bin]:
+        """From the top. Each holds its start, and the top one holds its end too."""
+        step = self.possible / BINS
+        counts = Counter(min(int(round(score / step, 6)), BINS - 1) for score in self.scores)
+        return [Bin(n * step, (n + 1) * step, counts[n]) for n in reversed(range(BINS))]
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        found = self._lessons.values()
+        return sorted(found, key=lambda item: (not item.is_error, -len(item.entries), item.code))
+
+    @property
+    def ranking(self) -> list[Timing]:
+        """Against the reference, since cards and sizes may differ within a batch."""
+        return sorted(self._timings, key=lambda timing: -timing.relative)
+
+    @property
+    def concerns(self) -> list[tuple[str, str, list[Entry]]]:
+        """The kind, the reason, and everyone to whom it applies."""
+        found = [(*key, entries) for key, entries in self._concerns.items()]
+        return sorted(found, key=lambda concern: _KINDS.index(concern[0]))
