@@ -33,7 +33,7 @@ class Row(NamedTuple):
         if self.result:
             open_ = [check for check in self.result.checks if check.unmeasured]
             open_.sort(key=lambda check: check.reason == "hardware")
-            return open_[0].message if open_ else ""
+            return (self.entry.fault or open_[0].message) if open_ else ""
         if self.status == "missing":
             return "Nothing was handed in."
         return self.entry.refusal or self.entry.fault or "Not graded yet. Run the batch again."
@@ -56,6 +56,10 @@ class BatchFolder:
     def submission_file(self, entry: Entry) -> Path:
         """The files that were graded, as a zip that `grade` takes."""
         return self.path / "submissions" / f"{entry.id}.zip"
+
+    def given(self, name: str) -> Path:
+        """A copy of a file that a run was given, for the runs after it."""
+        return self.path / "given" / name
 
     def manifest(self) -> Manifest:
         try:
@@ -82,7 +86,7 @@ class BatchFolder:
         if result is None:
             return Row(entry, "fault" if entry.fault else "pending", None)
         reasons = {check.reason for check in result.checks if check.unmeasured}
-        status: Status = "review" if reasons - {"hardware"} else "unmeasured"
+        status: Status = "review" if reasons - {"hardware"} or entry.fault else "unmeasured"
         return Row(entry, status if reasons else "graded", result)
 
     def _current_result(self, manifest: Manifest, entry: Entry) -> Result | None:

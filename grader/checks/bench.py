@@ -36,6 +36,7 @@ class Options:
     sandbox: str = "auto"
     seed: int | None = None
     time_scale: float = 1
+    is_handed_in: bool = False  # so the student has it, and the course, in another place
 
 
 class Bench:
@@ -137,14 +138,14 @@ def new_seed() -> int:
 
 
 def virtual_plan(assignment: Assignment, path: Path, options: Options) -> Plan:
-    _validate(options)
+    validate(options)
     limits = assignment.settings.limits
     limits = msgspec.structs.replace(limits, seconds=limits.seconds * options.time_scale)
     hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
     return Plan(choice.choose(options.sandbox), "virtual", limits, hidden)
 
 
-def _validate(options: Options) -> None:
+def validate(options: Options) -> None:
     if options.device not in DEVICES:
         raise UsageError(
             f"There is no device {options.device!r}. Choose from: {', '.join(DEVICES)}."

@@ -15,9 +15,10 @@ _SELECTABLE = re.compile(r"[\w:+.\[\]\\/-]+")  # what pytest's -k takes as one n
 
 def command(bench: Bench, case: Case) -> str:
     words = ["grade", bench.assignment.name]
-    if bench.path != Path():
+    is_here = not bench.options.is_handed_in
+    if is_here and bench.path != Path():
         words.append(f"./{bench.path}" if str(bench.path).startswith("-") else str(bench.path))
-    if bench.assignment.course != builtin_course().resolve():
+    if is_here and bench.assignment.course != builtin_course().resolve():
         words += ["--course", str(bench.assignment.course)]
     name = case.item.name
     if bench.may_have_gpu and not case.needs_gpu:

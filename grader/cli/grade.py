@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.options import AssignmentName, Course, Format, FormatOption, TimeScale
+from grader.cli.options import (
+    AssignmentName,
+    Course,
+    Device,
+    Format,
+    FormatOption,
+    Sandbox,
+    TimeScale,
+)
 
 
 def command(
@@ -13,15 +21,8 @@ def command(
     path: Annotated[
         Path, typer.Argument(metavar="PATH", help="A folder, file, zip or notebook.")
     ] = Path(),
-    device: Annotated[
-        str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")
-    ] = "auto",
-    sandbox: Annotated[
-        str,
-        typer.Option(
-            metavar="auto|docker|bubblewrap|none", help="auto takes the first that works."
-        ),
-    ] = "auto",
+    device: Device = "auto",
+    sandbox: Sandbox = "auto",
     course: Course = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write result.json and report.html here.")

@@ -14,6 +14,8 @@ from grader.model.errors import GraderFault, UsageError
 COMMANDS = {
     "init": "write an assignment's handout and starter code",
     "run": "run any GPU script or notebook, and report its mistakes",
+    "batch": "grade a whole class",
+    "export": "write a batch's grades for an LMS",
     "doctor": "say what works on this machine",
     "image": "build the container image",
 }

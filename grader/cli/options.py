@@ -17,6 +17,13 @@ AssignmentName = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="Such 
 Course = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A course other than the built-in one.")
 ]
+Device = Annotated[str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")]
+Sandbox = Annotated[
+    str,
+    typer.Option(
+        metavar="auto|docker|apptainer|bubblewrap|none", help="auto takes the first that works."
+    ),
+]
 TimeScale = Annotated[
     float,
     typer.Option(

@@ -11,12 +11,13 @@ from grader.model.errors import UsageError
 from grader.model.limits import Limits
 
 SETTINGS_FILE = "assignment.toml"
+_GOOD = "numba"
 
 
 class SpeedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     minimum: Annotated[float, msgspec.Meta(gt=0)]  # speedup over the CPU reference
     timed: Literal["call", "kernels", "kernels and driver"] = "call"
-    good: str = "numba"  # the reference that earns full speed points
+    good: str = _GOOD  # the reference that earns full speed points
     # Beating that reference by more than this is beyond the hardware, and goes to staff.
     plausible: Annotated[float, msgspec.Meta(gt=1)] = 50
 
@@ -67,5 +68,14 @@ class Assignment:
         """What no submission may see."""
         return self.folder.parent, self.course / "reference"
 
+    @property
+    def references(self) -> Path:
+        return self.course / "reference" / self.name
+
+    @property
+    def good(self) -> str:
+        """The name of the reference that earns every point."""
+        return self.settings.speed.good if self.settings.speed else _GOOD
+
     def reference(self, name: str) -> Path:
-        return self.course / "reference" / self.name / name
+        return self.references / name

@@ -38,5 +38,6 @@ class Manifest(msgspec.Struct, kw_only=True):
     assignment_hash: str
     seed: int
     source: str  # the kind of export, such as "canvas"
+    deadline: datetime | None = None  # as --deadline gave it
     entries: list[Entry]
     strays: list[str] = []  # files of the export that belong to nobody, each with the reason

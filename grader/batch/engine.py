@@ -1,0 +1,89 @@
+"""Takes each entry to its final result: first on any core, then if it must, on a card."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from grader.batch import machine, verdicts
+from grader.batch.crew import Crew
+from grader.batch.folder import Row
+from grader.batch.job import Outcome
+from grader.batch.store import Store
+from grader.model.batch import Entry
+from grader.model.errors import UsageError
+from grader.model.result import Provenance, Result
+
+
+@dataclass
+class Errand:
+    entry: Entry
+    needs_card: bool = False
+    attempts: int = 0
+    unconfirmed: list[Result] = field(default_factory=list)
+
+
+def errand_for(row: Row) -> Errand | None:
+    """What is left to do for a row, if anything."""
+    if row.result is None:
+        return Errand(row.entry) if row.entry.submission else None
+    made_by = row.result.provenance
+    is_older = isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code()
+    if verdicts.trouble(row.result) or (row.status == "review" and is_older):
+        return Errand(row.entry, needs_card=row.result.device.kind == "gpu")
+    return Errand(row.entry, needs_card=True) if verdicts.lacks_a_card(row.result) else None
+
+
+class Engine:
+    def __init__(self, store: Store, crew: Crew, errands: list[Errand]) -> None:
+        self.graded: set[str] = set()
+        self._store = store
+        self._crew = crew
+        self._queues: dict[bool, deque[Errand]] = {False: deque(), True: deque()}
+        self._running = 0
+        for errand in errands:
+            self._queues[errand.needs_card].append(errand)
+
+    @property
+    def left(self) -> int:
+        for_a_card = len(self._queues[True]) if self._crew.may_have_cards else 0
+        return self._running + len(self._queues[False]) + for_a_card
+
+    def run(self, on_step: Callable[[], None], *, must_have_card: bool) -> None:
+        crew = self._crew
+        while self.left or crew.is_busy or not crew.possible:
+            # Cards first: they are what a batch waits for.
+            for needs_card in (True, False):
+                waiting = self._queues[needs_card]
+                while waiting and (seat := crew.free_seat(with_card=needs_card)):
+                    errand = waiting.popleft()
+                    submission = self._store.submission(errand.entry)
+                    crew.start(seat, submission, partial(self._receive, errand))
+                    self._running += 1
+            on_step()
+            crew.wait()
+            if crew.possible:
+                self._store.note_possible(crew.possible)
+        if must_have_card and self._queues[True]:
+            raise UsageError("--device gpu was given, but no worker has a GPU that can be used.")
+
+    def _receive(self, errand: Errand, outcome: Outcome) -> None:
+        self._running -= 1
+        self.graded.add(errand.entry.id)
+        errand.attempts += 1
+        if outcome.refusal:
+            return self._store.refuse(errand.entry, outcome.refusal)
+        result = verdicts.result_of(outcome) if outcome.result else None
+        problem = verdicts.trouble(result) if result else outcome.fault or outcome.misuse
+        if result and not verdicts.is_confirmed(result, errand.unconfirmed):
+            errand.unconfirmed.append(result)
+            result, problem = None, "It crashed or timed out, and not the same way twice."
+        if problem and errand.attempts < verdicts.MAX_ATTEMPTS:
+            # At the front, so that a hang's second try is not the batch's last job.
+            self._queues[errand.needs_card].appendleft(errand)
+        elif problem:
+            self._store.flag(errand.entry, problem, outcome if result else None)
+        else:
+            self._store.keep(errand.entry, outcome)
+            if result and verdicts.lacks_a_card(result) and not errand.needs_card:
+                self._queues[True].append(Errand(errand.entry, needs_card=True))

@@ -1,0 +1,130 @@
+"""Takes an export into a batch's folder, beside what earlier runs have put there."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from grader.batch import parcel
+from grader.batch.folder import BatchFolder
+from grader.batch.gradebook import policy
+from grader.batch.gradebook.roster import with_roster
+from grader.checks.bench import new_seed
+from grader.course.assignment import Assignment
+from grader.intake.exports import HandIn, open_export
+from grader.model.batch import Entry, Manifest
+from grader.model.errors import UsageError
+from grader.model.text import plain
+from grader.report.storage import write_whole
+
+_KEPT = "Not in the latest export. Kept from an earlier run."
+
+
+@dataclass(frozen=True)
+class Class:
+    """Where the work is, and whose. What is not given is as in the folder's last run."""
+
+    source: Path
+    roster: Path | None = None
+    policy: Path | None = None
+    deadline: datetime | None = None
+
+
+def enrol(
+    folder: BatchFolder, assignment: Assignment, course: bytes, given: Class, seed: int | None
+) -> Manifest:
+    earlier = folder.manifest() if folder.manifest_file.exists() else None
+    if earlier:
+        _require_same_batch(folder, earlier, assignment, seed)
+    roster = given.roster or _remembered(folder, "roster.csv")
+    if given.deadline and given.policy:
+        raise UsageError("Give --deadline or --policy, not both. A policy holds a deadline.")
+    rules = given.policy or _remembered(folder, "policy.toml")
+    deadline = given.deadline or (earlier.deadline if earlier and not given.policy else None)
+    if roster:
+        with_roster([], roster)  # a mistake in it should not have to wait for the export
+    hidden = (folder.path, *assignment.secrets)
+    opened = partial(open_export, given.source, assignment.settings.file, hidden=hidden)
+    terms = policy.load(rules) if rules else policy.NONE
+    known: dict[str, Entry] = {}
+    if roster and terms.students:  # an extension may go by an id that only the roster has
+        with opened(lambda entry: None) as export:
+            listed = with_roster([each.entry for each in export.hand_ins], roster, export.kind)
+        known = {entry.id: entry for entry in listed}
+
+    def cutoff(entry: Entry) -> datetime | None:
+        return deadline or terms.cutoff(known.get(entry.id, entry))
+
+    with opened(cutoff) as export:
+        if earlier and earlier.source != export.kind:
+            raise UsageError(
+                f"{folder.path} holds a batch from {earlier.source}, and this is from "
+                f"{export.kind}. Their ids could clash: give another --out."
+            )
+        entries = [_take(folder, hand_in) for hand_in in export.hand_ins]
+    entries += _kept(folder, earlier.entries if earlier else [], entries)
+    entries = with_roster(entries, roster, export.kind) if roster else entries
+    for entry in entries:
+        entry.notes = list(dict.fromkeys(entry.notes))
+    for path, name in ((given.roster, "roster.csv"), (given.policy, "policy.toml")):
+        if path:
+            write_whole(folder.given(name), path.read_bytes())
+    is_same = earlier and earlier.assignment_hash == parcel.sha256(course)
+    return Manifest(
+        assignment=assignment.name,
+        title=assignment.settings.title,
+        possible=earlier.possible if earlier and is_same else 0,
+        assignment_hash=parcel.sha256(course),
+        seed=earlier.seed if earlier else new_seed() if seed is None else seed,
+        source=export.kind,
+        deadline=deadline,
+        entries=entries,
+        strays=export.strays,
+    )
+
+
+def _require_same_batch(
+    folder: BatchFolder, earlier: Manifest, assignment: Assignment, seed: int | None
+) -> None:
+    if earlier.assignment != assignment.name:
+        raise UsageError(
+            f"{folder.path} holds a batch of {earlier.assignment}. Give another --out."
+        )
+    if seed not in (None, earlier.seed):
+        raise UsageError(
+            f"{folder.path} holds a batch with the seed {earlier.seed}, and a batch has one seed. "
+            "Leave out --seed, or give another --out."
+        )
+
+
+def _remembered(folder: BatchFolder, name: str) -> Path | None:
+    return folder.given(name) if folder.given(name).exists() else None
+
+
+def _take(folder: BatchFolder, hand_in: HandIn) -> Entry:
+    entry = hand_in.entry
+    if entry.refusal:
+        return entry
+    try:
+        content = parcel.pack(hand_in.read())
+    except UsageError as error:
+        entry.refusal = plain(str(error), 500)
+        return entry
+    entry.submission = parcel.sha256(content)
+    path = folder.submission_file(entry)
+    if not path.exists() or path.read_bytes() != content:
+        write_whole(path, content)
+    return entry
+
+
+def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> list[Entry]:
+    """An export of the late work alone loses nobody's grade."""
+    ids = {entry.id.casefold() for entry in present}
+    kept = [e for e in earlier if (e.submission or e.refusal) and e.id.casefold() not in ids]
+    for entry in kept:
+        entry.notes.append(_KEPT)
+        if entry.submission and (path := folder.submission_file(entry)).exists():
+            entry.submission = parcel.sha256(path.read_bytes())
+        elif entry.submission and not folder.result_file(entry).exists():
+            entry.submission, entry.refusal = "", f"{path.name} has been removed from the batch."
+    return kept

@@ -1,0 +1,47 @@
+"""Files as one string of bytes: the same files give the same bytes, so they can be hashed."""
+
+import hashlib
+import io
+import zipfile
+from pathlib import Path
+
+from grader.course.assignment import Assignment
+
+_EPOCH = (1980, 1, 1, 0, 0, 0)
+
+
+def pack(files: dict[str, bytes]) -> bytes:
+    """A zip with no compression, since that differs between versions of zlib."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name in sorted(files):
+            member = zipfile.ZipInfo(name, _EPOCH)
+            member.create_system, member.external_attr = 3, 0o100644 << 16
+            archive.writestr(member, files[name])
+    return content.getvalue()
+
+
+def unpack(parcel: bytes, folder: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(parcel)) as archive:
+        archive.extractall(folder)
+
+
+def sha256(parcel: bytes) -> str:
+    return hashlib.sha256(parcel).hexdigest()
+
+
+def of_assignment(assignment: Assignment) -> bytes:
+    """As a course of one assignment. The handout is left out: mending it regrades nobody."""
+    files = files_in(assignment.folder, f"assignments/{assignment.name}/")
+    files |= files_in(assignment.references, f"reference/{assignment.name}/")
+    files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
+    return pack(files)
+
+
+def files_in(folder: Path, prefix: str = "") -> dict[str, bytes]:
+    paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    return {
+        prefix + name.as_posix(): path.read_bytes()
+        for name, path in paths.items()
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+    }

@@ -1,0 +1,96 @@
+"""A batch from start to end."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.batch import cluster, overview, parcel
+from grader.batch.crew import Crew
+from grader.batch.engine import Engine, errand_for
+from grader.batch.enrolment import Class, enrol
+from grader.batch.gradebook.plain import write_grades
+from grader.batch.job import Job
+from grader.batch.store import Store, claimed
+from grader.checks.bench import Options, validate
+from grader.course.assignment import Assignment
+from grader.model.errors import GraderFault, UsageError
+
+
+class Progress(NamedTuple):
+    activity: str
+    left: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    assignment: Assignment
+    work: Class
+    out: Path
+    options: Options
+    cluster: cluster.Request
+
+    def run(self, show: Callable[[Progress], None], warn: Callable[[str], None]) -> int:
+        """Returns how many submissions had to be graded."""
+        validate(self.options)
+        course, reference = parcel.of_assignment(self.assignment), self._reference()
+        if not self.work.source.exists():
+            raise UsageError(f"There is no file or folder {self.work.source}.")
+        with claimed(self.out) as folder:
+            show(Progress("Reading the submissions", 0, 0))
+            manifest = enrol(folder, self.assignment, course, self.work, self.options.seed)
+            store = Store(folder, manifest)
+            store.save()
+            try:
+                write_grades(folder)  # if we are killed, it must not show replaced work's grades
+                graded = self._grade(store, self._probe(course, reference, store), show, warn)
+            except BaseException:
+                with suppress(GraderFault, UsageError):
+                    write_grades(folder)
+                raise
+            show(Progress("Writing the class page", 0, graded))
+            write_grades(folder)
+            for row in folder.rows(manifest):
+                store.mend_report(row)
+            overview.write_index(folder, self.assignment)
+        return graded
+
+    def _grade(
+        self,
+        store: Store,
+        probe: Job,
+        show: Callable[[Progress], None],
+        warn: Callable[[str], None],
+    ) -> int:
+        errands = [e for row in store.folder.rows(store.manifest) if (e := errand_for(row))]
+        if not self.cluster.may_have_gpu(self.options.device):
+            errands = [errand for errand in errands if not errand.needs_card]
+        if not errands and store.manifest.possible:
+            return 0
+        with cluster.connect(self.cluster, self.out / "slurm") as link:
+            crew = Crew(link, probe, warn)
+            engine = Engine(store, crew, errands)
+            engine.run(
+                lambda: show(Progress(crew.activity, engine.left, len(errands))),
+                must_have_card=self.options.device == "gpu",
+            )
+        return len(engine.graded)
+
+    def _reference(self) -> bytes:
+        folder = self.assignment.reference(self.assignment.good)
+        if not folder.is_dir():
+            raise UsageError(f"A batch tries each machine with {folder}, which does not exist.")
+        return parcel.pack(parcel.files_in(folder))
+
+    def _probe(self, course: bytes, reference: bytes, store: Store) -> Job:
+        return Job(
+            assignment=self.assignment.name,
+            course=course,
+            submission=reference,
+            seed=store.manifest.seed,
+            time_scale=self.options.time_scale,
+            sandbox=self.options.sandbox,
+            device=self.options.device,
+        )

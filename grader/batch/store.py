@@ -1,0 +1,107 @@
+"""Writes to a batch's folder. Whenever it is stopped, what it has written is whole and true."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from grader.batch import parcel, verdicts
+from grader.batch.folder import BatchFolder, Row
+from grader.batch.job import Outcome
+from grader.model.batch import Entry, Manifest
+from grader.model.errors import GraderFault, UsageError
+from grader.model.text import plain
+from grader.report import files, html
+from grader.report.storage import DRAFTS, write_whole
+
+_PARTS = ("results", "reports", "submissions", "given")
+_OURS = ("index.html", "grades.csv", *_PARTS)
+_LOCK = ".grade-lock"
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[BatchFolder]:
+    """For one batch at a time. The lock ends with the process, however that ends."""
+    folder = BatchFolder(path)
+    files.prepare(path)
+    if not (folder.manifest_file.exists() or (path / _LOCK).exists()):
+        for name in (name for name in _OURS if (path / name).exists()):
+            raise UsageError(f"{path} is not a batch, but holds {name}. Give another --out.")
+    with (path / _LOCK).open("ab") as lock:
+        try:
+            _lock(lock.fileno())
+        except (BlockingIOError, PermissionError) as error:
+            raise UsageError(f"Another batch is running in {path}. Wait for it to end.") from error
+        except OSError as error:
+            raise UsageError(f"Cannot lock {path}: {error.strerror}. Use another disk.") from error
+        for place in (path, *(path / part for part in _PARTS)):
+            files.prepare(place)
+            for draft in place.glob(DRAFTS):
+                draft.unlink()
+        yield folder
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+class Store:
+    def __init__(self, folder: BatchFolder, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+
+    def save(self) -> None:
+        content = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
+        write_whole(self.folder.manifest_file, content)
+
+    def note_possible(self, points: float) -> None:
+        if self.manifest.possible != points:
+            self.manifest.possible = points
+            self.save()
+
+    def submission(self, entry: Entry) -> bytes:
+        path = self.folder.submission_file(entry)
+        with suppress(OSError):
+            if parcel.sha256(content := path.read_bytes()) == entry.submission:
+                return content
+        raise GraderFault(f"{path} has been changed or removed. Run the batch again.")
+
+    def keep(self, entry: Entry, outcome: Outcome) -> None:
+        """An earlier result's report never stands beside a later result."""
+        report = self.folder.report_file(entry)
+        with suppress(FileNotFoundError):
+            os.unlink(report)
+        write_whole(self.folder.result_file(entry), outcome.result)
+        if outcome.report:
+            write_whole(report, outcome.report)
+        if entry.fault:
+            entry.fault = ""
+            self.save()
+
+    def mend_report(self, row: Row) -> None:
+        """The page is made from the result alone, so a missing one needs no grading."""
+        if row.result and not (path := self.folder.report_file(row.entry)).exists():
+            write_whole(path, html.render(row.result).encode())
+
+    def refuse(self, entry: Entry, reason: str) -> None:
+        entry.refusal, entry.submission, entry.fault = plain(reason, 500), "", ""
+        self.save()
+
+    def flag(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
+        """Of what is known already and this troubled outcome, the more complete is kept."""
+        known = self.folder.row(self.manifest, entry).result
+        if outcome and (not known or verdicts.result_of(outcome).unmeasured <= known.unmeasured):
+            self.keep(entry, outcome)
+        else:
+            entry.fault = plain(f"Tried {verdicts.MAX_ATTEMPTS} times. {problem}", 500)
+            self.save()

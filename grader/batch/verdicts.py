@@ -1,0 +1,54 @@
+"""Whether a grading can be believed, or should be done again. Pure functions."""
+
+import msgspec
+
+from grader.batch.job import Outcome
+from grader.model.result import Result
+
+MAX_ATTEMPTS = 3
+# A process that was killed, starved or slowed from outside looks like one of these.
+_IN_DOUBT = {"crash", "timeout", "out-of-memory"}
+_PASSING = {"fault", "noise"}
+
+
+def result_of(outcome: Outcome) -> Result:
+    return msgspec.json.decode(outcome.result, type=Result)
+
+
+def trouble(result: Result) -> str:
+    """What left points unmeasured that another try may measure."""
+    checks = (check for check in result.checks if check.reason in _PASSING)
+    return next((check.message.partition("\n")[0] or "A fault." for check in checks), "")
+
+
+def lacks_a_card(result: Result) -> bool:
+    return any(check.reason == "hardware" for check in result.checks)
+
+
+def is_confirmed(result: Result, earlier: list[Result]) -> bool:
+    """A loss that the machine could have caused counts once it has happened twice."""
+    return not _losses_in_doubt(result) or any(
+        _losses_in_doubt(other) == _losses_in_doubt(result) and _marks(other) == _marks(result)
+        for other in earlier
+    )
+
+
+def probe_problem(outcome: Outcome) -> str:
+    """The reference must earn every point, but for speed against itself, which is noisy."""
+    if not outcome.result:
+        return outcome.misuse or outcome.fault or outcome.refusal
+    checks = (
+        check
+        for check in result_of(outcome).checks
+        if check.status != "passed" and check.reason != "hardware"
+        if not (check.group == "speed" and check.status == "failed" and result_of(outcome).speed)
+    )
+    return next((f"{check.title}: {check.message}" for check in checks), "")
+
+
+def _losses_in_doubt(result: Result) -> set[str]:
+    return {finding.code for finding in result.findings if finding.severity == "error"} & _IN_DOUBT
+
+
+def _marks(result: Result) -> list[float]:
+    return [check.score for check in result.checks if check.group != "speed"]

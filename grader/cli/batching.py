@@ -1,0 +1,78 @@
+"""Shows a batch's progress and its end. It is apart from the options so that --help stays quick."""
+
+import time
+from collections import defaultdict
+
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from grader.batch.folder import BatchFolder
+from grader.batch.run import Batch, Progress
+from grader.cli.status import Status
+from grader.model.text import count, plain
+
+_LOG_SECONDS = 30  # between lines, where there is no terminal for a bar
+_MAX_LISTED = 20
+_STATES = {
+    "graded": "graded",
+    "unmeasured": "graded but for points that need a GPU",
+    "review": "with points for staff to settle",
+    "missing": "handed in nothing",
+    "refused": "refused",
+    "fault": "not graded, by a fault of the grader or the machine",
+    "pending": "not graded yet",
+}
+_LISTED = ("review", "refused", "fault", "pending")
+
+
+def carry_out(batch: Batch) -> Status:
+    notes = Console(stderr=True, soft_wrap=True)
+    bar = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[left]}"),
+        bars.TimeRemainingColumn(),
+        console=notes,
+        transient=True,
+        refresh_per_second=4,
+        disable=not notes.is_terminal,
+    )
+    task, logged_at = bar.add_task("Starting", total=None, left=""), time.monotonic()
+
+    def show(now: Progress) -> None:
+        nonlocal logged_at
+        left = f"{now.left} of {now.total} left" if now.left else ""
+        done = now.total - now.left
+        bar.update(
+            task, description=now.activity, completed=done, total=now.total or None, left=left
+        )
+        if not notes.is_terminal and time.monotonic() - logged_at > _LOG_SECONDS:
+            logged_at = time.monotonic()
+            notes.print(Text(f"{now.activity}: {left}" if left else now.activity))
+
+    with bar:
+        graded = batch.run(show, lambda warning: notes.print(Text(plain(warning), "yellow")))
+    return _summarise(BatchFolder(batch.out), graded)
+
+
+def _summarise(folder: BatchFolder, graded: int) -> Status:
+    manifest, has_fault = folder.manifest(), False
+    lines: dict[str, list[str]] = defaultdict(list)
+    for row in folder.rows(manifest):
+        who = " ".join(dict.fromkeys(filter(None, (row.entry.id, row.entry.name))))
+        lines[row.status].append(plain(f"{who}: {row.reason}".replace("\n", " "), 300))
+        has_fault |= bool(row.entry.fault or (row.result and row.result.has_fault))
+    entries = count(len(manifest.entries), "entry", "entries")
+    print(f"{manifest.title}: {entries} from {manifest.source}, {graded} graded in this run.")
+    for state in (state for state in _STATES if state in lines):
+        print(f"{len(lines[state]):5} {_STATES[state]}")
+        for line in lines[state][:_MAX_LISTED] if state in _LISTED else ():
+            print(f"        {line}")
+    if manifest.strays:
+        print(f"{len(manifest.strays):5} of the export's files belong to nobody")
+    print(f"Class page: {folder.path / 'index.html'}\nGrades:     {folder.path / 'grades.csv'}")
+    if has_fault or "pending" in lines:
+        return Status.FAULT
+    return Status.POINTS_LOST if "refused" in lines else Status.OK
