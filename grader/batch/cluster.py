@@ -23,12 +23,14 @@ PATIENCE_SECONDS = 120  # with a running scheduler that has no workers
 _BYTES_A_CORE = 1 << 30
 _SLURM_CORES, _SLURM_GB_A_CORE = 4, 4
 _SQUEUE_SECONDS = 10
-# Jobs wait on a process of their own, so Dask's watch on its threads would only take CPU time.
+# Jobs wait on a process of their own, so Dask has nothing to watch, and no page to serve.
 _QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.large-graph-warning-threshold": "1GB",
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
 }
 
 
