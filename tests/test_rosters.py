@@ -127,8 +127,8 @@ def test_a_group_gives_its_members_only_to_an_entry_named_like_it(joined):
 
 
 def test_those_who_handed_in_nothing_get_ids_that_can_name_files(joined):
-    found = joined([entry("A_B", "x")], "name\n../a/b\na b\n李 四\n...\n" + "長" * 300)
-    assert [each.id for each in found] == ["A_B", "a_b-2", "a_b-3", "李_四", "student", "長" * 50]
+    found = joined([entry("A_B", "x")], "name\n../a/b\na b\n李 四\n---\n" + "長" * 300)
+    assert [each.id for each in found] == ["A_B", "a_b-2", "a_b-3", "李_四", "長" * 50]
 
 
 def test_an_lms_sheet_is_a_roster(joined):

@@ -75,6 +75,8 @@ def withhold_unplaced(marks: list[Mark]) -> None:
             lines = ", ".join(str(student.rows[0].line) for student in found.candidates)
             problem = f"the match with line {lines} is in doubt" if lines else "has no row"
             mark.withhold(f"Scored {mark.score:.4g}, but {problem}. The policy's same_as can say.")
+        elif mark.is_left_out:
+            mark.reason += " No row of the sheet is known to be theirs."
     for rivals in by_student.values():
         rivals = [mark for mark in rivals if mark.score is not None or mark.is_left_out]
         if len({mark.score for mark in rivals}) > 1:

@@ -42,7 +42,8 @@ def read(path: Path) -> tuple[Table, list[Student]]:
     for row in table.rows:
         student = _student(table, row, roles)
         is_furniture = "canvas" in roles and not student.ids  # such as Points Possible
-        if (student.ids or student.name) and not is_furniture and row.texts != table.header.texts:
+        is_anyone = any(map(squashed, (student.name, *(each.value for each in student.ids))))
+        if is_anyone and not is_furniture and row.texts != table.header.texts:
             key = (student.name, *student.ids) if student.ids else row.line
             if (first := students.setdefault(key, student)) is not student:
                 first.rows.append(row)
