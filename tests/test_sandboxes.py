@@ -12,12 +12,13 @@ import numpy as np
 import psutil
 import pytest
 
+from grader.model.errors import UsageError
 from grader.model.limits import Limits
-from grader.sandbox import container, image
+from grader.sandbox import apptainer, container, image
 from grader.sandbox.base import Job
 from support import GRADE, PROGRAMS, ROOT, TIME_SCALE, Worker, graded, require_sandbox
 
-WALLED = ["bubblewrap", pytest.param("docker", marks=pytest.mark.docker)]
+WALLED = ["bubblewrap", "apptainer", pytest.param("docker", marks=pytest.mark.docker)]
 EVERY = [*WALLED, "none"]
 SMALL = Limits(seconds=10, memory_mb=512, processes=32, disk_mb=16, output_kb=4)
 
@@ -191,6 +192,22 @@ def test_an_interrupt_leaves_nothing_behind(name, signal_, tmp_path, monkeypatch
     assert name != "docker" or not containers_in(temporary)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["bubblewrap", "apptainer"])
+def test_a_worker_dies_with_a_grader_that_is_killed(name, tmp_path, monkeypatch):
+    require_sandbox(name)
+    daemon = f"daemon-{uuid.uuid4().hex}"
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    source = (PROGRAMS / "unruly.py").read_text() + f"\nleave_a_daemon({daemon!r})\nspin()\n"
+    (tmp_path / "vector_add.py").write_text(source)
+    arguments = [tmp_path / "vector_add.py", f"--sandbox={name}", "--device=virtual"]
+    with subprocess.Popen([*GRADE, "assignment1", *arguments, "--time-scale=100"]) as command:
+        wait_until(lambda: processes_with(daemon))
+        family = psutil.Process(command.pid).children(recursive=True)
+        command.kill()
+    wait_until(lambda: not processes_with(daemon) and not any(map(_is_alive, family)))
+
+
 def _is_alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
@@ -212,3 +229,36 @@ def test_docker_is_asked_for_one_named_card(monkeypatch, tmp_path):
     (request,) = container.settings(Job([], tmp_path, SMALL, gpu=True))["device_requests"]
     assert (request.device_ids, request.capabilities, request.count) == (["GPU-1234"], [["gpu"]], 0)
     assert container.settings(Job([], tmp_path, SMALL))["device_requests"] == []
+
+
+def test_apptainer_shows_neither_home_nor_what_a_site_binds(monkeypatch, tmp_path):
+    monkeypatch.setenv("APPTAINER_BIND", str(tmp_path))
+    monkeypatch.setenv("APPTAINERENV_TOKEN", "the-secret-value")
+    own = [tmp_path, "/sys/fs/cgroup", *Path.home().glob("[!.]*")]
+    with contextlib.closing(Worker(require_sandbox("apptainer"), "cpu")) as worker:
+        assert value_of(worker, "visible", *map(str, own)) == ()
+        assert "the-secret-value" not in " ".join(value_of(worker, "environments"))
+
+
+def test_apptainer_is_asked_for_one_named_card(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-1234,GPU-5678")
+    words = apptainer.command(Job([], tmp_path, SMALL, gpu=True))
+    assert "--nv" in words and '"CUDA_VISIBLE_DEVICES": "GPU-1234"' in " ".join(words)
+    words = apptainer.command(Job([], tmp_path, SMALL))
+    assert "--nv" not in words and "GPU-1234" not in " ".join(words)
+
+
+def test_with_no_image_apptainer_is_not_started(monkeypatch, tmp_path):
+    (tmp_path / "apptainer").touch(0o755)  # empty, so starting it would raise
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("GRADE_IMAGE", str(tmp_path / "absent.sif"))
+    assert "there is no image" in apptainer.Apptainer().problem()
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "output", "cause"),
+    [("bubblewrap", None, "no image for"), ("docker", "a.sif", "--output"), ("auto", "a", ".sif")],
+)
+def test_an_image_that_cannot_be_built_is_refused(sandbox, output, cause, tmp_path):
+    with pytest.raises(UsageError, match=cause):
+        list(image.build(sandbox, None, None, output and tmp_path / output))

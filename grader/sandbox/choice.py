@@ -1,13 +1,16 @@
 """Picks a sandbox by name."""
 
 from grader.model.errors import UsageError
+from grader.sandbox.apptainer import Apptainer
 from grader.sandbox.base import Sandbox
 from grader.sandbox.bubblewrap import Bubblewrap
 from grader.sandbox.container import Docker
 from grader.sandbox.local import NoSandbox
 
 # In the order in which `auto` tries them.
-SANDBOXES: dict[str, Sandbox] = {box.name: box for box in (Docker(), Bubblewrap(), NoSandbox())}
+SANDBOXES: dict[str, Sandbox] = {
+    box.name: box for box in (Docker(), Apptainer(), Bubblewrap(), NoSandbox())
+}
 
 
 def choose(name: str) -> Sandbox:
