@@ -24,11 +24,11 @@ import solutions
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 labels = importlib.import_module("labels")
 
-ASSIGNMENT, FILE, SEED = "assignment3", "timing.py", "--seed=7"
+ASSIGNMENT, SEED = "assignment3", "--seed=7"
 
 
 def write_class(folder, size):
-    """No two have the same files, so that none gains from another's cache."""
+    """Who has which of the solutions. A comment keeps each from gaining by another's cache."""
     entries = [entry for entry in labels.entries() if entry.assignment == ASSIGNMENT]
     right = [entry.hand_in for entry in entries if entry.is_right]
     right += [
@@ -38,11 +38,14 @@ def write_class(folder, size):
     kinds = cycle([cycle(right), cycle(entry.hand_in for entry in entries if not entry.is_right)])
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    first_with, twins = {}, {}
     for number in range(size):
-        place = next(next(kinds))(folder / f"s{number:03}")
+        write = next(next(kinds))
+        place = write(folder / f"s{number:03}")
+        twins[place.name] = first_with.setdefault(write, place)
         with next(place.rglob("*.py")).open("a") as file:
             file.write(f"# {folder.name} {number}\n")
-    return folder
+    return twins
 
 
 def start(source, out, *options, cores=None):
@@ -68,23 +71,24 @@ def verdict(text, is_met):
 
 
 def on_a_gpu(scratch):
-    source, out, noted = write_class(scratch / "gpu", 100), scratch / "gpu-out", scratch / "seconds"
+    source, out, noted = scratch / "gpu", scratch / "gpu-out", scratch / "seconds"
+    twins = write_class(source, 100)
     if not noted.exists():
         noted.write_text(str(measure(source, out, "--device=gpu")[0]))
     seconds = float(noted.read_text())
     if not verdict(f"100 submissions in {seconds:.0f} s (at most 200)", seconds <= 200):
         return False
     timed, differences = 0, []
-    for place in sorted(source.iterdir()):
+    for name, place in twins.items():
         if not (kept := scratch / f"alone-{place.name}.json").exists():
             command = ["grade", ASSIGNMENT, place, SEED, "--device=gpu", "--format=json"]
             kept.write_bytes(subprocess.run(command, stdout=subprocess.PIPE).stdout)
         alone, batched = (
-            json.loads(path.read_text()) for path in (kept, out / f"results/{place.name}.json")
+            json.loads(path.read_text()) for path in (kept, out / f"results/{name}.json")
         )
         timed += bool(batched["speed"])
         differences += [
-            (place.name, one["group"], abs(one["score"] - other["score"]) + other["unmeasured"])
+            (name, one["group"], abs(one["score"] - other["score"]) + other["unmeasured"])
             for one, other in zip(alone["checks"], batched["checks"], strict=True)
             if (one["score"], one["unmeasured"]) != (other["score"], other["unmeasured"])
         ]
@@ -93,7 +97,8 @@ def on_a_gpu(scratch):
 
 
 def on_more_cores(scratch):
-    source, own = write_class(scratch / "cores", 30), sorted(os.sched_getaffinity(0))
+    source, own = scratch / "cores", sorted(os.sched_getaffinity(0))
+    write_class(source, 30)
     seconds = []
     for count in (1, 2):
         os.environ["GRADE_CACHE"] = str(scratch / f"cache-{count}")
@@ -107,7 +112,7 @@ def on_more_cores(scratch):
 def with_more_students(scratch):
     figures = {}
     for size in (30, 300):
-        source = write_class(scratch / f"size-{size}", size)
+        write_class(source := scratch / f"size-{size}", size)
         seconds, megabytes = measure(source, scratch / f"size-{size}-out", "--device=virtual")
         figures[size] = seconds / size, megabytes
         print(f"{size} submissions: {seconds / size:.2f} s each, {megabytes:.0f} MB", flush=True)
@@ -117,11 +122,8 @@ def with_more_students(scratch):
 
 
 def with_kills(scratch):
-    source, whole, broken = (
-        write_class(scratch / "kills", 12),
-        scratch / "whole",
-        scratch / "broken",
-    )
+    source, whole, broken = scratch / "kills", scratch / "whole", scratch / "broken"
+    write_class(source, 12)
     seconds, _ = measure(source, whole, "--device=virtual")
     for share in (0.3, 0.35, 0.4):
         batch = start(source, broken, "--device=virtual")

@@ -103,3 +103,18 @@ def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer():
         order.append("holder")
     patient.join()
     assert order == ["ended", "holder", "patient"]
+
+    # While one waits to time, nobody else may join those on the card.
+    def time_alone():
+        with holding_card(alone=True):
+            order.append("timer")
+
+    timer = threading.Thread(target=time_alone)
+    latecomer = threading.Thread(target=take_a_turn, args=["latecomer"])
+    with holding_card(alone=False):
+        for thread in (timer, latecomer):
+            thread.start()
+            thread.join(0.5)
+    timer.join()
+    latecomer.join()
+    assert order[3:] == ["timer", "latecomer"]

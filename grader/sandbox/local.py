@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections import defaultdict
 from pathlib import Path
 from typing import IO
 
@@ -70,8 +71,8 @@ class LocalProcess(Process):
         _widen(self.stdin, self.stdout)
         self._limits = limits
         self._scratch = scratch
-        self._root = psutil.Process(self._child.pid)
-        self._family = {self._root}  # remembered, because orphans leave the tree
+        # Remembered, because orphans leave the tree.
+        self._family = {psutil.Process(self._child.pid)}
         self._limit = ""
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
@@ -101,17 +102,28 @@ class LocalProcess(Process):
                 shutil.rmtree(self._scratch, ignore_errors=True)
         return Exit(128 - status if status < 0 else status, self._limit)
 
-    def _members(self) -> set[psutil.Process]:
+    def _members(self, among: set[int] | None = None) -> set[psutil.Process]:
+        """New ones are looked for `among` these. In a batch, reading every process is slow."""
         family = {member for member in self._family if member.is_running()}
-        with contextlib.suppress(psutil.Error):
-            family.update(self._root.children(recursive=True))
+        children = defaultdict(list)
+        for pid in psutil.pids() if among is None else among:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                children[process.ppid()].append(process)
+        unvisited = list(family)
+        while unvisited:
+            found = children.pop(unvisited.pop().pid, [])
+            family.update(found)
+            unvisited += found
         self._family = family
         return family
 
     def _watch(self) -> None:
         """Resource limits bind one process each. This bounds their sum."""
+        seen: set[int] = set()
         while not self._closed.wait(_POLL_SECONDS):
-            family = self._members()
+            present = set(psutil.pids())
+            family, seen = self._members(among=present - seen), present
             if len(family) > self._limits.processes:
                 self._limit = "processes"
             elif self._exceeds_memory(family):
