@@ -3,18 +3,21 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.checks.hardware import holding_card
+from grader.checks.hardware import holding_card, in_line
 from grader.checks.run import Run
 from grader.checks.speed_marks import Mark, Scale, is_settled, median_bounds
 from grader.checks.stopwatch import busy_ms, undisturbed_ms
+from grader.model.messages import Call
 from grader.model.trace import Launch, Trace
 from grader.sandbox.choice import choose
-from support import Worker
+from support import Worker, require_sandbox
 
 SCALE = Scale(cpu_ms=1250, reference_ms=1, asked_minimum=10)
 
@@ -106,7 +109,7 @@ def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer():
 
     # While one waits to time, nobody else may join those on the card.
     def time_alone():
-        with holding_card(alone=True):
+        with in_line(), holding_card(alone=True):
             order.append("timer")
 
     timer = threading.Thread(target=time_alone)
@@ -118,3 +121,23 @@ def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer():
     timer.join()
     latecomer.join()
     assert order[3:] == ["timer", "latecomer"]
+
+
+def test_a_call_waits_for_its_turn_and_holds_it_until_it_has_returned():
+    moments = []
+
+    @contextlib.contextmanager
+    def turn():
+        time.sleep(0.2)
+        moments.append(time.time())
+        yield
+        moments.append(time.time())
+
+    with contextlib.closing(Worker(require_sandbox("none"), "cpu")) as worker:
+        (worker.stage / "submission/now.py").write_text(
+            "import time\ndef now(_): return time.time()"
+        )
+        worker.call("now.py", "now", 0)
+        call = Call(seconds=10, timed=True)
+        answer = worker.connection.ask(call, (np.zeros(1 << 20),), turn())
+    assert moments[0] < answer.value < moments[1]

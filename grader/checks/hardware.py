@@ -53,45 +53,47 @@ def _driver() -> ctypes.CDLL | None:
 
 
 @contextmanager
-def holding_card(*, alone: bool, unless: threading.Event | None = None) -> Iterator[None]:
-    """Gradings on one machine take turns to time, and keep off the card while another does.
+def in_line() -> Iterator[None]:
+    """For a series of timed calls. Meanwhile nobody starts untimed work on the card.
 
-    Timing goes first, so that the others gather and then use the card together. The wait for a
-    turn ends early if `unless` is set.
+    So gradings gather on both sides, and the card is seldom kept waiting for one compiler.
     """
-    import fcntl  # not on Windows, where there is no card to hold
-
-    due, stop = time.monotonic() + MAX_WAIT_SECONDS, unless or threading.Event()
-
-    def take(lock: int, kind: int) -> None:
-        while time.monotonic() < due:
-            try:
-                return fcntl.flock(lock, kind | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if stop.wait(_POLL_SECONDS):
-                    return
-
-    with ExitStack() as stack:
-        with suppress(OSError):  # without the locks, a shared card is still noticed
-            card, line = (stack.enter_context(_lock_file(kind)) for kind in ("card", "line"))
-            if alone:
-                take(line, fcntl.LOCK_SH)
-                take(card, fcntl.LOCK_EX)
-            else:
-                take(line, fcntl.LOCK_EX)
-                take(card, fcntl.LOCK_SH)
-                fcntl.flock(line, fcntl.LOCK_UN)
+    with _locked("line", alone=False):
         yield
 
 
 @contextmanager
-def _lock_file(kind: str) -> Iterator[int]:
-    path = _LOCKS / f"grade-{kind}-{cards()[0].uuid if cards() else 'none'}.lock"
-    flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT)
-    descriptor = os.open(path, flags, 0o444)
-    try:
-        with suppress(PermissionError):  # then another user has done it
-            os.fchmod(descriptor, 0o444)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def holding_card(*, alone: bool, unless: threading.Event | None = None) -> Iterator[None]:
+    """Gradings on one machine take turns to time, and keep off the card while another does.
+
+    The wait for a turn ends early if `unless` is set.
+    """
+    with ExitStack() as stack:
+        with _locked("line", alone=not alone, unless=unless):
+            stack.enter_context(_locked("card", alone=alone, unless=unless))
+        yield
+
+
+@contextmanager
+def _locked(name: str, *, alone: bool, unless: threading.Event | None = None) -> Iterator[None]:
+    import fcntl  # not on Windows, where there is no card to hold
+
+    path = _LOCKS / f"grade-{name}-{cards()[0].uuid if cards() else 'none'}.lock"
+    kind = (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB
+    with ExitStack() as stack:
+        # Without the lock, a shared card is still noticed.
+        with suppress(OSError):
+            flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT)
+            descriptor = os.open(path, flags, 0o444)
+            stack.callback(os.close, descriptor)
+            with suppress(PermissionError):  # then another user has done it
+                os.fchmod(descriptor, 0o444)
+            due, stop = time.monotonic() + MAX_WAIT_SECONDS, unless or threading.Event()
+            while time.monotonic() < due:
+                try:
+                    fcntl.flock(descriptor, kind)
+                    break
+                except BlockingIOError:
+                    if stop.wait(_POLL_SECONDS):
+                        break
+        yield

@@ -18,7 +18,7 @@ from grader.model.messages import Call, Disturbance, Load, OthersShare, Pruning,
 from grader.model.text import plain
 from grader.model.trace import Trace
 from grader.sandbox import postmortem
-from grader.sandbox.connection import Answer, Connection
+from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.station import Station
 
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
@@ -65,12 +65,14 @@ class Runner:
         """Ends the worker, so that all that it printed has arrived."""
         self._station.stop_worker()
 
-    def call(self, arguments: tuple[Any, ...], *, timed: bool = False) -> Run:
+    def call(
+        self, arguments: tuple[Any, ...], *, timed: bool = False, turn: Turn | None = None
+    ) -> Run:
         self._load()
         request = Call(
             seconds=self._limits.seconds, operations=self._limits.operations, timed=timed
         )
-        answer = self._ask(request, arguments)
+        answer = self._ask(request, arguments, turn)
         run = Run(
             function=self.function,
             arguments=arguments,
@@ -155,9 +157,9 @@ class Runner:
                 self.pruning = Pruning(self.pruning + 1)
                 self.stop()
 
-    def _ask(self, request: Request, arguments: object = None) -> Answer:
+    def _ask(self, request: Request, arguments: object = None, turn: Turn | None = None) -> Answer:
         try:
-            answer = self.start().ask(request, arguments)
+            answer = self.start().ask(request, arguments, turn)
         except GraderFault as fault:
             self.has_gaps, self._obstacle = True, fault
             raise

@@ -32,6 +32,7 @@ class GradingSession:
         self._stopwatch = Stopwatch(bench)
         self._exhibits: dict[pytest.Item, evidence.Exhibit] = {}
         self._runs_before = 0
+        self._card: ExitStack | None = None  # held from the first replay to the last
         self._early_fixtures: dict[object, list[str]] = {}  # by file
 
     def result(self, *, for_report: bool = False) -> Result:
@@ -125,15 +126,25 @@ class GradingSession:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         assert self.ledger
-        with ExitStack() as stack:
-            if self.ledger.rubric.cases[item].is_replay:
-                stack.enter_context(holding_card(alone=False))
-            return (yield)
+        if self.ledger.rubric.cases[item].is_replay and not self._card:
+            self._card = ExitStack()
+            self._card.enter_context(holding_card(alone=False))
+        return (yield)
+
+    def pytest_sessionfinish(self) -> None:
+        self._leave_card()
+
+    def _leave_card(self) -> None:
+        if self._card:
+            self._card.close()
+            self._card = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         assert self.ledger
         case = self.ledger.rubric.cases[item]
+        if not case.is_replay:
+            self._leave_card()
         self._on_start(case.criterion.title)
         self._exhibits[item] = evidence.Exhibit(case)
         self._runs_before = len(self._bench.virtual.runs)

@@ -7,9 +7,10 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from grader.checks import baseline
-from grader.checks.hardware import holding_card
+from grader.checks.hardware import holding_card, in_line
 from grader.checks.outcomes import Unmeasured, never_the_students
 from grader.checks.run import Run
+from grader.checks.runner import Runner
 from grader.checks.speed_marks import MIN_PAIRS
 
 if TYPE_CHECKING:
@@ -52,15 +53,15 @@ class Trial:
         self._warm_up.result()
         inputs = [self._inputs.popleft().result() for _ in range(wanted + is_first)]
         student, pairs = self._bench.on_gpu(), []
-        with holding_card(alone=True):
+        with in_line():
             self._wait_for_the_card()
-            runs = [student.call(inputs.pop(0), timed=True)] if is_first else []
+            runs = [timed_alone(student, inputs.pop(0))] if is_first else []
             for arguments in inputs:
                 self._turns += 1
-                early = student.call(arguments, timed=True) if self._turns % 2 else None
+                early = timed_alone(student, arguments) if self._turns % 2 else None
                 with never_the_students(REFERENCE_FAILED):
-                    reference = self._timing.good.call(arguments, timed=True)
-                runs.append(early or student.call(arguments, timed=True))
+                    reference = timed_alone(self._timing.good, arguments)
+                runs.append(early or timed_alone(student, arguments))
                 if self._is_shared():
                     self._spoilt += 1
                     self._wait_for_the_card()
@@ -91,7 +92,7 @@ class Trial:
             self._timing.verify(run)
 
     def _is_shared(self) -> bool:
-        with never_the_students(REFERENCE_FAILED):
+        with never_the_students(REFERENCE_FAILED), holding_card(alone=True):
             return self._timing.good.others_share() > MAX_OTHERS_SHARE
 
     def _wait_for_the_card(self) -> None:
@@ -100,6 +101,10 @@ class Trial:
             if time.monotonic() > due:
                 raise _shared_card()
             time.sleep(0.2)
+
+
+def timed_alone(runner: Runner, arguments: tuple[Any, ...]) -> Run:
+    return runner.call(arguments, timed=True, turn=holding_card(alone=True))
 
 
 def _shared_card() -> Unmeasured:

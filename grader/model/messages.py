@@ -79,6 +79,7 @@ class Call(Request):
     """Call the function. `value` holds its arguments."""
 
     disturb: Disturbance = None
+    on_signal: bool = False  # it starts when one more byte has come
     timed: bool = False
     operations: int | None = None  # the most launches, copies and events on the virtual GPU
     watch_arguments: bool = False  # find the line that changes one, which is slow

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 import msgspec
@@ -34,9 +34,14 @@ def send(stream: IO[bytes], message: Request | Reply, value: object = None) -> N
     stream.flush()
 
 
-def receive(stream: IO[bytes], decoder: msgspec.json.Decoder[Message]) -> tuple[Message, Any]:
+def receive(
+    stream: IO[bytes],
+    decoder: msgspec.json.Decoder[Message],
+    on_arrival: Callable[[], object] = lambda: None,
+) -> tuple[Message, Any]:
     """The next message and its value. Raises EOFError if the other side has gone."""
     length = int.from_bytes(_read(stream, 8).tobytes(), "little")
+    on_arrival()
     if length > MAX_JSON_BYTES:
         raise ProtocolError("the message is too long")
     try:

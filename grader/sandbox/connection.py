@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -20,6 +22,8 @@ _REPLIES = msgspec.json.Decoder(Reply)
 # The worker keeps the student's time limit, and stops that clock while the virtual GPU works.
 # This many limits bound the whole, even if the worker has been tampered with.
 _PATIENCE = 6
+
+Turn = AbstractContextManager[None]
 
 
 class Answer(NamedTuple):
@@ -66,10 +70,15 @@ class Connection:
             self._device_name, self.built_at_start = str(answer.value), answer.reply.built
         return self._device_name
 
-    def ask(self, request: Request, value: object = None) -> Answer:
-        """If the worker dies instead, the reply's error says why."""
+    def ask(self, request: Request, value: object = None, turn: Turn | None = None) -> Answer:
+        """If the worker dies instead, the reply's error says why.
+
+        A call's `turn` is held while it runs, but not while its arrays cross.
+        """
         self.device_name()
-        answer = self._exchange(request, value)
+        if turn:
+            request = msgspec.structs.replace(request, on_signal=True)
+        answer = self._exchange(request, value, turn)
         if answer is None:
             self.is_open = False
             exit_ = self._process.close()
@@ -97,20 +106,35 @@ class Connection:
                 self._process.close()
             self.output.last_words()
 
-    def _exchange(self, request: Request | None, value: object) -> Answer | None:
-        watchdog = threading.Timer(_PATIENCE * self._limits.seconds, self._give_up)
-        watchdog.daemon = True
-        watchdog.start()
-        start = time.perf_counter()
+    def _exchange(
+        self, request: Request | None, value: object, turn: Turn | None = None
+    ) -> Answer | None:
         try:
+            start = time.perf_counter()
             if request:
-                wire.send(self._process.stdin, request, value)
-            reply, value = wire.receive(self._process.stdout, _REPLIES)
+                with self._watchdog():
+                    wire.send(self._process.stdin, request, value)
+            with ExitStack() as held:
+                if turn:
+                    held.enter_context(turn)
+                    start = time.perf_counter()
+                    self._process.stdin.write(b"!")
+                    self._process.stdin.flush()
+                with self._watchdog():
+                    reply, value = wire.receive(self._process.stdout, _REPLIES, held.close)
         except (EOFError, OSError, ValueError, wire.ProtocolError):
             return None
-        finally:
-            watchdog.cancel()
         return Answer(reply, value, (time.perf_counter() - start) * 1e3)
+
+    @contextmanager
+    def _watchdog(self) -> Iterator[None]:
+        timer = threading.Timer(_PATIENCE * self._limits.seconds, self._give_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _give_up(self) -> None:
         self._is_overdue = True

@@ -52,6 +52,8 @@ def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes
             request, arguments = wire.receive(requests, _REQUESTS)
         except EOFError:
             return
+        if isinstance(request, Call) and request.on_signal and not requests.read(1):
+            return
         reply, value = server.answer(request, arguments)
         if os.getpid() != process:  # a fork of the student's has come back here
             return
