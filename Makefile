@@ -42,10 +42,10 @@ test-docker: setup
 
 benchmark-gpu: setup
 	PATH=$(BIN):$$PATH; python benchmarks/quickness.py --gpu && python benchmarks/tuned.py \
-		&& python benchmarks/repeatability.py
+		&& python benchmarks/repeatability.py && python benchmarks/batch.py gpu
 
 benchmark: setup
-	PATH=$(BIN):$$PATH; python benchmarks/quickness.py
+	PATH=$(BIN):$$PATH; python benchmarks/quickness.py && python benchmarks/batch.py
 	$(BIN)/python benchmarks/virtual_gpu.py
 	$(BIN)/python benchmarks/numba_suite.py
 

@@ -17,7 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("grade", "grading a GPU assignment")
     group.addoption("--submission", type=Path, metavar="PATH", help="the folder or file to grade")
     group.addoption("--grade-device", default="auto", help="auto, gpu or virtual")
-    group.addoption("--grade-sandbox", default="auto", help="auto, docker, bubblewrap or none")
+    group.addoption("--grade-sandbox", default="auto", help="as --sandbox of grade")
     group.addoption("--grade-seed", type=int, help="repeat the inputs of an earlier run")
     group.addoption("--grade-time-scale", type=float, default=1, help="multiplies time limits")
     group.addoption("--grade-result", type=Path, metavar="FILE", help="write the result as JSON")

@@ -23,7 +23,7 @@ def command(
     sandbox: Annotated[
         str,
         typer.Option(
-            metavar="none|auto|docker|bubblewrap",
+            metavar="none|auto|docker|apptainer|bubblewrap",
             help="none runs it in place, as Python would. The others run a copy.",
         ),
     ] = "none",
