@@ -11,7 +11,7 @@ FORMAT = 1
 
 Status = Literal["passed", "failed", "blocked", "unmeasured"]
 # Why points are unmeasured. Only "hardware" is routine; the others are for staff.
-Reason = Literal["hardware", "unsupported", "noise", "suspicious", "fault", "deselected"]
+Reason = Literal["hardware", "unsupported", "noise", "suspicious", "fault", "deselected", "hidden"]
 
 
 class Device(msgspec.Struct, frozen=True):
