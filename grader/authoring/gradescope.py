@@ -1,0 +1,55 @@
+"""The autograder zip that Gradescope takes."""
+
+import io
+import shlex
+import zipfile
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from grader.authoring import workflows
+from grader.batch import parcel
+from grader.course.assignment import Assignment
+from grader.model.errors import UsageError
+
+
+def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") -> bytes:
+    """`install` is where pip gets the grader. A wheel on this machine goes into the zip."""
+    files = {}
+    if wheel := _local_wheel(install):
+        install, files[wheel.name] = wheel.name, _read(wheel)
+    if not workflows.checked(install) or "file://" in install:
+        raise UsageError(
+            "Gradescope must be told where to get the grader. "
+            "Give its git URL (git+https://...), or a wheel's URL or path."
+        )
+    values = {"install": install.strip(), "name": assignment.name, "unmeasured": unmeasured}
+    quoted = {key: shlex.quote(value) for key, value in values.items()}
+    scripts = {
+        "setup.sh": workflows.filled("setup.sh", **quoted).encode(),
+        "run_autograder": workflows.filled("run_autograder", **quoted).encode(),
+        workflows.INSTALLER: (workflows.TEMPLATES / workflows.INSTALLER).read_bytes(),
+    }
+    with zipfile.ZipFile(io.BytesIO(parcel.of_assignment(assignment))) as course:
+        files |= {f"course/{name}": course.read(name) for name in course.namelist()}
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, data in (scripts | files).items():
+            member = zipfile.ZipInfo(name)
+            member.create_system = 3
+            member.external_attr = (0o100755 if name in scripts else 0o100644) << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def _local_wheel(install: str) -> Path | None:
+    _, is_url, rest = install.partition("file://")
+    path = url2pathname(urlsplit(f"file://{rest}").path) if is_url else install
+    return Path(path) if path.endswith(".whl") and "://" not in path else None
+
+
+def _read(wheel: Path) -> bytes:
+    try:
+        return wheel.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {wheel}: {error.strerror}.") from error
