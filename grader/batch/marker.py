@@ -18,7 +18,6 @@ from grader.batch.machine import JOB_FILE, OUTCOME_FILE, versions
 from grader.checks.bench import Options
 from grader.checks.grading import grade
 from grader.course.assignment import Assignment
-from grader.intake import submission as intake
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Provenance
 from grader.report import html
@@ -30,7 +29,7 @@ def mark(job: Job, folder: Path) -> Outcome:
     path = folder / "submission.zip"
     path.write_bytes(job.submission)
     try:
-        intake.read(path, assignment.settings.file, function=assignment.settings.function)
+        assignment.read(path)
     except UsageError as error:
         return Outcome(refusal=str(error).replace(str(path), "The submission"))
     options = Options(job.device, job.sandbox, job.seed, job.time_scale, is_handed_in=True)

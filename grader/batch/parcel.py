@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 from grader.course.assignment import Assignment
+from grader.course.release import TIMES_FILE
 
 _EPOCH = (1980, 1, 1, 0, 0, 0)
 
@@ -31,10 +32,11 @@ def sha256(parcel: bytes) -> str:
 
 
 def of_assignment(assignment: Assignment) -> bytes:
-    """As a course of one assignment. The handout is left out: mending it regrades nobody."""
+    """As a course of one assignment. What no mark depends on is left out, and regrades nobody."""
     files = files_in(assignment.folder, f"assignments/{assignment.name}/")
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
     files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
+    files.pop(f"reference/{assignment.name}/{TIMES_FILE}", None)
     return pack(files)
 
 

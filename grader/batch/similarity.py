@@ -10,7 +10,6 @@ from grader.batch import fingerprint
 from grader.batch.fingerprint import Hashes
 from grader.batch.folder import BatchFolder
 from grader.course.assignment import Assignment
-from grader.intake import submission as intake
 from grader.intake.submission import Submission
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
@@ -100,8 +99,7 @@ def _folders_in(folder: Path) -> list[Path]:
 
 def _read(path: Path, assignment: Assignment) -> Submission:
     """What cannot be read is like nothing else."""
-    settings = assignment.settings
     try:
-        return intake.read(path, settings.file, function=settings.function)
+        return assignment.read(path)
     except UsageError:
-        return Submission(settings.file, {})
+        return Submission(assignment.settings.file, {})

@@ -52,7 +52,7 @@ class Bench:
         self.path = path
         self.options = options
         settings = assignment.settings
-        submission = intake.read(path, settings.file, assignment.secrets, settings.function)
+        submission = assignment.read(path)
         self.sandbox = self._plan.sandbox
         # Its threads must outlive the workers: bubblewrap ends with the thread that started it.
         self.background = ThreadPoolExecutor(_BACKGROUND_THREADS)
@@ -61,6 +61,7 @@ class Bench:
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.virtual = self._runner(submission, station or Station(self._plan))
+            self.virtual.libraries = settings.libraries
             if not submission.problem:
                 with suppress(GraderFault):  # the first call will report it
                     self.virtual.start()

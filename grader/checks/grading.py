@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def grade(
     chatter = io.StringIO()
     with contextlib.closing(Bench(assignment, path, options, station)) as bench:
         session = GradingSession(bench, on_start)
-        with _isolated(chatter):
+        with _isolated(chatter), importable(assignment.folder):
             status = pytest.main(arguments, [session, plugin])
             _require_finished(session, status, chatter.getvalue())
             return session.result(for_report=for_report)
@@ -55,6 +56,21 @@ def _require_finished(session: GradingSession, status: int, chatter: str) -> Non
         raise UsageError(chatter.strip().rpartition("ERROR: ")[2])
     if session.ledger is None or status == pytest.ExitCode.INTERNAL_ERROR:
         raise GraderFault(f"pytest failed.\n{chatter[-2000:]}")
+
+
+@contextlib.contextmanager
+def importable(folder: Path) -> Iterator[None]:
+    """Checks may import each other. Another assignment's files may have the same names."""
+    before = set(sys.modules)
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in sys.modules.keys() - before:
+            known = vars(sys.modules[name]) if hasattr(sys.modules[name], "__dict__") else {}
+            if str(known.get("__file__") or "").startswith(f"{folder}{os.sep}"):
+                del sys.modules[name]
 
 
 @contextlib.contextmanager

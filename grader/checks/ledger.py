@@ -15,9 +15,10 @@ from grader.checks.difference import Difference
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import Case, Rubric
 from grader.checks.run import Run
+from grader.course.release import Release
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import BOUNDS_CODES, SAFETY_CODES, UNSET_CODES, Finding
-from grader.model.result import Result
+from grader.model.result import Check, Result
 from grader.model.text import plain
 from grader.model.wire import arrays_in
 
@@ -79,7 +80,7 @@ class Ledger:
         if self._result is None:
             self._bench.virtual.stop()
             bench, findings = self._bench, self._findings()
-            checks = self.rubric.results()
+            checks = [*self.rubric.results(), *_hidden_checks(bench.assignment.release)]
             self._result = Result(
                 assignment=bench.assignment.name,
                 title=bench.assignment.settings.title,
@@ -172,6 +173,23 @@ class Ledger:
         message = f"The submission printed more than {limit_kb} KB. The rest was dropped."
         hint = "A print in a kernel runs once for every thread."
         return [Finding(code="too-much-output", severity="advice", message=message, hint=hint)]
+
+
+def _hidden_checks(release: Release | None) -> list[Check]:
+    if not (release and release.hidden_points):
+        return []
+    check = Check(
+        id="hidden",
+        title="Hidden checks",
+        group="results",
+        status="unmeasured",
+        score=0,
+        possible=release.hidden_points,
+        unmeasured=release.hidden_points,
+        reason="hidden",
+        message="These run when your work is handed in.",
+    )
+    return [check]
 
 
 def _run_of(mismatch: Mismatch, runs: list[Run]) -> Run:

@@ -1,5 +1,6 @@
 """The pytest plugin. It does nothing, and imports little, until --submission is given."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ def pytest_configure(config: pytest.Config) -> None:
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error
     config.add_cleanup(bench.close)
+    sys.path.append(str(bench.assignment.folder))  # checks may import each other
     config.pluginmanager.register(GradingSession(bench))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.checks.bench import Bench
 from grader.checks.rubric import Case
-from grader.course.catalogue import builtin_course
+from grader.course.catalogue import default_course
 from grader.model.text import plain
 
 _DEVICE_ID = re.compile(r"\[virtual\]$|-virtual(?=\]$)")
@@ -18,7 +18,7 @@ def command(bench: Bench, case: Case) -> str:
     is_here = not bench.options.is_handed_in
     if is_here and bench.path != Path():
         words.append(f"./{bench.path}" if str(bench.path).startswith("-") else str(bench.path))
-    if is_here and bench.assignment.course != builtin_course().resolve():
+    if is_here and bench.assignment.course != default_course().resolve():
         words += ["--course", str(bench.assignment.course)]
     name = case.item.name
     if bench.may_have_gpu and not case.needs_gpu:

@@ -86,7 +86,9 @@ class Criterion:
 
 
 class Rubric:
-    def __init__(self, items: Iterable[pytest.Item]) -> None:
+    def __init__(self, items: Iterable[pytest.Item], points: dict[str, float]) -> None:
+        """`points` are the settings', which go before those of the marks."""
+        self._points = points
         self.criteria: dict[object, Criterion] = {}
         self.cases: dict[pytest.Item, Case] = {}
         for item in items:
@@ -97,6 +99,9 @@ class Rubric:
             case = self.cases[item] = Case(item, self.criteria[function], device == "gpu")
             if not case.is_replay:
                 case.criterion.cases.append(case)
+        names = [criterion.name for criterion in self.criteria.values()]
+        for name in points.keys() - names:
+            raise UsageError(f"[points] names {name}, but the checks are: {', '.join(names)}.")
         if not sum(criterion.points for criterion in self.criteria.values()):
             raise UsageError("The assignment's checks add up to 0 points.")
 
@@ -173,6 +178,7 @@ class Rubric:
             raise UsageError(
                 f"The mark of {name} is wrong: {str(error).partition(') ')[2]}."
             ) from error
+        criterion.points = self._points.get(name, criterion.points)
         if criterion.group not in GROUPS:
             raise UsageError(f"The group of {name} must be one of: {', '.join(GROUPS)}.")
         if not isinstance(criterion.points, int | float) or not 0 <= criterion.points < 1e6:

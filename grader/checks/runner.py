@@ -10,13 +10,14 @@ import numpy as np
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.vetting import vetted
+from grader.course.assignment import LIBRARIES
 from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault
 from grader.model.finding import MAIN_GUARD_HINT, SAFETY_CODES, Finding, Location
 from grader.model.messages import Call, Disturbance, Load, OthersShare, Pruning, Request
 from grader.model.text import plain
-from grader.model.trace import Trace
+from grader.model.trace import Launch, Trace
 from grader.sandbox import postmortem
 from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.station import Station
@@ -39,6 +40,7 @@ class Runner:
         self, submission: Submission, function: str, station: Station, rng: np.random.Generator
     ) -> None:
         self.function = function
+        self.libraries: tuple[str, ...] = LIBRARIES  # that may launch kernels
         self.findings: list[Finding] = []  # of every call that counts, finished or not
         self.runs: list[Run] = []
         self.has_gaps = False  # some call could not be watched to its end
@@ -89,6 +91,9 @@ class Runner:
         )
         if not timed:  # those are large
             self.runs.append(run)
+        for launch in run.trace.launches:
+            if launch.library and launch.library not in self.libraries:
+                raise Failure(self.vetted(_wrong_library(launch, self.libraries)))
         return run
 
     def others_share(self) -> float:
@@ -200,6 +205,15 @@ class SubmissionFixture:
     def reload(self) -> None:
         """Import it afresh, so that the next call is a first call and compiles its kernels."""
         self._runner.reload()
+
+
+def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
+    return Finding(
+        code="wrong-library",
+        message=f"This runs a kernel through {plain(launch.library, 20)}, and the assignment "
+        f"allows only {' or '.join(allowed)}.",
+        hint="`grade init` with --language writes starter code for one of those.",
+    ).at(launch.where)
 
 
 def _pruning_advice(cause: Finding) -> Finding:

@@ -1,7 +1,9 @@
 """The pytest hooks and fixtures that grade one submission."""
 
+import sys
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,12 +98,12 @@ class GradingSession:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, Any]:
-        everything = list(items)
+        items[:] = everything = [item for item in items if not _is_imported(item)]
         outcome = yield  # -k takes effect here
         try:
             if self.problem:
                 raise self.problem
-            rubric = Rubric(everything)
+            rubric = Rubric(everything, self._bench.assignment.settings.points)
             if not items:
                 names = ", ".join(criterion.name for criterion in rubric.criteria.values())
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")
@@ -172,3 +174,11 @@ class GradingSession:
             place = (str(item.path), (item.location[1] or 0) + 1)
             report.outcome, report.longrepr = "skipped", (*place, f"{case.status}: {case.message}")
         return report
+
+
+def _is_imported(item: pytest.Item) -> bool:
+    """A file may import another's check, to name it in `needs`. It counts once."""
+    if not isinstance(item, pytest.Function) or item.cls:
+        return False
+    home = getattr(sys.modules.get(item.function.__module__), "__file__", None)
+    return bool(home) and Path(home or "") != item.path and Path(home or "").match("test_*.py")

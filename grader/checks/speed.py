@@ -1,7 +1,7 @@
 """Assertions on speed. They need a GPU."""
 
-from grader.checks.outcomes import Failure
-from grader.checks.speed_marks import FULL_MARKS_RATIO, STEPS
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.speed_marks import FULL_MARKS_RATIO, STEPS, Scale
 from grader.checks.stopwatch import Timing
 from grader.model.finding import Finding
 
@@ -14,8 +14,10 @@ _HINT = (
 def assert_minimum_speedup(timing: Timing) -> None:
     """The submission beats the CPU reference by the assignment's minimum."""
     __tracebackhide__ = True
-    scale, ratio = timing.measurement
+    scale, ratio, has_reference = timing.measurement
     if not scale.mark(ratio).reaches_minimum:
+        if not has_reference:  # which might have lowered the minimum
+            raise _no_reference(scale, ratio)
         lowered = " (lowered for this machine)" if scale.minimum < scale.asked_minimum else ""
         message = (
             f"Yours takes {scale.reference_ms * ratio:,.4g} ms and one CPU core "
@@ -28,12 +30,22 @@ def assert_minimum_speedup(timing: Timing) -> None:
 def assert_near_reference(timing: Timing) -> None:
     """Full points close to the reference's time, falling to none at the minimum speedup."""
     __tracebackhide__ = True
-    scale, ratio = timing.measurement
+    scale, ratio, has_reference = timing.measurement
+    if not has_reference:
+        raise _no_reference(scale, ratio)
     tenths = scale.mark(ratio).tenths
     if tenths < STEPS:
         message = (
             f"Yours takes {scale.reference_ms * ratio:,.4g} ms, which is {ratio:.2f} times the "
-            f"reference's {scale.reference_ms:,.4g} ms. "
+            f"reference's {'' if timing.good else 'recorded '}{scale.reference_ms:,.4g} ms. "
             f"Full points go up to {FULL_MARKS_RATIO} times."
         )
         raise Failure(Finding(code="too-slow", message=message, hint=_HINT), tenths / STEPS)
+
+
+def _no_reference(scale: Scale, ratio: float) -> Unmeasured:
+    return Unmeasured(
+        "hardware",
+        f"Yours is {scale.speedup(ratio):.3g}× as fast as one CPU core, and the minimum is "
+        f"{scale.asked_minimum:.3g}×. The rest needs the course's own kind of GPU.",
+    )

@@ -47,13 +47,15 @@ def roofline(timing: Timing, tuned: Lap | None) -> Roofline | None:
         peak_bytes=card.nbytes,
         flops=float(extras.flops),
         nbytes=float(extras.nbytes),
-        kernel_ms={"yours": yours, "good": good} | ({TUNED: tuned.kernel_ms} if tuned else {}),
+        kernel_ms={"yours": yours}
+        | ({"good": good} if timing.good else {})
+        | ({TUNED: tuned.kernel_ms} if tuned else {}),
     )
 
 
 def scaling(timing: Timing) -> Scaling | None:
     sizes = sorted(int(size) for size in timing.extras.sizes if size < timing.trial.size)
-    if not sizes or not (speed := timing.speed):
+    if not sizes or not timing.good or not (speed := timing.speed):
         return None
     ms: dict[str, dict[int, float]] = {"cpu": {}, "yours": {}, "good": {}}
     rng, due = timing.bench.rng("sizes"), time.monotonic() + BUDGET_SECONDS

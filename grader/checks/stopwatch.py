@@ -35,6 +35,7 @@ MAX_HALVINGS = 3  # of the size, on a card with little memory
 class Measurement(NamedTuple):
     scale: Scale
     ratio: float
+    has_reference: bool = True  # or else the scale's time for it is only nominal
 
 
 class Lap(NamedTuple):
@@ -67,7 +68,8 @@ class Timing:
     speed: Speed | None = None
 
     def __post_init__(self) -> None:
-        self.good = self.bench.reference(self._settings.good, "gpu")
+        is_released = self.bench.assignment.release is not None
+        self.good = None if is_released else self.bench.reference(self._settings.good, "gpu")
         self.trial = Trial(self, self.size)
 
     @cached_property
@@ -99,8 +101,22 @@ class Timing:
     def _add_laps(self, wanted: int) -> None:
         for student, reference in self.trial.pairs(wanted):
             with never_the_students(REFERENCE_FAILED):
-                yardstick = self.lap(reference)
+                yardstick = self.lap(reference) if reference else self._stand_in()
             self.laps.append((self.lap(student), yardstick))
+
+    def _stand_in(self) -> Lap:
+        """For the reference, in a release. The nominal time leaves the minimum as it was set."""
+        nominal = self.trial.cpu_ms / (self._settings.minimum * speed_marks.REFERENCE_HEADROOM)
+        return Lap(*[self._recorded_ms or nominal] * 3)
+
+    @property
+    def _case(self) -> str:
+        return f"{getattr(self.problem, '__name__', 'problem')} {self.trial.size}"
+
+    @property
+    def _recorded_ms(self) -> float | None:
+        release = self.bench.assignment.release
+        return release.reference_ms(self.bench.device.name, self._case) if release else None
 
     @property
     def _settings(self) -> SpeedSettings:
@@ -110,6 +126,8 @@ class Timing:
         return settings
 
     def _conclude(self, scale: Scale, ratio: float) -> Measurement:
+        if not (self.good or self._recorded_ms):
+            return Measurement(scale, ratio, has_reference=False)
         if ratio * self._settings.plausible < 1:
             raise _suspicious(f"The time is {1 / ratio:,.0f} times shorter than the reference's.")
         self.speed = self.bench.speed = Speed(
@@ -121,6 +139,8 @@ class Timing:
             size=self.trial.size,
             call_ms=statistics.median(student.call_ms for student, _ in self.laps),
             samples=[(student.ms, reference.ms) for student, reference in self.laps],
+            case=self._case,
+            is_estimate=not self.good,
         )
         return Measurement(scale, ratio)
 

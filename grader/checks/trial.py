@@ -43,7 +43,7 @@ class Trial:
         self._cpu_ms = self._cpu_ms or self._time_cpu()
         return self._cpu_ms.result()
 
-    def pairs(self, wanted: int) -> list[tuple[Run, Run]]:
+    def pairs(self, wanted: int) -> list[tuple[Run, Run | None]]:
         """The student's and the reference's runs, less those during which the card was shared.
 
         The answers are checked afterwards, since the checking would disturb the next call.
@@ -52,7 +52,7 @@ class Trial:
         self._inputs += (self._new_input() for _ in range(wanted + is_first - len(self._inputs)))
         self._warm_up.result()
         inputs = [self._inputs.popleft().result() for _ in range(wanted + is_first)]
-        student, pairs = self._bench.on_gpu(), []
+        student, good, pairs = self._bench.on_gpu(), self._timing.good, []
         with in_line():
             self._wait_for_the_card()
             runs = [timed_alone(student, inputs.pop(0))] if is_first else []
@@ -60,7 +60,7 @@ class Trial:
                 self._turns += 1
                 early = timed_alone(student, arguments) if self._turns % 2 else None
                 with never_the_students(REFERENCE_FAILED):
-                    reference = timed_alone(self._timing.good, arguments)
+                    reference = timed_alone(good, arguments) if good else None
                 runs.append(early or timed_alone(student, arguments))
                 if self._is_shared():
                     self._spoilt += 1
@@ -83,7 +83,8 @@ class Trial:
 
     def _warm_up_reference(self, arguments: Future[tuple[Any, ...]]) -> None:
         """It is trusted, so only this first answer is checked."""
-        good = self._timing.good
+        if not (good := self._timing.good):
+            return
         good.start().device_name()
         with never_the_students(REFERENCE_FAILED):
             with holding_card(alone=False, unless=self._bench.has_ended):
@@ -92,8 +93,9 @@ class Trial:
             self._timing.verify(run)
 
     def _is_shared(self) -> bool:
+        watcher = self._timing.good or self._bench.on_gpu()  # a release has no reference
         with never_the_students(REFERENCE_FAILED), holding_card(alone=True):
-            return self._timing.good.others_share() > MAX_OTHERS_SHARE
+            return watcher.others_share() > MAX_OTHERS_SHARE
 
     def _wait_for_the_card(self) -> None:
         due = time.monotonic() + WAIT_SECONDS

@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "run any GPU script or notebook, and report its mistakes",
     "batch": "grade a whole class",
     "export": "write a batch's grades for an LMS",
+    "course": "make, check and release a course of your own",
     "doctor": "say what works on this machine",
     "image": "build the container image",
 }
@@ -45,12 +46,19 @@ def main() -> None:
 
 def _run(arguments: list[str]) -> None:
     """Anything that is not a command is an assignment: courses choose their own names."""
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     settings = {"help_option_names": ["-h", "--help"]}
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        no_args_is_help=True,
+        context_settings=settings,
+    )
     if arguments[0] in COMMANDS:
         name = arguments[0]
         module = import_module(f"grader.cli.{name}")
-        app.command(context_settings=settings | getattr(module, "SETTINGS", {}))(module.command)
+        for command in getattr(module, "SUBCOMMANDS", None) or [module.command]:
+            app.command(context_settings=settings | getattr(module, "SETTINGS", {}))(command)
         app(arguments[1:], prog_name=f"grade {name}")
     else:
         others = "\n".join(f"grade {name:8} {purpose}" for name, purpose in COMMANDS.items())

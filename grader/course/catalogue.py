@@ -1,9 +1,23 @@
-"""Finds assignments in a course, by default the built-in one."""
+"""Finds a course, and the assignments in it."""
 
+import os
 from pathlib import Path
+from typing import Literal
+
+import msgspec
 
 from grader.course.assignment import SETTINGS_FILE, Assignment
+from grader.course.files import read_toml
 from grader.model.errors import UsageError
+
+COURSE_FILE = "course.toml"
+RELEASED = ".course"  # the course inside a student's repository
+
+
+class CourseSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format: Literal[1]
+    title: str = "GPU programming"
+    install: str = ""  # what pip is given, to install grade
 
 
 def builtin_course() -> Path:
@@ -12,12 +26,43 @@ def builtin_course() -> Path:
     return package / "builtin" if (package / "builtin").is_dir() else package.parent
 
 
+def default_course() -> Path:
+    """GRADE_COURSE, or the one that the current folder lies in, or the built-in one."""
+    if named := os.environ.get("GRADE_COURSE"):
+        return _inside(Path(named))
+    here = Path.cwd()
+    for folder in map(_inside, (here, *here.parents)):
+        if _is_own(folder / COURSE_FILE) and (folder / "assignments").is_dir():
+            return folder
+    return builtin_course()
+
+
+def settings_of(course: Path) -> CourseSettings:
+    path = course / COURSE_FILE
+    return read_toml(path, CourseSettings) if path.exists() else CourseSettings(1)
+
+
+def names_in(course: Path) -> list[str]:
+    return sorted(path.parent.name for path in course.glob(f"assignments/*/{SETTINGS_FILE}"))
+
+
 def find(name: str, course: Path | None = None) -> Assignment:
-    course = course or builtin_course()
-    found = sorted(course.glob(f"assignments/*/{SETTINGS_FILE}"))
-    folders = {path.parent.name: path.parent for path in found}
-    if not folders:
+    course = _inside(course) if course else default_course()
+    if not (names := names_in(course)):
         raise UsageError(f"{course} is not a course: it has no assignments/NAME/{SETTINGS_FILE}.")
-    if name not in folders:
-        raise UsageError(f"There is no assignment {name!r}. Choose from: {', '.join(folders)}.")
-    return Assignment.load(folders[name])
+    if name not in names:
+        raise UsageError(f"There is no assignment {name!r}. Choose from: {', '.join(names)}.")
+    return Assignment.load(course / "assignments" / name)
+
+
+def _inside(folder: Path) -> Path:
+    return folder / RELEASED if os.path.isfile(folder / RELEASED / COURSE_FILE) else folder
+
+
+def _is_own(path: Path) -> bool:
+    """Checks run unconfined, so another user must not be able to plant them, as in /tmp."""
+    if not os.path.isfile(path):
+        return False
+    me = os.geteuid() if hasattr(os, "geteuid") else None
+    is_in_public = path.parent.stat().st_mode & 0o1000 or path.parent.parent.stat().st_mode & 0o1000
+    return me is None or not is_in_public or path.stat().st_uid in (me, 0)

@@ -92,6 +92,17 @@ def choose(files: Listing, entry: str, function: str) -> Choice:
     return Choice(str(best.path), finding, best.is_written)
 
 
+def in_own_folder(files: Listing, name: str, function: str) -> str | None:
+    """Of several files of one name, the written one at `folder/file`, unless one lies higher."""
+    namesakes = [path for path in files if PurePosixPath(path).name == PurePosixPath(name).name]
+    own = [path for path in namesakes if f"/{path}".endswith(f"/{name}")]
+    if len(own) != 1 or len(namesakes) == 1 or files[own[0]].size > _MAX_SCRIPT_BYTES:
+        return None
+    is_highest = all(path.count("/") >= own[0].count("/") for path in namesakes)
+    text = encoding.decoded(files[own[0]].read())
+    return own[0] if is_highest and is_written(text, function) else None
+
+
 def _is_a_collection(found: list[Candidate]) -> bool:
     """Many, and none nearest the top."""
     places = {c.path if c.likeness is Likeness.OTHER_NAME else c.path.parent / "-" for c in found}

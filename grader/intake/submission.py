@@ -55,8 +55,13 @@ def read_with_neighbours(path: Path) -> Submission:
         return Submission(path.name, _sources(folder, listing.of_folder(folder), path.name))
 
 
-def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = "") -> Submission:
-    """`entry` is the file that the assignment asks for. Folders in `hidden` are left out."""
+def read(
+    path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = "", within: str = ""
+) -> Submission:
+    """`entry` is the file that the assignment asks for. Folders in `hidden` are left out.
+
+    A repository may hold a folder for each assignment. `within` is the name of this one's.
+    """
     with _readable():
         if path.is_dir():
             files = listing.of_folder(path, hidden)
@@ -64,12 +69,12 @@ def read(path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = 
                 raise UsageError(
                     f"{path / entry} is a link to a file outside its folder. Copy it there."
                 )
-            return _found_in(path, files, entry, function)
+            return _found_in(path, files, entry, function, within)
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
         if listing.is_archive(path.name):
             files = listing.of_archive(str(path), listing.of_file(path))
-            return _found_in(path, files, entry, function)
+            return _found_in(path, files, entry, function, within)
         if not listing.is_python(path.name):
             raise UsageError(
                 f"{path} is not a Python file, a notebook, a zip or a tar. "
@@ -107,7 +112,9 @@ def _readable() -> Iterator[None]:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _found_in(path: Path, files: Listing, entry: str, function: str) -> Submission:
+def _found_in(path: Path, files: Listing, entry: str, function: str, within: str) -> Submission:
+    if own := choice.in_own_folder(files, f"{within}/{entry}", function):
+        return _submission(path, files, own, entry, function)
     chosen, finding, is_written = choice.choose(files, entry, function)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):

@@ -43,6 +43,8 @@ class Speed(msgspec.Struct, kw_only=True):
     size: int | msgspec.UnsetType = msgspec.UNSET  # which a small card lowers
     call_ms: float | msgspec.UnsetType = msgspec.UNSET  # the student's whole call
     samples: list[tuple[float, float]] | msgspec.UnsetType = msgspec.UNSET  # student, reference
+    case: str | msgspec.UnsetType = msgspec.UNSET  # its problem's name and size
+    is_estimate: bool | msgspec.UnsetType = msgspec.UNSET  # the reference's time is a recorded one
 
 
 class Provenance(msgspec.Struct, kw_only=True):

@@ -76,6 +76,7 @@ class Launch(Operation):
     work: Work | None = None
     fingerprint: int = 0  # equal for repeats of the same launch
     by_library: bool = False  # an array operation or a library routine, not the student's kernel
+    library: str = ""  # through which it was launched; only the virtual GPU knows
 
 
 class Record(Operation):

@@ -194,6 +194,7 @@ class VirtualGpu:
                 work=self._executor.execute(request, observer, account),
                 fingerprint=fingerprint,
                 by_library=request.by_library,
+                library=request.library,
                 where=where,
             )
             step = self.timeline.enqueue(launch)
@@ -237,6 +238,7 @@ class VirtualGpu:
             work=work,
             fingerprint=zlib.crc32(repr(shape).encode()),
             by_library=True,
+            library="cupy",
             where=where or self.locator.here(),
         )
         step = self.timeline.enqueue(launch)

@@ -30,6 +30,7 @@ class LaunchRequest:
     shared_limit: int = MAX_SHARED_BYTES
     shared_arrays: tuple[int, ...] = ()  # in bytes; see shared_array_address
     by_library: bool = False
+    library: str = ""
 
     @property
     def threads(self) -> int:

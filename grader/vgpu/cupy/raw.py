@@ -1,6 +1,7 @@
 """RawKernel and RawModule: the student's own CUDA C++."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -210,7 +211,7 @@ class RawKernel(LookAlike):
 
 def launch(request: LaunchRequest) -> None:
     try:
-        session.gpu.launch(request)
+        session.gpu.launch(replace(request, library="cupy"))
     except DeviceError as error:
         raise Refusal(
             CUDADriverError(f"CUDA_ERROR_INVALID_VALUE: {error}"), error.finding

@@ -91,6 +91,7 @@ class Function:
         if len(words) != len(parameters):
             raise TypeError(f"The arguments do not fit the parameters of {self._title}")
         request = LaunchRequest(
+            library="numba",
             program=self.program,
             grid=(int(config.grid[0]), int(config.grid[1]), int(config.grid[2])),
             block=(int(config.block[0]), int(config.block[1]), int(config.block[2])),

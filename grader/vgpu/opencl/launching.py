@@ -85,6 +85,7 @@ def _run(kernel: Kernel, grid: Dim3, block: Dim3, words: list[bytes], stream: in
             shared_arrays.append(value)
         words.append(value if isinstance(value, bytes) else struct.pack("Q", address))
     request = launch.LaunchRequest(
+        library="opencl",
         program=kernel.code.program,
         grid=grid,
         block=block,

@@ -1,0 +1,33 @@
+"""Reads a course's settings and records, and says which file is wrong."""
+
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from grader.model.errors import UsageError
+
+Content = TypeVar("Content")
+
+
+def read_toml(path: Path, kind: type[Content]) -> Content:
+    return _read(path, kind, tomllib.loads)
+
+
+def read_json(path: Path, kind: type[Content]) -> Content:
+    return _read(path, kind, msgspec.json.decode)
+
+
+def as_json(content: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(content)) + b"\n"
+
+
+def _read(path: Path, kind: type[Content], parse: Callable[[str], object]) -> Content:
+    try:
+        return msgspec.convert(parse(path.read_text(encoding="utf-8-sig")), kind)
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, tomllib.TOMLDecodeError, msgspec.DecodeError) as error:
+        raise UsageError(f"{path}: {error}") from error

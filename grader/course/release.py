@@ -1,0 +1,29 @@
+"""What the students' copy of an assignment knows of the parts that it lacks."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+RELEASE_FILE = "release.json"  # beside the checks, in the students' copy
+TIMES_FILE = "times.json"  # beside the references, in the instructor's
+
+
+class RecordedTime(msgspec.Struct, frozen=True, kw_only=True):
+    card: str
+    case: str
+    reference_ms: Annotated[float, msgspec.Meta(gt=0)]
+
+
+class Times(msgspec.Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    assignment: str  # the hash of the checks and references that were timed
+    times: list[RecordedTime]
+
+
+class Release(msgspec.Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    hidden_points: Annotated[float, msgspec.Meta(ge=0)] = 0
+    times: list[RecordedTime] = []
+
+    def reference_ms(self, card: str, case: str) -> float | None:
+        return next((t.reference_ms for t in self.times if (t.card, t.case) == (card, case)), None)
