@@ -9,10 +9,9 @@ from grader.cli.options import (
     AssignmentName,
     Course,
     Device,
-    Format,
-    FormatOption,
     Sandbox,
     TimeScale,
+    Unmeasured,
 )
 
 
@@ -25,7 +24,10 @@ def command(
     sandbox: Sandbox = "auto",
     course: Course = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write result.json and report.html here.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write result.json, report.html, junit.xml and summary.md here."
+        ),
     ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Repeat the inputs of an earlier run.")
@@ -33,7 +35,18 @@ def command(
     selection: Annotated[
         str, typer.Option("-k", metavar="EXPR", help="Only these checks, and what they need.")
     ] = "",
-    format_: FormatOption = Format.terminal,
+    format_: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="What to print: terminal, json, markdown, junit, github, or for a platform "
+            "gradescope, prairielearn, autolab or classroom50.",
+        ),
+    ] = "terminal",
+    unmeasured: Annotated[
+        Unmeasured, typer.Option(help="What a platform's score makes of points that lacked a GPU.")
+    ] = Unmeasured.scale,
     time_scale: TimeScale = 1,
     watch: Annotated[bool, typer.Option("--watch", help="Grade again at each save.")] = False,
 ) -> None:
@@ -43,5 +56,5 @@ def command(
     from grader.course import catalogue
 
     options = Options(device, sandbox, seed, time_scale)
-    order = Order(catalogue.find(name, course), path, options, selection, out, format_)
+    order = Order(catalogue.find(name, course), path, options, selection, out, format_, unmeasured)
     raise typer.Exit(order.watch() if watch else order.grade())

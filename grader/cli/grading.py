@@ -12,12 +12,15 @@ from rich.text import Text
 from grader.checks.bench import Options, new_seed
 from grader.checks.grading import grade
 from grader.checks.watch import saves
-from grader.cli.options import Format
 from grader.cli.status import Status
 from grader.course.assignment import Assignment
-from grader.model.errors import UsageError
+from grader.model.errors import GraderFault, UsageError
+from grader.model.result import Result
 from grader.model.text import plain
-from grader.report import files, terminal
+from grader.report import files, formats, terminal
+from grader.report.formats import github, markdown
+from grader.report.occasion import Occasion
+from grader.report.settlement import NoScore
 from grader.sandbox.station import Station
 
 
@@ -28,9 +31,36 @@ class Order:
     options: Options
     selection: str
     out: Path | None
-    format: Format
+    format: str
+    unmeasured: str
 
     def grade(self, station: Station | None = None) -> Status:
+        form = None if self.format == "terminal" else formats.find(self.format)
+        occasion = Occasion.of(self.path, self.unmeasured)
+        try:
+            result = self._graded(station, occasion)
+        except (UsageError, GraderFault) as error:
+            if form is None:
+                raise
+            self._print(form.refusal(str(error)), markdown.refusal(str(error)))
+            raise type(error)(_for_a_log(error)) from error
+        if form is None:
+            console = Console()
+            terminal.show(result, console)
+            terminal.point_to(self.out / files.REPORT_FILE if self.out else None, console)
+            sys.stdout.flush()
+        else:
+            try:
+                self._print(form.render(result, occasion), markdown.render(result, occasion))
+            except NoScore as reason:
+                self._print(form.refusal(str(reason)), markdown.refusal(str(reason)))
+                print(f"grade: There is no score. {_for_a_log(reason)}", file=sys.stderr)
+                return Status.FAULT
+        if result.has_fault:
+            return Status.FAULT
+        return Status.POINTS_LOST if result.lost else Status.OK
+
+    def _graded(self, station: Station | None, occasion: Occasion) -> Result:
         if self.out:
             files.prepare(self.out)
         with Console(file=sys.stderr).status("Starting") as spinner:
@@ -45,16 +75,14 @@ class Order:
             )
         if self.out:
             files.write(result, self.out)
-        if self.format is Format.json:
-            sys.stdout.buffer.write(result.to_json())
-        else:
-            console = Console()
-            terminal.show(result, console)
-            terminal.point_to(self.out / files.REPORT_FILE if self.out else None, console)
+            files.write_for_ci(result, self.out, occasion)
+        return result
+
+    def _print(self, text: str, summary: str) -> None:
+        sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
-        if result.has_fault:
-            return Status.FAULT
-        return Status.POINTS_LOST if result.lost else Status.OK
+        if self.format == "github":
+            files.add_to_job_summary(summary)
 
     def watch(self) -> Status:
         """Until Ctrl-C. One seed serves throughout, so that only an edit changes the mark."""
@@ -64,7 +92,7 @@ class Order:
         stations = saves(self.assignment, self.path, order.options)
         with closing(stations):
             for number, station in enumerate(stations):
-                if self.format is Format.terminal:
+                if self.format == "terminal":
                     Console().clear()
                 try:
                     order.grade(station)
@@ -76,3 +104,8 @@ class Order:
                     f"Graded at {time.strftime('%X')}. Watching; Ctrl-C ends it.", style="dim"
                 )
         return Status.OK
+
+
+def _for_a_log(error: Exception) -> str:
+    """It may quote a student, and GitHub Actions takes commands from standard error too."""
+    return github.defused(plain(str(error), 20_000))

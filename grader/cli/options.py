@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 
-class Format(StrEnum):
-    terminal = "terminal"
-    json = "json"
+class Unmeasured(StrEnum):
+    scale = "scale"
+    zero = "zero"
+    award = "award"
 
 
-FormatOption = Annotated[Format, typer.Option("--format", help="What to print.")]
 AssignmentName = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="Such as assignment3.")]
 Course = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A course other than the built-in one.")

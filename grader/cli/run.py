@@ -1,17 +1,22 @@
 """grade run SCRIPT [ARGS]"""
 
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grader.cli.options import Format, FormatOption
 from grader.cli.status import Status
 
 # What follows the script's name is the script's, but for the options that are ours.
 SETTINGS = {"ignore_unknown_options": True}
 _STATUSES = {"clean": Status.OK, "errors": Status.POINTS_LOST, "unsupported": Status.FAULT}
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    json = "json"
 
 
 def command(
@@ -30,7 +35,7 @@ def command(
     cores: Annotated[
         int, typer.Option(metavar="N", min=0, help="For big launches. 0 means all.")
     ] = 0,
-    format_: FormatOption = Format.terminal,
+    format_: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.terminal,
 ) -> None:
     """Run any GPU script or notebook on the virtual GPU, and report its mistakes and costs."""
     from rich.console import Console

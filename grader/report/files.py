@@ -3,13 +3,17 @@
 import os
 from pathlib import Path
 
-from grader.model.errors import UsageError
+from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.report import html
+from grader.report.formats import junit, markdown
+from grader.report.occasion import Occasion
 from grader.report.storage import write_whole
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"
+JUNIT_FILE = "junit.xml"
+SUMMARY_FILE = "summary.md"
 
 
 def prepare(folder: Path) -> None:
@@ -26,3 +30,18 @@ def write(result: Result, folder: Path) -> None:
     """The marks go first, so that no trouble with the page can lose them."""
     write_whole(folder / RESULT_FILE, result.to_json())
     write_whole(folder / REPORT_FILE, html.render(result).encode())
+
+
+def write_for_ci(result: Result, folder: Path, occasion: Occasion) -> None:
+    write_whole(folder / JUNIT_FILE, junit.render(result, occasion).encode())
+    write_whole(folder / SUMMARY_FILE, markdown.render(result, occasion).encode())
+
+
+def add_to_job_summary(text: str) -> None:
+    """In GitHub Actions. Elsewhere there is none."""
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(name, "a", encoding="utf-8") as summary:
+                summary.write(f"\n{text}")
+        except OSError as error:
+            raise GraderFault(f"Cannot write the job summary {name}: {error.strerror}.") from error

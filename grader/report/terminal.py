@@ -139,7 +139,8 @@ def _table(result: Result) -> Table:
             first, colour = alike[0], _COLOURS[alike[0].status]
             title = _text(first.title if len(alike) == 1 else wording.all_of(alike))
             if len(alike) == 1 and first.status in ("blocked", "unmeasured"):
-                title.append(f" ({first.status})", colour)
+                state = wording.status(first) if first.reason == "hidden" else first.status
+                title.append(f" ({state})", colour)
             if first.id in remarks:
                 title.append(f"\n{plain(remarks[first.id])}", "dim")
             symbol = Text(wording.SYMBOLS[first.status], colour)

@@ -27,11 +27,24 @@ class Quote(NamedTuple):
 
 def summary(result: Result) -> str:
     parts = [f"{result.lost:g} lost" if result.lost else "None lost"]
-    if result.unmeasured:
-        reasons = {check.reason for check in result.checks if check.reason}
+    if unmeasured := round(result.unmeasured - hidden(result), 2):
+        reasons = {check.reason for check in result.checks if check.reason} - {"hidden"}
         why = _WHY_UNMEASURED.get(reasons.pop(), "") if len(reasons) == 1 else ""
-        parts.append(f"{result.unmeasured:g} not measured{why}")
+        parts.append(f"{unmeasured:g} not measured{why}")
+    if hidden(result):
+        parts.append(f"{hidden(result):g} not checked (their checks are hidden)")
     return ", ".join(parts) + "."
+
+
+def hidden(result: Result) -> float:
+    """The points of the checks that a student's release leaves out."""
+    return round(sum(check.unmeasured for check in result.checks if check.reason == "hidden"), 2)
+
+
+def status(check: Check) -> str:
+    if check.status != "unmeasured":
+        return check.status
+    return "not checked" if check.reason == "hidden" else "not measured"
 
 
 def is_error(finding: Finding) -> bool:
@@ -120,7 +133,7 @@ def groups(result: Result) -> Iterator[tuple[str, list[Check]]]:
 
 def all_of(checks: list[Check]) -> str:
     """Several checks with one status, in place of their titles."""
-    return f"{count(len(checks), 'check')} {checks[0].status}".replace("unmeasured", "not measured")
+    return f"{count(len(checks), 'check')} {status(checks[0])}"
 
 
 def size(nbytes: float) -> str:

@@ -1,0 +1,64 @@
+"""The result.json of Classroom 50, which takes only whole points."""
+
+import json
+import math
+
+from grader.model.result import Result
+from grader.report.feedback import Feedback, fitted, name
+from grader.report.occasion import Occasion
+from grader.report.settlement import NoScore, settle
+
+
+def render(result: Result, occasion: Occasion) -> str:
+    settlement = settle(result, occasion.rule)
+    checks = settlement.checks
+    possible = [each.possible for each in checks]
+    maxima = _whole(possible, settlement.possible, list(map(math.ceil, possible)))
+    scores = _whole([each.score for each in checks], settlement.score, maxima)
+    if not sum(maxima):
+        raise NoScore("Classroom 50 takes whole points, and these checks add up to less than one.")
+    variable = occasion.variables.get
+
+    def document(feedback: Feedback) -> str:
+        tests = [
+            {
+                "test-name": name(check),
+                "passed": check.status == "passed"
+                or (check.status == "unmeasured" and got == most),
+                "score": got,
+                "max-score": most,
+                "message": feedback.explanation(check),
+            }
+            for (check, _, _), got, most in zip(checks, scores, maxima, strict=True)
+        ]
+        content = {
+            "schema": "classroom50/result/v1",
+            "classroom": variable("CLASSROOM", ""),
+            "assignment": variable("ASSIGNMENT", result.assignment),
+            "submission": variable("SUBMISSION_TAG", ""),
+            "commit": variable("COMMIT_URL", ""),
+            "release": variable("RELEASE_URL", ""),
+            "review": variable("REVIEW_URL") or variable("COMMIT_URL", ""),
+            "datetime": f"{occasion.time:%Y-%m-%dT%H:%M:%SZ}",  # its runner puts in the commit's
+            "score": sum(scores),
+            "max-score": sum(maxima),
+            "tests": tests,
+            "note": settlement.note,
+        }
+        return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+    return fitted(result, document)
+
+
+def refusal(reason: str) -> str:
+    """The exit status tells Classroom 50."""
+    return ""
+
+
+def _whole(parts: list[float], total: float, caps: list[int]) -> list[int]:
+    """Whole numbers near the parts, whose sum is the rounded total."""
+    whole = [min(math.floor(part), cap) for part, cap in zip(parts, caps, strict=True)]
+    for _ in range(min(math.floor(total + 0.5), sum(caps)) - sum(whole)):
+        open_ = (index for index, cap in enumerate(caps) if whole[index] < cap)
+        whole[max(open_, key=lambda index: parts[index] - whole[index])] += 1
+    return whole

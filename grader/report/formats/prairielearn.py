@@ -1,0 +1,43 @@
+"""The results.json of an external grader in PrairieLearn, which escapes these texts itself."""
+
+import json
+
+from grader.model.result import Result
+from grader.model.text import plain
+from grader.report.feedback import Feedback, fitted, name
+from grader.report.occasion import Occasion
+from grader.report.settlement import settle
+
+
+def render(result: Result, occasion: Occasion) -> str:
+    settlement = settle(result, occasion.rule)
+
+    def document(feedback: Feedback) -> str:
+        tests = [
+            {
+                "name": name(check),
+                "points": score,
+                "max_points": possible,
+                "message": feedback.explanation(check),
+            }
+            for check, score, possible in settlement.checks
+        ]
+        return _json(
+            gradable=True,
+            score=settlement.score / settlement.possible,
+            message=settlement.note,
+            output=feedback.overview(),
+            tests=tests,
+        )
+
+    return fitted(result, document)
+
+
+def refusal(reason: str) -> str:
+    """This costs no attempt."""
+    errors = ["This submission was not graded, and has no score."]
+    return _json(gradable=False, format_errors=errors, output=plain(reason))
+
+
+def _json(**content: object) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
