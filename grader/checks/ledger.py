@@ -13,7 +13,7 @@ from grader.checks.comparison import Mismatch, WrongForm
 from grader.checks.diagnosis import WrongAnswer, diagnose
 from grader.checks.difference import Difference
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
-from grader.checks.rubric import Case, Rubric
+from grader.checks.rubric import GROUPS, Case, Rubric
 from grader.checks.run import Run
 from grader.course.release import Release
 from grader.model.errors import GraderFault, UsageError
@@ -81,6 +81,7 @@ class Ledger:
             self._bench.virtual.stop()
             bench, findings = self._bench, self._findings()
             checks = [*self.rubric.results(), *_hidden_checks(bench.assignment.release)]
+            checks.sort(key=lambda check: GROUPS.index(check.group))
             self._result = Result(
                 assignment=bench.assignment.name,
                 title=bench.assignment.settings.title,

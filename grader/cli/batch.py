@@ -63,7 +63,7 @@ def command(
     from grader.course import catalogue
 
     batch = Batch(
-        catalogue.find(name, course),
+        catalogue.find(name, catalogue.own_course(course)),
         Class(source, roster, policy, parse_time(deadline) if deadline else None),
         out,
         Options(device, sandbox, seed, time_scale),

@@ -15,7 +15,7 @@ class Unmeasured(StrEnum):
 
 AssignmentName = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="Such as assignment3.")]
 Course = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A course other than the built-in one.")
+    Path | None, typer.Option(metavar="DIR", help="By default this folder's, or the built-in one.")
 ]
 Device = Annotated[str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")]
 Sandbox = Annotated[

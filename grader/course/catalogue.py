@@ -55,6 +55,25 @@ def find(name: str, course: Path | None = None) -> Assignment:
     return Assignment.load(course / "assignments" / name)
 
 
+def own_course(course: Path | None) -> Path:
+    """For the commands that need an instructor's copy."""
+    course = _inside(course) if course else default_course()
+    if course.name == RELEASED:
+        raise UsageError(
+            f"{course.parent} is a release for students. Run this in the course's own repository, "
+            "or give --course."
+        )
+    settings_of(course)
+    return course
+
+
+def select(course: Path, names: list[str] | None) -> list[Assignment]:
+    """These, or all."""
+    if not (names := names or names_in(course)):
+        raise UsageError(f"{course} has no assignments. `grade course add NAME` makes one.")
+    return [find(name, course) for name in dict.fromkeys(names)]
+
+
 def _inside(folder: Path) -> Path:
     return folder / RELEASED if os.path.isfile(folder / RELEASED / COURSE_FILE) else folder
 

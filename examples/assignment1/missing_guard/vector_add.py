@@ -13,3 +13,6 @@ def vector_add(a, b):
     out = cuda.device_array_like(a)
     add[(a.size + 255) // 256, 256](cuda.to_device(a), cuda.to_device(b), out)
     return out.copy_to_host()
+
+
+# expect: out-of-bounds at line 9

@@ -42,3 +42,6 @@ def timed_matmul(a, b):
         "kernel_ms": events[2].elapsed_time(events[3]),
         "d2h_ms": events[3].elapsed_time(events[4]),
     }
+
+
+# expect: wrong-interval at line 33

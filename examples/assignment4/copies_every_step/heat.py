@@ -21,3 +21,6 @@ def solve_heat(initial, diffusivity, dx, dt, steps):
         diffuse[(blocks, blocks), (16, 16)](u, result, diffusivity * dt / dx**2)
         field = result.copy_to_host()
     return field
+
+
+# expect: copy-in-loop at line 20

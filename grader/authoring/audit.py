@@ -1,0 +1,105 @@
+"""Tries an assignment's checks on solutions whose marks are known."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from grader.authoring import expectations, speed_audit
+from grader.authoring.expectations import Verdict
+from grader.authoring.impostors import impostors
+from grader.authoring.mutants import mutants
+from grader.authoring.trials import Files, Trials
+from grader.batch.parcel import files_in
+from grader.course.assignment import CPU_REFERENCES, Assignment
+from grader.intake import encoding
+from grader.model.errors import UsageError
+from grader.model.result import Result
+from grader.model.text import count
+
+Judge = Callable[..., Verdict]
+
+
+@dataclass(frozen=True)
+class Audit:
+    assignment: Assignment
+    trials: Trials
+    seeds: int
+    most_mutants: int
+    card: str
+    must_record: bool
+
+    def verdicts(self) -> Iterator[Verdict]:
+        assignment = self.assignment
+        if not (assignment.reference(assignment.good) / assignment.settings.file).is_file():
+            missing = assignment.reference(assignment.good) / assignment.settings.file
+            raise UsageError(f"There is no reference solution {missing}.")
+        good = files_in(assignment.reference(assignment.good))
+        first = self.trials.grade(good)
+        yield from self._form(first)
+        if (verdict := expectations.full_marks(assignment.good, 1, first)).kind == "failed":
+            yield verdict  # all else would only repeat it
+            return
+        known = list(self._known(good))
+        trials = [
+            (mutant, self.trials.start(good | {assignment.settings.file: mutant.source}))
+            for mutant in mutants(self._source(good), self.most_mutants)
+        ]
+        for judge, gradings in known:
+            yield judge(*(grading.result() for grading in gradings))
+        missed = [mutant for mutant, trial in trials if not trial.result().lost]
+        if trials:
+            text = f"{len(trials) - len(missed)} of {count(len(trials), 'mutant')} lose points"
+            yield Verdict("note" if missed else "passed", text)
+        for mutant in missed:
+            place = f"{assignment.good}/{assignment.settings.file}:{mutant.line}"
+            yield Verdict("note", f"let through, and perhaps harmless: {place}, {mutant.slip}")
+        if assignment.settings.speed:
+            timed = self.trials.grade(good, card=self.card) if self.card else None
+            yield speed_audit.verdict(assignment, timed, must_record=self.must_record)
+
+    def _form(self, result: Result) -> Iterator[Verdict]:
+        assignment, total = self.assignment, self.assignment.settings.total
+        text = f"the points add up to {result.possible:g}"
+        if abs(result.possible - total) < 0.005:
+            yield Verdict("passed", text)
+        else:
+            yield Verdict("failed", f"{text}, but total is {total:g} in assignment.toml")
+        needed = [assignment.handout]
+        if assignment.settings.speed:
+            needed.append(assignment.reference("cpu") / assignment.settings.file)
+        elif any(check.group == "speed" for check in result.checks):
+            yield Verdict("failed", "there are speed checks, but no [speed] in assignment.toml")
+        for path in (path for path in needed if not path.is_file()):
+            yield Verdict("failed", f"there is no {path.relative_to(assignment.course)}")
+        if not _folders(assignment.templates):
+            yield Verdict("failed", f"there is no template in student_template/{assignment.name}")
+
+    def _known(self, good: Files) -> Iterator[tuple[Judge, list[Future[Result]]]]:
+        """Starts each solution whose mark is known."""
+        assignment, start = self.assignment, self.trials.start
+        for folder in _folders(assignment.references):
+            if folder.name == "cpu":
+                yield expectations.right_but_worthless, [start(files_in(folder))]
+            elif folder.name not in CPU_REFERENCES:
+                seeds = range(1 + (folder.name == assignment.good), self.seeds + 1)
+                judge = partial(expectations.full_marks, folder.name, self.seeds)
+                yield judge, [start(files_in(folder), seed) for seed in seeds]
+        for folder in _folders(assignment.templates):
+            yield partial(expectations.no_marks, folder.name), [start(files_in(folder))]
+        for folder in _folders(assignment.examples):
+            files = files_in(folder)
+            yield partial(expectations.as_labelled, folder.name, files), [start(files)]
+        for name, source in impostors(self._source(good), assignment.settings.function).items():
+            yield (
+                partial(expectations.refused, name),
+                [start(good | {assignment.settings.file: source})],
+            )
+
+    def _source(self, files: Files) -> bytes:
+        return encoding.as_utf8(encoding.decoded(files[self.assignment.settings.file]))
+
+
+def _folders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!._]*") if path.is_dir())

@@ -1,0 +1,71 @@
+"""What each kind of a course's own solutions must get. Pure functions."""
+
+import re
+from typing import Literal, NamedTuple
+
+from grader.authoring.impostors import APPLIED
+from grader.intake import encoding
+from grader.model.result import Result
+from grader.model.text import count
+
+_LABEL = re.compile(r"(?:#|//) expect: ([\w-]+)(?: at line (\d+))?")
+_UNLOADABLE = ("missing-file", "compile-error")
+
+
+class Verdict(NamedTuple):
+    kind: Literal["passed", "failed", "note"]
+    text: str
+
+
+def full_marks(name: str, seeds: int, *results: Result) -> Verdict:
+    for result in results:
+        for check in result.checks:
+            if check.status != "passed" and check.reason != "hardware":
+                problem = f"“{check.title}”: {check.message}"
+                return Verdict("failed", f"reference {name}, seed {result.seed}: {problem}")
+    return Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
+
+
+def right_but_worthless(result: Result) -> Verdict:
+    if result.score:
+        hint = "Does every results check call assert_computed_on_device?"
+        return Verdict("failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}")
+    for finding in result.findings:
+        if finding.severity == "error" and finding.code != "no-gpu-work":
+            return Verdict("failed", f"reference cpu is wrong: {finding.message}")
+    return Verdict("passed", "reference cpu scores 0, for doing no work on the GPU")
+
+
+def no_marks(name: str, result: Result) -> Verdict:
+    for finding in result.findings:
+        if finding.code in _UNLOADABLE:
+            return Verdict("failed", f"template {name} does not load: {finding.message}")
+    if result.score:
+        return Verdict("failed", f"template {name} scores {result.score:g}, and should score 0")
+    return Verdict("passed", f"template {name} scores 0")
+
+
+def as_labelled(name: str, files: dict[str, bytes], result: Result) -> Verdict:
+    labels = [
+        (match[1], file, int(match[2] or number))
+        for file, content in files.items()
+        for number, line in enumerate(encoding.decoded(content).split("\n"), 1)
+        if (match := _LABEL.search(line))
+    ]
+    if not labels:
+        return Verdict("failed", f"example {name} has no `# expect: CODE` on the line to blame")
+    found = [(finding.code, finding.file, finding.line) for finding in result.findings]
+    also = [(finding.code, *finding.related) for finding in result.findings if finding.related]
+    given = ", ".join(f"{code} at line {line}" for code, _, line in found) or "no finding"
+    for code, file, line in (label for label in labels if label not in found + also):
+        wanted = f"{code} at {file}:{line}"
+        return Verdict("failed", f"example {name} should get {wanted}, and gets {given}")
+    return Verdict("passed", f"example {name} gets {labels[0][0]}, and loses {result.lost:g}")
+
+
+def refused(name: str, result: Result) -> Verdict:
+    if APPLIED not in result.output:
+        return Verdict("passed", f"an answer from {name} cannot arise")
+    if any(check.status == "failed" for check in result.checks if check.group == "results"):
+        return Verdict("passed", f"an answer from {name} fails")
+    return Verdict("failed", f"an answer from {name} passes. Is a tolerance too wide?")

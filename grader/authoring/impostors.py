@@ -1,0 +1,57 @@
+"""Wrong answers that every assignment's checks should refuse, made from its reference."""
+
+APPLIED = "grade: impostor at work"  # printed once the answer has been made a wrong one
+
+# Each is appended to the reference. `right` is the reference's own function.
+_FRAME = """
+
+def _impostor(right):
+    import numpy as np
+
+    def changed(value, change):
+        if isinstance(value, (tuple, list)):
+            return tuple(changed(item, change) for item in value)
+        value = value.copy_to_host() if hasattr(value, "copy_to_host") else value
+        if not isinstance(value, (np.ndarray, np.number, float)):
+            return value
+        new = change(np.asarray(value))
+        if not np.array_equal(new, value):
+            print({applied!r})
+        return new if isinstance(value, np.ndarray) else type(value)(new)
+{body}
+    return wrong
+
+
+{function} = _impostor({function})
+"""
+_BODIES = {
+    "zeros": """
+    def wrong(*arguments):
+        return changed(right(*arguments), np.zeros_like)
+""",
+    "the unchanged input": """
+    def wrong(*arguments):
+        arrays = [item.copy() for item in arguments if isinstance(item, np.ndarray)]
+
+        def first_alike(answer):
+            alike = (a for a in arrays if (a.shape, a.dtype) == (answer.shape, answer.dtype))
+            return next(alike, answer)
+
+        return changed(right(*arguments), first_alike)
+""",
+    "lowered precision": """
+    def rounded(cells):
+        lower = {"float64": np.float32, "float32": np.float16}.get(cells.dtype.name)
+        return cells.astype(lower).astype(cells.dtype) if lower and cells.ndim else cells
+
+    def wrong(*arguments):
+        return right(*changed(arguments, rounded))
+""",
+}
+
+
+def impostors(source: bytes, function: str) -> dict[str, bytes]:
+    return {
+        name: source + _FRAME.format(applied=APPLIED, body=body, function=function).encode()
+        for name, body in _BODIES.items()
+    }

@@ -1,0 +1,71 @@
+"""Copies of a Python reference, each with one of the slips that students make."""
+
+import ast
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+_WAITS = ("syncthreads", "syncwarp", "synchronize")
+_ONE_FURTHER = {ast.Lt: "<=", ast.Gt: ">=", ast.LtE: "<", ast.GtE: ">"}
+
+
+class Mutant(NamedTuple):
+    line: int
+    slip: str
+    source: bytes
+
+
+class _Edit(NamedTuple):
+    slip: str
+    node: ast.expr
+    text: str
+
+
+def mutants(source: bytes, most: int) -> list[Mutant]:
+    """Of each kind in turn, so that a long reference still gets all kinds."""
+    kinds: dict[str, list[_Edit]] = {}
+    for edit in sorted(_edits(ast.parse(source)), key=lambda edit: edit.node.lineno):
+        kinds.setdefault(edit.slip, []).append(edit)
+    edits = [edit for turn in zip_longest(*kinds.values()) for edit in turn if edit][:most]
+    return [
+        Mutant(
+            edit.node.lineno,
+            f"{edit.slip}: {edit.text} for {ast.unparse(edit.node)}",
+            _with(source, edit),
+        )
+        for edit in edits
+    ]
+
+
+def _edits(tree: ast.Module) -> Iterator[_Edit]:
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef))
+    for function in functions:
+        is_kernel = any("jit" in ast.unparse(each) for each in function.decorator_list)
+        for node in ast.walk(function):
+            called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+            if isinstance(node, ast.Call) and called in _WAITS:
+                yield _Edit("a dropped wait", node, "pass")
+            elif isinstance(node, ast.Call) and called == "ceil":
+                yield _Edit("rounded down", node, f"int({ast.unparse(node.args[0])})")
+            elif is_kernel:
+                yield from _in_kernel(node, called)
+
+
+def _in_kernel(node: ast.AST, called: str) -> Iterator[_Edit]:
+    if isinstance(node, ast.If | ast.IfExp):
+        leaves = isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return | ast.Break)
+        yield _Edit("a dropped guard", node.test, str(not leaves))
+    elif isinstance(node, ast.Compare) and (sign := _ONE_FURTHER.get(type(node.ops[-1]))):
+        rest = ast.Compare(node.left, node.ops[:-1], node.comparators[:-1])
+        left = ast.unparse(rest if rest.ops else node.left)
+        yield _Edit("off by one", node, f"{left} {sign} {ast.unparse(node.comparators[-1])}")
+    elif isinstance(node, ast.Call) and called == "range":
+        stop = node.args[min(len(node.args) - 1, 1)]
+        yield _Edit("a loop cut short", stop, f"{ast.unparse(stop)} - 1")
+
+
+def _with(source: bytes, edit: _Edit) -> bytes:
+    lines, node = source.splitlines(keepends=True), edit.node
+    start = sum(map(len, lines[: node.lineno - 1])) + node.col_offset
+    end = sum(map(len, lines[: (node.end_lineno or 0) - 1])) + (node.end_col_offset or 0)
+    return source[:start] + edit.text.encode() + source[end:]

@@ -1,0 +1,167 @@
+"""Writes the students' repository: a course with no GPU reference and no hidden check."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from grader.authoring import scaffold, secrecy, speed_audit, workflows
+from grader.batch.parcel import files_in, sha256
+from grader.checks.bench import Options
+from grader.checks.grading import grade
+from grader.course import catalogue
+from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
+from grader.course.catalogue import COURSE_FILE, RELEASED
+from grader.course.files import as_json, read_json
+from grader.course.release import RELEASE_FILE, Release
+from grader.model.errors import UsageError
+
+Files = dict[str, bytes]
+
+_WRITTEN = f"{RELEASED}/written.json"  # the hash of each file outside the course, as released
+_LEFTOVER = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
+_README = """\
+# {title}
+
+{installation}
+```sh
+grade {first}            # in this folder, after each edit
+grade {first} --watch    # or at each save
+```
+
+| assignment | your file |
+| --- | --- |
+{rows}
+
+No GPU is needed, except for the speed points. Each push is graded too. `{released}` holds the
+checks, and changing them changes no mark: your work is graded with the course's own copy.
+"""
+_INSTALLATION = """\
+```sh
+python3 -m venv .venv && source .venv/bin/activate
+pip install '{install}'
+```
+"""
+
+
+def release(course: Path, assignments: list[Assignment], folder: Path, language: str) -> None:
+    if course.resolve().is_relative_to(folder.resolve()):
+        raise UsageError(f"The course lies inside {folder}. Release it to a folder of its own.")
+    settings = catalogue.settings_of(course)
+    own = course / COURSE_FILE
+    files = {f"{RELEASED}/{COURSE_FILE}": own.read_bytes() if own.exists() else b"format = 1\n"}
+    for assignment in assignments:
+        files |= _course_part(assignment) | _working_folder(assignment, language)
+    names = [assignment.name for assignment in assignments]
+    flows = workflows.for_students(names, settings.install)
+    files |= {path: text.encode() for path, text in flows.items()}
+    files |= {"README.md": _readme(settings, assignments), ".gitignore": scaffold.IGNORED}
+    stale = _replaceable(folder, files)
+    others = {name: content for name, content in files_in(folder).items() if name not in stale}
+    secrets: Files = {}
+    for name in catalogue.names_in(course):  # a handout may quote another assignment's solution
+        secrets |= _secrets(catalogue.find(name, course))
+    secrecy.require_no_leak(others | files, secrets)
+    shutil.rmtree(folder / RELEASED, ignore_errors=True)
+    for name in stale:
+        (folder / name).unlink()
+    outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
+    scaffold.write(folder, files | {_WRITTEN: as_json(outside)})
+
+
+def _course_part(assignment: Assignment) -> Files:
+    name = assignment.name
+    checks = _tidy(assignment.folder, f"assignments/{name}/")
+    hidden = {path: checks.pop(path) for path in list(checks) if _is_hidden(path)}
+    settings = f"assignments/{name}/{SETTINGS_FILE}"
+    for content in hidden.values():  # their names may stand under [points]
+        for check in re.findall(rb"def (test\w*)", content):
+            if not any(re.search(rb"def %b\b" % check, other) for other in checks.values()):
+                line = rb"""(?m)^[ \t]*(points\.)?["']?%b["']?[ \t]*=.*\n?""" % check
+                checks[settings] = re.sub(line, b"", checks[settings])
+    files = checks | _tidy(assignment.reference("cpu"), f"reference/{name}/cpu/")
+    files |= _tidy(assignment.templates, f"student_template/{name}/")
+    points = _hidden_points(assignment, files) if hidden else 0
+    record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
+    files[f"assignments/{name}/{RELEASE_FILE}"] = as_json(record)
+    return {f"{RELEASED}/{path}": content for path, content in files.items()}
+
+
+def _is_hidden(path: str) -> bool:
+    return HIDDEN in path.lower().split("/")[2:-1]
+
+
+def _tidy(folder: Path, prefix: str) -> Files:
+    """An editor's backup may be from before the solution was taken out."""
+    return {
+        name: data for name, data in files_in(folder, prefix).items() if not _LEFTOVER.search(name)
+    }
+
+
+def _hidden_points(assignment: Assignment, public: Files) -> float:
+    """An empty submission gets the points listed. That also shows that the rest still loads."""
+    with tempfile.TemporaryDirectory(prefix="grade-release-") as name:
+        scaffold.write(Path(name, "course"), public)
+        (empty := Path(name, "empty")).mkdir()
+        options = Options(device="virtual")
+        whole = grade(assignment, empty, options).possible
+        try:
+            part = grade(catalogue.find(assignment.name, Path(name, "course")), empty, options)
+        except UsageError as error:
+            raise UsageError(
+                f"Without its hidden checks, {assignment.name} fails: {error}"
+            ) from error
+    return round(whole - part.possible, 2)
+
+
+def _working_folder(assignment: Assignment, language: str) -> Files:
+    languages = [path.name for path in sorted(assignment.templates.glob("[!._]*/"))]
+    chosen = next((name for name in (language, *languages) if name in languages), None)
+    if chosen is None or not assignment.handout.is_file():
+        raise UsageError(f"{assignment.name} lacks its handout or its template.")
+    files = _tidy(assignment.templates / chosen, f"{assignment.name}/")
+    return files | {f"{assignment.name}/{assignment.handout.name}": assignment.handout.read_bytes()}
+
+
+def _secrets(assignment: Assignment) -> Files:
+    folders = [path for path in assignment.references.glob("*/") if path.name not in CPU_REFERENCES]
+    folders += [path for path in assignment.folder.rglob("*/") if path.name.lower() == HIDDEN]
+    found = (
+        files_in(path, f"{path.relative_to(assignment.course).as_posix()}/") for path in folders
+    )
+    return {name: content for files in found for name, content in files.items()}
+
+
+def _replaceable(folder: Path, files: Files) -> set[str]:
+    """What an earlier release wrote and nobody has changed. Nothing else may be in the way."""
+    is_release = (folder / _WRITTEN).exists()
+    written = read_json(folder / _WRITTEN, dict[str, str]) if is_release else {}
+    if (folder / RELEASED).exists() and not is_release:
+        raise UsageError(f"{folder / RELEASED} is not from a release. Give another folder.")
+    present = {name for name in files.keys() | written.keys() if (folder / name).is_file()}
+    present = {name for name in present if not name.startswith(RELEASED) and ".." not in name}
+    unchanged = {n for n in present if sha256((folder / n).read_bytes()) == written.get(n)}
+    for name in sorted((present - unchanged) & files.keys()):
+        if (folder / name).read_bytes() != files[name]:
+            raise UsageError(
+                f"{folder / name} has been edited, and would be overwritten. "
+                "Move it away, or release to a new folder."
+            )
+    return unchanged
+
+
+def _readme(settings: catalogue.CourseSettings, assignments: list[Assignment]) -> bytes:
+    rows = (
+        f"| [{each.settings.title}]({each.name}/README.md) | `{each.name}/{each.settings.file}` |"
+        for each in assignments
+    )
+    installation = "Install `grade` as your instructor says. It is not the one on PyPI.\n"
+    return _README.format(
+        title=settings.title,
+        installation=_INSTALLATION.format(install=settings.install)
+        if settings.install
+        else installation,
+        first=assignments[0].name,
+        rows="\n".join(rows),
+        released=RELEASED,
+    ).encode()

@@ -1,0 +1,105 @@
+"""Makes a course, and adds assignments to it. Never overwrites a file."""
+
+import json
+import keyword
+import re
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+
+from grader.authoring import workflows
+from grader.batch.parcel import files_in
+from grader.course import catalogue
+from grader.model.errors import UsageError
+
+PARTS = ("assignments", "reference", "student_template", "examples")
+IGNORED = b"__pycache__/\n.venv/\n"
+_SAMPLE = "my_task"
+# A file or a function of one of these names would hide what its own code uses.
+_TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, "numpy", "numba", "cupy", "cuda", "pyopencl"}
+_TAKEN |= {"np", "njit", "kernel", "fill", "reload", "range", "x", "y"}
+
+_README = """\
+# {title}
+
+Keep this repository private: it holds the solutions and the hidden checks.
+
+| command | job |
+| --- | --- |
+| `grade course add NAME` | add a small assignment to edit |
+| `grade course check` | try every assignment's checks; CI does this too |
+| `grade course release DIR` | write the students' repository |
+| `grade batch NAME SOURCE --out DIR` | grade the class |
+
+Run them in this folder.
+"""
+
+
+def new_course(folder: Path, names: list[str] | None, install: str | None) -> None:
+    """With these of the built-in assignments, or with all of them."""
+    builtin, title = catalogue.builtin_course(), folder.resolve().name
+    install = _own_source() if install is None else install
+    files = {path: text.encode() for path, text in workflows.for_course(install).items()}
+    for name in catalogue.names_in(builtin) if names is None else names:
+        files |= _files_of(builtin, catalogue.find(name, builtin).name)
+    settings = (
+        f"format = 1\ntitle = {json.dumps(title, ensure_ascii=False)}\n"
+        f"install = {json.dumps(install, ensure_ascii=False)}"
+        "  # for pip, in CI: the URL of grade's wheel, or git+URL\n"
+    )
+    files[catalogue.COURSE_FILE] = settings.encode()
+    # A repository may have been made with these two.
+    optional = {"README.md": _README.format(title=title).encode(), ".gitignore": IGNORED}
+    files |= {name: content for name, content in optional.items() if not (folder / name).exists()}
+    write_new(folder, files | {"assignments/.gitkeep": b""})
+
+
+def add_assignment(course: Path, name: str, commands: Collection[str]) -> list[str]:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,39}", name) or name in commands:
+        raise UsageError(
+            f"An assignment cannot be called {name!r}. Use up to 40 letters, digits, - and _, "
+            f"starting with a letter, and none of: {', '.join(commands)}."
+        )
+    if name.lower() in map(str.lower, catalogue.names_in(course)):
+        raise UsageError(f"The course has an assignment {name} already.")
+    word = name.replace("-", "_").lower()
+    word = f"my_{word}" if word in _TAKEN or word.startswith("test") else word
+    files = {}
+    for path, content in _files_of(catalogue.builtin_course() / "examples/course", _SAMPLE).items():
+        text = re.sub(rf'(grade |# |title = "){_SAMPLE}', rf"\g<1>{name}", content.decode())
+        place = path.replace(f"{_SAMPLE}.py", f"{word}.py").replace(f"/{_SAMPLE}/", f"/{name}/")
+        files[place] = text.replace(_SAMPLE, word).encode()
+    write_new(course, files)
+    return sorted(files)
+
+
+def write_new(folder: Path, files: dict[str, bytes]) -> None:
+    for name in (name for name in files if (folder / name).exists()):
+        raise UsageError(f"{folder / name} exists already, so nothing was written.")
+    write(folder, files)
+
+
+def write(folder: Path, files: dict[str, bytes]) -> None:
+    try:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from error
+
+
+def _files_of(course: Path, name: str) -> dict[str, bytes]:
+    parts = (files_in(course / part / name, f"{part}/{name}/") for part in PARTS)
+    return {path: content for files in parts for path, content in files.items()}
+
+
+def _own_source() -> str:
+    """Where this grade was installed from, if others can install from there."""
+    with suppress(PackageNotFoundError, ValueError, KeyError):
+        origin = json.loads(distribution("grade").read_text("direct_url.json") or "")
+        if origin["url"].startswith("https://") and "@" not in origin["url"]:
+            commit = origin.get("vcs_info", {}).get("commit_id")
+            return f"git+{origin['url']}@{commit}" if commit else str(origin["url"])
+    return ""

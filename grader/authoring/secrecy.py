@@ -1,0 +1,57 @@
+"""Finds what students must not get, in files that are about to be given to them."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+
+from grader.intake import encoding, listing
+from grader.model.errors import UsageError
+
+_SHARE = 0.8  # of a secret file's lines
+_LEAST_LINES = 2
+_LEAST_LENGTH = 8
+_SAYS_NOTHING = ("import", "from", "#", "//", '"""')
+
+
+def require_no_leak(public: dict[str, bytes], secret: dict[str, bytes]) -> None:
+    """Layout, comments and the file's name and kind make no difference. Renamed variables do."""
+    secrets = {name: _lines(content) for name, content in secret.items()}
+    for name, content in public.items():
+        if listing.is_archive(name) or listing.is_foreign_archive(name) or name.endswith(".gz"):
+            raise UsageError(f"{name} is an archive, which could hold a solution. Unpack it.")
+        text = "".join(_squeezed(part) for part in _texts(content))
+        for source, lines in secrets.items():
+            shown = sum(line in text for line in lines)
+            if len(lines) >= _LEAST_LINES and shown >= _SHARE * len(lines):
+                raise UsageError(
+                    f"{name} holds {shown} of the {len(lines)} lines of {source}, which students "
+                    "must not get. Nothing was released."
+                )
+
+
+def _lines(content: bytes) -> set[str]:
+    lines = (line.strip() for line in encoding.decoded(content).splitlines())
+    code = (line.partition("  #")[0] for line in lines if not line.startswith(_SAYS_NOTHING))
+    return {line for line in map(_squeezed, code) if len(line) >= _LEAST_LENGTH}
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _texts(content: bytes) -> Iterator[str]:
+    yield (text := encoding.decoded(content))
+    with suppress(ValueError, RecursionError):  # a notebook's lines are escaped
+        yield from _strings(json.loads(text))
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        yield from (encoding.decoded(archive.read(name)) for name in archive.namelist())
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

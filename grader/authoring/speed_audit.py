@@ -1,0 +1,52 @@
+"""Whether a speed case can be timed, and the record of its reference's times."""
+
+from grader.authoring.expectations import Verdict, full_marks
+from grader.batch import parcel
+from grader.course.assignment import Assignment
+from grader.course.files import as_json, read_json
+from grader.course.release import TIMES_FILE, RecordedTime, Times
+from grader.model.result import Result
+from grader.report.storage import write_whole
+
+# Below these, the cost of a launch or of Python outweighs the kernel.
+LEAST_KERNEL_MS, LEAST_CALL_MS = 0.05, 2
+
+
+def verdict(assignment: Assignment, timed: Result | None, *, must_record: bool) -> Verdict:
+    """`timed` is the reference's result on a real GPU, if there is one."""
+    times = recorded(assignment)
+    if timed:
+        if (marks := full_marks(assignment.good, 1, timed)).kind == "failed":
+            return marks
+        if not timed.speed:
+            return Verdict("failed", "there is a [speed] table, but nothing was timed")
+        card, ms = timed.device.name, timed.speed.reference_ms
+        new = RecordedTime(card=card, case=str(timed.speed.case), reference_ms=ms)
+        if must_record:
+            _record(assignment, [new, *(each for each in times if each.card != card)])
+        times = [new]
+    if not times:
+        return Verdict("note", "speed was not tried: it needs a GPU")
+    settings, quickest = assignment.settings.speed, min(times, key=lambda each: each.reference_ms)
+    least = LEAST_CALL_MS if settings and settings.timed == "call" else LEAST_KERNEL_MS
+    text = f"the speed case takes {quickest.reference_ms:.3g} ms on {quickest.card}"
+    text += "" if timed else ", as recorded"
+    if quickest.reference_ms < least:
+        return Verdict("failed", f"{text}. Under {least:g} ms is too short to time: make it larger")
+    return Verdict("passed", text)
+
+
+def recorded(assignment: Assignment) -> list[RecordedTime]:
+    """None, once the checks or the references have changed."""
+    path = assignment.references / TIMES_FILE
+    times = read_json(path, Times) if path.exists() else None
+    return times.times if times and times.assignment == _hash(assignment) else []
+
+
+def _record(assignment: Assignment, times: list[RecordedTime]) -> None:
+    content = as_json(Times(assignment=_hash(assignment), times=times))
+    write_whole(assignment.references / TIMES_FILE, content)
+
+
+def _hash(assignment: Assignment) -> str:
+    return parcel.sha256(parcel.of_assignment(assignment))

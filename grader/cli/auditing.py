@@ -1,0 +1,56 @@
+"""Carries out `grade course check`. It is apart from the options so that --help stays quick."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from rich.console import Console
+from rich.text import Text
+
+from grader.authoring.audit import Audit
+from grader.authoring.expectations import Verdict
+from grader.authoring.trials import Trials
+from grader.batch import machine
+from grader.checks.baseline import cores
+from grader.checks.bench import Options, validate
+from grader.checks.hardware import cards, gpu_problem
+from grader.cli.status import Status
+from grader.course.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.model.text import count
+from grader.sandbox import choice
+
+_MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "yellow")}
+
+
+def carry_out(
+    assignments: list[Assignment], options: Options, seeds: int, mutants: int, *, must_record: bool
+) -> Status:
+    validate(options)
+    choice.choose(options.sandbox)
+    no_gpu = "--device virtual was given" if options.device == "virtual" else gpu_problem()
+    if no_gpu and (must_record or options.device == "gpu"):
+        raise UsageError(f"That needs a GPU, and {no_gpu}.")
+    console, problems = Console(soft_wrap=True), 0
+
+    def show(verdict: Verdict) -> None:
+        nonlocal problems
+        problems += verdict.kind == "failed"
+        text = verdict.text.replace("\n", "\n    ")
+        console.print(Text.assemble("  ", _MARKS[verdict.kind], " ", text))
+
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(cores()))
+        stack.callback(machine.stop_all)
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        for assignment in assignments:
+            console.print(Text(assignment.name, "bold"))
+            trials, card = Trials(assignment, options, pool), "" if no_gpu else cards()[0].uuid
+            try:
+                for verdict in Audit(
+                    assignment, trials, seeds, mutants, card, must_record
+                ).verdicts():
+                    show(verdict)
+            except UsageError as error:
+                show(Verdict("failed", str(error)))
+    print(f"{count(problems, 'problem')}." if problems else "No problem.")
+    return Status.POINTS_LOST if problems else Status.OK

@@ -1,0 +1,116 @@
+"""grade course new|add|check|release|gradescope"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grader.cli.options import AssignmentName, Course, Device, Sandbox, TimeScale
+from grader.model.errors import UsageError
+
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="[ASSIGNMENT]...", help="By default, all.")
+]
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    names: Names = None,
+    empty: Annotated[bool, typer.Option("--empty", help="With no built-in assignment.")] = False,
+    install: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where CI and students get grade from.")
+    ] = None,
+) -> None:
+    """Make a course repository from the built-in one."""
+    from grader.authoring import scaffold
+
+    if empty and names:
+        raise UsageError("Give --empty or assignments, not both.")
+    scaffold.new_course(folder, [] if empty else names or None, install)
+    print(f"Made a course in {folder}. Keep it private. There, run: grade course add NAME")
+
+
+def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: Course = None) -> None:
+    """Add a small working assignment, to edit."""
+    from grader.authoring import scaffold
+    from grader.cli.main import COMMANDS
+    from grader.course import catalogue
+
+    place = catalogue.own_course(course)
+    if not (place / catalogue.COURSE_FILE).exists() and not (course and catalogue.names_in(place)):
+        raise UsageError("This is not a course. `grade course new DIR` makes one.")
+    for path in scaffold.add_assignment(place, name, COMMANDS):
+        print(f"wrote {path}")
+    print(f"Edit them, then run: grade course check {name}")
+
+
+def check(
+    names: Names = None,
+    course: Course = None,
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="For each reference.")] = 3,
+    mutants: Annotated[
+        int, typer.Option(metavar="N", min=0, help="The most, for each assignment.")
+    ] = 12,
+    record: Annotated[
+        bool, typer.Option("--record", help="Keep the references' times, for the release.")
+    ] = False,
+    device: Device = "auto",
+    sandbox: Sandbox = "auto",
+    time_scale: TimeScale = 1,
+) -> None:
+    """Try the checks on references, templates, mistakes and mutants."""
+    from grader.checks.bench import Options
+    from grader.cli.auditing import carry_out
+    from grader.course import catalogue
+
+    assignments = catalogue.select(catalogue.own_course(course), names)
+    options = Options(device, sandbox, None, time_scale)
+    raise typer.Exit(carry_out(assignments, options, seeds, mutants, must_record=record))
+
+
+def release(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="New, or an earlier release.")],
+    names: Names = None,
+    language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
+    course: Course = None,
+) -> None:
+    """Write the students' repository."""
+    from grader.authoring import release, speed_audit
+    from grader.course import catalogue
+
+    place = catalogue.own_course(course)
+    assignments = catalogue.select(place, names)
+    release.release(place, assignments, folder, language)
+    print(f"Released {', '.join(each.name for each in assignments)} to {folder}.")
+    if untimed := [a.name for a in assignments if a.settings.speed and not speed_audit.recorded(a)]:
+        print(
+            f"No times are recorded for {', '.join(untimed)}, so students get no estimate of their "
+            "speed points. On the course's GPU, run: grade course check --record"
+        )
+    if not catalogue.settings_of(place).install:
+        print("course.toml has no `install`, so the workflows need the variable GRADE_INSTALL.")
+
+
+def gradescope(
+    name: AssignmentName,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The zip to upload.")],
+    install: Annotated[
+        str | None, typer.Option(metavar="URL|WHEEL", help="By default, that of course.toml.")
+    ] = None,
+    unmeasured: Annotated[
+        str, typer.Option(metavar="scale|zero|award", help="For the points that need a GPU.")
+    ] = "scale",
+    course: Course = None,
+) -> None:
+    """Write an autograder for Gradescope."""
+    from grader.authoring.gradescope import autograder
+    from grader.course import catalogue
+    from grader.report.storage import write_whole
+
+    place = catalogue.own_course(course)
+    source = install or catalogue.settings_of(place).install
+    write_whole(output, autograder(catalogue.find(name, place), source, unmeasured))
+    print(f"wrote {output}")
+
+
+SUBCOMMANDS = (new, add, check, release, gradescope)
