@@ -48,7 +48,9 @@ def test_an_instructor_can_follow_their_page(tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_has_the_options_that_it_is_shown_with(page):
+def test_every_command_has_the_options_that_it_is_shown_with(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("wheels").mkdir()
     lines = "".join(blocks(page)).replace("\\\n", " ").splitlines()
     for line in (line for line in lines if line.startswith("grade ")):
         words = shlex.split(re.split(r" (?:>|\|\||&&)", line)[0], comments=True)[1:]
@@ -62,7 +64,8 @@ def test_every_command_has_the_options_that_it_is_shown_with(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
