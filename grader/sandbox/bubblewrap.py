@@ -26,7 +26,7 @@ class Bubblewrap(Sandbox):
         if not shutil.which("bwrap"):
             return "bwrap is not installed; install the package bubblewrap"
         # As root too, Python must be readable by the user that the worker becomes.
-        user = _user()
+        user = worker_user()
         test = f"import os; {user} and os.setuid({user}); import json"
         command = [*_walls(()), sys.executable, "-I", "-S", "-c", test]
         try:
@@ -39,7 +39,7 @@ class Bubblewrap(Sandbox):
         return None
 
     def start(self, job: Job) -> Process:
-        user = _user()
+        user = worker_user()
         processes = job.limits.processes if user or _counts_processes_by_namespace() else 0
         command = [
             *_walls(job.hidden, job.limits.disk_mb * MEGABYTE),
@@ -51,7 +51,7 @@ class Bubblewrap(Sandbox):
         return LocalProcess(command, host_environment(job, STAGE, SCRATCH), job.limits, None)
 
 
-def _user() -> int:
+def worker_user() -> int:
     """Whom the worker must become, or 0 if a user namespace is enough.
 
     Root in a user namespace still owns root's files and escapes the process limit.
