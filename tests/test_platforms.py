@@ -68,6 +68,11 @@ def test_the_zip_needs_a_source_that_gradescope_can_reach(install):
         autograder(catalogue.find("assignment3"), install)
 
 
+def test_the_zip_refuses_an_unknown_rule():
+    with pytest.raises(UsageError, match="scale, zero, award"):
+        autograder(catalogue.find("assignment3"), URL, "half")
+
+
 @pytest.mark.slow
 def test_gradescope_gets_a_score(platform, tmp_path):
     finished = on_gradescope(platform, tmp_path, WORK)

@@ -11,10 +11,13 @@ from grader.authoring import workflows
 from grader.batch import parcel
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.report.settlement import RULES
 
 
 def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") -> bytes:
     """`install` is where pip gets the grader. A wheel on this machine goes into the zip."""
+    if unmeasured not in RULES:
+        raise UsageError(f"There is no rule {unmeasured!r}. Choose from: {', '.join(RULES)}.")
     files = {}
     if wheel := _local_wheel(install):
         install, files[wheel.name] = wheel.name, _read(wheel)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from grader.model.result import Check, Result
 
 _UNCHECKED = ("hidden", "deselected")
-_RULES = {
+RULES = {
     "scale": "given in proportion to the points that were measured",
     "zero": "counted as zero, by the course's rule",
     "award": "given in full",
@@ -53,7 +53,7 @@ def settle(result: Result, rule: str) -> Settlement:
     score = min(round(result.score + share * waiting, 2), possible)
     notes = [f"Score: {score:g} of {possible:g}."]
     if waiting:
-        notes.append(f"Points that need a GPU ({waiting:g}) are {_RULES[rule]}.")
+        notes.append(f"Points that need a GPU ({waiting:g}) are {RULES[rule]}.")
     if unchecked:
         notes.append(f"Points that were not checked here ({unchecked:g}) are left out.")
     return Settlement(list(map(settled, result.checks)), score, possible, " ".join(notes))
