@@ -36,10 +36,7 @@ def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: Course = N
     from grader.cli.main import COMMANDS
     from grader.course import catalogue
 
-    place = catalogue.own_course(course)
-    if not (place / catalogue.COURSE_FILE).exists() and not (course and catalogue.names_in(place)):
-        raise UsageError("This is not a course. `grade course new DIR` makes one.")
-    for path in scaffold.add_assignment(place, name, COMMANDS):
+    for path in scaffold.add_assignment(catalogue.edited_course(course), name, COMMANDS):
         print(f"wrote {path}")
     print(f"Edit them, then run: grade course check {name}")
 
@@ -63,7 +60,7 @@ def check(
     from grader.cli.auditing import carry_out
     from grader.course import catalogue
 
-    assignments = catalogue.select(catalogue.own_course(course), names)
+    assignments = catalogue.select(catalogue.edited_course(course), names)
     options = Options(device, sandbox, None, time_scale)
     raise typer.Exit(carry_out(assignments, options, seeds, mutants, must_record=record))
 
@@ -78,7 +75,7 @@ def release(
     from grader.authoring import release, speed_audit
     from grader.course import catalogue
 
-    place = catalogue.own_course(course)
+    place = catalogue.edited_course(course)
     assignments = catalogue.select(place, names)
     release.release(place, assignments, folder, language)
     print(f"Released {', '.join(each.name for each in assignments)} to {folder}.")

@@ -21,7 +21,8 @@ Device = Annotated[str, typer.Option(metavar="auto|gpu|virtual", help="gpu insis
 Sandbox = Annotated[
     str,
     typer.Option(
-        metavar="auto|docker|apptainer|bubblewrap|none", help="auto takes the first that works."
+        metavar="auto|docker|apptainer|bubblewrap|user|none",
+        help="auto takes the first that works.",
     ),
 ]
 TimeScale = Annotated[

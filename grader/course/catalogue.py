@@ -67,6 +67,17 @@ def own_course(course: Path | None) -> Path:
     return course
 
 
+def edited_course(course: Path | None) -> Path:
+    """As `own_course`, but never the built-in one merely for want of another."""
+    found = own_course(course)
+    if not (found / COURSE_FILE).exists() and not (course and names_in(found)):
+        raise UsageError(
+            f"{course or 'This folder'} is not in a course. Go to one, or give --course. "
+            "`grade course new DIR` makes one."
+        )
+    return found
+
+
 def select(course: Path, names: list[str] | None) -> list[Assignment]:
     """These, or all."""
     if not (names := names or names_in(course)):
