@@ -11,10 +11,13 @@ import pytest
 from lms_exports import as_zip, zipped
 
 from batches import CHECKS, HALF_RIGHT, RIGHT, batch, class_in, course_in, grades, results
-from grader.batch import verdicts
+from grader.batch import parcel, verdicts
 from grader.batch.engine import errand_for
 from grader.batch.folder import BatchFolder, Row
+from grader.batch.job import Job, Outcome
+from grader.batch.marker import mark
 from grader.batch.seats import Offer, Seat, free_seat
+from grader.course import catalogue
 from grader.model.batch import Entry
 from grader.model.finding import Finding
 from grader.model.result import Result
@@ -159,6 +162,21 @@ def test_wrong_usage_touches_nothing(tmp_path, options, complaint):
     (tmp_path / "out/grades.csv").write_text("mine")
     assert complaint in batch(tmp_path, *options, status=2)
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["mine"]
+
+
+def test_a_folder_that_holds_only_the_download_is_not_a_class_of_one(tmp_path):
+    course_in(tmp_path)
+    (tmp_path / "class").mkdir()
+    as_zip(tmp_path / "class", {"one_1_11_task.py": RIGHT})
+    assert "is an export from Canvas. Give it" in batch(tmp_path, status=2)
+
+
+def test_work_in_which_nothing_can_be_run_is_left_to_staff(tmp_path):
+    course = parcel.of_assignment(catalogue.find("task", course_in(tmp_path)))
+    options = {"seed": 1, "time_scale": 1, "sandbox": "none", "device": "virtual"}
+    work = parcel.pack({"notes.py": b"x = 1"})
+    outcome = mark(Job(assignment="task", course=course, submission=work, **options), tmp_path)
+    assert outcome == Outcome(refusal="The submission has no file task.py.")
 
 
 def test_a_stored_batch_of_format_1_opens_whole():

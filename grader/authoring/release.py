@@ -155,7 +155,7 @@ def _readme(settings: catalogue.CourseSettings, assignments: list[Assignment]) -
         f"| [{each.settings.title}]({each.name}/README.md) | `{each.name}/{each.settings.file}` |"
         for each in assignments
     )
-    installation = "Install `grade` as your instructor says. It is not the one on PyPI.\n"
+    installation = "Install `grade` as your instructor says. It is not on PyPI.\n"
     return _README.format(
         title=settings.title,
         installation=_INSTALLATION.format(install=settings.install)

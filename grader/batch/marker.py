@@ -29,9 +29,11 @@ def mark(job: Job, folder: Path) -> Outcome:
     path = folder / "submission.zip"
     path.write_bytes(job.submission)
     try:
-        assignment.read(path)
+        problem = assignment.read(path).problem
     except UsageError as error:
         return Outcome(refusal=str(error).replace(str(path), "The submission"))
+    if problem and problem.code == "missing-file":  # nothing would run, so staff must decide
+        return Outcome(refusal=problem.message)
     options = Options(job.device, job.sandbox, job.seed, job.time_scale, is_handed_in=True)
     result = grade(assignment, path, options)
     result.provenance = Provenance(

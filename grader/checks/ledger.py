@@ -2,6 +2,7 @@
 
 import traceback
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,10 +70,8 @@ class Ledger:
         else:
             case.status, case.reason = "unmeasured", "fault"
             if not isinstance(error, GraderFault | UsageError):
-                frame = traceback.extract_tb(error.__traceback__)[-1]
-                case.message = plain(
-                    f"The check failed at {frame.filename}:{frame.lineno}: {error!r}"
-                )
+                place = _place_of(error, self._bench.assignment.folder)
+                case.message = plain(f"The check failed at {place}: {error!r}")
             case.message += "\nThis is a fault of the grader or the machine, not of the submission."
 
     def result(self) -> Result:
@@ -174,6 +173,15 @@ class Ledger:
         message = f"The submission printed more than {limit_kb} KB. The rest was dropped."
         hint = "A print in a kernel runs once for every thread."
         return [Finding(code="too-much-output", severity="advice", message=message, hint=hint)]
+
+
+def _place_of(error: BaseException, folder: Path) -> str:
+    """The last line of the assignment's own, which is the one that its author can mend."""
+    frames = traceback.extract_tb(error.__traceback__)
+    for frame in reversed(frames):
+        if Path(frame.filename).is_relative_to(folder):
+            return f"{Path(frame.filename).relative_to(folder)}:{frame.lineno}"
+    return f"{frames[-1].filename}:{frames[-1].lineno}"
 
 
 def _hidden_checks(release: Release | None) -> list[Check]:

@@ -5,7 +5,7 @@ To add an LMS, write a module with a `parcels` function, and name it in `_LMS`.
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +57,8 @@ def open_export(
         tempfile.TemporaryDirectory(prefix="grade-export-") as scratch,
     ):
         kind, parcels, strays = _read(source, members, Context(wanted_file, Path(scratch)))
+        if kind == "folders" and len(parcels) == 1:
+            _require_no_export_in(source, Context(wanted_file, Path(scratch)))
         ids.settle(parcels)
         parcels.sort(key=lambda parcel: parcel.entry.id)
         hand_ins = [chosen(parcel, cutoff(parcel.entry), wanted_file) for parcel in parcels]
@@ -82,6 +84,16 @@ def _read(source: Path, members: list[Member], context: Context) -> _Reading:
     kind = "git" if any(a.commit for parcel in parcels for a in parcel.attempts) else "folders"
     why = "it is in no student's folder"
     return _Reading(kind, parcels, _strays(levels[: depth + 1], parcels, kind, why))
+
+
+def _require_no_export_in(folder: Path, context: Context) -> None:
+    """A folder with only the download in it would pass for a class of one."""
+    for path in folder.glob("*.zip"):
+        kind = ""
+        with suppress(UsageError), open_tree(path, ()) as members:
+            kind = _read(path, members, context).kind
+        if kind in _LMS:
+            raise UsageError(f"{path} is an export from {kind.title()}. Give it, not its folder.")
 
 
 class _Level(NamedTuple):
