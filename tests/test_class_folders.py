@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lms_exports import CODE, as_folder, as_zip, as_zipped_on_a_mac, read, zipped
 
-from grader.intake.exports import hand_in, ids
+from grader.intake.exports import hand_in, ids, open_export
 from grader.intake.exports.parcel import Parcel
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
@@ -241,3 +241,13 @@ def test_a_broken_clone_refuses_only_its_student(tmp_path):
     assert files["good"] == {"task.py": "day 1"}
     assert "another folder" in files["points"] and "is a link" in files["linked"]
     assert "Git cannot read" in files["damaged"]
+
+
+def test_a_later_commit_that_leaves_the_work_alone_makes_nobody_late(tmp_path):
+    for name, later in (("a", ["README.md", "next/task.py", "next.py"]), ("b", ["helper.py"])):
+        clone = cloned(tmp_path, name, 1, 3)
+        (clone / "next").mkdir()
+        for day, file in enumerate(later, 6):
+            commit(clone, day, file)
+    with open_export(tmp_path, "task.py", lambda _: None, (), {"next", "next.py"}) as export:
+        assert [each.entry.submitted_at for each in export.hand_ins] == [noon(3), noon(6)]

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 
 import msgspec
@@ -200,6 +201,15 @@ def test_a_solution_in_a_public_file_stops_the_release(course, place, form):
     with pytest.raises(UsageError, match=r"students must not get|could hold a solution"):
         released(course)
     assert not (course.parent / "students").exists()
+
+
+@pytest.mark.slow
+def test_a_template_that_is_a_reworded_solution_stops_the_release(course):
+    solution = (course / "reference/assignment1/numba/vector_add.py").read_text()
+    template = course / "student_template/assignment1/numba/vector_add.py"
+    template.write_text(re.sub(r"device_([abc])\b", r"on_\1", solution))
+    with pytest.raises(UsageError, match="gives the solution away"):
+        released(course)
 
 
 def test_all_built_in_assignments_can_be_released(tmp_path):

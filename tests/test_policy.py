@@ -219,3 +219,14 @@ def test_a_time_with_no_zone_is_local(monkeypatch):
         found = [policy.parse_time(t) for t in ("2026-10-06 21:00", "2026-10-06 08:00 -04:00")]
     time.tzset()
     assert found == [datetime(2026, 10, 6, 12, tzinfo=UTC)] * 2
+
+
+def test_the_policy_of_the_batch_applies_unless_another_is_given(tmp_path):
+    graded = Class(tmp_path, "canvas", [(entry("1", "First Last", late=True), 80)])
+    graded.folder.given("").mkdir()
+    graded.folder.given("policy.toml").write_text("format = 1\n[late]\nflat_percent = 20")
+    graded.export()
+    assert "Applied the policy that the batch was given" in graded.said
+    assert ",60," in graded.output.read_text()
+    graded.export(policy="[late]\nflat_percent = 5")
+    assert ",75," in graded.output.read_text()

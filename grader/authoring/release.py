@@ -62,6 +62,8 @@ def release(course: Path, assignments: list[Assignment], folder: Path, language:
     for name in catalogue.names_in(course):  # a handout may quote another assignment's solution
         secrets |= _secrets(catalogue.find(name, course))
     secrecy.require_no_leak(others | files, secrets)
+    for assignment in assignments:
+        _require_unsolved(assignment)
     shutil.rmtree(folder / RELEASED, ignore_errors=True)
     for name in stale:
         (folder / name).unlink()
@@ -112,6 +114,21 @@ def _hidden_points(assignment: Assignment, public: Files) -> float:
                 f"Without its hidden checks, {assignment.name} fails: {error}"
             ) from error
     return round(whole - part.possible, 2)
+
+
+def _require_unsolved(assignment: Assignment) -> None:
+    """No comparison of text finds a solution that has been reworded."""
+    builtin = catalogue.builtin_course() / "student_template" / assignment.name
+    for template in assignment.templates.glob("[!._]*/"):
+        if files_in(template) == files_in(builtin / template.name):
+            continue
+        checks = grade(assignment, template, Options(device="virtual")).checks
+        results = [check for check in checks if check.group == "results"]
+        if 2 * sum(check.score for check in results) > sum(check.possible for check in results):
+            raise UsageError(
+                f"{template} earns most of the points for results, so it gives the solution away. "
+                "Nothing was released."
+            )
 
 
 def _working_folder(assignment: Assignment, language: str) -> Files:

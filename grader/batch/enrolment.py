@@ -1,15 +1,17 @@
 """Takes an export into a batch's folder, beside what earlier runs have put there."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from grader.batch import parcel
-from grader.batch.folder import BatchFolder
+from grader.batch.folder import POLICY, ROSTER, BatchFolder
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.roster import with_roster
 from grader.checks.bench import new_seed
+from grader.course import catalogue
 from grader.course.assignment import Assignment
 from grader.intake.exports import HandIn, open_export
 from grader.model.batch import Entry, Manifest
@@ -36,10 +38,10 @@ def enrol(
     earlier = folder.manifest() if folder.manifest_file.exists() else None
     if earlier:
         _require_same_batch(folder, earlier, assignment, seed)
-    roster = given.roster or _remembered(folder, "roster.csv")
+    roster = given.roster or folder.remembered(ROSTER)
     if given.deadline and given.policy:
         raise UsageError("Give --deadline or --policy, not both. A policy holds a deadline.")
-    rules = given.policy or _remembered(folder, "policy.toml")
+    rules = given.policy or folder.remembered(POLICY)
     deadline = given.deadline or (earlier.deadline if earlier and not given.policy else None)
     if roster:
         with_roster([], roster)  # a mistake in it should not have to wait for the export
@@ -55,7 +57,7 @@ def enrol(
     def cutoff(entry: Entry) -> datetime | None:
         return deadline or terms.cutoff(known.get(entry.id, entry))
 
-    with opened(cutoff) as export:
+    with opened(cutoff, other_work=_other_work(assignment)) as export:
         if earlier and earlier.source != export.kind:
             raise UsageError(
                 f"{folder.path} holds a batch from {earlier.source}, and this is from "
@@ -66,7 +68,7 @@ def enrol(
     entries = with_roster(entries, roster, export.kind) if roster else entries
     for entry in entries:
         entry.notes = list(dict.fromkeys(entry.notes))
-    for path, name in ((given.roster, "roster.csv"), (given.policy, "policy.toml")):
+    for path, name in ((given.roster, ROSTER), (given.policy, POLICY)):
         if path:
             write_whole(folder.given(name), path.read_bytes())
     is_same = earlier and earlier.assignment_hash == parcel.sha256(course)
@@ -97,8 +99,12 @@ def _require_same_batch(
         )
 
 
-def _remembered(folder: BatchFolder, name: str) -> Path | None:
-    return folder.given(name) if folder.given(name).exists() else None
+def _other_work(assignment: Assignment) -> set[str]:
+    names = set(catalogue.names_in(assignment.course))
+    for name in list(names):
+        with suppress(UsageError):  # one that is still being written
+            names.add(catalogue.find(name, assignment.course).settings.file)
+    return names - {assignment.name, assignment.settings.file}
 
 
 def _take(folder: BatchFolder, hand_in: HandIn) -> Entry:

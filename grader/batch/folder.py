@@ -11,6 +11,8 @@ from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
 from grader.model.result import Result
 
+ROSTER, POLICY = "roster.csv", "policy.toml"  # in given/
+
 Status = Literal[
     "graded",  # every point was given or lost
     "unmeasured",  # some points lacked a GPU, and nothing else is open
@@ -60,6 +62,9 @@ class BatchFolder:
     def given(self, name: str) -> Path:
         """A copy of a file that a run was given, for the runs after it."""
         return self.path / "given" / name
+
+    def remembered(self, name: str) -> Path | None:
+        return self.given(name) if self.given(name).exists() else None
 
     def manifest(self) -> Manifest:
         try:

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from grader.batch.folder import BatchFolder
+from grader.batch.folder import POLICY, BatchFolder
 from grader.batch.gradebook import feedback, lms, plain, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
@@ -47,7 +47,9 @@ def export(folder: BatchFolder, request: Request) -> Outcome:
     system = _system(request)
     manifest = folder.manifest()
     _check_outputs(folder, request)
-    policy = policies.load(request.policy) if request.policy else policies.NONE
+    # The batch let in late work under its policy, which must not now go unpenalised.
+    rules = request.policy or folder.remembered(POLICY)
+    policy = policies.load(rules) if rules else policies.NONE
     table, listed = students.read(request.sheet) if request.sheet else (None, None)
     sheet = None
     if system and table:
@@ -62,6 +64,8 @@ def export(folder: BatchFolder, request: Request) -> Outcome:
     content = sheet.table.to_bytes() if sheet else _as_csv(marks, manifest.possible)
     write_whole(request.output.resolve(), content)
     outcome = _outcome(marks, request.output, sheet)
+    if rules and not request.policy:
+        outcome.notes.insert(0, f"Applied the policy that the batch was given: {rules}.")
     if system and request.feedback:
         content, reports, left_out = feedback.archive(folder, marks, system.feedback_name)
         write_whole(request.feedback.resolve(), content)

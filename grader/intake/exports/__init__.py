@@ -4,7 +4,7 @@ To add an LMS, write a module with a `parcels` function, and name it in `_LMS`.
 """
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -50,15 +50,17 @@ def open_export(
     wanted_file: str,
     cutoff: Callable[[Entry], datetime | None],
     hidden: tuple[Path, ...] = (),
+    other_work: Collection[str] = (),
 ) -> Iterator[Export]:
     """`cutoff` gives the time after which an entry's further attempts are left out."""
     with (
         open_tree(source, hidden) as members,
         tempfile.TemporaryDirectory(prefix="grade-export-") as scratch,
     ):
-        kind, parcels, strays = _read(source, members, Context(wanted_file, Path(scratch)))
+        context = Context(wanted_file, Path(scratch), other_work)
+        kind, parcels, strays = _read(source, members, context)
         if kind == "folders" and len(parcels) == 1:
-            _require_no_export_in(source, Context(wanted_file, Path(scratch)))
+            _require_no_export_in(source, context)
         ids.settle(parcels)
         parcels.sort(key=lambda parcel: parcel.entry.id)
         hand_ins = [chosen(parcel, cutoff(parcel.entry), wanted_file) for parcel in parcels]

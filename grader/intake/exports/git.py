@@ -45,7 +45,7 @@ def commits(members: list[Member], entry: Entry, context: Context) -> list[Attem
             raise UsageError("The clone's checked-out branch has no commit that can be read.")
         options = ("--first-parent", "--timestamp", f"--max-count={MAX_COMMITS}")
         lines = _git(repository, "rev-list", *options, "HEAD", "--").decode().splitlines()
-        attempts = [_attempt(repository, *line.split()) for line in reversed(lines)]
+        attempts = [_attempt(repository, context, *line.split()) for line in reversed(lines)]
         entry.notes += _uncommitted(files, _files(repository, "HEAD"), context.wanted_file)
     except UsageError as error:
         entry.refusal = str(error)
@@ -93,12 +93,26 @@ def _settings(inside: dict[str, Member]) -> bytes:
     return b"\n".join([*lines, b""])
 
 
-def _attempt(repository: Path, seconds: str, commit: str) -> Attempt:
+def _attempt(repository: Path, context: Context, seconds: str, commit: str) -> Attempt:
     try:
         time = datetime.fromtimestamp(int(seconds), UTC)
     except (OverflowError, ValueError, OSError) as error:
         raise UsageError(f"Commit {commit[:10]} has an impossible date.") from error
-    return Attempt(time, commit=commit, load=partial(_files, repository, commit))
+    work = partial(_work, repository, commit, context)
+    return Attempt(time, commit=commit, load=partial(_files, repository, commit), work=work)
+
+
+def _work(repository: Path, commit: str, context: Context) -> list[tuple[str, bytes]]:
+    lines = _git(repository, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]
+    files = {text_of(line.partition(b"\t")[2]): line for line in lines}
+
+    def is_others(path: str) -> bool:
+        return any(part in context.other_work for part in path.split("/"))
+
+    own = [path for path in listing.own_paths(files) if listing.is_wanted(path, 0)]
+    # Work that was put in another assignment's folder is still what gets graded.
+    is_apart = any(posixpath.basename(p) == context.wanted_file and not is_others(p) for p in own)
+    return [(path, files[path]) for path in own if not (is_apart and is_others(path))]
 
 
 def _files(repository: Path, commit: str) -> list[Member]:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -59,7 +60,10 @@ def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
     entry.submitted_at, entry.feedback_prefix = attempt.time, attempt.feedback_prefix
     position = next(n for n, other in enumerate(attempts, 1) if other is attempt)
     if attempt.commit:
-        entry.notes.append(f"{ROUTINE}{_named(attempt)}.")
+        first = _first_with_same_work(attempts[:position])
+        since = f" Its work is as in {_named(first)}." if first is not attempt else ""
+        entry.submitted_at = first.time
+        entry.notes.append(f"{ROUTINE}{_named(attempt)}.{since}")
     elif len(attempts) > 1:
         entry.notes.append(f"{ROUTINE}{_named(attempt)}, number {position} of {len(attempts)}.")
     if not in_time:
@@ -71,6 +75,18 @@ def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
     if fuller and not _has(attempt.files, wanted_file):
         entry.notes.append(f"This attempt has no {wanted_file}, but {_named(fuller[-1])} has.")
     return HandIn(entry, attempt, wanted_file)
+
+
+def _first_with_same_work(commits: list[Attempt]) -> Attempt:
+    """Starting the next assignment, or mending a README, makes nobody late."""
+    first = commits[-1]
+    with suppress(UsageError):  # reading the files will refuse a damaged clone
+        work = first.work and first.work()
+        for earlier in reversed(commits[:-1]):
+            if not (earlier.work and earlier.work() == work):
+                break
+            first = earlier
+    return first
 
 
 def _is_after(time: datetime | None, cutoff: datetime | None) -> bool:

@@ -1,6 +1,6 @@
 """What each kind of source makes of an export: who handed in which files, and when."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ TEXT_BOX, WEB_LINK = "a text box", "a link"
 class Context(NamedTuple):
     wanted_file: str
     scratch: Path  # lasts as long as the export is open
+    other_work: Collection[str] = ()  # the names of the other assignments' folders and files
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Attempt:
     commit: str = ""
     # Gives the files in the end, where that takes reading.
     load: Callable[[], list[Member]] | None = None
+    # For a commit: equal for all commits that hold the same work on this assignment.
+    work: Callable[[], object] | None = None
 
 
 @dataclass
