@@ -6,6 +6,7 @@ from typing import Any
 # Loaded on first use: the worker and `grade --help` import this package too.
 _HOMES = {
     "assert_close": "comparison",
+    "assert_equal": "comparison",
     "KnownMistake": "patterns",
     "assert_tuple": "comparison",
     "assert_inputs_unchanged": "comparison",

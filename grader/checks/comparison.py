@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from grader.checks.difference import Difference, extent
+from grader.checks.difference import Difference
 from grader.checks.outcomes import Failure
 from grader.checks.patterns import KnownMistake
 from grader.checks.run import describe
@@ -19,7 +19,7 @@ class Mismatch(Failure):
     """Wrong numbers. The ledger diagnoses them, together with those of the other cases."""
 
     def __init__(self, difference: Difference, known: Iterable[KnownMistake]) -> None:
-        message = f"The answer is wrong in {extent(difference.wrong)}. {difference.example()}"
+        message = f"The answer {difference.summary}"
         hint = "Work this cell out by hand, and follow the thread that writes it."
         code = "wrong-result"
         if not difference.actual[difference.wrong].any():
@@ -31,7 +31,8 @@ class Mismatch(Failure):
     @property
     def has_poison(self) -> bool:
         values = self.difference.actual[self.difference.wrong]
-        return bool(np.isnan(values).any()) or not values.any()
+        # No integer is a NaN, so there a stray load leaves no sure mark.
+        return values.dtype.kind != "f" or bool(np.isnan(values).any()) or not values.any()
 
 
 class WrongForm(Failure):
@@ -51,7 +52,7 @@ def assert_tuple(value: Any, *parts: str) -> tuple[Any, ...]:
 
 def assert_close(
     actual: Any,
-    expected: NDArray[Any],
+    expected: ArrayLike,
     *,
     dtype: DTypeLike,
     scale: ArrayLike,
@@ -65,13 +66,26 @@ def assert_close(
     there, and the other cells only finite. `known` is read only if the answer is wrong.
     """
     __tracebackhide__ = True
-    _assert_form(actual, expected.shape, np.dtype(dtype))
+    is_number = np.ndim(expected) == 0
+    actual, expected = _in_form(actual, expected, np.dtype(dtype))
     unit, scale = units * np.finfo(actual.dtype).epsneg, np.broadcast_to(scale, expected.shape)
     with np.errstate(all="ignore"):
         wrong = ~np.isfinite(actual)
         wrong[part] |= np.abs(actual[part] - expected[part]) > scale[part] * unit
         if wrong.any():
-            raise Mismatch(Difference(actual, expected, scale * unit, wrong), known)
+            found = Difference(actual, expected, scale * unit, wrong, is_number=is_number)
+            raise Mismatch(found, known)
+
+
+def assert_equal(actual: Any, expected: ArrayLike, *, known: Iterable[KnownMistake] = ()) -> None:
+    """The shape, the type and every cell are the expected ones: for integers and moved data."""
+    __tracebackhide__ = True
+    is_number = np.ndim(expected) == 0
+    actual, expected = _in_form(actual, expected, np.asarray(expected).dtype)
+    wrong = (actual != expected) & ~(np.isnan(actual) & np.isnan(expected))
+    if wrong.any():
+        limit = np.broadcast_to(0.0, wrong.shape)
+        raise Mismatch(Difference(actual, expected, limit, wrong, is_number=is_number), known)
 
 
 def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
@@ -87,6 +101,27 @@ def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
             "and `b = a` copies nothing.",
         )
         raise Failure(finding.at(runner.line_that_changes(run.arguments)))
+
+
+def _in_form(
+    actual: Any, expected: ArrayLike, dtype: np.dtype[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Both as arrays. A number may come in any width, bare or as an array's only cell."""
+    expected = np.asarray(expected)
+    if expected.ndim:
+        _assert_form(actual, expected.shape, dtype)
+        return actual, expected
+    number = np.asarray(
+        actual if isinstance(actual, np.ndarray | np.number | float | int) else None
+    )
+    if number.size != 1 or number.dtype.kind not in "fiu":
+        hint = "Is there a return statement?" if actual is None else ""
+        raise WrongForm(f"The answer is {describe(actual)}. It should be one number.", hint)
+    with np.errstate(all="ignore"):
+        # An integer stays as it is: a cast could wrap or round it to the right value.
+        return number.reshape(1).astype(dtype if dtype.kind == "f" else number.dtype), expected[
+            None
+        ]
 
 
 def _assert_form(actual: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

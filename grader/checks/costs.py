@@ -1,11 +1,13 @@
 """Judges what the virtual GPU counted: an assertion, and advice."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from grader.checks.method import no_gpu_work
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run
 from grader.model.costs import LineCost, LineStores
@@ -21,6 +23,8 @@ _SHARE = 0.2
 _MIN_REWRITTEN = 0.5  # of a line's stores
 _MIN_EFFORT = 0.02  # of the largest call's; a tiny case says nothing about cost
 
+Line = TypeVar("Line", bound=LineCost | LineStores)
+
 
 class _Measure(NamedTuple):
     weight: str  # the field that says how much a line matters
@@ -35,6 +39,12 @@ _COALESCING = (
     "{0.sector_waste:.2g} times as many as its data needs.",
     "Neighbouring threads should use neighbouring cells. Which index follows the thread's x?",
 )
+_DIVERGENCE = (
+    "divergent_branches",
+    "divergent-branch",
+    "At {0.divergence:.0%} of the branches here, the threads of one warp go both ways.",
+    "A warp runs both ways in turn. Can neighbouring threads be given the same choice?",
+)
 MEASURES = {
     "sectors_per_request": _Measure("sectors", *_COALESCING),
     "sector_waste": _Measure("sectors", *_COALESCING),
@@ -45,11 +55,30 @@ MEASURES = {
         "Words that lie a multiple of 32 apart share a bank, which serves one at a time. "
         "How far apart are the cells of neighbouring threads?",
     ),
-    "divergence": _Measure(
-        "divergent_branches",
-        "divergent-branch",
-        "At {0.divergence:.0%} of the branches here, the threads of one warp go both ways.",
-        "A warp runs both ways in turn. Can neighbouring threads be given the same choice?",
+    "divergence": _Measure(*_DIVERGENCE),
+    "divergent_branches": _Measure(
+        *_DIVERGENCE[:2],
+        "The threads of one warp go both ways at {0.divergent_branches:,.0f} branches here.",
+        _DIVERGENCE[3],
+    ),
+    "device_bytes": _Measure(
+        "sectors",
+        "memory-traffic",
+        "This line moves {0.device_bytes:,.0f} bytes to or from device memory, in whole sectors.",
+        "Do several threads load the same cell? A block can fetch it once and share it.",
+    ),
+    "shared_requests": _Measure(
+        "shared_requests",
+        "memory-traffic",
+        "Warps make {0.shared_requests:,.0f} requests to shared memory here.",
+        "A request takes a turn, however few of the warp's threads join in. Can they all take "
+        "part, or pass their values to each other by shuffles?",
+    ),
+    "writes": _Measure(
+        "writes",
+        "memory-traffic",
+        "This line makes {0.writes:,.0f} atomic updates or stores to device memory.",
+        "Can the threads of a block combine their values first, so that few of them write?",
     ),
     "float64_operations": _Measure(
         "float64_operations",
@@ -66,22 +95,55 @@ MEASURES = {
         "Each access to host memory crosses the bus. Can a block fetch a cell once and share it?",
     ),
 }
+_RATIOS = {"sectors_per_request", "sector_waste", "bank_ways", "divergence"}
 
 
-def assert_cost(run: Run, measure: str, *, at_most: float) -> None:
-    """Over all the kernels of this call, a counted cost stays within the limit."""
+def assert_cost(
+    run: Run,
+    measure: str,
+    *,
+    at_most: float,
+    per: Literal["call", "warp", "thread", "cell"] = "call",
+) -> None:
+    """Over all the kernels of this call, a counted cost stays within the limit.
+
+    `per` divides a count by the warps or threads launched, or by the largest argument's cells.
+    """
     __tracebackhide__ = True
     if measure not in MEASURES:
         raise UsageError(f"There is no cost {measure!r}. Choose from: {', '.join(MEASURES)}.")
     if not all(launch.work for launch in run.trace.launches):
         raise UsageError("Only the virtual GPU counts costs, and this run was on hardware.")
-    total = getattr(LineCost.total(run.trace.costs), measure)
+    divisors = {"call": 1} if measure in _RATIOS else _divisors(run)
+    if per not in divisors:
+        raise UsageError(f"{measure} cannot be per {per!r}. Choose from: {', '.join(divisors)}.")
+    if not run.trace.launches:  # which would cost nothing
+        raise no_gpu_work(f"No kernel was launched for {run.call}.", run.returned_at)
+    lines: Sequence[LineCost | LineStores] = run.trace.costs
+    if measure == "writes":
+        lines = run.trace.stores
+    if measure in _RATIOS:
+        total = getattr(LineCost.total(run.trace.costs), measure)
+    else:
+        total = sum(getattr(line, measure) for line in lines) / max(divisors[per], 1)
     if total > at_most * (1 + 1e-9):
-        above = [cost for cost in run.trace.costs if getattr(cost, measure) > at_most]
-        finding = _finding(measure, _heaviest(measure, above or run.trace.costs))
-        overall = f" Over the whole call that makes {total:,.4g}, and the limit is {at_most:,.4g}."
+        above = [line for line in lines if getattr(line, measure) > at_most]
+        finding = _finding(measure, _heaviest(measure, above or lines))
+        amount = f"{total:,.4g}" + ("" if per == "call" else f" a {per}")
+        overall = f" Over the whole call that makes {amount}, and the limit is {at_most:,.4g}."
         message = finding.message + overall
         raise Failure(msgspec.structs.replace(finding, severity="error", message=message))
+
+
+def _divisors(run: Run) -> dict[str, int]:
+    own = (launch for launch in run.trace.launches if not launch.by_library)
+    sizes = [(math.prod(launch.grid), math.prod(launch.block)) for launch in own]
+    return {
+        "call": 1,
+        "warp": sum(blocks * math.ceil(threads / 32) for blocks, threads in sizes),
+        "thread": sum(blocks * threads for blocks, threads in sizes),
+        "cell": max((array.size for array in arrays_in(run.arguments)), default=1),
+    }
 
 
 def steady_advice(runs: Sequence[Run]) -> list[Finding]:
@@ -130,11 +192,11 @@ def _accumulation(lines: list[LineStores]) -> Iterator[Finding]:
         ).at(max(repeating, key=lambda line: line.count).where)
 
 
-def _heaviest(measure: str, costs: list[LineCost]) -> LineCost:
+def _heaviest(measure: str, costs: Sequence[Line]) -> Line:
     return max(costs, key=lambda cost: float(getattr(cost, MEASURES[measure].weight)))
 
 
-def _finding(measure: str, cost: LineCost) -> Finding:
+def _finding(measure: str, cost: LineCost | LineStores) -> Finding:
     _, code, message, hint = MEASURES[measure]
     finding = Finding(code=code, severity="advice", message=message.format(cost), hint=hint)
     return finding.at(cost.where)

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from grader.checks.comparison import Mismatch
 from grader.checks.difference import Cells, Difference, extent
@@ -43,6 +45,8 @@ class WrongAnswer:
         """The wrong cells that hold what a new array, or a copy of an input, starts with."""
         found = self.difference
         cells: Cells = poison.holds(found.actual, poison.UNSET) | (found.actual == 0)
+        if found.actual.itemsize < 4:
+            cells |= _holds_unset_bytes(found.actual)
         for argument in arrays_in(self.run.arguments):
             if argument.shape == cells.shape:
                 cells |= found.actual == argument
@@ -84,7 +88,7 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
     launch = _main_launch(trace)
     store = _main_store(trace, launch)
     where = store if store and not (known and known.line == "launch") else launch and launch.where
-    message = f"For {found.call}, the answer is wrong in {extent(found.wrong)}. {found.example()}"
+    message = f"For {found.call}, the answer {found.summary}"
     by_hand = _BY_HAND if store else "Work that cell out by hand, and follow its value back."
     finding = Finding(
         code="wrong-result",
@@ -92,6 +96,13 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
         hint=known.hint if known else _hint_from_values(found) or by_hand,
     )
     return shown, finding.at(where or shown.run.returned_at)
+
+
+def _holds_unset_bytes(narrow: NDArray[Any]) -> Cells:
+    """Cells narrower than a word hold a part of the pattern. A few others do by chance."""
+    parts = np.array([poison.UNSET], np.uint32).view(narrow.dtype)
+    holds: Cells = narrow == np.resize(parts, narrow.shape)
+    return holds
 
 
 def _hint_from_values(found: Difference) -> str:
@@ -162,4 +173,5 @@ def _main_launch(trace: Trace) -> Launch | None:
 
 def _main_store(trace: Trace, launch: Launch | None) -> Location | None:
     stores = [s for s in trace.stores if launch and s.kernel == launch.name and s.where]
-    return max(reversed(stores), key=lambda store: store.count).where if stores else None
+    most = max(reversed(stores), key=lambda store: store.count, default=None)
+    return most.where if most and most.count else None

@@ -8,8 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model.text import count
+from grader.model.wire import arrays_in
 
 Cells = NDArray[np.bool_]
+
+_FAR = 1e30
+
+
+def cells_in(answer: Any) -> list[NDArray[Any]]:
+    """Its arrays. An answer that is just a number counts as an array of one cell."""
+    return [np.array([answer])] if isinstance(answer, float | int) else arrays_in(answer)
 
 
 @dataclass(frozen=True)
@@ -19,37 +27,56 @@ class Difference:
     limit: NDArray[Any]  # the error allowed in each cell
     wrong: Cells
     call: str = ""  # the function and its arguments, in a few words
+    is_number: bool = False  # and so held in arrays of one cell
 
     @cached_property
     def excess(self) -> NDArray[np.float64]:
         """Each cell's error as a multiple of its limit. Infinite where that has no meaning."""
+        if not self.limit.any():  # an exact comparison
+            return np.where(self.wrong, np.where(np.isfinite(self.actual), _FAR, np.inf), 0)
         with np.errstate(all="ignore"):
-            ratio = np.asarray(np.abs(self.actual - self.expected) / self.limit, np.float64)
+            ratio = np.asarray(_distance(self.actual, self.expected) / self.limit, np.float64)
         return np.where(np.isfinite(ratio), ratio, np.where(self.wrong, np.inf, 0))
+
+    @property
+    def summary(self) -> str:
+        where = "" if self.is_number else f" in {extent(self.wrong)}"
+        return f"is wrong{where}. {self.example()}"
 
     def matches(self, other: Any) -> bool:
         """Whether the answer would have passed, had `other` been the right one."""
-        other = np.asarray(other)
+        other = np.atleast_1d(other)
         if other.shape != self.actual.shape or other.dtype.kind not in "fiu":
             return False
         with np.errstate(all="ignore"):
             # A wrong answer can be far larger than the right one, and rounds accordingly.
             growth = np.abs(other).max() / np.nanmax(np.abs(self.expected))
             limit = self.limit * (growth if 1 < growth < np.inf else 1)
-            is_close = np.abs(self.actual - other) <= limit
+            is_close = _distance(self.actual, other) <= limit
         return bool((is_close | ~(np.isfinite(other) | np.isfinite(self.actual))).all())
 
     def example(self) -> str:
         cell = tuple(int(index) for index in np.argwhere(self.wrong)[0])
         excess = float(self.excess[cell])
         times = f"{excess:.2g}" if excess >= 1e7 else f"{excess:,.{0 if excess >= 10 else 2}f}"
-        measure = f": {times} times the error allowed" if np.isfinite(excess) else ""
+        measure = (
+            f": {times} times the error allowed" if np.isfinite(excess) and self.limit[cell] else ""
+        )
         actual, expected = float(self.actual[cell]), float(self.expected[cell])
+        subject = "It" if self.is_number else f"Cell {list(cell)}"
         if np.isnan(expected):  # outside the sample
-            return f"Cell {list(cell)} is {actual}."
+            return f"{subject} is {actual}."
         digits = next((n for n in (6, 9, 13) if f"{actual:.{n}g}" != f"{expected:.{n}g}"), 17)
         values = f"is {actual:.{digits}g} and should be {expected:.{digits}g}"
-        return f"Cell {list(cell)} {values}{measure}."
+        if self.actual.dtype.kind != "f":
+            values = f"is {self.actual[cell]} and should be {self.expected[cell]}"
+        return f"{subject} {values}{measure}."
+
+
+def _distance(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """In float64, where unsigned integers cannot wrap."""
+    distance: NDArray[Any] = np.abs(first.astype(np.float64) - second)
+    return distance
 
 
 def extent(cells: Cells) -> str:

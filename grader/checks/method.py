@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from grader.checks.difference import cells_in
 from grader.checks.outcomes import Failure
 from grader.checks.run import Run
+from grader.model.errors import UsageError
 from grader.model.finding import Finding, Location
 from grader.model.text import count
 from grader.model.trace import Launch, Trace
 from grader.model.wire import arrays_in
 
-# Given a call's arguments, the fewest floating-point instructions that any solution needs.
-Arithmetic = Callable[..., float]
+# Given a call's arguments, the fewest instructions of some kind that any solution needs.
+Fewest = Callable[..., float]
 
 MIN_THREADS = 32
 _MAX_BLOCK_SHARE = 0.95
@@ -23,41 +26,72 @@ _MAX_USEFUL_EFFORT = 100
 _MAX_CHECKING_TIME = 20
 
 
-def assert_computed_on_device(run: Run, *, arithmetic: Arithmetic) -> None:
-    """Kernels did the sums, and most of the answer changes when what they wrote is disturbed."""
+class _Need(NamedTuple):
+    fewest: Fewest
+    done: Callable[[Launch], int]
+    noun: str
+
+
+def _need(arithmetic: Fewest | None, accesses: Fewest | None) -> _Need:
+    """Integer instructions also compute addresses, so such work shows in its loads and stores."""
+    if arithmetic and not accesses:
+        return _Need(arithmetic, _arithmetic, "arithmetic")
+    if accesses and not arithmetic:
+        return _Need(accesses, lambda launch: _effort(launch) - _arithmetic(launch), "work")
+    raise UsageError("Give either arithmetic= or accesses=.")
+
+
+def assert_computed_on_device(
+    run: Run, *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
+    """Kernels did the work, and most of the answer changes when what they wrote is disturbed."""
     __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
     launches = run.trace.launches
     if not launches:
-        raise _no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
+        raise no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
     if run.disturbed is None:
         return
-    if sum(map(_arithmetic, launches)) < arithmetic(*run.arguments):
-        message = "The answer is right, but the kernels did too little arithmetic to have made it."
-        raise _no_gpu_work(message, launches[-1].where)
-    before, after = arrays_in(run.value), arrays_in(run.disturbed("strong"))
+    if accesses and _only_copied(run):
+        finding = Finding(
+            code="no-gpu-work",
+            message="The answer is right, but the bytes came back just as they were sent.",
+            hint="Does the host do the work, before or after? A view, or an array in column order, "
+            "moves nothing: the kernel must.",
+        )
+        raise Failure(finding.at(launches[-1].where))
+    if sum(map(need.done, launches)) < need.fewest(*run.arguments):
+        message = (
+            f"The answer is right, but the kernels did too little {need.noun} to have made it."
+        )
+        raise no_gpu_work(message, launches[-1].where)
+    before, after = cells_in(run.value), cells_in(run.disturbed("strong"))
     # Zeros, such as a fixed border, need no computing.
     enough = sum(np.count_nonzero(array) for array in before) / 2
     if not after:
         # It checks its own work and refused. Rounding can swallow much of a faint change.
-        after, enough = arrays_in(run.disturbed("faint")), min(enough, 1)
+        after, enough = cells_in(run.disturbed("faint")), min(enough, 1)
     if [array.shape for array in before] != [array.shape for array in after]:
         return
     changed = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
     if changed < enough:
         message = "The answer is right, but it does not come from what the kernels wrote."
-        raise _no_gpu_work(message, launches[-1].where)
+        raise no_gpu_work(message, launches[-1].where)
 
 
-def assert_own_kernel(run: Run, *, arithmetic: Arithmetic) -> None:
-    """The student's kernels did the sums. A library may prepare, finish or check their work."""
+def assert_own_kernel(
+    run: Run, *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
+    """The student's kernels did the work. A library may prepare, finish or check it."""
     __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
     library = [launch for launch in run.trace.launches if launch.by_library]
     own = [launch for launch in run.trace.launches if not launch.by_library]
     if not library:
         return
     if any(launch.work for launch in library):
-        main = max(library, key=_arithmetic)
-        is_own = sum(map(_arithmetic, own)) >= arithmetic(*run.arguments)
+        main = max(library, key=need.done)
+        is_own = sum(map(need.done, own)) >= need.fewest(*run.arguments)
     else:  # hardware counts nothing
         main = max(library, key=lambda launch: launch.duration_ms)
         is_own = sum(launch.duration_ms for launch in own) * _MAX_CHECKING_TIME >= main.duration_ms
@@ -70,20 +104,23 @@ def assert_own_kernel(run: Run, *, arithmetic: Arithmetic) -> None:
         raise Failure(finding.at(main.where))
 
 
-def assert_parallel(runs: Iterable[Run], *, arithmetic: Arithmetic) -> None:
+def assert_parallel(
+    runs: Iterable[Run], *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
     """In one of these runs, most of the work is spread over many threads and several blocks.
 
     Give a generator of growing cases: it is read only as far as needed.
     """
     __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
     serial: list[Launch] = []
     for run in runs:
-        useful = _MAX_USEFUL_EFFORT * arithmetic(*run.arguments)
+        useful = _MAX_USEFUL_EFFORT * need.fewest(*run.arguments)
         serial = [launch for launch in run.trace.launches if not _is_spread(launch, useful)]
         if 2 * sum(map(_effort, serial)) < sum(map(_effort, run.trace.launches)):
             return
     if not serial:
-        raise _no_gpu_work("No kernel was launched for a large input.", None)
+        raise no_gpu_work("No kernel was launched for a large input.", None)
     worst = max(serial, key=_effort)
     work = worst.work
     if work is None or not work.effort:
@@ -156,9 +193,24 @@ def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
             raise Failure(finding.at(_grew_most(used, before)))
 
 
-def _no_gpu_work(message: str, where: Location | None) -> Failure:
+def no_gpu_work(message: str, where: Location | None) -> Failure:
     hint = "The points are for computing it on the GPU: return what the GPU wrote."
     return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _only_copied(run: Run) -> bool:
+    """Each array that came back had been sent, although the answer is no copy of an input."""
+    copies = [copy for copy in run.trace.transfers if not copy.is_scalar]
+    sent, fetched = (
+        {copy.fingerprint % 2**32 for copy in copies if copy.direction == direction}
+        for direction in ("h2d", "d2h")
+    )
+    # What a kernel writes to such memory comes back with no copy.
+    is_mapped = any(item.memory in ("mapped", "managed") for item in run.trace.allocations)
+    if is_mapped or not fetched or not fetched <= sent:
+        return False
+    given = {array.tobytes() for array in arrays_in(run.arguments)}
+    return not any(array.tobytes() in given for array in arrays_in(run.value))
 
 
 def _arithmetic(launch: Launch) -> int:

@@ -5,9 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from grader.checks.difference import Difference
+from grader.checks.difference import Difference, cells_in
 from grader.checks.run import Run
-from grader.model.wire import arrays_in
 
 # An error up to this many roundoffs of a narrower type looks like work done in that type.
 _ROUNDING_UNITS = 8
@@ -25,9 +24,9 @@ class KnownMistake(NamedTuple):
 
 def general_mistakes(found: Difference, run: Run, earlier: Sequence[Run]) -> Iterator[KnownMistake]:
     """Those that can be made in any assignment, the most telling first."""
-    right = found.expected
+    right = found.expected.astype(np.float64)  # so that no integer wraps
     for before in reversed(earlier):
-        for answer in arrays_in(before.value):
+        for answer in cells_in(before.value):
             if answer.shape == right.shape and np.isfinite(answer).all() and answer.any():
                 yield from _stale(answer, right)
     yield KnownMistake(
@@ -85,15 +84,19 @@ def _factor(found: Difference) -> float:
     if np.count_nonzero(found.expected) < _MIN_CELLS_FOR_A_FACTOR:
         return 0
     with np.errstate(all="ignore"):
-        factor = float(np.sum(found.actual * found.expected) / np.sum(found.expected**2))
+        right = found.expected.astype(np.float64)
+        factor = float(np.sum(found.actual * right) / np.sum(right**2))
     return factor if np.isfinite(factor) and abs(factor - 1) > 1e-4 else 0
 
 
 def _is_rounding(found: Difference) -> bool:
     """Rounding spoils most cells a little, where a slip in an index spoils some by much."""
+    if found.actual.dtype.kind != "f":
+        return False
     narrower = np.float32 if found.actual.itemsize == 8 else np.float16
     ratio = float(np.finfo(narrower).epsneg) / float(np.finfo(found.actual.dtype).epsneg)
     with np.errstate(all="ignore"):
         error = np.abs(found.actual - found.expected).max() / np.abs(found.expected).max()
-    is_small = found.excess.max() <= ratio and error <= _ROUNDING_UNITS * np.finfo(narrower).eps
+    is_small = error <= _ROUNDING_UNITS * np.finfo(narrower).eps
+    is_small &= found.excess.max() <= ratio or not found.limit.any()
     return bool(is_small and 2 * found.wrong.sum() >= np.count_nonzero(found.expected))

@@ -6,6 +6,8 @@ import msgspec
 
 from grader.model.finding import Location
 
+SECTOR_BYTES = 32
+
 
 class LineCost(msgspec.Struct, kw_only=True):
     """A request is one access by one warp. Counts of requests are scaled up from sampled warps."""
@@ -35,6 +37,10 @@ class LineCost(msgspec.Struct, kw_only=True):
         return self.sectors / (self.device_requests or 1)
 
     @property
+    def device_bytes(self) -> float:
+        return self.sectors * SECTOR_BYTES
+
+    @property
     def sector_waste(self) -> float:
         """1 when perfectly coalesced."""
         return self.sectors / self.needed_sectors if self.needed_sectors else 1
@@ -51,9 +57,10 @@ class LineCost(msgspec.Struct, kw_only=True):
 
 
 class LineStores(msgspec.Struct, kw_only=True):
-    """A line's stores to device or mapped memory."""
+    """A line's stores to device or mapped memory, and its atomics."""
 
     kernel: str
     where: Location | None = None
-    count: float = 0  # by all threads
+    count: float = 0  # by all threads, less the atomics on shared memory
+    writes: float = 0  # each request's distinct cells, and every atomic
     rewritten: float = 0  # the share that went to the cell of that thread's store before

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.costs import LineCost, LineStores
+from grader.model.costs import SECTOR_BYTES, LineCost, LineStores
 from grader.model.finding import Location
 from grader.model.trace import Dim3
 from grader.vgpu import lockstep
@@ -18,14 +18,13 @@ from grader.vgpu.memory import Memory
 from grader.vgpu.program import Program
 from grader.vgpu.runtime import layout
 
-SECTOR_BYTES = 32
 BANK_ROW_BYTES = 128
 
 _MAX_ACCOUNTS = 8  # for one kernel; later launches are taken to be like the last of these
 _MEASURES = (
     *("device_requests", "sectors", "needed_sectors", "bus_bytes"),
     *("shared_requests", "passes", "needed_passes", "branches", "divergent_branches"),
-    *("stores", "rewrites"),
+    *("stores", "rewrites", "writes"),
 )
 
 
@@ -82,7 +81,7 @@ class Account:
         add(is_store & (values[:, 0] >= 1 << 32), stores=lanes, rewrites=lanes * is_rewrite)
 
         values = np.sort(values, axis=1)
-        first = values[:, 0]
+        first, distinct = values[:, 0], _is_new(values).sum(axis=1)
         add(widths == 0, branches=1, divergent_branches=first != values[:, -1])
 
         sectors = _is_new(values // SECTOR_BYTES).sum(axis=1)
@@ -91,7 +90,8 @@ class Account:
             (widths > 0) & (first >= 1 << 32),
             device_requests=1,
             sectors=sectors,
-            needed_sectors=-(-_is_new(values).sum(axis=1) * widths // SECTOR_BYTES),
+            needed_sectors=-(-distinct * widths // SECTOR_BYTES),
+            writes=distinct * is_store,
             bus_bytes=sectors * SECTOR_BYTES * np.isin(first >> layout.OFFSET_BITS, mapped),
         )
 
@@ -132,11 +132,9 @@ class Ledger:
         for name, lines in kernels.items():
             for where in sorted(lines, key=lambda where: where or ("", 0)):
                 count, rewrites = lines[where].pop("stores", 0), lines[where].pop("rewrites", 0)
-                if count:
-                    share = rewrites / count
-                    stores.append(
-                        LineStores(kernel=name, where=where, count=count, rewritten=share)
-                    )
+                if writes := lines[where].pop("writes", 0):
+                    counts = {"count": count, "rewritten": rewrites / (count or 1)}
+                    stores.append(LineStores(kernel=name, where=where, writes=writes, **counts))
                 if any(lines[where].values()):
                     costs.append(LineCost(kernel=name, where=where, **lines[where]))
         return costs, stores

@@ -4,7 +4,7 @@ import functools
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -286,7 +286,7 @@ class VirtualGpu:
             direction=direction,
             nbytes=moved.nbytes,
             stream=stream,
-            fingerprint=zlib.crc32(moved.data.data, zlib.crc32(direction.encode())),
+            fingerprint=get_args(Direction).index(direction) << 32 | zlib.crc32(moved.data.data),
             where=self.locator.here(),
         )
         step = self.timeline.enqueue(copy)

@@ -20,8 +20,8 @@ Words = slice | NDArray[np.bool_]
 
 WORD = 4
 
-# Mantissa bits of a float32, and of both halves of a float64.
-_FLIPPED_BITS = {"strong": 0x00080000, "faint": 0x00000002}
+# Mantissa bits of a float32, and of both halves of a float64. The strong reach most single bytes.
+_FLIPPED_BITS = {"strong": 0x00080808, "faint": 0x00000002}
 _CHUNK_WORDS = 1 << 16  # keeps temporary arrays small
 _LARGE_BYTES = 4 << 20
 UNSET_WORD_MARKS = MARK_UNSET * 0x01010101

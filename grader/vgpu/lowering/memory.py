@@ -124,8 +124,9 @@ def _lower_atomic(out: Emitter, op: Instruction) -> None:
     place, *operands = op.operands[op.has_result :]
     address = _address(out, place)
     values = [out.read(operand, op.type) for operand in operands]
+    out.meters.note(out.site, "writes")  # no probe sees an atomic
     if "shared" not in op.modifiers:
-        out.meters.note(out.site, "stores")  # no probe sees an atomic
+        out.meters.note(out.site, "stores")
     lock = out.call("ptr", "lock", ("i64", address))
     old, old_taint = _load(out, op, address, 0)
     taint = out.taint_of(*names_in(tuple(operands)))

@@ -17,6 +17,7 @@ from grader.vgpu.program import Program
 from grader.vgpu.runtime.layout import MAX_THREADS
 
 _ARRAY_WORDS = 5  # that Numba passes before an array's shape and strides; the last is its address
+_ROUTINES = "numba.cuda.kernels."  # behind `cuda.reduce` and a device array's `transpose`
 
 
 class Module:
@@ -60,11 +61,13 @@ class Function:
         self.handle = self.kernel = self
         self.attributes = SimpleNamespace(max_threads_per_block=MAX_THREADS)
         self._title = entry
+        self._by_library = False
         self._array_names: dict[int, str] = {}  # by the place of the address among the words
 
     def describe(self, kernel: Any) -> None:
         """Learn the student's names for a kernel and its arrays."""
         self._title = kernel.py_func.__name__
+        self._by_library = str(kernel.py_func.__module__).startswith(_ROUTINES)
         names, place = inspect.signature(kernel.py_func).parameters, 0
         for name, type_ in zip(names, kernel.argument_types, strict=False):
             if isinstance(type_, types.Array) and not kernel.extensions:
@@ -102,6 +105,7 @@ class Function:
                 ArrayArgument(name, int(words[n] or 0)) for n, name in self._array_names.items()
             ],
             is_cooperative=config.is_cooperative,
+            by_library=self._by_library,
         )
         self.module.guard(self.module.gpu.launch)(request)
 
