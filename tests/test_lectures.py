@@ -2,7 +2,7 @@
 
 import re
 import runpy
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -61,7 +61,7 @@ METHOD = {
         "padded_on_the_host": 20,
         "swizzled": 20,
         "numbas_own": 0,
-        "cupys_own": 0,
+        "cupys_own": None,  # to the virtual GPU, a library's copy is no kernel's work
         "host_before_a_copy": None,
         "host_after_a_copy": None,
         "host_beside_a_kernel": None,
@@ -121,28 +121,33 @@ def failure_of(check, *arguments, **options):
 
 
 @pytest.fixture(scope="module")
-def worker():
+def connect():
+    """One worker serves every solution, which is far cheaper than a grading each."""
     worker = Worker(require_sandbox("none"), "virtual")
-    yield worker
+
+    @lru_cache(maxsize=1)
+    def loaded(name):
+        worker.call(LECTURES[name][0], "solve", "__name__")  # only to import it
+        return worker
+
+    yield loaded
     worker.close()
 
 
-def submission_of(worker, name, solution):
-    """One worker serves every solution, which is far cheaper than a grading each."""
+def submission_of(worker, solution):
     runs = {}
 
-    def disturbed(arguments, how):
-        return worker.connection.ask(Call(seconds=worker.limits.seconds, disturb=how), arguments)
+    def ask(arguments, how=None):
+        request = Call(seconds=worker.limits.seconds, disturb=how)
+        return worker.connection.ask(request, (solution, *arguments))
 
     def call(*arguments):
         if (shape := arguments[0].shape) not in runs:
-            answer = worker.call(LECTURES[name][0], solution, *arguments)
+            answer = ask(arguments)
             assert answer.reply.error is None
             assert [item for item in answer.reply.findings if item.severity == "error"] == []
-            again = partial(disturbed, arguments)
-            runs[shape] = run_of(
-                arguments, answer.value, answer.reply.trace, lambda how: again(how).value
-            )
+            trace = answer.reply.trace
+            runs[shape] = run_of(arguments, answer.value, trace, lambda how: ask(arguments, how).value)
         return runs[shape]
 
     return call
@@ -167,8 +172,8 @@ def method_points(name, call, rng):
 @pytest.mark.parametrize(
     ("name", "solution"), [(name, solution) for name in METHOD for solution in METHOD[name]]
 )
-def test_other_solutions_are_marked_fairly(worker, name, solution):
-    call, rng = submission_of(worker, name, solution), np.random.default_rng(7)
+def test_other_solutions_are_marked_fairly(connect, name, solution):
+    call, rng = submission_of(connect(name), solution), np.random.default_rng(7)
     verify = partial(checks_of(name)["verify"], call(*arguments_for(name, rng, *ODD_SIZES[name])))
     if METHOD[name][solution] is None:
         assert failure_of(verify).finding.code == "no-gpu-work"

@@ -9,7 +9,7 @@ check = pytest.mark.check
 def terms(rng, n):
     """Each is large enough to be missed, and half precision rounds them all the same way."""
     halves = rng.integers(1025, 2048, n) * rng.choice([-1, 1], n)
-    return ((halves + rng.uniform(0, 0.5, n)) / 2048).astype(np.float32)
+    return ((halves + rng.uniform(0.01, 0.49, n)) / 2048).astype(np.float32)
 
 
 def arithmetic(values):

@@ -45,7 +45,8 @@ def copy(a, out):
 def naive(side):
     def solve(a):
         out = cuda.device_array(a.shape[::-1], a.dtype)
-        gather[[-(-size // side) for size in a.shape], (side, side)](cuda.to_device(a), out)
+        blocks = tuple(-(-size // side) for size in a.shape)
+        gather[blocks, (side, side)](cuda.to_device(a), out)
         return out
 
     return solve
