@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import tomllib
 from functools import cache, lru_cache, partial
 from types import SimpleNamespace
 
@@ -27,72 +28,7 @@ LECTURES = {
     "invert": ("inversions.py", "images", "images"),
 }
 
-# Method points of right answers. None is for one that does not come from the GPU.
-METHOD = {
-    "reduction": {
-        "interleaved_64": 8,
-        "interleaved_1024_with_a_loop": 8,
-        "one_thread_adds_for_its_block": 8,
-        "strided_64": 12,
-        "strided_512_with_a_loop": 12,
-        "sequential_64": 16,
-        "sequential_192": 16,
-        "sequential_1024_with_a_loop": 16,
-        "two_passes": 16,
-        "only_the_last_warp_shuffles": 16,
-        "shuffles_and_atomics_32": 20,
-        "shuffles_and_atomics_with_a_loop": 20,
-        "shuffles_in_float64": 20,
-        "shuffles_in_one_block": 18,
-        "shuffles_after_chunks": 18,
-        "an_atomic_a_thread": 4,
-        "atomics_in_shared_memory": 4,
-        "folds_in_device_memory": 4,
-        "numbas_own": 0,
-        "cupys_own": 0,
-        "host_sum_beside_a_kernel": None,
-    },
-    "transpose": {
-        "naive_8": 4,
-        "naive_16": 4,
-        "unpadded_16": 12,
-        "padded_16": 20,
-        "padded_64": 20,
-        "padded_on_the_host": 20,
-        "swizzled": 20,
-        "numbas_own": 0,
-        "cupys_own": None,  # to the virtual GPU, a library's copy is no kernel's work
-        "host_before_a_copy": None,
-        "host_after_a_copy": None,
-        "host_beside_a_kernel": None,
-    },
-    "convolution": {
-        "tiles_of_32": 20,
-        "tiles_of_100": 20,
-        "tiles_of_1024_with_a_loop": 20,
-        "overlapping_32": 20,
-        "overlapping_256": 20,
-        "shuffles": 20,
-        "every_other_word": 16,
-        "a_tile_for_show": 8,
-        "eight_cells_a_thread": 4,
-        "cupys_own": 0,
-        "host_beside_a_kernel": None,
-    },
-    "invert": {
-        "bytes_in_place": 20,
-        "packed": 20,
-        "mapped": 20,
-        "blocks_of_8_by_8": 20,
-        "blocks_of_10_by_10": 20,
-        "blocks_of_16_by_16": 20,
-        "channels_along_z": 20,
-        "a_row_a_thread": 10,
-        "cupys_own": 0,
-        "host_before_two_flips": None,
-        "host_beside_a_kernel": None,
-    },
-}
+METHOD = tomllib.loads((ROOT / "tests" / "lecture_marks.toml").read_text())
 ODD_SIZES = {"reduction": [5001], "transpose": [37, 70], "convolution": [1025], "invert": [37, 9]}
 
 
@@ -147,7 +83,9 @@ def submission_of(worker, solution):
             assert answer.reply.error is None
             assert [item for item in answer.reply.findings if item.severity == "error"] == []
             trace = answer.reply.trace
-            runs[shape] = run_of(arguments, answer.value, trace, lambda how: ask(arguments, how).value)
+            runs[shape] = run_of(
+                arguments, answer.value, trace, lambda how: ask(arguments, how).value
+            )
         return runs[shape]
 
     return call
@@ -175,11 +113,18 @@ def method_points(name, call, rng):
 def test_other_solutions_are_marked_fairly(connect, name, solution):
     call, rng = submission_of(connect(name), solution), np.random.default_rng(7)
     verify = partial(checks_of(name)["verify"], call(*arguments_for(name, rng, *ODD_SIZES[name])))
-    if METHOD[name][solution] is None:
-        assert failure_of(verify).finding.code == "no-gpu-work"
+    if isinstance(METHOD[name][solution], str):
+        assert failure_of(verify).finding.code == METHOD[name][solution]
     else:
         verify()
         assert method_points(name, call, rng) == METHOD[name][solution]
+
+
+@pytest.mark.slow
+def test_unset_memory_is_traced_to_an_answer_that_is_one_number(connect):
+    arguments = ("sum_never_started", np.ones(9, np.float32))
+    answer = connect("reduction").connection.ask(Call(seconds=60), arguments)
+    assert [finding.code for finding in answer.reply.findings] == ["uninitialised-read"]
 
 
 @pytest.mark.slow

@@ -47,7 +47,7 @@ def by_own_kernel(run):
 
 
 @check("Sums vectors that span many blocks", points=24)
-@pytest.mark.parametrize("n", [2048, 5001, 1_100_003])
+@pytest.mark.parametrize("n", [2048, 5001, 65_536, 1_100_003])
 def test_long(submission, rng, n):
     verify(submission.reduce_sum(terms(rng, n)))
 

@@ -47,7 +47,7 @@ class Allocate(Operation):
 class Copy(Operation):
     direction: Direction
     nbytes: int
-    fingerprint: int = 0  # equal for repeats of the same copy
+    fingerprint: int = 0  # equal for repeats of the same copy; the low 32 bits tell its content
     by_driver: bool = False  # made for host memory that the program maps, and not asked for
 
     @property

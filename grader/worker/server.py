@@ -181,8 +181,9 @@ class _Server:
                 # The program's own check saw the poison before we could.
                 self.device.finish(_arrays_at(error, self._files))
                 raise
+            cells = np.asarray(value) if isinstance(value, float | np.floating) else value
             # Putting a view into row order is transport, and no timed device looks at the cells.
-            self.device.finish([] if request.timed else wire.arrays_in(value))
+            self.device.finish([] if request.timed else wire.arrays_in(cells))
             glimpse = answers.glimpse(value) if request.timed else []
             clock.stop(reply)
         if request.timed:

@@ -1,4 +1,4 @@
-"""Ways to solve `convolution`. test_lectures.py says what each earns."""
+"""Ways to solve `convolution`. lecture_marks.toml says what each earns."""
 
 import numpy as np
 from numba import cuda, float32

@@ -1,4 +1,4 @@
-"""Ways to solve `invert`. test_lectures.py says what each earns."""
+"""Ways to solve `invert`. lecture_marks.toml says what each earns."""
 
 import numpy as np
 from numba import cuda
@@ -27,7 +27,8 @@ def by_channel(image):
 
 @cuda.jit
 def by_row(rows):
-    if (y := cuda.grid(1)) < rows.shape[0]:
+    y = cuda.grid(1)
+    if y < rows.shape[0]:
         for x in range(rows.shape[1]):
             rows[y, x] ^= 255
 

@@ -1,4 +1,4 @@
-"""Ways to solve `reduction`. test_lectures.py says what each earns."""
+"""Ways to solve `reduction`. lecture_marks.toml says what each earns."""
 
 import numpy as np
 from numba import cuda, float32, float64
@@ -160,6 +160,12 @@ def folds_in_device_memory(x):
         fold[-(-x.size // 256), 256](cells, left, (left + 1) // 2)
         left = (left + 1) // 2
     return cells[0]
+
+
+def sum_never_started(x):
+    total = cuda.device_array(1, np.float32)
+    atomic_a_warp[4, 64](cuda.to_device(x), total)
+    return total.copy_to_host()[0]
 
 
 def numbas_own(x, reduce=cuda.reduce(lambda a, b: a + b)):  # noqa: B008

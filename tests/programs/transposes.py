@@ -1,4 +1,4 @@
-"""Ways to solve `transpose`. test_lectures.py says what each earns."""
+"""Ways to solve `transpose`. lecture_marks.toml says what each earns."""
 
 import numpy as np
 from numba import cuda, float32
