@@ -20,7 +20,7 @@ from grader.batch.seats import Offer, Seat, free_seat
 from grader.course import catalogue
 from grader.model.batch import Entry
 from grader.model.finding import Finding
-from grader.model.result import Result
+from grader.model.result import Provenance, Result
 from support import ROOT, run_grade
 
 SAMPLES = ROOT / "tests/samples"
@@ -70,7 +70,10 @@ def test_running_again_grades_only_what_has_changed_and_loses_nobody(tmp_path):
 
     shutil.rmtree(tmp_path / "class/a")
     class_in(tmp_path, {"b": RIGHT, "c": HALF_RIGHT})
-    assert "2 graded in this run" in batch(tmp_path)
+    said = batch(tmp_path)
+    assert "2 graded in this run" in said and "1 replace earlier work" in said
+    (kept,) = tmp_path.glob("out/replaced/b-*.json")
+    assert json.loads(kept.read_text())["score"] == 4 and kept.with_suffix(".zip").exists()
     assert grades(tmp_path) == {"a": ("graded", "10"), "b": ("graded", "10"), "c": ("graded", "4")}
 
     checks = course / "assignments/task/test_task.py"
@@ -198,6 +201,29 @@ def test_a_crash_counts_only_when_it_has_happened_twice():
     assert not verdicts.is_confirmed(crashed, [])
     assert not verdicts.is_confirmed(crashed, [slow])
     assert verdicts.is_confirmed(crashed, [slow, crashed])
+
+
+def test_a_timeout_is_graded_again_when_there_is_more_time():
+    made_by = Provenance(submission="", assignment="", versions={}, time_scale=2)
+    slow = sample(checks=[], findings=[Finding(code="timeout", message="")], provenance=made_by)
+    row = Row(Entry(id="a", submission="0"), "graded", slow)
+    assert errand_for(row, 2) is None and errand_for(row, 4)
+
+
+def test_a_grading_on_a_card_may_change_the_speed_points_alone():
+    faster, worse = sample(), sample()
+    faster.checks[-1].score += 1
+    worse.checks[0].score -= 1
+    assert not verdicts.disagree(faster, sample()) and verdicts.disagree(worse, sample())
+
+
+def test_a_batch_of_the_built_in_assignment_is_not_taken_for_ones_own(tmp_path):
+    course_in(tmp_path)
+    class_in(tmp_path, {"a": RIGHT})
+    shutil.copytree(SAMPLES / "batch-format-1", tmp_path / "out")
+    manifest = tmp_path / "out/batch.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"is_built_in": True}))
+    assert "holds a batch of the built-in task" in batch(tmp_path, status=2)
 
 
 def test_points_that_lacked_a_gpu_wait_for_a_card():

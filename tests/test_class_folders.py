@@ -251,3 +251,15 @@ def test_a_later_commit_that_leaves_the_work_alone_makes_nobody_late(tmp_path):
             commit(clone, day, file)
     with open_export(tmp_path, "task.py", lambda _: None, (), {"next", "next.py"}) as export:
         assert [each.entry.submitted_at for each in export.hand_ins] == [noon(3), noon(6)]
+
+
+def test_work_after_the_cutoff_or_on_another_branch_is_noted(tmp_path):
+    late, aside = cloned(tmp_path, "a", 1), cloned(tmp_path, "b", 1)
+    commit(late, 6, "README.md")
+    commit(late, 7)
+    git(aside, "switch", "-c", "work")
+    commit(aside, 2)
+    git(aside, "switch", "main")
+    entries = read(tmp_path, noon(5)).entries
+    assert [entry.passed_over_at for entry in entries.values()] == [noon(7), None]
+    assert "changes task.py on a branch that was not graded" in entries["b"].notes[0]

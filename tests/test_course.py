@@ -31,7 +31,7 @@ def course(tmp_path):
 
 def released(course, names=None):
     out = course.parent / "students"
-    release.release(course, catalogue.select(course, names), out, "numba")
+    release.release(course, names, out, "numba")
     return out
 
 
@@ -210,6 +210,27 @@ def test_a_template_that_is_a_reworded_solution_stops_the_release(course):
     template.write_text(re.sub(r"device_([abc])\b", r"on_\1", solution))
     with pytest.raises(UsageError, match="gives the solution away"):
         released(course)
+
+
+@pytest.mark.slow
+def test_a_template_may_be_the_solution_with_one_line_left_blank(course):
+    solution = (course / "reference/assignment1/numba/vector_add.py").read_text()
+    template = course / "student_template/assignment1/numba/vector_add.py"
+    template.write_text(solution.replace("c[i] = a[i] + b[i]", "pass"))
+    assert (released(course) / "assignment1/vector_add.py").read_text() == template.read_text()
+
+
+def test_a_check_that_only_sounds_hidden_stops_the_release(course):
+    scaffold.write(course, {"assignments/assignment1/hidden_tests/test_more.py": b""})
+    with pytest.raises(UsageError, match="Move it into assignments/assignment1/hidden/"):
+        released(course)
+
+
+def test_releasing_the_next_assignment_keeps_the_last(tmp_path):
+    scaffold.new_course(course := tmp_path / "course", None, "")
+    released(course, ["assignment1"])
+    names = catalogue.names_in(released(course, ["assignment2"]) / ".course")
+    assert names == ["assignment1", "assignment2"]
 
 
 def test_all_built_in_assignments_can_be_released(tmp_path):

@@ -230,3 +230,11 @@ def test_the_policy_of_the_batch_applies_unless_another_is_given(tmp_path):
     assert ",60," in graded.output.read_text()
     graded.export(policy="[late]\nflat_percent = 5")
     assert ",75," in graded.output.read_text()
+
+
+def test_an_extension_that_lets_in_later_work_waits_for_that_to_be_graded(tmp_path):
+    times = {"submitted_at": datetime(2026, 10, 1), "passed_over_at": datetime(2026, 10, 8)}
+    graded = Class(tmp_path, "git", [(entry(name, **times), 10) for name in "ab"])
+    rows = graded.rows(policy="deadline = 2026-10-06\n[students.a]\nextra_days = 3")
+    assert [row["score"] for row in rows] == ["", "10"]
+    assert "accepts later work than was graded" in graded.said

@@ -65,6 +65,8 @@ def as_labelled(name: str, files: dict[str, bytes], result: Result) -> Verdict:
 
 def refused(name: str, result: Result) -> Verdict:
     if APPLIED not in result.output:
+        if result.lost:
+            return Verdict("note", f"an answer from {name} could not be made from the reference")
         return Verdict("passed", f"an answer from {name} cannot arise")
     if any(check.status == "failed" for check in result.checks if check.group == "results"):
         return Verdict("passed", f"an answer from {name} fails")

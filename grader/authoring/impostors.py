@@ -11,8 +11,10 @@ def _impostor(right):
     def changed(value, change):
         if isinstance(value, (tuple, list)):
             return tuple(changed(item, change) for item in value)
+        if isinstance(value, dict) and any(isinstance(v, np.ndarray) for v in value.values()):
+            return {{key: changed(item, change) for key, item in value.items()}}
         value = value.copy_to_host() if hasattr(value, "copy_to_host") else value
-        if not isinstance(value, (np.ndarray, np.number, float)):
+        if not isinstance(value, (np.ndarray, np.number, float, int)):
             return value
         new = change(np.asarray(value))
         if not np.array_equal(new, value):

@@ -19,7 +19,7 @@ from grader.model.errors import UsageError
 Files = dict[str, bytes]
 
 _WRITTEN = f"{RELEASED}/written.json"  # the hash of each file outside the course, as released
-_LEFTOVER = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
+_SOUNDS_SECRET = re.compile(r"hidden|secret|private", re.IGNORECASE)
 _README = """\
 # {title}
 
@@ -44,7 +44,12 @@ pip install '{install}'
 """
 
 
-def release(course: Path, assignments: list[Assignment], folder: Path, language: str) -> None:
+def release(
+    course: Path, wanted: list[str] | None, folder: Path, language: str
+) -> list[Assignment]:
+    """These assignments or all, and those of an earlier release to this folder."""
+    earlier = set(catalogue.names_in(folder / RELEASED)) & set(catalogue.names_in(course))
+    assignments = catalogue.select(course, sorted({*wanted, *earlier}) if wanted else None)
     if course.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"The course lies inside {folder}. Release it to a folder of its own.")
     settings = catalogue.settings_of(course)
@@ -61,7 +66,14 @@ def release(course: Path, assignments: list[Assignment], folder: Path, language:
     secrets: Files = {}
     for name in catalogue.names_in(course):  # a handout may quote another assignment's solution
         secrets |= _secrets(catalogue.find(name, course))
-    secrecy.require_no_leak(others | files, secrets)
+    templates = {
+        content
+        for assignment in assignments
+        for content in (
+            p.read_bytes() for p in assignment.templates.glob(f"*/{assignment.settings.file}")
+        )
+    }
+    secrecy.require_no_leak(others | files, secrets, templates)
     for assignment in assignments:
         _require_unsolved(assignment)
     shutil.rmtree(folder / RELEASED, ignore_errors=True)
@@ -69,20 +81,25 @@ def release(course: Path, assignments: list[Assignment], folder: Path, language:
         (folder / name).unlink()
     outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
     scaffold.write(folder, files | {_WRITTEN: as_json(outside)})
+    return assignments
 
 
 def _course_part(assignment: Assignment) -> Files:
     name = assignment.name
-    checks = _tidy(assignment.folder, f"assignments/{name}/")
+    checks = files_in(assignment.folder, f"assignments/{name}/")
     hidden = {path: checks.pop(path) for path in list(checks) if _is_hidden(path)}
+    for path in (path for path in checks if _SOUNDS_SECRET.search(path.split("/", 2)[2])):
+        raise UsageError(
+            f"{path} would be released. Move it into assignments/{name}/{HIDDEN}/, or rename it."
+        )
     settings = f"assignments/{name}/{SETTINGS_FILE}"
     for content in hidden.values():  # their names may stand under [points]
         for check in re.findall(rb"def (test\w*)", content):
             if not any(re.search(rb"def %b\b" % check, other) for other in checks.values()):
                 line = rb"""(?m)^[ \t]*(points\.)?["']?%b["']?[ \t]*=.*\n?""" % check
                 checks[settings] = re.sub(line, b"", checks[settings])
-    files = checks | _tidy(assignment.reference("cpu"), f"reference/{name}/cpu/")
-    files |= _tidy(assignment.templates, f"student_template/{name}/")
+    files = checks | files_in(assignment.reference("cpu"), f"reference/{name}/cpu/")
+    files |= files_in(assignment.templates, f"student_template/{name}/")
     points = _hidden_points(assignment, files) if hidden else 0
     record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
     files[f"assignments/{name}/{RELEASE_FILE}"] = as_json(record)
@@ -91,13 +108,6 @@ def _course_part(assignment: Assignment) -> Files:
 
 def _is_hidden(path: str) -> bool:
     return HIDDEN in path.lower().split("/")[2:-1]
-
-
-def _tidy(folder: Path, prefix: str) -> Files:
-    """An editor's backup may be from before the solution was taken out."""
-    return {
-        name: data for name, data in files_in(folder, prefix).items() if not _LEFTOVER.search(name)
-    }
 
 
 def _hidden_points(assignment: Assignment, public: Files) -> float:
@@ -136,7 +146,7 @@ def _working_folder(assignment: Assignment, language: str) -> Files:
     chosen = next((name for name in (language, *languages) if name in languages), None)
     if chosen is None or not assignment.handout.is_file():
         raise UsageError(f"{assignment.name} lacks its handout or its template.")
-    files = _tidy(assignment.templates / chosen, f"{assignment.name}/")
+    files = files_in(assignment.templates / chosen, f"{assignment.name}/")
     return files | {f"{assignment.name}/{assignment.handout.name}": assignment.handout.read_bytes()}
 
 

@@ -15,16 +15,22 @@ _LEAST_LENGTH = 8
 _SAYS_NOTHING = ("import", "from", "#", "//", '"""')
 
 
-def require_no_leak(public: dict[str, bytes], secret: dict[str, bytes]) -> None:
-    """Layout, comments and the file's name and kind make no difference. Renamed variables do."""
+def require_no_leak(
+    public: dict[str, bytes], secret: dict[str, bytes], templates: set[bytes]
+) -> None:
+    """Layout, comments and the file's name and kind make no difference. Renamed variables do.
+
+    A template may be a solution with a few lines left blank.
+    """
     secrets = {name: _lines(content) for name, content in secret.items()}
     for name, content in public.items():
         if listing.is_archive(name) or listing.is_foreign_archive(name) or name.endswith(".gz"):
             raise UsageError(f"{name} is an archive, which could hold a solution. Unpack it.")
         text = "".join(_squeezed(part) for part in _texts(content))
+        share = 1 if content in templates else _SHARE
         for source, lines in secrets.items():
             shown = sum(line in text for line in lines)
-            if len(lines) >= _LEAST_LINES and shown >= _SHARE * len(lines):
+            if len(lines) >= _LEAST_LINES and shown >= share * len(lines):
                 raise UsageError(
                     f"{name} holds {shown} of the {len(lines)} lines of {source}, which students "
                     "must not get. Nothing was released."

@@ -23,13 +23,18 @@ class Errand:
     unconfirmed: list[Result] = field(default_factory=list)
 
 
-def errand_for(row: Row) -> Errand | None:
+def errand_for(row: Row, time_scale: float = 1) -> Errand | None:
     """What is left to do for a row, if anything."""
     if row.result is None:
         return Errand(row.entry) if row.entry.submission else None
     made_by = row.result.provenance
     is_older = isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code()
-    if verdicts.trouble(row.result) or (row.status == "review" and is_older):
+    has_more_time = isinstance(made_by, Provenance) and time_scale > made_by.time_scale
+    if has_more_time and any(finding.code == "timeout" for finding in row.result.findings):
+        return Errand(row.entry)
+    if row.status == "review" and is_older:
+        return Errand(row.entry)
+    if verdicts.trouble(row.result):
         return Errand(row.entry, needs_card=row.result.device.kind == "gpu")
     return Errand(row.entry, needs_card=True) if verdicts.lacks_a_card(row.result) else None
 
@@ -78,6 +83,15 @@ class Engine:
         if result and not verdicts.is_confirmed(result, errand.unconfirmed):
             errand.unconfirmed.append(result)
             result, problem = None, "It crashed or timed out, and not the same way twice."
+        if (
+            result
+            and errand.needs_card
+            and verdicts.disagree(result, self._store.known(errand.entry))
+        ):
+            result, problem = (
+                None,
+                "Its points other than speed differ from one grading to the next.",
+            )
         if problem and errand.attempts < verdicts.MAX_ATTEMPTS:
             # At the front, so that a hang's second try is not the batch's last job.
             self._queues[errand.needs_card].appendleft(errand)

@@ -1,13 +1,16 @@
 """Takes an export into a batch's folder, beside what earlier runs have put there."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from grader.batch import parcel
-from grader.batch.folder import POLICY, ROSTER, BatchFolder
+from grader.batch.folder import POLICY, REPLACED, ROSTER, BatchFolder, Row
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.roster import with_roster
 from grader.checks.bench import new_seed
@@ -20,6 +23,7 @@ from grader.model.text import plain
 from grader.report.storage import write_whole
 
 _KEPT = "Not in the latest export. Kept from an earlier run."
+REPLACES = "Replaces work that scored"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ def enrol(
         raise UsageError("Give --deadline or --policy, not both. A policy holds a deadline.")
     rules = given.policy or folder.remembered(POLICY)
     deadline = given.deadline or (earlier.deadline if earlier and not given.policy else None)
+    if os.path.isdir(given.source / catalogue.RELEASED):
+        raise UsageError(
+            f"{given.source} is one student's repository. Give the folder of them all."
+        )
     if roster:
         with_roster([], roster)  # a mistake in it should not have to wait for the export
     hidden = (folder.path, *assignment.secrets)
@@ -63,7 +71,14 @@ def enrol(
                 f"{folder.path} holds a batch from {earlier.source}, and this is from "
                 f"{export.kind}. Their ids could clash: give another --out."
             )
-        entries = [_take(folder, hand_in) for hand_in in export.hand_ins]
+        before = {entry.id: entry for entry in earlier.entries} if earlier else {}
+        entries = []
+        for hand_in in export.hand_ins:
+            content, old = _read(hand_in), before.get(hand_in.entry.id)
+            if earlier and old and old.submission not in ("", hand_in.entry.submission):
+                _set_aside(folder, folder.row(earlier, old), hand_in.entry)
+            _store(folder.submission_file(hand_in.entry), content)
+            entries.append(hand_in.entry)
     entries += _kept(folder, earlier.entries if earlier else [], entries)
     entries = with_roster(entries, roster, export.kind) if roster else entries
     for entry in entries:
@@ -75,6 +90,7 @@ def enrol(
     return Manifest(
         assignment=assignment.name,
         title=assignment.settings.title,
+        is_built_in=_is_built_in(assignment),
         possible=earlier.possible if earlier and is_same else 0,
         assignment_hash=parcel.sha256(course),
         seed=earlier.seed if earlier else new_seed() if seed is None else seed,
@@ -92,11 +108,21 @@ def _require_same_batch(
         raise UsageError(
             f"{folder.path} holds a batch of {earlier.assignment}. Give another --out."
         )
+    if earlier.is_built_in not in (msgspec.UNSET, _is_built_in(assignment)):
+        whose = "the built-in" if earlier.is_built_in else "your own course's"
+        raise UsageError(
+            f"{folder.path} holds a batch of {whose} {assignment.name}, and this is the other. "
+            "Run it from the same folder as before, or give --course, or another --out."
+        )
     if seed not in (None, earlier.seed):
         raise UsageError(
             f"{folder.path} holds a batch with the seed {earlier.seed}, and a batch has one seed. "
             "Leave out --seed, or give another --out."
         )
+
+
+def _is_built_in(assignment: Assignment) -> bool:
+    return assignment.course == catalogue.builtin_course()
 
 
 def _other_work(assignment: Assignment) -> set[str]:
@@ -107,20 +133,30 @@ def _other_work(assignment: Assignment) -> set[str]:
     return names - {assignment.name, assignment.settings.file}
 
 
-def _take(folder: BatchFolder, hand_in: HandIn) -> Entry:
-    entry = hand_in.entry
-    if entry.refusal:
-        return entry
+def _read(hand_in: HandIn) -> bytes | None:
+    """Gives the entry its hash, or its refusal."""
     try:
         content = parcel.pack(hand_in.read())
     except UsageError as error:
-        entry.refusal = plain(str(error), 500)
-        return entry
-    entry.submission = parcel.sha256(content)
-    path = folder.submission_file(entry)
-    if not path.exists() or path.read_bytes() != content:
+        hand_in.entry.refusal = plain(str(error), 500)
+        return None
+    hand_in.entry.submission = parcel.sha256(content)
+    return content
+
+
+def _store(path: Path, content: bytes | None) -> None:
+    if content and not (path.exists() and path.read_bytes() == content):
         write_whole(path, content)
-    return entry
+
+
+def _set_aside(folder: BatchFolder, old: Row, new: Entry) -> None:
+    """The new work may come from the wrong export."""
+    path, name = folder.submission_file(new), f"{new.id}-{old.entry.submission[:8]}"
+    if path.exists() and parcel.sha256(content := path.read_bytes()) == old.entry.submission:
+        _store(folder.path / REPLACED / f"{name}.zip", content)
+    if old.result:
+        _store(folder.path / REPLACED / f"{name}.json", old.result.to_json())
+        new.notes.append(f"{REPLACES} {old.result.score:g}, which is kept as {REPLACED}/{name}.")
 
 
 def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> list[Entry]:

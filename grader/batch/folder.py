@@ -12,6 +12,7 @@ from grader.model.errors import UsageError
 from grader.model.result import Result
 
 ROSTER, POLICY = "roster.csv", "policy.toml"  # in given/
+REPLACED = "replaced"  # the folder of earlier work and its results
 
 Status = Literal[
     "graded",  # every point was given or lost

@@ -40,6 +40,7 @@ def mark(job: Job, folder: Path) -> Outcome:
         submission=parcel.sha256(job.submission),
         assignment=parcel.sha256(job.course),
         versions=versions(),
+        time_scale=job.time_scale,
     )
     try:
         report = html.render(result).encode()

@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import re
 import zipfile
 from pathlib import Path
 
 from grader.course.assignment import Assignment
 from grader.course.release import TIMES_FILE
 
+_BACKUP = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
 _EPOCH = (1980, 1, 1, 0, 0, 0)
 
 
@@ -41,9 +43,11 @@ def of_assignment(assignment: Assignment) -> bytes:
 
 
 def files_in(folder: Path, prefix: str = "") -> dict[str, bytes]:
+    """Less what editors and Python leave about, which may be from before a solution was cut out."""
     paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
         prefix + name.as_posix(): path.read_bytes()
         for name, path in paths.items()
-        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
+        if not _BACKUP.search(name.name)
+        and not any(part.startswith((".", "__pycache__")) for part in name.parts)
     }

@@ -64,7 +64,8 @@ class Batch:
         show: Callable[[Progress], None],
         warn: Callable[[str], None],
     ) -> int:
-        errands = [e for row in store.folder.rows(store.manifest) if (e := errand_for(row))]
+        rows = store.folder.rows(store.manifest)
+        errands = [errand for row in rows if (errand := errand_for(row, self.options.time_scale))]
         if not self.cluster.may_have_gpu(self.options.device):
             errands = [errand for errand in errands if not errand.needs_card]
         if not errands and store.manifest.possible:

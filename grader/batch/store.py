@@ -9,15 +9,16 @@ from pathlib import Path
 import msgspec
 
 from grader.batch import parcel, verdicts
-from grader.batch.folder import BatchFolder, Row
+from grader.batch.folder import REPLACED, BatchFolder, Row
 from grader.batch.job import Outcome
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import GraderFault, UsageError
+from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import files, html
 from grader.report.storage import DRAFTS, write_whole
 
-_PARTS = ("results", "reports", "submissions", "given")
+_PARTS = ("results", "reports", "submissions", "given", REPLACED)
 _OURS = ("index.html", "grades.csv", *_PARTS)
 _LOCK = ".grade-lock"
 
@@ -76,6 +77,9 @@ class Store:
                 return content
         raise GraderFault(f"{path} has been changed or removed. Run the batch again.")
 
+    def known(self, entry: Entry) -> Result | None:
+        return self.folder.row(self.manifest, entry).result
+
     def keep(self, entry: Entry, outcome: Outcome) -> None:
         """An earlier result's report never stands beside a later result."""
         report = self.folder.report_file(entry)
@@ -99,7 +103,7 @@ class Store:
 
     def flag(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
         """Of what is known already and this troubled outcome, the more complete is kept."""
-        known = self.folder.row(self.manifest, entry).result
+        known = self.known(entry)
         if outcome and (not known or verdicts.result_of(outcome).unmeasured <= known.unmeasured):
             self.keep(entry, outcome)
         else:

@@ -33,6 +33,13 @@ def is_confirmed(result: Result, earlier: list[Result]) -> bool:
     )
 
 
+def disagree(result: Result, earlier: Result | None) -> bool:
+    """A card adds the speed points, and must change no others."""
+    if earlier is None or trouble(earlier) or trouble(result):
+        return False
+    return _marks(earlier) != _marks(result)
+
+
 def probe_problem(outcome: Outcome) -> str:
     """The reference must earn every point, but for speed against itself, which is noisy."""
     if not outcome.result:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grader.checks.bench import Bench
 from grader.checks.rubric import Case
+from grader.course.assignment import HIDDEN
 from grader.course.catalogue import default_course
 from grader.model.text import plain
 
@@ -25,5 +26,7 @@ def command(bench: Bench, case: Case) -> str:
         name = _DEVICE_ID.sub("", name)
         words += ["--device", "virtual"]
     selection = name if _SELECTABLE.fullmatch(name) else case.criterion.name
-    words += ["--seed", str(bench.seed), "-k", selection]
+    words += ["--seed", str(bench.seed)]
+    if is_here or not case.item.path.is_relative_to(bench.assignment.folder / HIDDEN):
+        words += ["-k", selection]  # a student has no hidden check to select
     return plain(shlex.join(words), 1000)

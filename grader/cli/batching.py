@@ -7,6 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
+from grader.batch.enrolment import REPLACES
 from grader.batch.folder import BatchFolder
 from grader.batch.run import Batch, Progress
 from grader.cli.status import Status
@@ -65,11 +66,14 @@ def _summarise(folder: BatchFolder, graded: int) -> Status:
         lines[row.status].append(plain(f"{who}: {row.reason}".replace("\n", " "), 300))
         has_fault |= bool(row.entry.fault or (row.result and row.result.has_fault))
     entries = count(len(manifest.entries), "entry", "entries")
-    print(f"{manifest.title}: {entries} from {manifest.source}, {graded} graded in this run.")
+    title = manifest.title + (" (built in)" if manifest.is_built_in is True else "")
+    print(f"{title}: {entries} from {manifest.source}, {graded} graded in this run.")
     for state in (state for state in _STATES if state in lines):
         print(f"{len(lines[state]):5} {_STATES[state]}")
         for line in lines[state][:_MAX_LISTED] if state in _LISTED else ():
             print(f"        {line}")
+    if replaced := sum(REPLACES in note for entry in manifest.entries for note in entry.notes):
+        print(f"{replaced:5} replace earlier work. The class page has the old scores")
     if manifest.strays:
         print(f"{len(manifest.strays):5} of the export's files belong to nobody")
     print(f"Class page: {folder.path / 'index.html'}\nGrades:     {folder.path / 'grades.csv'}")

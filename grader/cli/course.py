@@ -76,8 +76,7 @@ def release(
     from grader.course import catalogue
 
     place = catalogue.edited_course(course)
-    assignments = catalogue.select(place, names)
-    release.release(place, assignments, folder, language)
+    assignments = release.release(place, names, folder, language)
     print(f"Released {', '.join(each.name for each in assignments)} to {folder}.")
     if untimed := [a.name for a in assignments if a.settings.speed and not speed_audit.recorded(a)]:
         print(

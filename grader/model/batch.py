@@ -22,6 +22,7 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     people: list[Person] = []  # those who get the grade, as far as they are known
     is_team: bool = False
     submitted_at: datetime | None = None  # with no zone, if the LMS gives none
+    passed_over_at: datetime | None = None  # of the first other work from after the cutoff
     late: bool | None = None  # as the LMS says
     feedback_prefix: str = ""  # under which the LMS takes a file back
     notes: list[str] = []  # what staff may want to know, such as which attempt was taken
@@ -34,6 +35,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     format: Literal[1] = 1
     assignment: str
     title: str
+    is_built_in: bool | msgspec.UnsetType = msgspec.UNSET  # the assignment's course
     possible: float
     assignment_hash: str
     seed: int

@@ -53,6 +53,7 @@ class Provenance(msgspec.Struct, kw_only=True):
     submission: str  # SHA-256 of its files' names and contents
     assignment: str  # likewise, of its checks, settings and references
     versions: dict[str, str]
+    time_scale: float = 1
 
 
 class Result(msgspec.Struct, kw_only=True):

@@ -13,6 +13,7 @@ from grader.model.result import Result
 from grader.model.text import count
 
 _UNSETTLED = "Some points need a GPU."
+_PASSED_OVER = "The policy accepts later work than was graded. Run the batch with this --policy."
 
 
 @dataclass(eq=False)
@@ -47,7 +48,12 @@ def mark_class(
         team = list(group)
         row = folder.row(manifest, team[0].entry)
         lateness = judge(policy, team)
-        marks += [_mark(seat, row, lateness, policy, unmeasured) for seat in team]
+        own = [_mark(seat, row, lateness, policy, unmeasured) for seat in team]
+        later, terms = row.entry.passed_over_at, [each for seat in team for each in seat.terms]
+        if later and policy.deadline and policy.accepts(later, terms):
+            for mark in (mark for mark in own if not mark.is_override):
+                mark.withhold(_PASSED_OVER)
+        marks += own
     open_ = [mark for mark in marks if mark.status == "unmeasured" and mark.reason == _UNSETTLED]
     if open_:
         raise UsageError(

@@ -59,6 +59,13 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             for key, terms in self.students.items()
             if is_entry_called(entry, key) or any(closeness(person, key) for person in people)
         ]
+        return self._cutoff(terms)
+
+    def accepts(self, moment: datetime, terms: list[Terms]) -> bool:
+        cutoff = self._cutoff(terms)
+        return cutoff is None or self.aware(moment) <= cutoff
+
+    def _cutoff(self, terms: list[Terms]) -> datetime | None:
         days = self.late.max_days if self.late else 0
         return None if days is None else self.due(terms, days)
 

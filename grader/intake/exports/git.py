@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from grader.model.text import plain
 MAX_COMMITS = 10_000
 _SECONDS = 120
 _NEEDED = re.compile(
-    r"HEAD|packed-refs|shallow|(refs/heads|reftable|objects/(pack|\w\w))(/[^./\0][^/\0]{0,200})+"
+    r"HEAD|packed-refs|shallow|(refs/heads|refs/remotes|reftable|objects/(pack|\w\w))(/[^./\0][^/\0]{0,200})+"
 )
 _GIT_FOLDER = re.compile(r"((?:[^./][^/]*/)?)\.git(/|$)")  # at the top, or one folder down
 
@@ -47,6 +48,7 @@ def commits(members: list[Member], entry: Entry, context: Context) -> list[Attem
         lines = _git(repository, "rev-list", *options, "HEAD", "--").decode().splitlines()
         attempts = [_attempt(repository, context, *line.split()) for line in reversed(lines)]
         entry.notes += _uncommitted(files, _files(repository, "HEAD"), context.wanted_file)
+        entry.notes += _on_other_branches(repository, context.wanted_file)
     except UsageError as error:
         entry.refusal = str(error)
         return []
@@ -141,6 +143,14 @@ def _uncommitted(files: dict[str, Member], head: list[Member], wanted_file: str)
         if posixpath.basename(path) == wanted_file
         and text(files[path]) != text(committed.get(path))
     ][:1]
+
+
+def _on_other_branches(repository: Path, wanted_file: str) -> list[str]:
+    others = ("--branches", "--remotes", "--not", "HEAD", "--", f":(glob)**/{wanted_file}")
+    with suppress(UsageError):  # a broken branch that is not graded harms nobody
+        if commit := _git(repository, "rev-list", "-1", *others).decode()[:10]:
+            return [f"Commit {commit} changes {wanted_file} on a branch that was not graded."]
+    return []
 
 
 def _git(repository: Path, *arguments: str) -> bytes:

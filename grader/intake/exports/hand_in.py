@@ -66,11 +66,15 @@ def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
         entry.notes.append(f"{ROUTINE}{_named(attempt)}.{since}")
     elif len(attempts) > 1:
         entry.notes.append(f"{ROUTINE}{_named(attempt)}, number {position} of {len(attempts)}.")
+    if other := _first_with_other_work(attempt, attempts[position:]):
+        entry.passed_over_at = other.time
     if not in_time:
         entry.notes.append("Nothing came before the cutoff, so the first attempt was taken.")
-    elif later := len(attempts) - position:
+    elif other:
         noun = "commit" if attempt.commit else "attempt"
-        entry.notes.append(f"Left out {count(later, noun)} from after the cutoff.")
+        entry.notes.append(
+            f"Left out {count(len(attempts) - position, noun)} from after the cutoff."
+        )
     fuller = [other for other in attempts if _has(other.files, wanted_file)]
     if fuller and not _has(attempt.files, wanted_file):
         entry.notes.append(f"This attempt has no {wanted_file}, but {_named(fuller[-1])} has.")
@@ -87,6 +91,13 @@ def _first_with_same_work(commits: list[Attempt]) -> Attempt:
                 break
             first = earlier
     return first
+
+
+def _first_with_other_work(taken: Attempt, later: list[Attempt]) -> Attempt | None:
+    with suppress(UsageError):
+        work = taken.work and later and taken.work()
+        return next((each for each in later if not each.work or each.work() != work), None)
+    return later[0]
 
 
 def _is_after(time: datetime | None, cutoff: datetime | None) -> bool:
