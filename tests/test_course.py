@@ -16,6 +16,7 @@ from grader.batch.parcel import files_in
 from grader.course import catalogue
 from grader.course.files import as_json, read_json, read_toml
 from grader.course.release import Release, Times
+from grader.course.settings import CourseSettings
 from grader.model.errors import UsageError
 from grader.model.result import Result
 from support import ROOT, errors, graded, notebook_of, require_gpu, run_grade
@@ -272,7 +273,7 @@ def test_stored_records_of_format_1_open_whole(name, kind):
 
 
 def test_stored_course_settings_of_format_1_open_whole():
-    settings = read_toml(SAMPLES / "course-format-1.toml", catalogue.CourseSettings)
+    settings = read_toml(SAMPLES / "course-format-1.toml", CourseSettings)
     assert (settings.title, settings.install) == ("GPU 101", "git+https://example.edu/grade.git@v1")
 
 

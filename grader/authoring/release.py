@@ -11,9 +11,10 @@ from grader.checks.bench import Options
 from grader.checks.grading import grade
 from grader.course import catalogue
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
-from grader.course.catalogue import COURSE_FILE, RELEASED
+from grader.course.catalogue import RELEASED
 from grader.course.files import as_json, read_json
 from grader.course.release import RELEASE_FILE, Release
+from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
 Files = dict[str, bytes]
@@ -52,7 +53,7 @@ def release(
     assignments = catalogue.select(course, sorted({*wanted, *earlier}) if wanted else None)
     if course.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"The course lies inside {folder}. Release it to a folder of its own.")
-    settings = catalogue.settings_of(course)
+    settings = settings_of(course)
     own = course / COURSE_FILE
     files = {f"{RELEASED}/{COURSE_FILE}": own.read_bytes() if own.exists() else b"format = 1\n"}
     for assignment in assignments:
@@ -177,7 +178,7 @@ def _replaceable(folder: Path, files: Files) -> set[str]:
     return unchanged
 
 
-def _readme(settings: catalogue.CourseSettings, assignments: list[Assignment]) -> bytes:
+def _readme(settings: CourseSettings, assignments: list[Assignment]) -> bytes:
     rows = (
         f"| [{each.settings.title}]({each.name}/README.md) | `{each.name}/{each.settings.file}` |"
         for each in assignments

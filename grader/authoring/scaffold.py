@@ -12,6 +12,7 @@ from pathlib import Path
 from grader.authoring import workflows
 from grader.batch.parcel import files_in
 from grader.course import catalogue
+from grader.course.settings import COURSE_FILE
 from grader.model.errors import UsageError
 
 PARTS = ("assignments", "reference", "student_template", "examples")
@@ -49,7 +50,7 @@ def new_course(folder: Path, names: list[str] | None, install: str | None) -> No
         f"install = {json.dumps(install, ensure_ascii=False)}"
         "  # for pip, in CI: the URL of grade's wheel, or git+URL\n"
     )
-    files[catalogue.COURSE_FILE] = settings.encode()
+    files[COURSE_FILE] = settings.encode()
     # A repository may have been made with these two.
     optional = {"README.md": _README.format(title=title).encode(), ".gitignore": IGNORED}
     files |= {name: content for name, content in optional.items() if not (folder / name).exists()}

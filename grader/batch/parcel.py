@@ -8,6 +8,7 @@ from pathlib import Path
 
 from grader.course.assignment import Assignment
 from grader.course.release import TIMES_FILE
+from grader.course.settings import COURSE_FILE, settings_of
 
 _BACKUP = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
 _EPOCH = (1980, 1, 1, 0, 0, 0)
@@ -39,6 +40,8 @@ def of_assignment(assignment: Assignment) -> bytes:
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
     files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
     files.pop(f"reference/{assignment.name}/{TIMES_FILE}", None)
+    if assignment.settings.native and settings_of(assignment.course).toolchains:
+        files[COURSE_FILE] = (assignment.course / COURSE_FILE).read_bytes()
     return pack(files)
 
 

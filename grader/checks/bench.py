@@ -16,7 +16,6 @@ from grader.checks.outcomes import Unmeasured
 from grader.checks.runner import Runner
 from grader.course.assignment import Assignment
 from grader.course.catalogue import builtin_course
-from grader.intake import submission as intake
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, UsageError
 from grader.model.messages import DeviceKind
@@ -51,7 +50,6 @@ class Bench:
         self.device = VIRTUAL_DEVICE
         self.path = path
         self.options = options
-        settings = assignment.settings
         submission = assignment.read(path)
         self.sandbox = self._plan.sandbox
         # Its threads must outlive the workers: bubblewrap ends with the thread that started it.
@@ -61,7 +59,7 @@ class Bench:
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.virtual = self._runner(submission, station or Station(self._plan))
-            self.virtual.libraries = settings.libraries
+            self.virtual.libraries = assignment.libraries
             if not submission.problem:
                 with suppress(GraderFault):  # the first call will report it
                     self.virtual.start()
@@ -70,7 +68,7 @@ class Bench:
             if self._no_gpu and options.device == "gpu":
                 raise UsageError(f"--device gpu was given, but {self._no_gpu}.")
             self._gpu = None
-            if not self._no_gpu:
+            if not self._no_gpu and not submission.is_opaque:
                 self._gpu = self._runner(submission, Station(replace(self._plan, device="gpu")))
             on_failure.pop_all()
 
@@ -101,10 +99,7 @@ class Bench:
         raise Unmeasured("hardware", f"Needs a GPU, and {self._no_gpu}.")
 
     def reference(self, name: str, device: DeviceKind, threads: int = 1) -> Runner:
-        folder, file = self.assignment.reference(name), self.assignment.settings.file
-        if not (folder / file).is_file():
-            raise UsageError(f"The course has no reference solution {folder / file}.")
-        limits = self._plan.limits
+        solution, limits = self.assignment.read_reference(name), self._plan.limits
         limits = msgspec.structs.replace(
             limits,
             seconds=limits.seconds * _REFERENCE_PATIENCE,
@@ -112,7 +107,7 @@ class Bench:
             memory_mb=limits.memory_mb + _MB_A_THREAD * (threads - 1),
         )
         plan = replace(self._plan, device=device, limits=limits, threads=threads)
-        return self._runner(intake.read(folder, file), Station(plan))
+        return self._runner(solution, Station(plan))
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Depends on the seed and the purpose alone, so that one case can be repeated."""
@@ -143,7 +138,8 @@ def virtual_plan(assignment: Assignment, path: Path, options: Options) -> Plan:
     limits = assignment.settings.limits
     limits = msgspec.structs.replace(limits, seconds=limits.seconds * options.time_scale)
     hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
-    return Plan(choice.choose(options.sandbox), "virtual", limits, hidden)
+    folders = (Path(name) for each in assignment.toolchains.values() for name in each.folders)
+    return Plan(choice.choose(options.sandbox), "virtual", limits, hidden, shown=tuple(folders))
 
 
 def validate(options: Options) -> None:

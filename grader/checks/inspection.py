@@ -12,13 +12,16 @@ import psutil
 
 from grader.checks import costs
 from grader.checks.vetting import vetted, with_cell
-from grader.intake import notebook, submission
+from grader.course import catalogue, toolchains
+from grader.intake import listing, notebook, submission
 from grader.intake.script import Script
-from grader.model.finding import Finding
+from grader.model.errors import MissingToolchain, UsageError
+from grader.model.finding import MISSING_TOOLCHAIN, Finding
 from grader.model.limits import Limits
-from grader.model.messages import Execute, Reply
+from grader.model.messages import Execute, Native, Reply
 from grader.model.result import VIRTUAL_DEVICE
 from grader.model.script import Activity, Outcome, ScriptResult
+from grader.model.text import plain
 from grader.sandbox import choice
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
@@ -39,7 +42,8 @@ class Setting:
 def inspect(script: Script, setting: Setting) -> ScriptResult:
     memory_mb = int(psutil.virtual_memory().total * _MEMORY_SHARE) // MEGABYTE
     limits = Limits(seconds=_SECONDS, memory_mb=memory_mb, processes=4096, disk_mb=memory_mb)
-    folder = script.path.resolve().parent
+    folder, native = script.path.resolve().parent, _native(script)
+    shown = tuple(map(Path, native.toolchain.folders)) if native else ()
     with ExitStack() as cleanup:
         stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
         cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
@@ -53,7 +57,7 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
         stage_worker(stage)
         echo = None if streams else setting.output
         worker = cleanup.enter_context(
-            closing(Connection(sandbox, stage, "cpu", limits, echo=echo))
+            closing(Connection(sandbox, stage, "cpu", limits, echo=echo, shown=shown))
         )
         request = Execute(
             seconds=_SECONDS,
@@ -62,9 +66,23 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
             memory_bytes=memory_mb * MEGABYTE,
             cores=setting.cores,
             streams=streams,
+            native=native,
         )
         answer = worker.ask(request)
+    if native and (error := answer.reply.error) and error.code == MISSING_TOOLCHAIN:
+        raise MissingToolchain(plain(f"{error.message} {error.hint}"))
     return _result(script, answer.reply, sandbox.name)
+
+
+def _native(script: Script) -> Native | None:
+    name = script.path.name
+    if not listing.is_native(name):
+        return None
+    known = toolchains.of_course(catalogue.default_course())
+    chosen = toolchains.recognise(known, name, {name: script.shown[name].encode()})
+    if chosen is None:
+        raise UsageError(f"There is no toolchain for {name}.")
+    return Native(known[chosen])
 
 
 def _result(script: Script, reply: Reply, sandbox: str) -> ScriptResult:

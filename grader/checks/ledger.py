@@ -18,12 +18,21 @@ from grader.checks.rubric import GROUPS, Case, Rubric
 from grader.checks.run import Run
 from grader.course.release import Release
 from grader.model.errors import GraderFault, UsageError
-from grader.model.finding import BOUNDS_CODES, SAFETY_CODES, UNSET_CODES, Finding
+from grader.model.finding import (
+    BOUNDS_CODES,
+    REFUSAL_CODES,
+    SAFETY_CODES,
+    UNSET_CODES,
+    Finding,
+    failed_call,
+)
 from grader.model.result import Check, Result
 from grader.model.text import plain
 from grader.model.wire import arrays_in
 
 MAX_TIMEOUTS = 2
+# Where a CUDA call has failed, these are likely to be its symptoms.
+_LACKS = {"wrong-result", "no-events", "no-gpu-work"}
 
 
 class Ledger:
@@ -42,6 +51,10 @@ class Ledger:
         """Raises if the case is not to be run."""
         self._runs_before = len(self._bench.virtual.runs)
         self.rubric.require_prerequisites(case)
+        native = self._bench.virtual.submission.native
+        if native and native.toolchain.is_opaque and case.criterion.group != "results":
+            message = f"Of {native.toolchain.title} code, only the results can be checked."
+            raise Unmeasured("unsupported", message)
         timeouts = [other for other in self.rubric.cases.values() if other.timed_out]
         if case.needs_gpu:
             if timeouts:
@@ -104,6 +117,8 @@ class Ledger:
         runner, finding = self._bench.virtual, error.finding
         runs = runner.runs[self._runs_before :]
         cause = error.cause
+        if not (cause or case.is_replay or isinstance(error, Mismatch)) and finding.code in _LACKS:
+            cause = failed_call(item for run in runs for item in run.findings)
         if runs and isinstance(error, WrongForm):
             finding = replace(finding, message=f"For {runs[-1].call}: {finding.message}")
             finding = finding.at(runs[-1].returned_at)
@@ -138,8 +153,9 @@ class Ledger:
         advice = [*runner.submission.advice, *self._flood()]
         if not self.mismatch:  # first make it right
             advice += costs.steady_advice(runner.runs)
+        blamed = [case.cause for case in cases]
         seen = [
-            *self._watched,
+            *((_softened(item, blamed), case) for item, case in self._watched),
             *self._judged,
             *((runner.vetted(item), cases[0]) for item in advice),
         ]
@@ -173,6 +189,15 @@ class Ledger:
         message = f"The submission printed more than {limit_kb} KB. The rest was dropped."
         hint = "A print in a kernel runs once for every thread."
         return [Finding(code="too-much-output", severity="advice", message=message, hint=hint)]
+
+
+def _softened(finding: Finding, blamed: list[Finding | Case | None]) -> Finding:
+    """A call that failed to no effect costs nothing, and so is only advice."""
+    if finding.code not in REFUSAL_CODES:
+        return finding
+    places = ((item.code, item.file, item.line) for item in blamed if isinstance(item, Finding))
+    is_blamed = (finding.code, finding.file, finding.line) in places
+    return finding if is_blamed else replace(finding, severity="advice")
 
 
 def _place_of(error: BaseException, folder: Path) -> str:
@@ -212,4 +237,5 @@ def _cause_of(mismatch: Mismatch, run: Run) -> Finding | None:
     """An error that accounts for wrong numbers. A stray access leaves its mark on them."""
     causes = SAFETY_CODES if mismatch.has_poison else SAFETY_CODES - BOUNDS_CODES
     causes |= {"argument-mismatch"}
-    return next((finding for finding in run.findings if finding.code in causes), None)
+    unsafe = (finding for finding in run.findings if finding.code in causes)
+    return failed_call(run.findings) or next(unsafe, None)

@@ -10,11 +10,17 @@ import numpy as np
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.vetting import vetted
-from grader.course.assignment import LIBRARIES
 from grader.intake import notebook
 from grader.intake.submission import Submission
-from grader.model.errors import GraderFault
-from grader.model.finding import MAIN_GUARD_HINT, SAFETY_CODES, Finding, Location
+from grader.model.errors import GraderFault, MissingToolchain
+from grader.model.finding import (
+    MAIN_GUARD_HINT,
+    MISSING_TOOLCHAIN,
+    SAFETY_CODES,
+    Finding,
+    Location,
+    failed_call,
+)
 from grader.model.messages import Call, Disturbance, Load, OthersShare, Pruning, Request
 from grader.model.text import plain
 from grader.model.trace import Launch, Trace
@@ -40,7 +46,7 @@ class Runner:
         self, submission: Submission, function: str, station: Station, rng: np.random.Generator
     ) -> None:
         self.function = function
-        self.libraries: tuple[str, ...] = LIBRARIES  # that may launch kernels
+        self.libraries: tuple[str, ...] = ()  # that may launch kernels, if not all
         self.findings: list[Finding] = []  # of every call that counts, finished or not
         self.runs: list[Run] = []
         self.has_gaps = False  # some call could not be watched to its end
@@ -48,7 +54,7 @@ class Runner:
         self._station = station
         self._limits = station.plan.limits
         self._rng = rng
-        self._can_disturb = station.plan.device == "virtual"
+        self._can_disturb = station.plan.device == "virtual" and not submission.is_opaque
         self._loaded_in: Connection | None = None
         self.pruning = Pruning.NONE
         self._obstacle: Exception | None = None  # why no call can be made
@@ -91,7 +97,7 @@ class Runner:
         )
         if not timed:  # those are large
             self.runs.append(run)
-        for launch in run.trace.launches:
+        for launch in run.trace.launches if self.libraries and not self.submission.native else ():
             if launch.library and launch.library not in self.libraries:
                 raise Failure(self.vetted(_wrong_library(launch, self.libraries)))
         return run
@@ -134,7 +140,7 @@ class Runner:
             finding = self.vetted(failure.finding)
             self._obstacle = Blocked("The submission could not be loaded.", finding)
             raise
-        except (Unmeasured, GraderFault) as error:
+        except (Unmeasured, GraderFault, MissingToolchain) as error:
             self._obstacle = error
             raise
 
@@ -144,6 +150,9 @@ class Runner:
         load = partial(
             Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
         )
+        if given.native:
+            self._ask(load(seconds=self._limits.seconds, native=given.native))
+            return
         advice: list[Finding] = []
         while True:
             is_last = self.pruning is Pruning.STRICT
@@ -174,6 +183,8 @@ class Runner:
             error = Finding(code="crash", message="The record of this call has been tampered with.")
         if error is None:
             return answer
+        if error.code == MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
+            raise MissingToolchain(plain(f"{error.message} {error.hint}"))
         error = notebook.excused(error, self.submission.skipped)
         if error.code == "unsupported":
             self.has_gaps = True
@@ -187,6 +198,9 @@ class Runner:
         if error.message.startswith("AssertionError"):  # the student's own check saw it too
             unsafe = (item for item in answer.reply.findings if item.code in SAFETY_CODES)
             failure.cause = next(map(self.vetted, unsafe), None)
+        if error.code in ("exception", "crash"):  # perhaps in answer to a call that failed
+            refused = failed_call(answer.reply.findings)
+            failure.cause = self.vetted(refused) if refused else failure.cause
         raise failure
 
     def _call_disturbed(self, arguments: tuple[Any, ...], how: Disturbance) -> Any:

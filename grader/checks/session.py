@@ -19,7 +19,7 @@ from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
 from grader.checks.runner import SubmissionFixture
 from grader.checks.stopwatch import Stopwatch
-from grader.model.errors import UsageError
+from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 
 
@@ -160,6 +160,8 @@ class GradingSession:
         error = call.excinfo.value if call.excinfo else None
         if call.when == "teardown" or (call.when == "setup" and error is None):
             return (yield)
+        if isinstance(error, MissingToolchain):
+            self.problem = error
         case = self.ledger.rubric.cases[item]
         if item in self._exhibits:
             self._exhibits[item].runs = self._bench.virtual.runs[self._runs_before :]

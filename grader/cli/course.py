@@ -74,6 +74,7 @@ def release(
     """Write the students' repository."""
     from grader.authoring import release, speed_audit
     from grader.course import catalogue
+    from grader.course.settings import settings_of
 
     place = catalogue.edited_course(course)
     assignments = release.release(place, names, folder, language)
@@ -83,7 +84,7 @@ def release(
             f"No times are recorded for {', '.join(untimed)}, so students get no estimate of their "
             "speed points. On the course's GPU, run: grade course check --record"
         )
-    if not catalogue.settings_of(place).install:
+    if not settings_of(place).install:
         print("course.toml has no `install`, so the workflows need the variable GRADE_INSTALL.")
 
 
@@ -101,10 +102,11 @@ def gradescope(
     """Write an autograder for Gradescope."""
     from grader.authoring.gradescope import autograder
     from grader.course import catalogue
+    from grader.course.settings import settings_of
     from grader.report.storage import write_whole
 
     place = catalogue.own_course(course)
-    source = install or catalogue.settings_of(place).install
+    source = install or settings_of(place).install
     write_whole(output, autograder(catalogue.find(name, place), source, unmeasured))
     print(f"wrote {output}")
 

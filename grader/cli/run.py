@@ -20,7 +20,7 @@ class Format(StrEnum):
 
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="SCRIPT", help="A .py or .ipynb file.")],
+    path: Annotated[Path, typer.Argument(metavar="SCRIPT", help="A .py, .ipynb or .cu file.")],
     arguments: Annotated[
         list[str] | None,
         typer.Argument(metavar="[ARGS]", help="For the script. After --, all of them are."),
@@ -37,7 +37,7 @@ def command(
     ] = 0,
     format_: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.terminal,
 ) -> None:
-    """Run any GPU script or notebook on the virtual GPU, and report its mistakes and costs."""
+    """Run a script, a notebook or a program on the virtual GPU, and report mistakes and costs."""
     from rich.console import Console
 
     from grader.checks.inspection import Setting, inspect

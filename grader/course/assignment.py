@@ -1,16 +1,25 @@
 """An assignment's settings: assignment.toml."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
+from grader.course import toolchains
 from grader.course.files import read_json, read_toml
 from grader.course.release import RELEASE_FILE, Release
+from grader.course.toolchains import Toolchains
+from grader.intake import listing
 from grader.intake import submission as intake
 from grader.intake.submission import Submission
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+from grader.model.interface import Interface
 from grader.model.limits import Limits
+from grader.model.messages import Native
+from grader.model.script import PROGRAM_SUFFIXES
 
 SETTINGS_FILE = "assignment.toml"
 HIDDEN = "hidden"  # the folder of the checks that a release leaves out
@@ -33,14 +42,15 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     file: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.py$")]
     function: Annotated[str, msgspec.Meta(pattern=r"^[^\W\d]\w*$")]
     total: Annotated[float, msgspec.Meta(gt=0)] = 100  # what the checks should add up to
-    libraries: tuple[str, ...] = LIBRARIES
+    libraries: tuple[str, ...] | None = None  # and toolchains; all of them, if not given
     points: dict[str, float] = {}  # by check, in place of its mark's
     speed: SpeedSettings | None = None
     limits: Limits = Limits()
+    native: Interface | None = None  # without it, only Python is taken
 
     def __post_init__(self) -> None:
-        if not self.libraries or not set(self.libraries) <= set(LIBRARIES):
-            raise ValueError(f"libraries must be one or more of: {', '.join(LIBRARIES)}")
+        if self.native and self.native.function != self.function:
+            raise ValueError(f"the signature in [native] must be that of {self.function}")
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,30 @@ class Assignment:
     def load(cls, folder: Path) -> "Assignment":
         is_released = (folder / RELEASE_FILE).exists()
         release = read_json(folder / RELEASE_FILE, Release) if is_released else None
-        return cls(folder.resolve(), read_toml(folder / SETTINGS_FILE, Settings), release)
+        assignment = cls(folder.resolve(), read_toml(folder / SETTINGS_FILE, Settings), release)
+        known = (*LIBRARIES, *assignment.toolchains)
+        if not assignment.libraries or not set(assignment.libraries) <= set(known):
+            raise UsageError(
+                f"{folder / SETTINGS_FILE}: libraries must be one or more of: {', '.join(known)}"
+            )
+        return assignment
+
+    @cached_property
+    def toolchains(self) -> Toolchains:
+        return toolchains.of_course(self.course) if self.settings.native else {}
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Those that are allowed, with the toolchains."""
+        named = self.settings.libraries
+        return (*LIBRARIES, *self.toolchains) if named is None else named
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The names under which a solution is handed in, the Python one first."""
+        used = {suffix for toolchain in self.toolchains.values() for suffix in toolchain.suffixes}
+        stem = self.settings.file.removesuffix(".py")
+        return self.settings.file, *(stem + suffix for suffix in PROGRAM_SUFFIXES if suffix in used)
 
     @property
     def name(self) -> str:
@@ -90,8 +123,30 @@ class Assignment:
         return self.settings.speed.good if self.settings.speed else _GOOD
 
     def read(self, path: Path) -> Submission:
-        settings = self.settings
-        return intake.read(path, settings.file, self.secrets, settings.function, within=self.name)
+        return self._read(path, self.secrets)
+
+    def read_reference(self, name: str) -> Submission:
+        folder = self.reference(name)
+        if not any((folder / file).is_file() for file in self.files):
+            raise UsageError(f"The course has no reference solution {folder / self.files[0]}.")
+        return self._read(folder, ())
 
     def reference(self, name: str) -> Path:
         return self.references / name
+
+    def _read(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
+        file, function = self.settings.file, self.settings.function
+        found = intake.read(path, file, hidden, function, self.name, native=bool(self.toolchains))
+        if found.problem or not listing.is_native(found.entry):
+            return found
+        name = toolchains.recognise(self.toolchains, found.entry, found.files)
+        if name is None:
+            raise UsageError(f"The course has no toolchain for {found.entry}.")
+        toolchain = self.toolchains[name]
+        if name not in self.libraries:
+            message = (
+                f"{found.entry} is {toolchain.title}, "
+                f"and the assignment allows only {' or '.join(self.libraries)}."
+            )
+            return replace(found, problem=Finding(code="wrong-library", message=message))
+        return replace(found, native=Native(toolchain, self.settings.native))

@@ -2,22 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Literal
-
-import msgspec
 
 from grader.course.assignment import SETTINGS_FILE, Assignment
-from grader.course.files import read_toml
+from grader.course.settings import COURSE_FILE, settings_of
 from grader.model.errors import UsageError
 
-COURSE_FILE = "course.toml"
 RELEASED = ".course"  # the course inside a student's repository
-
-
-class CourseSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    format: Literal[1]
-    title: str = "GPU programming"
-    install: str = ""  # what pip is given, to install grade
 
 
 def builtin_course() -> Path:
@@ -35,11 +25,6 @@ def default_course() -> Path:
         if _is_own(folder / COURSE_FILE) and (folder / "assignments").is_dir():
             return folder
     return builtin_course()
-
-
-def settings_of(course: Path) -> CourseSettings:
-    path = course / COURSE_FILE
-    return read_toml(path, CourseSettings) if path.exists() else CourseSettings(1)
 
 
 def names_in(course: Path) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from grader.intake import encoding, listing, notebook
 from grader.intake.definitions import defines, is_written
 from grader.intake.listing import Listing
+from grader.model import c_text
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 
@@ -40,10 +41,12 @@ _REASONS = (
 
 class Likeness(IntEnum):
     OTHER_NAME = 0
-    NOTEBOOK = 1
-    RENAMED = 2
-    OTHER_CASE = 3
-    EXACT = 4
+    NATIVE_RENAMED = 1
+    NATIVE = 2
+    NOTEBOOK = 3
+    RENAMED = 4
+    OTHER_CASE = 5
+    EXACT = 6
 
 
 class Candidate(NamedTuple):
@@ -73,11 +76,17 @@ class Choice(NamedTuple):
     is_written: bool = False
 
 
-def choose(files: Listing, entry: str, function: str) -> Choice:
-    found = list(_candidates(files, entry, function))
+def choose(files: Listing, entry: str, function: str, native: bool = False) -> Choice:
+    found = list(_candidates(files, entry, function, native))
+    programs = list(_programs(files, entry, function)) if native else []
+    # Beside Python, a file that lacks the function holds only that one's kernels.
+    found += [item for item in programs if item.likeness and (item.is_written or not found)]
     if not any(item.is_written for item in found):
         found += _under_other_names(files, function, {item.path for item in found})
-    if entry in files:
+        found += [item for item in programs if not item.likeness and item.is_written]
+    if entry in files or any(
+        len(item.path.parts) == 1 and item.likeness is Likeness.NATIVE for item in found
+    ):
         # Starter code does not give way to a subfolder, which may hold the references.
         found = [item for item in found if _is_beside_entry(item) or _is_beaten(item, found)]
     if _is_a_collection(found):
@@ -87,7 +96,8 @@ def choose(files: Listing, entry: str, function: str) -> Choice:
     best, *others = sorted(found, key=lambda item: item.rank, reverse=True)
     finding = _explained(best, others, entry, function) if others else None
     if best.likeness is Likeness.OTHER_NAME and not others:
-        message = f"There is no {entry}, so {best.path} was graded, which defines {function}."
+        named = PurePosixPath(entry).with_suffix(best.path.suffix.lower())
+        message = f"There is no {named}, so {best.path} was graded, which defines {function}."
         finding = Finding(code="chosen-file", severity="advice", message=message)
     return Choice(str(best.path), finding, best.is_written)
 
@@ -118,14 +128,29 @@ def _is_beaten(item: Candidate, found: list[Candidate]) -> bool:
     return any(len(other.path.parts) == 1 and other.rank > item.rank for other in found)
 
 
-def _candidates(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
+def _programs(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
+    """The C-family files, whatever they are called."""
+    stem = entry.removesuffix(".py")
+    renamed = re.compile(rf"{re.escape(stem)}{_ADDED}", re.IGNORECASE)
+    paths = sorted(map(PurePosixPath, filter(listing.is_native, files)), key=lambda p: len(p.parts))
+    for path in paths[:_MAX_SCRIPTS]:
+        item = files[str(path)]
+        if len(path.parts) <= MAX_DEPTH and item.size <= _MAX_SCRIPT_BYTES:
+            likeness = Likeness(bool(renamed.fullmatch(path.stem)) + (path.stem == stem))
+            text = encoding.decoded(item.read())
+            yield Candidate(path, likeness, c_text.is_written(text, function))
+
+
+def _candidates(files: Listing, entry: str, function: str, native: bool) -> Iterator[Candidate]:
     renamed = re.compile(rf"{re.escape(entry[:-3])}{_ADDED}\.py(\.py|\.txt)?", re.IGNORECASE)
     paths = sorted(map(PurePosixPath, files), key=lambda path: len(path.parts))
     paths = [path for path in paths if len(path.parts) <= MAX_DEPTH]
     for path in paths:
         item = files[str(path)]
         if renamed.fullmatch(path.name):
-            likeness = Likeness(2 + (path.name.lower() == entry.lower()) + (path.name == entry))
+            likeness = Likeness(
+                Likeness.RENAMED + (path.name.lower() == entry.lower()) + (path.name == entry)
+            )
             text = encoding.decoded(item.read()) if item.size <= _MAX_SCRIPT_BYTES else function
             if likeness > Likeness.RENAMED or function in text:
                 yield Candidate(path, likeness, is_written(text, function))
@@ -137,6 +162,8 @@ def _candidates(files: Listing, entry: str, function: str) -> Iterator[Candidate
         text = "\n".join(book.shown.values())
         if defines(text, function):
             yield Candidate(path, Likeness.NOTEBOOK, is_written(text, function))
+        elif native and any(c_text.is_written(book.shown[w.cell], function) for w in book.writes):
+            yield Candidate(path, Likeness.NOTEBOOK, True)
 
 
 def _under_other_names(files: Listing, function: str, known: set[PurePosixPath]) -> list[Candidate]:

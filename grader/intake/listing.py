@@ -16,7 +16,7 @@ from typing import IO, NamedTuple
 
 from grader.intake import encoding
 from grader.model.errors import UsageError
-from grader.model.script import KERNEL_SUFFIXES
+from grader.model.script import KERNEL_SUFFIXES, PROGRAM_SUFFIXES
 from grader.model.text import plain
 
 MAX_FOLDERS = 2000
@@ -59,8 +59,16 @@ def is_python(name: str) -> bool:
     return name.lower().endswith((".py", ".py.txt", ".ipynb"))
 
 
+def is_native(name: str) -> bool:
+    return name.lower().endswith(PROGRAM_SUFFIXES)
+
+
+def is_program(name: str) -> bool:
+    return is_python(name) or is_native(name)
+
+
 def could_hold_code(name: str) -> bool:
-    return is_python(name) or is_archive(name) or is_foreign_archive(name)
+    return is_program(name) or is_archive(name) or is_foreign_archive(name)
 
 
 def is_notebook(name: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from grader.intake import encoding, notebook
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
-from grader.model.script import Cell
+from grader.model.script import PROGRAM_SUFFIXES, Cell
 
 MAX_BYTES = 100 << 20  # notebooks hold their pictures
 MAX_CODE_CHARACTERS = 10 << 20
@@ -24,7 +24,7 @@ def read(path: Path) -> Script:
     try:
         if not path.is_file():
             kind = "is a folder" if path.is_dir() else "does not exist"
-            raise UsageError(f"{path} {kind}. Give a Python script or a notebook.")
+            raise UsageError(f"{path} {kind}. Give a script, a notebook or a program.")
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
         content = path.read_bytes()
@@ -33,11 +33,11 @@ def read(path: Path) -> Script:
     if path.suffix.lower() == ".ipynb":
         book = notebook.read(path.name, content)
         script = Script(path, book.cells, book.shown, book.skipped)
-    elif path.suffix.lower() in (".py", ""):
+    elif path.suffix.lower() in (".py", "", *PROGRAM_SUFFIXES):
         text = encoding.decoded(content)
         script = Script(path, [Cell(path.name, text)], {path.name: text})
     else:
-        raise UsageError(f"{path} is neither a Python script (.py) nor a notebook (.ipynb).")
+        raise UsageError(f"{path} is not a script (.py), a notebook (.ipynb) or a program (.cu).")
     if sum(len(cell.source) for cell in script.cells) > MAX_CODE_CHARACTERS:
         raise UsageError(f"{path} holds over {MAX_CODE_CHARACTERS >> 20} MB of code.")
     return script

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from grader.intake import choice, definitions, encoding, listing, notebook
 from grader.intake.listing import Listing
+from grader.model import c_text
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
+from grader.model.messages import Native
 from grader.model.script import Origin
 
 MAX_FILES = 500
@@ -26,11 +28,16 @@ class Submission:
     files: dict[str, bytes]  # all UTF-8, with line feeds
     problem: Finding | None = None  # why it cannot be run
     advice: list[Finding] = field(default_factory=list)
+    native: Native | None = None  # if the entry is not Python
     # The rest is for a notebook.
     cells: list[str] = field(default_factory=list)  # among the files, to run in place of the entry
     shown: dict[str, str] = field(default_factory=dict)  # each cell as the student wrote it
     origins: dict[str, list[Origin]] = field(default_factory=dict)  # of the files that cells write
     skipped: list[Finding] = field(default_factory=list)  # lines for the shell or for IPython
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.native is not None and self.native.toolchain.is_opaque
 
     def sources(self) -> dict[str, str]:
         """The text of every file and cell that a finding can name."""
@@ -56,11 +63,18 @@ def read_with_neighbours(path: Path) -> Submission:
 
 
 def read(
-    path: Path, entry: str, hidden: tuple[Path, ...] = (), function: str = "", within: str = ""
+    path: Path,
+    entry: str,
+    hidden: tuple[Path, ...] = (),
+    function: str = "",
+    within: str = "",
+    *,
+    native: bool = False,
 ) -> Submission:
     """`entry` is the file that the assignment asks for. Folders in `hidden` are left out.
 
     A repository may hold a folder for each assignment. `within` is the name of this one's.
+    With `native`, a C-family file may stand for the entry.
     """
     with _readable():
         if path.is_dir():
@@ -69,22 +83,22 @@ def read(
                 raise UsageError(
                     f"{path / entry} is a link to a file outside its folder. Copy it there."
                 )
-            return _found_in(path, files, entry, function, within)
+            return _found_in(path, files, entry, function, within, native)
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
         if listing.is_archive(path.name):
             files = listing.of_archive(str(path), listing.of_file(path))
-            return _found_in(path, files, entry, function, within)
-        if not listing.is_python(path.name):
+            return _found_in(path, files, entry, function, within, native)
+        if not (listing.is_python(path.name) or (native and listing.is_native(path.name))):
+            kind = "program" if native else "Python file"
             raise UsageError(
-                f"{path} is not a Python file, a notebook, a zip or a tar. "
-                f"Give {entry} or its folder."
+                f"{path} is not a {kind}, a notebook, a zip or a tar. Give {entry} or its folder."
             )
         is_named_right = _has_own_folder(path, entry)
         files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else Listing()
         name = listing.legible(path.resolve().name if is_named_right else path.name)
         files[name] = listing.of_file(path)
-        return _submission(path, files, name, entry, function)
+        return _submission(path, files, name, entry, function, native)
 
 
 def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]:
@@ -112,16 +126,18 @@ def _readable() -> Iterator[None]:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _found_in(path: Path, files: Listing, entry: str, function: str, within: str) -> Submission:
+def _found_in(
+    path: Path, files: Listing, entry: str, function: str, within: str, native: bool
+) -> Submission:
     if own := choice.in_own_folder(files, f"{within}/{entry}", function):
-        return _submission(path, files, own, entry, function)
-    chosen, finding, is_written = choice.choose(files, entry, function)
+        return _submission(path, files, own, entry, function, native)
+    chosen, finding, is_written = choice.choose(files, entry, function, native)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
         if is_written or not any(map(listing.is_archive, files)):
             break
         files = _with_archives_opened(files, unopened)
-        chosen, finding, is_written = choice.choose(files, entry, function)
+        chosen, finding, is_written = choice.choose(files, entry, function, native)
     if not is_written:
         # The work may well be where we did not look, so a zero could be wrong.
         reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, entry))
@@ -129,7 +145,7 @@ def _found_in(path: Path, files: Listing, entry: str, function: str, within: str
             raise UsageError(f"Found no {'finished ' if chosen else ''}{entry}, and {reason}")
     if chosen is None:
         return Submission(entry, {}, finding)
-    submission = _submission(path, files, chosen, entry, function)
+    submission = _submission(path, files, chosen, entry, function, native)
     return replace(submission, advice=[finding] if finding else [])
 
 
@@ -168,7 +184,9 @@ def _unreached(files: Listing, entry: str) -> Iterator[str]:
             yield f"{name} is past the limit of {choice.MAX_DEPTH - 1} folders inside each other."
 
 
-def _submission(path: Path, files: Listing, chosen: str, entry: str, function: str) -> Submission:
+def _submission(
+    path: Path, files: Listing, chosen: str, entry: str, function: str, native: bool
+) -> Submission:
     sources = _sources(path, files, chosen)
     if not listing.is_notebook(chosen):
         return Submission(chosen, sources)
@@ -185,6 +203,9 @@ def _submission(path: Path, files: Listing, chosen: str, entry: str, function: s
         named = []
     elif not defining and not named:
         named = [name for name in written if definitions.defines(written[name], function)]
+    if native and not defining and not named:
+        programs = filter(listing.is_native, written)
+        named = [name for name in programs if c_text.is_written(written[name], function)]
     problem = None
     if not named and not cells:
         problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")

@@ -1,5 +1,6 @@
 """A finding: one cause, in the student's terms, at the student's line."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, Self
 
 import msgspec
@@ -8,6 +9,9 @@ BOUNDS_CODES = frozenset({"out-of-bounds"})
 UNSET_CODES = frozenset({"uninitialised-read"})
 SYNC_CODES = frozenset({"race", "divergent-barrier", "missing-sync"})
 SAFETY_CODES = BOUNDS_CODES | UNSET_CODES | SYNC_CODES
+# In C a call that fails only returns a code, and the program goes on.
+REFUSAL_CODES = frozenset({"cuda-error", "invalid-launch", "out-of-memory"})
+MISSING_TOOLCHAIN = "missing-toolchain"  # a fault of the set-up, which no result shows
 
 MAIN_GUARD_HINT = 'Put experiments under `if __name__ == "__main__":`.'
 
@@ -39,6 +43,12 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         if where is None:
             return self
         return msgspec.structs.replace(self, file=where.file, line=where.line)
+
+
+def failed_call(findings: Iterable[Finding]) -> Finding | None:
+    """The first that may have spoilt an answer."""
+    errors = (finding for finding in findings if finding.severity == "error")
+    return next((finding for finding in errors if finding.code in REFUSAL_CODES), None)
 
 
 def mention(where: Location | None, seen_from: Location | None = None) -> str:

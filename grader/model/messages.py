@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from grader.model.finding import Finding, Location
+from grader.model.interface import Interface
 from grader.model.script import Activity, Cell, Origin
+from grader.model.toolchain import Toolchain
 from grader.model.trace import Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu"]
@@ -65,6 +67,13 @@ class Pruning(IntEnum):
     STRICT = 2  # without those calls
 
 
+class Native(msgspec.Struct, frozen=True):
+    """How to compile a file that is not Python."""
+
+    toolchain: Toolchain
+    interface: Interface | None = None  # a whole program has none
+
+
 class Load(Request):
     """Import the submission afresh."""
 
@@ -73,6 +82,7 @@ class Load(Request):
     pruning: Pruning = Pruning.NONE
     cells: list[str] = []  # files to run one after the other, in place of a notebook
     origins: dict[str, list[Origin]] = {}
+    native: Native | None = None
 
 
 class Call(Request):
@@ -93,6 +103,7 @@ class Execute(Request):
     memory_bytes: int
     cores: int
     streams: tuple[int, int, int] | None  # descriptors to use as the standard ones
+    native: Native | None = None
 
 
 class WarmUp(Request):

@@ -13,9 +13,11 @@ from grader.model.trace import Copy, Dim3, Direction, Launch, Trace
 FORMAT = 1
 MAX_ROWS = 1000
 
+PROGRAM_SUFFIXES = (".cu", ".hip", ".cpp", ".cc", ".cxx", ".c")  # of native submissions
+HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".inc")
 # Of the files that may hold a kernel's text.
 KERNEL_SUFFIXES = {
-    *(".cu", ".cuh", ".cuda", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inc"),
+    *(*PROGRAM_SUFFIXES, *HEADER_SUFFIXES, ".cuda"),
     *(".cl", ".clh", ".ocl", ".opencl", ".kernel", ".j2", ".mako"),
 }
 
@@ -78,6 +80,13 @@ class Activity(msgspec.Struct):
     def of(cls, trace: Trace) -> "Activity":
         copies = (op for op in trace.operations if isinstance(op, Copy) and op.direction != "fill")
         return cls(_launch_rows(trace.launches), _copy_rows(copies), trace.costs[:MAX_ROWS])
+
+
+def shortened(trace: Trace) -> Trace:
+    """Just what advice needs: a script's whole trace may be very long."""
+    one_of_each = {(launch.name, launch.by_library): launch for launch in trace.launches}
+    launches = list(one_of_each.values())[:MAX_ROWS]
+    return Trace([*launches], trace.costs[:MAX_ROWS], trace.stores[:MAX_ROWS])
 
 
 def _launch_rows(launches: Iterable[Launch]) -> list[LaunchRow]:

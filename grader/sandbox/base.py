@@ -28,6 +28,7 @@ class Job:
     gpu: bool = False
     hidden: tuple[Path, ...] = ()  # to be kept out of sight even inside a system folder
     threads: int = 1  # for NumPy and Numba on the CPU
+    shown: tuple[Path, ...] = ()  # of the host, where a toolchain lies outside the system folders
 
 
 class Exit(NamedTuple):

@@ -42,7 +42,7 @@ class Bubblewrap(Sandbox):
         user = worker_user()
         processes = job.limits.processes if user or _counts_processes_by_namespace() else 0
         command = [
-            *_walls(job.hidden, job.limits.disk_mb * MEGABYTE),
+            *_walls(job.hidden, job.limits.disk_mb * MEGABYTE, job.shown),
             *(_gpu_devices() if job.gpu else []),
             *("--ro-bind", str(job.stage), str(STAGE)),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(SCRATCH)),
@@ -59,7 +59,9 @@ def worker_user() -> int:
     return random.choice(_DYNAMIC_USERS) if os.geteuid() == 0 else 0
 
 
-def _walls(hidden: tuple[Path, ...], scratch_bytes: int = MEGABYTE) -> list[str]:
+def _walls(
+    hidden: tuple[Path, ...], scratch_bytes: int = MEGABYTE, shown: tuple[Path, ...] = ()
+) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session"]
     command += [f"--unshare-{kind}" for kind in ("ipc", "pid", "net", "uts", "cgroup-try")]
     if os.geteuid() == 0:
@@ -71,7 +73,7 @@ def _walls(hidden: tuple[Path, ...], scratch_bytes: int = MEGABYTE) -> list[str]
         command += ["--size", str(scratch_bytes)] if "--size" in _options() else []
         command += ["--perms", "1777"] if "--perms" in _options() else []
         command += ["--tmpfs", folder]
-    visible = _visible_paths()
+    visible = _visible_paths(shown)
     for path in visible:
         for parent in reversed(path.parents[:-1]):  # else only root could pass through them
             command += ["--dir", str(parent)]
@@ -81,10 +83,11 @@ def _walls(hidden: tuple[Path, ...], scratch_bytes: int = MEGABYTE) -> list[str]
     return command
 
 
-def _visible_paths() -> list[Path]:
+def _visible_paths(shown: tuple[Path, ...]) -> list[Path]:
     """The system, this Python and its packages, and NVIDIA's libraries."""
     names = [*_SYSTEM, *_SETTINGS, os.environ.get("CUDA_HOME", ""), os.environ.get("CUDA_PATH", "")]
     paths = [Path(name) for name in names if os.path.isabs(name)] + package_folders()
+    paths += shown
     # Never a whole prefix or library folder: either may be somebody's home or project.
     for prefix in (sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parent.parent):
         paths += [Path(prefix, part) for part in ("bin", "lib", "lib64", "pyvenv.cfg")]

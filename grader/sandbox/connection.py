@@ -42,6 +42,7 @@ class Connection:
         hidden: tuple[Path, ...] = (),
         threads: int = 1,
         echo: IO[str] | None = None,
+        shown: tuple[Path, ...] = (),
     ) -> None:
         """Starts the worker and returns at once. What it prints is copied to `echo`."""
         self._stage = sandbox.stage_inside(stage)
@@ -54,7 +55,7 @@ class Connection:
         self.built: dict[str, bytes] = {}
         arguments = ["-m", "grader.worker", device, str(self._folder)]
         self._process = sandbox.start(
-            Job(arguments, stage, limits, device == "gpu", hidden, threads)
+            Job(arguments, stage, limits, device == "gpu", hidden, threads, shown)
         )
         self.output = Output(self._process.stderr, limits.output_kb << 10, echo)
 

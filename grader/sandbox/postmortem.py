@@ -10,8 +10,15 @@ from grader.model.limits import Limits
 from grader.sandbox.base import Exit
 
 # The start of a stack that faulthandler printed. It is only ever used to find a line.
-DUMP = re.compile(r"Timeout \(\d+:\d\d:[\d.]+\)!\n|Fatal Python error: ")
+DUMP = re.compile(r"Timeout \(\d+:\d\d:[\d.]+\)!\n|Fatal (Python|native) error: ")
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
+_NATIVE_FRAME = re.compile(r"^(/.+):([1-9]\d*)", re.MULTILINE)  # as the harness prints one
+_NATIVE_HINTS = {
+    "SIGFPE": "Look for a division of whole numbers by 0.",
+    "SIGABRT": "Look for an array that is freed twice, or written past its end.",
+    "": "The host cannot use a pointer from cudaMalloc. Look also for a null pointer, "
+    "an index far outside its array, or a local array of several megabytes.",
+}
 _MEMORY_HINT = "Look for an array that is far larger than the input, or a list that keeps growing."
 
 
@@ -25,7 +32,9 @@ def cause_of_death(
 ) -> Finding:
     dumps = list(DUMP.finditer(last_words))
     dump = last_words[dumps[-1].start() :] if dumps else ""
-    frames = [(Path(path), int(line)) for path, line in _FRAME.findall(dump)]
+    is_native = dump.startswith(("Fatal native", "Timeout (0:00:00)!"))
+    places = (_NATIVE_FRAME if is_native else _FRAME).findall(dump)
+    frames = [(Path(path), int(line)) for path, line in places]
     own = (Location(str(p.relative_to(folder)), n) for p, n in frames if p.is_relative_to(folder))
     where = next(own, None)
     if exit_.limit == "memory":
@@ -37,18 +46,22 @@ def cause_of_death(
         return Finding(
             code="timeout",
             message=f"The submission was still running after its limit of {limits.seconds:g} s.",
-            hint="Does every loop end? A Python loop over single elements is also very slow.",
+            hint="Does every loop end?"
+            + " A Python loop over single elements is also very slow." * (not is_native),
         ).at(where)
     if is_overdue:  # though the student's own clock had not run out
         raise GraderFault("The worker stopped answering. On a slow machine, use --time-scale.")
     if frames and frames[0][0].is_relative_to(stage / "grader" / "vgpu"):
         raise GraderFault(f"The virtual GPU crashed.\n{dump[:2000]}")
+    hint = "Look for a raw pointer, a call into C, or code that ends the program."
     if exit_.status - 128 in set(signal.Signals):
-        how = f"was killed by {signal.Signals(exit_.status - 128).name}"
+        name = signal.Signals(exit_.status - 128).name
+        how = f"was killed by {name}"
+        hint = _NATIVE_HINTS.get(name, _NATIVE_HINTS[""]) if is_native else hint
     else:
         how = f"ended with status {exit_.status}"
     return Finding(
         code="crash",
         message=f"The submission's process {how} before it gave an answer.",
-        hint="Look for a raw pointer, a call into C, or code that ends the program.",
+        hint=hint,
     ).at(where)

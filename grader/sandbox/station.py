@@ -21,6 +21,7 @@ class Plan:
     limits: Limits
     hidden: tuple[Path, ...]
     threads: int = 1
+    shown: tuple[Path, ...] = ()
 
 
 class Station:
@@ -60,8 +61,16 @@ class Station:
                 raise GraderFault("The grading has ended.")
             if not (self._connections and self._connections[-1].is_open):
                 plan = self.plan
+                for ended in self._connections[-1:]:  # so that a crash costs no second compile
+                    write_readable(self._stage / "cache", ended.built)
                 started = Connection(
-                    plan.sandbox, self._stage, plan.device, plan.limits, plan.hidden, plan.threads
+                    plan.sandbox,
+                    self._stage,
+                    plan.device,
+                    plan.limits,
+                    plan.hidden,
+                    plan.threads,
+                    shown=plan.shown,
                 )
                 self._connections.append(started)
             return self._connections[-1]

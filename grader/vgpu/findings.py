@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from grader.model.finding import Finding
+from grader.model.finding import REFUSAL_CODES, SYNC_CODES, Finding
 from grader.vgpu.sites import SPOILT_MARKS
 
 MAX_FINDINGS = 20
 
 # For each code, the faults beside which it is only a symptom.
 _CAUSES = {
-    "uninitialised-read": {"race", "divergent-barrier", "missing-sync", "argument-mismatch"},
-    "out-of-bounds": {"argument-mismatch"},
+    "uninitialised-read": {*SYNC_CODES, *REFUSAL_CODES, "argument-mismatch"},
+    "out-of-bounds": {"argument-mismatch", "out-of-memory"},
     "race": {"argument-mismatch"},
 }
 
@@ -45,5 +45,5 @@ class Findings:
         return next(filter(None, map(self._unset_loads.get, sorted(marks))), None)
 
     def causes(self) -> list[Finding]:
-        codes = {finding.code for finding in self._found.values()}
+        codes = {finding.code for finding in self._found.values() if finding.severity == "error"}
         return [item for item in self._found.values() if not codes & _CAUSES.get(item.code, set())]

@@ -130,7 +130,7 @@ class Memory:
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         """New memory. With `host`, memory that the program already has."""
-        self._require_room(nbytes)
+        self.require_room(nbytes)
         while self._next_region in self.allocations:
             self._next_region += 1
             if self._next_region == layout.REGIONS:
@@ -204,6 +204,23 @@ class Memory:
                 return Span(allocation, offset, host.size)
         return None
 
+    def host_place(self, pointer: int, *, or_end: bool = False) -> Span | None:
+        """Likewise for a pointer, as a span of no length."""
+        ends = []
+        for allocation in list(self.visible):
+            assert allocation.host is not None
+            offset = pointer - allocation.host.ctypes.data
+            if 0 <= offset < allocation.host.size:
+                return Span(allocation, offset, 0)
+            ends += [Span(allocation, offset, 0)] * (or_end and offset == allocation.host.size)
+        return ends[0] if ends else None
+
+    def manage(self, allocation: Allocation, host: Bytes) -> None:
+        """From now on the host sees this device memory, there."""
+        host[:] = allocation.data
+        allocation.kind, allocation.host, allocation.shown = "managed", host, host.copy()
+        self.visible[allocation] = None
+
     def as_host_sees(self, span: Span, into: Bytes | None = None) -> Bytes:
         data, marks = np.empty_like(span.data) if into is None else into, span.marks
         data[:] = span.data
@@ -216,7 +233,7 @@ class Memory:
             self.escaped.update(np.unique(marks[spoilt]).tolist())
         return data
 
-    def _require_room(self, nbytes: int) -> None:
+    def require_room(self, nbytes: int) -> None:
         if nbytes > card.NOMINAL_BYTES:
             message = (
                 f"You asked for {nbytes / 2**30:,.0f} GiB of device memory, "

@@ -19,6 +19,7 @@ from grader.vgpu.shift import Core
 from grader.vgpu.sites import SITE_LIMIT
 
 _HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
+_HOST_ADDRESSES = range(1 << 32, layout.BLOCK_REGIONS << layout.OFFSET_BITS)
 _RACE_VERBS = {
     Event.READ_AFTER_WRITE: ("read", "wrote"),
     Event.WRITE_AFTER_READ: ("overwrote", "read"),
@@ -139,6 +140,14 @@ class Observer:
                 f"{count(extent, 'element')} of {count(width, 'byte')}."
             )
             hint = self._surplus_hint(address, index, extent) or hint
+        elif address in _HOST_ADDRESSES:
+            if self._memory.host_place(address):
+                raise Unsupported("a pointer to managed or mapped memory that is stored in memory")
+            known = {item.address: item.name for item in self._request.arrays}
+            nearest = max((start for start in known if start <= address), default=0)
+            through = f", through {known[nearest]}" if nearest in _HOST_ADDRESSES else ""
+            message = f"{who} {verb} ordinary host memory{through}, which a kernel cannot reach."
+            hint = "Was the kernel given the host's pointer, in place of that of its device copy?"
         else:
             message = f"{who} {verb} memory that is not allocated, or that has been freed."
         return Finding(code="out-of-bounds", message=message, hint=hint).at(self._place(site))

@@ -9,6 +9,7 @@ from typing import Any
 from cupti import cupti
 
 from grader.model.finding import Location
+from grader.model.symbols import function_name, is_in_library
 from grader.model.trace import (
     SCALAR_BYTES,
     Allocate,
@@ -36,7 +37,6 @@ _MEMORY_KINDS: dict[int, MemoryKind] = {_Memory.PINNED: "pinned", _Memory.MANAGE
 _BUFFER_BYTES = 8 << 20
 _NO_STREAM = 0xFFFFFFFF
 # Kernels of CuPy's array operations, and of the libraries that it calls.
-_LIBRARY_NAMESPACE = re.compile(r"_ZN(3cub|6thrust|7cutlass|8internal)\d")
 _LIBRARY_NAME = re.compile(
     r"^(cupyx?|nvjet|sm\d+|maxwell|pascal|volta|turing|ampere|hopper)_|cublas|^[sd]gemm_largek"
 )
@@ -116,7 +116,7 @@ def _operation(record: Any) -> AnyOperation | None:
     match record.kind:
         case _Kind.CONCURRENT_KERNEL:
             return Launch(
-                name=_function_name(record.name),
+                name=function_name(record.name),
                 grid=(record.grid_x, record.grid_y, record.grid_z),
                 block=(record.block_x, record.block_y, record.block_z),
             )
@@ -142,15 +142,6 @@ def _operation(record: Any) -> AnyOperation | None:
 
 def is_library_kernel(symbol: str, submitted_words: set[str]) -> bool:
     """When in doubt it is the student's, who may well call a kernel `cupy_matmul`."""
-    if _LIBRARY_NAMESPACE.match(symbol):
+    if is_in_library(symbol):
         return True
-    return bool(_LIBRARY_NAME.search(symbol)) and _function_name(symbol) not in submitted_words
-
-
-def _function_name(symbol: str) -> str:
-    """The last name in a mangled one: `_ZN4heat4stepB2v1...` gives `step`."""
-    name, rest = symbol, re.sub(r"^_ZN?", "", symbol)
-    while length := re.match(r"\d+", rest):
-        end = length.end() + int(length[0])
-        name, rest = rest[length.end() : end], rest[end:]
-    return name
+    return bool(_LIBRARY_NAME.search(symbol)) and function_name(symbol) not in submitted_words

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from grader.model.messages import Disturbance, Reply
+
+if TYPE_CHECKING:
+    from grader.worker.native.grounds import Ground
 
 
 class Device:
@@ -20,6 +23,12 @@ class Device:
     ) -> Iterator[None]:
         """Entered around student code. Leaves what it saw in the reply."""
         yield
+
+    def ground(self) -> "Ground":
+        """For native code."""
+        from grader.worker.native.grounds import Ground
+
+        return Ground()
 
     def warm_up(self) -> None:
         """Do now what would slow the first call. It must leave no mark on any later one."""

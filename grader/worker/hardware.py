@@ -14,6 +14,7 @@ from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
 from grader.worker.missing_cupy import MissingCupy
+from grader.worker.native.grounds import Card, Ground
 from grader.worker.opencl import NoDriver, OpenclRecorder
 
 
@@ -55,6 +56,9 @@ class HardwareDevice(Device):
                 self._missing_cupy.was_missed = False  # the program can do without it
             elif self._missing_cupy.was_missed:
                 reply.error = MissingCupy.finding
+
+    def ground(self) -> Ground:
+        return Card(cuda.get_current_device().compute_capability)
 
     def others_share(self) -> float:
         from grader.worker.contention import others_share

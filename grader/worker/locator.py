@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 
@@ -20,6 +20,7 @@ _KERNEL_SUFFIXES = {*KERNEL_SUFFIXES, ".txt"}
 _MAX_FOLDERS = 100
 _MAX_FILES = 200
 _MAX_FILE_BYTES = 256 << 10
+_RAISED_AT = "raised_at"
 _OWN_PACKAGE = f"{Path(__file__).parent.parent}/"
 
 
@@ -27,6 +28,8 @@ class StudentFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.origins: dict[str, list[Origin]] = {}  # of the files that a notebook writes
+        self.native_here: Callable[[], Location | None] | None = None  # for compiled code
+        self._pinned: Location | None = None
         self._prefix = f"{folder}/".replace("//", "/")
         self._texts: dict[str, dict[int, Location]] = {}
         self._lines: dict[str, list[embedded.Line]] = {}  # by file
@@ -47,6 +50,7 @@ class StudentFiles:
         return name
 
     def resolve(self, path: str, line: int) -> Location | None:
+        path = os.path.normpath(path) if "/../" in path or "/./" in path else path
         if (text := self._texts.get(path.rpartition("/")[2])) is not None:
             return self._as_written(text[line]) if line in text else None
         name = path.removeprefix(self._prefix)
@@ -54,7 +58,25 @@ class StudentFiles:
         is_real = self._is_own(path) and (name in self._cells or self._is_file(path))
         return self._as_written(Location(name, line)) if is_real else None
 
+    @contextlib.contextmanager
+    def pinned(self, where: Location | None) -> Iterator[None]:
+        """Inside, that line is the one that is running, whatever the stack says."""
+        self._pinned = where
+        try:
+            yield
+        except BaseException as error:
+            self.pin(error)
+            raise
+        finally:
+            self._pinned = None
+
+    def pin(self, error: BaseException) -> None:
+        """A traceback has no native frames, so the error must carry its line."""
+        vars(error).setdefault(_RAISED_AT, self.here())
+
     def here(self) -> Location | None:
+        if self.native_here:
+            return self._pinned or self.native_here()
         frame: FrameType | None = sys._getframe()
         while frame and not self._is_own(frame.f_code.co_filename):
             frame = frame.f_back
@@ -62,6 +84,8 @@ class StudentFiles:
 
     def blame(self, error: BaseException) -> Location | None:
         """The student's innermost line on the way to an exception."""
+        if isinstance(where := vars(error).get(_RAISED_AT), Location):
+            return where
         frames = traceback.walk_tb(error.__traceback__)
         places = [self.resolve(frame.f_code.co_filename, line) for frame, line in frames]
         return next(filter(None, reversed(places)), None)

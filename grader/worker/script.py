@@ -17,8 +17,7 @@ from numba.cuda.core.errors import NumbaPerformanceWarning
 
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
-from grader.model.script import MAX_ROWS, Activity, Cell, split_cell_name
-from grader.model.trace import Trace
+from grader.model.script import Activity, Cell, shortened, split_cell_name
 from grader.vgpu.budget import Budget
 from grader.vgpu.leaks import Leaks
 from grader.worker import variables
@@ -60,18 +59,11 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
     if failure and not reply.error:
         reply.error = _explained(failure, files)
     reply.trace.operations += children.operations
-    reply.activity, reply.trace = Activity.of(reply.trace), _shortened(reply.trace)
+    reply.activity, reply.trace = Activity.of(reply.trace), shortened(reply.trace)
     for value in vars(module).values():  # the process ends without closing them
         if isinstance(value, io.IOBase):
             with contextlib.suppress(OSError, ValueError):
                 value.flush()
-
-
-def _shortened(trace: Trace) -> Trace:
-    """Just what advice needs: a script's whole trace may be very long."""
-    one_of_each = {(launch.name, launch.by_library): launch for launch in trace.launches}
-    launches = list(one_of_each.values())[:MAX_ROWS]
-    return Trace([*launches], trace.costs[:MAX_ROWS], trace.stores[:MAX_ROWS])
 
 
 def _new_main(request: Execute, files: StudentFiles) -> ModuleType:

@@ -7,8 +7,9 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from grader.model.messages import (
     Call,
     Execute,
     Load,
+    Native,
     OthersShare,
     Pruning,
     Reply,
@@ -34,6 +36,10 @@ from grader.worker.explain import explain
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 
+if TYPE_CHECKING:
+    from grader.worker.native.program import NativeProgram
+
+_COMPILER_PATIENCE = 5  # time limits; the grader waits for six
 _MAX_KEPT_BYTES = 512 << 20  # by top-level code, which the calls would then lack
 _STAGE = Path(__file__).parents[2]
 _REQUESTS: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
@@ -83,20 +89,22 @@ class _Server:
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
         self._program: Program | None = None
+        self._native: NativeProgram | None = None
         self._function: Callable[..., Any] = lambda: None
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
         value: object = None
         try:
-            if isinstance(request, Load):
+            if isinstance(request, Load) and request.native:
+                self._load_native(request, request.native, reply)
+            elif isinstance(request, Load):
                 self._load(request, reply)
             elif isinstance(request, Execute):
-                from grader.worker.script import execute
-
                 if not os.environ.get("GRADE_IN_PLACE"):
                     own_files.copy_into_working_folder(self._files.folder)
-                execute(request, self._files, reply)
+                module = "native.whole" if request.native else "script"
+                import_module(f"grader.worker.{module}").execute(request, self._files, reply)
             elif isinstance(request, WarmUp):
                 self.device.warm_up()
             elif isinstance(request, OthersShare):
@@ -112,6 +120,27 @@ class _Server:
             if stream and not stream.closed:
                 stream.flush()
         return reply, value
+
+    def _load_native(self, request: Load, native: Native, reply: Reply) -> None:
+        from grader.worker.native.program import NativeProgram
+
+        if not self._native:
+            own_files.copy_into_working_folder(self._files.folder)
+            os.chdir(Path(request.file).parent)
+            ground, seconds = self.device.ground(), request.seconds * _COMPILER_PATIENCE
+            with _StudentCode(is_native=True):
+                self._function = self._native = NativeProgram(
+                    native, request.file, self._files, ground, self._deadline, seconds
+                )
+        self.device.limit_operations(None)
+        at_load = Reply()
+        with (
+            self.device.running(at_load),
+            self._deadline.within(request.seconds),
+            _StudentCode(is_native=True),
+        ):
+            self._native.load()
+        reply.fault = at_load.fault
 
     def _load(self, request: Load, reply: Reply) -> None:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
@@ -165,13 +194,15 @@ class _Server:
             return [n for n, old in originals.items() if not _is_unchanged(arguments[n], old)]
 
         watch: AbstractContextManager[None] = nullcontext()
-        if request.watch_arguments:
+        if self._native:
+            watch = self._native.serving(request, reply)
+        elif request.watch_arguments:
             watch = watching.noting_change(lambda: bool(changed()), self._files, reply)
         elif not request.timed:
             watch = watching.noting_return(self._files, reply)
         self.device.limit_operations(request.operations)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
-        with running, self._deadline.within(request.seconds), _StudentCode():
+        with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
             clock = Clock()
             try:
                 with watch:
@@ -208,11 +239,16 @@ class _StudentError(Exception):
 class _StudentCode:
     """Marks what is raised inside as the student's. Anything else is a fault of ours."""
 
+    def __init__(self, is_native: bool = False) -> None:
+        """C raises nothing, so there only our own findings are the student's."""
+        self._is_native = is_native
+
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if error is not None:
+        is_finding = hasattr(error, "finding") or isinstance(error, MemoryError)
+        if error is not None and (is_finding or not self._is_native):
             raise _StudentError(error)
 
 

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -24,6 +24,9 @@ from grader.worker.explain import explain
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
 from grader.worker.watching import watch_clocks
+
+if TYPE_CHECKING:
+    from grader.worker.native.grounds import Ground
 
 _FRONT_ENDS = {"cupy": ("cupy", "cupyx", "cupy_backends"), "opencl": ("pyopencl",)}
 _OTHER_LIBRARIES = {"pycuda", "torch", "jax", "triton"}
@@ -57,7 +60,7 @@ class VirtualDevice(Device):
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
         self._clock_reads: list[ClockRead] = []
-        watch_clocks(files, self._note_clock)
+        watch_clocks(files, self.note_clock)
         self._catchable: tuple[type[BaseException], ...] = (
             DeviceError,
             MemoryError,
@@ -67,10 +70,10 @@ class VirtualDevice(Device):
         if numba_now:
             self._install_numba()
         else:
-            OnFirstImport(["numba"], self._guarded(self._install_numba))
+            OnFirstImport(["numba"], self.guarded(self._install_numba))
         sys.meta_path.insert(0, _OtherLibraries())
         for name, packages in _FRONT_ENDS.items():
-            OnFirstImport(packages, functools.partial(self._guarded(self._install), name))
+            OnFirstImport(packages, functools.partial(self.guarded(self._install), name))
 
     @contextmanager
     def running(
@@ -90,6 +93,11 @@ class VirtualDevice(Device):
             elif self._stopped:
                 reply.fault = "".join(traceback.format_exception(self._stopped))
 
+    def ground(self) -> "Ground":
+        from grader.worker.native.virtual import Virtual
+
+        return Virtual(self, self._files)
+
     def warm_up(self) -> None:
         from numba import cuda, float32
 
@@ -105,9 +113,9 @@ class VirtualDevice(Device):
         self.gpu.imports += 1
 
     def finish(self, answer: list[NDArray[Any]]) -> None:
-        self._guarded(self.gpu.judge_answer)(answer)
+        self.guarded(self.gpu.judge_answer)(answer)
 
-    def _note_clock(self, where: Location) -> None:
+    def note_clock(self, where: Location) -> None:
         if len(self._clock_reads) < _MAX_CLOCK_READS:
             self._clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
 
@@ -118,14 +126,14 @@ class VirtualDevice(Device):
                 del os.environ[name]
         from grader.vgpu.numba import frontend
 
-        frontend.install(self.gpu, self._guarded)
+        frontend.install(self.gpu, self.guarded)
         freeze_numba_settings()
         self._catchable += (frontend.DriverError,)
 
     def _install(self, front_end: str) -> None:
-        import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self._guarded)
+        import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self.guarded)
 
-    def _guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """One thread at a time, and a note of any failure that is not the program's to catch."""
 
         @functools.wraps(function)

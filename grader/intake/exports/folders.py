@@ -1,4 +1,4 @@
-"""A folder with one folder, clone, archive, Python file or notebook a student."""
+"""A folder with one folder, clone, archive, program or notebook a student."""
 
 import os
 import re
@@ -63,8 +63,10 @@ def _parcel(owner: str, tops: Tops, context: Context) -> Parcel:
         if is_folder(members):
             files += members
         else:
-            is_script = name.lower().endswith((".py", ".py.txt")) and work == [name]
-            files += [m.under(context.wanted_file if is_script else name) for m in members]
+            is_script = (
+                listing.is_program(name) and not listing.is_notebook(name) and work == [name]
+            )
+            files += [m.under(_as_wanted(name, context) if is_script else name) for m in members]
     parcel.attempts = [Attempt(files=files)]
     return parcel
 
@@ -89,9 +91,16 @@ def _count_work(tops: Tops, wanted_file: str, *, folders_only: bool = False) -> 
     def is_work(name: str, member: Member) -> bool:
         file = PurePosixPath(member.path).name.lower()
         if not member.path:
-            return listing.could_hold_code(name) and not (folders_only and listing.is_python(name))
+            return listing.could_hold_code(name) and not (folders_only and listing.is_program(name))
         is_whole = listing.is_notebook(file) or listing.is_archive(file) or stem in file
         return file == ".git" or (is_whole and listing.could_hold_code(file))
 
     visible = [name for name in tops if not name.startswith(".")]
     return sum(any(is_work(name, member) for member in tops[name]) for name in visible)
+
+
+def _as_wanted(name: str, context: Context) -> str:
+    """A lone file is named after its student. In C, its suffix says how to compile it."""
+    if not listing.is_native(name):
+        return context.wanted_file
+    return f"{context.wanted_file.removesuffix('.py')}.{name.rpartition('.')[2].lower()}"

@@ -140,7 +140,7 @@ def _own(members: list[Member]) -> list[Member]:
 
 def _may_hold_code(files: listing.Listing, depth: int) -> bool:
     """Whatever lies too deep or behind a link is refused later, with that reason."""
-    if files.links or any(map(listing.is_python, files)):
+    if files.links or any(map(listing.is_program, files)):
         return True
     return any(
         depth == 0 or _may_hold_code(listing.of_archive(name, item), depth - 1)
@@ -156,4 +156,4 @@ def _without_code(names: list[str]) -> str:
     shown = ", ".join(plain(name, 100) for name in names[:4])
     more = f" and {len(names) - 4:,} more" if len(names) > 4 else ""
     why = " Only zips and tars are opened." if any(map(listing.is_foreign_archive, names)) else ""
-    return f"There is no Python file or notebook in what was handed in: {shown}{more}.{why}"
+    return f"There is no program or notebook in what was handed in: {shown}{more}.{why}"

@@ -1,0 +1,63 @@
+"""What the text of a C or C++ file seems to say. This finds places, and decides no point."""
+
+import re
+from typing import NamedTuple
+
+_NOT_CODE = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n]){1,4}')""", re.DOTALL
+)
+_PARAMETERS = r"\(((?:[^;{}()]|\([^;{}()]*\))*)\)"
+_LAST_NAME = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$", re.DOTALL)
+_MAX_HEAD = 300  # characters before a function's name
+
+
+class Definition(NamedTuple):
+    """Of a function. The offsets are those of its body, without the braces."""
+
+    line: int
+    parameters: list[str]
+    start: int
+    end: int
+
+
+def blanked(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def without_comments(text: str) -> str:
+    """Every other character keeps its place."""
+    return _NOT_CODE.sub(lambda match: match[1] or blanked(match[0]), text)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def definition(text: str, name: str, *, kernel: bool = False) -> Definition | None:
+    """The first of that name, among the kernels or else among the other functions."""
+    if name not in text:
+        return None
+    code = _NOT_CODE.sub(lambda match: blanked(match[0]), text)
+    for match in re.finditer(rf"\b{re.escape(name)}\s*{_PARAMETERS}[\w\s>-]{{0,40}}\{{", code):
+        head = re.split(r"[;{}]", code[max(match.start() - _MAX_HEAD, 0) : match.start()])[-1]
+        if ("__global__" in head) == kernel:
+            parts = re.sub(r"<[^<>]*>", "", match[1]).split(",")
+            names = [found[1] for part in parts if (found := _LAST_NAME.search(part))]
+            end = _closing(code, match.end())
+            return Definition(line_at(code, match.start()), names, match.end(), end)
+    return None
+
+
+def is_written(text: str, name: str) -> bool:
+    """Starter code leaves the body empty."""
+    found = definition(text, name)
+    return found is not None and bool(without_comments(text)[found.start : found.end].strip())
+
+
+def _closing(code: str, start: int) -> int:
+    depth = 1
+    for brace in re.compile(r"[{}]").finditer(code, start):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return brace.start()
+    return len(code)

@@ -1,0 +1,18 @@
+"""What a kernel's mangled name tells."""
+
+import re
+
+_LIBRARY_NAMESPACE = re.compile(r"_ZN(3cub|6thrust|7cutlass|8internal)\d")
+
+
+def function_name(symbol: str) -> str:
+    """The last name in a mangled one: `_ZN4heat4stepB2v1...` gives `step`."""
+    name, rest = symbol, re.sub(r"^_ZN?", "", symbol) if symbol.startswith("_Z") else ""
+    while length := re.match(r"L?(\d+)", rest):
+        end = length.end() + int(length[1])
+        name, rest = rest[length.end() : end], rest[end:]
+    return name
+
+
+def is_in_library(symbol: str) -> bool:
+    return bool(_LIBRARY_NAMESPACE.match(symbol))

@@ -1,0 +1,54 @@
+"""How submissions in one native programming model are recognised and compiled."""
+
+import re
+import shlex
+from typing import Annotated, Literal
+
+import msgspec
+
+from grader.model.script import PROGRAM_SUFFIXES
+
+Symbol = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z_]\w*\Z")]
+
+_NEEDED = ("compiler", "sources", "options", "output")
+_PLACEHOLDERS = {*_NEEDED, "home", "arch"}
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """docs/toolchains.md explains each field."""
+
+    title: str
+    suffixes: tuple[str, ...]
+    recognise: str = ""
+    compilers: tuple[str, ...]
+    compile: str
+    on_virtual: str = ""
+    on_gpu: str = ""
+    probe: str = ""
+    install: str
+    runtime: Literal["cuda", "host"] = "host"
+    launches: tuple[Symbol, ...] = ()
+    folders: tuple[Annotated[str, msgspec.Meta(pattern=r"\A/.")], ...] = ()
+    environment: dict[Symbol, str] = {}
+
+    def __post_init__(self) -> None:
+        if not self.suffixes or not set(self.suffixes) <= set(PROGRAM_SUFFIXES):
+            raise ValueError(f"suffixes must be one or more of: {', '.join(PROGRAM_SUFFIXES)}")
+        if not self.compilers:
+            raise ValueError("compilers must name at least one program")
+        try:
+            re.compile(self.recognise)
+        except re.error as error:
+            raise ValueError(f"recognise is not a regular expression: {error}") from error
+        for name in (name for name in _NEEDED if f"{{{name}}}" not in self.compile):
+            raise ValueError(f"compile lacks {{{name}}}")
+        for text in (self.compile, self.on_virtual, self.on_gpu):
+            shlex.split(text)
+            for name in set(PLACEHOLDER.findall(text)) - _PLACEHOLDERS:
+                raise ValueError(f"{{{name}}} is none of: {', '.join(sorted(_PLACEHOLDERS))}")
+
+    @property
+    def is_opaque(self) -> bool:
+        """It has a device, of which we see only that work was sent there."""
+        return self.runtime == "host" and bool(self.launches)

@@ -1,0 +1,1 @@
+"""The CUDA runtime library, for compiled CUDA C, answered by the virtual GPU."""

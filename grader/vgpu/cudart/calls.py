@@ -1,0 +1,90 @@
+"""How a C call's words become a method's arguments, and how a call fails."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import Annotated, Any, get_type_hints
+
+from grader.model.trace import Dim3
+
+# A plain `int` is a pointer or a size. This is C's, whose upper half is undefined.
+Int = Annotated[int, "int"]
+
+_AMPERSAND = "Pass the address of your variable, as in &pointer."
+_MS_ASYNC = 1
+
+
+class Error(IntEnum):
+    """NVIDIA's numbers and names."""
+
+    Success = 0
+    InvalidValue = 1
+    MemoryAllocation = 2
+    InvalidConfiguration = 9
+    InvalidPitchValue = 12
+    InvalidSymbol = 13
+    InvalidMemcpyDirection = 21
+    InvalidDeviceFunction = 98
+    InvalidDevice = 101
+    InvalidResourceHandle = 400
+    HostMemoryAlreadyRegistered = 712
+    HostMemoryNotRegistered = 713
+    Unknown = 999
+
+    @property
+    def spelt(self) -> str:
+        return f"cudaError{self.name}" if self else "cudaSuccess"
+
+
+class Refused(Exception):
+    """The call returns this error. `is_harmless` if no answer can be wrong because of it."""
+
+    def __init__(self, error: Error, reason: str, hint: str = "", *, is_harmless: bool = False):
+        super().__init__(reason)
+        self.error, self.hint, self.is_harmless = error, hint, is_harmless
+
+
+def invoke(method: Callable[..., Any], words: Sequence[int]) -> Any:
+    places = iter(range(16))
+
+    def read(kind: object) -> object:
+        word = words[next(places)]
+        if kind == Dim3:
+            return word & 0xFFFFFFFF, word >> 32, words[next(places)] & 0xFFFFFFFF
+        return ctypes.c_int32(word).value if kind == Int else word
+
+    return method(*map(read, _kinds(getattr(method, "__func__", method))))
+
+
+def store(address: int, value: float, kind: Any = ctypes.c_uint64) -> None:
+    """Writes a result where the caller asked for it."""
+    if not address:
+        raise Refused(Error.InvalidValue, "The place for its result is a null pointer.", _AMPERSAND)
+    if not is_mapped(address, ctypes.sizeof(kind)):
+        raise Refused(Error.InvalidValue, "The place for its result is no variable.", _AMPERSAND)
+    kind.from_address(address).value = value
+
+
+def is_mapped(address: int, nbytes: int) -> bool:
+    """Whether the process has such memory, so that we do not crash in the student's stead."""
+    start = address - address % _libc().getpagesize()
+    length = ctypes.c_size_t(address + nbytes - start)
+    return bool(address) and not _libc().msync(ctypes.c_void_p(start), length, _MS_ASYNC)
+
+
+def words_at(address: int) -> Iterator[int]:
+    while True:
+        yield ctypes.c_uint64.from_address(address).value
+        address += 8
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+@cache
+def _kinds(function: Callable[..., Any]) -> list[object]:
+    hints = get_type_hints(function, include_extras=True)
+    return [kind for name, kind in hints.items() if name != "return"]

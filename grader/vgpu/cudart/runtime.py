@@ -1,0 +1,100 @@
+"""Answers a call by its name, and turns each failure into an error code and a finding."""
+
+import ctypes
+import re
+import threading
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from grader.model.finding import Finding
+from grader.vgpu.cudart.calls import Error, Int, Refused, invoke
+from grader.vgpu.cudart.copies import Copies
+from grader.vgpu.cudart.device import Device
+from grader.vgpu.cudart.kernels import Kernels, ParameterNames
+from grader.vgpu.cudart.pointers import Host, Pointers
+from grader.vgpu.cudart.streams import Streams
+from grader.vgpu.errors import DeviceError, Unsupported
+from grader.vgpu.gpu import VirtualGpu
+
+_DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
+_ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}
+_DESCRIPTIONS = {
+    Error.Success: "no error",
+    Error.InvalidValue: "invalid argument",
+    Error.MemoryAllocation: "out of memory",
+    Error.InvalidConfiguration: "invalid configuration argument",
+}
+_CHECK_HINT = "A CUDA call does not stop the program when it fails. Check what each one returns."
+_LAUNCH_HINT = "A failed launch is silent, unless cudaGetLastError() is called after it."
+
+
+class _LastError(threading.local):
+    error = Error.Success
+
+
+class Runtime:
+    def __init__(self, gpu: VirtualGpu, host: Host, names: ParameterNames) -> None:
+        streams = Streams(gpu)
+        self.pointers = Pointers(gpu, host)
+        self.kernels = Kernels(gpu, self.pointers, streams, names)
+        self.has_explained_an_error = False  # so the program did not ignore it
+        self._gpu = gpu
+        self._last = _LastError()
+        copies = Copies(gpu, self.pointers, streams, self.kernels)
+        parts = (self, streams, self.pointers, self.kernels, copies, Device())
+        self._methods = {
+            name: getattr(part, name) for part in parts for name in dir(part) if name[:4] == "cuda"
+        }
+
+    def answer(self, symbol: str, words: Sequence[int]) -> int:
+        name = _DECORATION.sub("", symbol)
+        if name not in self._methods:
+            raise Unsupported(f"a call of {name}")
+        try:
+            return int(invoke(self._methods[name], words) or 0)
+        except Refused as refusal:
+            self._last.error = refusal.error
+            call = "The launch" if "Launch" in name else name
+            finding = Finding(
+                code="cuda-error",
+                severity="advice" if refusal.is_harmless else "error",
+                message=f"{call} failed with {refusal.error.spelt}. {refusal}",
+                hint=f"{refusal.hint} {_CHECK_HINT}".strip(),
+            )
+        except DeviceError as error:
+            self._last.error = _ERRORS.get(error.finding.code, Error.InvalidValue)
+            hint = _LAUNCH_HINT if error.finding.code == "invalid-launch" else _CHECK_HINT
+            finding = replace(error.finding, hint=f"{error.finding.hint} {hint}".strip())
+        self._gpu.report(finding.at(self._gpu.locator.here()))
+        return self._last.error
+
+    def cudaPeekAtLastError(self) -> int:
+        return self._last.error
+
+    def cudaGetLastError(self) -> int:
+        error, self._last.error = self._last.error, Error.Success
+        return error
+
+    def cudaGetErrorName(self, number: Int) -> int:
+        return _kept(self._explained(number).spelt)
+
+    def cudaGetErrorString(self, number: Int) -> int:
+        error = self._explained(number)
+        spaced = re.sub(r"\B(?=[A-Z])", " ", error.name).lower()
+        return _kept(_DESCRIPTIONS.get(error, spaced))
+
+    def _explained(self, number: int) -> Error:
+        self.has_explained_an_error |= bool(number)
+        return Error(number) if number in list(Error) else Error.Unknown
+
+
+@cache
+def _buffer(text: str) -> ctypes.Array[ctypes.c_char]:
+    return ctypes.create_string_buffer(text.encode())
+
+
+def _kept(text: str) -> int:
+    """The address of a C string that lasts."""
+    return ctypes.addressof(_buffer(text))

@@ -1,0 +1,196 @@
+"""Compiles a submission into a shared library."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.model import c_text
+from grader.model.finding import Finding, Location
+from grader.model.interface import Interface
+from grader.model.text import plain
+from grader.model.toolchain import PLACEHOLDER, Toolchain
+from grader.worker.locator import StudentFiles
+from grader.worker.native import diagnostics, entry, programs
+from grader.worker.native.programs import BuildError, Refusal
+
+# All that is not exported, such as a `main`, is dropped together with whatever it lacks.
+_OPTIONS = (
+    *("-fPIC", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
+    *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
+)
+_EXPORTS = "{ global: grade_*; local: *; };"
+_MAX_COMPANIONS = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the device asks of a build."""
+
+    arch: str | None = None  # a real card's compute capability, such as 90
+    prelude: str = ""  # text to compile in front of the submission
+    wrapped: Sequence[str] = ()  # symbols that the prelude or the harness replaces
+    noted: Sequence[str] = ()  # symbols whose calls the worker hears of
+
+
+class Builder:
+    def __init__(
+        self,
+        toolchain: Toolchain,
+        interface: Interface | None,
+        file: str,
+        files: StudentFiles,
+        folder: Path,
+        seconds: float,
+    ) -> None:
+        """With no interface, it builds a whole program. `folder` is an empty one to work in."""
+        self._toolchain = toolchain
+        self._interface = interface
+        self._function = interface.function if interface else "main"
+        self._file, self._path = file, files.folder / file
+        self._files = files
+        self._folder = folder
+        self._seconds = seconds
+        self._text = self._path.read_text("utf-8-sig", "replace")
+        self._compiler = _find_compiler(toolchain)
+
+    @property
+    def definition(self) -> Location | None:
+        found = c_text.definition(self._text, self._function)
+        return found and self._files.resolve(str(self._path), found.line)
+
+    def build(self, target: Target, others: Sequence[Path] = ()) -> Path:
+        try:
+            try:
+                return self._compile(self._whole(self._text), target, others)
+            except BuildError as error:
+                if not (text := self._without_broken_main(str(error))):
+                    raise
+                return self._compile(self._whole(text), target, others)
+        except BuildError as error:
+            self._probe(target)
+            raise Refusal(self._explained(str(error))) from None
+        except subprocess.TimeoutExpired:
+            message = f"The compiler was still running after its limit of {self._seconds:g} s."
+            hint = "On a slow machine, use --time-scale. The points are left unmeasured."
+            raise Refusal(Finding(code="unsupported", message=message, hint=hint)) from None
+
+    def companions(self) -> list[Path]:
+        """The other files beside it that hold no program or answer of their own."""
+        paths = sorted(self._path.parent.iterdir())
+        texts = {
+            path: path.read_text(errors="replace")
+            for path in paths
+            if path.suffix.lower() in self._toolchain.suffixes and path.is_file()
+        }
+        included = set(re.findall(r'#\s*include\s*"(.+?)"', "\n".join(texts.values())))
+        return [
+            path
+            for path, text in texts.items()
+            if path != self._path and path.name not in included
+            if not (c_text.definition(text, "main") or c_text.definition(text, self._function))
+        ][:_MAX_COMPANIONS]
+
+    def undefined(self, symbol: str) -> Finding:
+        command = [shutil.which("c++filt") or "echo", "--no-params", symbol]
+        name = subprocess.run(command, capture_output=True, text=True).stdout.split()[-1]
+        code, bare = c_text.without_comments(self._text), name.rpartition("::")[2]
+        uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
+        if not uses and not any(bare in path.read_text(errors="replace") for path in self._own()):
+            message = f"A library that defines {plain(name, 80)} is not linked here."
+            return Finding(code="unsupported", message=message)
+        where = self._files.resolve(str(self._path), c_text.line_at(code, uses[-1] if uses else 0))
+        return Finding(
+            code="compile-error",
+            message=f"{plain(name, 80)} is used, but no file that was handed in defines it.",
+            hint="Do its declaration and its definition have the same parameters?",
+        ).at(where)
+
+    def _own(self) -> Iterator[Path]:
+        return (path for path in self._path.parent.iterdir() if path.is_file())
+
+    def _whole(self, text: str) -> str:
+        path = str(self._path).replace("\\", "\\\\").replace('"', '\\"')
+        ending = entry.of_function(self._interface) if self._interface else entry.of_program()
+        return f'#line 1 "{path}"\n{text}\n{ending}'
+
+    def _compile(self, text: str, target: Target, others: Sequence[Path] = ()) -> Path:
+        toolchain, source = self._toolchain, f"submission{self._path.suffix.lower()}"
+        options = [*_OPTIONS, *(f"-Wl,--wrap={name}" for name in (*target.wrapped, *target.noted))]
+        text = f"{target.prelude}\n{text}"
+        (self._folder / source).write_text(text)
+        (self._folder / "exports.txt").write_text(_EXPORTS)
+        (self._folder / "options.txt").write_text("\n".join(options))
+        values = {
+            "compiler": self._compiler,
+            "home": str(Path(self._compiler).parent.parent),
+            "arch": target.arch or "",
+            "options": "options.txt",
+            "output": "submission.so",
+        }
+        extra = toolchain.on_gpu if target.arch else toolchain.on_virtual
+        command = []
+        for word in shlex.split(f"{toolchain.compile} {extra}"):
+            if word == "{sources}":
+                command += [source, *map(str, others), f"-I{self._path.parent}"]
+            else:
+                command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
+        recipe = repr((text, options))
+        return programs.built(command, self._folder, recipe, values["output"], self._seconds)
+
+    def _without_broken_main(self, messages: str) -> str | None:
+        """A student's own `main` is not graded, and so need not compile."""
+        main = self._interface and c_text.definition(self._text, "main")
+        where = diagnostics.first_error(messages, self._files)[2]
+        if not main or not where or main.end == len(self._text):
+            return None
+        lines = range(main.line, c_text.line_at(self._text, main.end) + 1)
+        if where not in (self._files.resolve(str(self._path), line) for line in lines):
+            return None
+        body = c_text.blanked(self._text[main.start : main.end])
+        return self._text[: main.start] + body + self._text[main.end :]
+
+    def _probe(self, target: Target) -> None:
+        """If even this fails, the fault is not the student's."""
+        toolchain = self._toolchain
+        try:
+            self._compile(toolchain.probe, target)
+        except (BuildError, subprocess.TimeoutExpired) as error:
+            said = plain(diagnostics.first_error(str(error), self._files)[0], 300)
+            what = f"The {toolchain.title} toolchain does not work here: {said}"
+            raise programs.missing(what, toolchain.install) from None
+
+    def _explained(self, messages: str) -> Finding:
+        text, file, _ = diagnostics.first_error(messages, self._files)
+        if Path(file).name != entry.FILE:
+            return diagnostics.explained(messages, self._toolchain.title, self._files)
+        wanted = self._interface.signature if self._interface else "int main()"
+        found = c_text.definition(self._text, self._function)
+        if not found:
+            hint = f"It must define {wanted}."
+            if c_text.definition(self._text, self._function, kernel=True):
+                hint += " That is a host function, which launches your kernel. Rename the kernel."
+            message = f"{self._file} does not define a function called {self._function}."
+            return Finding(code="missing-function", file=self._file, message=message, hint=hint)
+        if c_text.without_comments(self._text).count("{") > self._text.count("}"):
+            message = "A brace is never closed, so the file ends in the middle of a function."
+            return Finding(code="compile-error", message=message).at(self.definition)
+        return Finding(
+            code="compile-error",
+            message=f"{self._function} cannot be called as the handout says: {plain(text, 300)}",
+            hint=f"It must be {wanted}, outside any class or namespace.",
+        ).at(self.definition)
+
+
+def _find_compiler(toolchain: Toolchain) -> str:
+    for pattern in map(os.path.expandvars, toolchain.compilers):
+        for folder in sys.path if "{packages}" in pattern else [""]:
+            if found := shutil.which(pattern.replace("{packages}", folder)):
+                return found
+    name = Path(toolchain.compilers[0]).name
+    raise programs.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)

@@ -1,0 +1,66 @@
+"""A compiler's messages as one finding."""
+
+import re
+
+from grader.model.finding import Finding, Location
+from grader.model.text import plain
+from grader.worker.locator import StudentFiles
+
+# GCC and Clang write file:line:column, and NVIDIA's front end file(line).
+_ERROR = re.compile(
+    r"^(?:(?P<file>.+?)(?:\((?P<edg>\d+)\)|:(?P<line>\d+)(?::\d+)?): |\S+ )"
+    r"(?:fatal |catastrophic )?(?:[Ee]rror|fatal)(?: #[\w-]+)? *: (?P<text>.*)",
+    re.MULTILINE,
+)
+_MENTION = re.compile(r"line (\d+) of (/.+)|(/[^:\n]+):(\d+)[:,]")
+_NO_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
+_TOOLKIT_HEADER = re.compile(r"(cu|nv|npp|helper_)\w*\b")
+_EXHAUSTED = re.compile(
+    r"(?i)out of memory|memory exhausted|cannot allocate|bad_alloc|no space left|size limit"
+    r"|killed signal|died due to signal|temporarily unavailable|internal compiler error"
+)
+_HINTS = {
+    r"cudaThreadSynchronize": "CUDA 13 has removed it. Use cudaDeviceSynchronize.",
+    r'cudaDeviceProp" has no member': "CUDA 13 has removed some. Use cudaDeviceGetAttribute.",
+    r"calling a __host__ function|undefined in device code": "A kernel can use only functions "
+    "and variables that are marked __device__.",
+    r"__global__ function call must be configured": "A launch is kernel<<<blocks, threads>>>(...).",
+    r"must have a constant value": "The size of an array in a kernel must be a constant.",
+}
+
+
+def first_error(messages: str, files: StudentFiles) -> tuple[str, str, Location | None]:
+    """Its text, the file that it is in, and the student's line that led there."""
+    if not (error := _ERROR.search(messages)):
+        return messages.strip()[-600:], "", None
+    where = _resolved(error["file"] or "", error["edg"] or error["line"] or "0", files)
+    following = _ERROR.search(messages, error.end())
+    # Inside a library's template, the trail to the student's line stands before or after.
+    trail = _MENTION.findall(messages, 0, following.start() if following else len(messages))
+    mentioned = (_resolved(path or other, line or at, files) for line, path, other, at in trail)
+    return error["text"], error["file"] or "", where or next(filter(None, mentioned), None)
+
+
+def explained(messages: str, title: str, files: StudentFiles) -> Finding:
+    text, _, where = first_error(messages, files)
+    text = plain(files.relative(text), 600)
+    if not where and (exhausted := _EXHAUSTED.search(messages)):
+        return _unsupported(f"The {title} compiler gave up: {exhausted[0]}.")
+    if header := _NO_HEADER.search(text):
+        name = header[1] or header[2]
+        if f"<{name}>" in messages or _TOOLKIT_HEADER.match(name):
+            return _unsupported(f"The header {name} is not installed here.").at(where)
+    return Finding(
+        code="compile-error",
+        message=f"This does not compile as {title}: {text}",
+        hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, text)), ""),
+    ).at(where)
+
+
+def _unsupported(message: str) -> Finding:
+    hint = "That may be a limit of this machine, so the points are left unmeasured."
+    return Finding(code="unsupported", message=message, hint=hint)
+
+
+def _resolved(path: str, line: str, files: StudentFiles) -> Location | None:
+    return files.resolve(path, int(line)) if path else None

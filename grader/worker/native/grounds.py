@@ -1,0 +1,72 @@
+"""What native code runs on: the CPU alone, a real card, or the virtual GPU."""
+
+import ctypes
+from collections.abc import Callable
+
+from grader.model.finding import Finding
+from grader.model.toolchain import Toolchain
+from grader.worker.native.build import Target
+from grader.worker.native.harness import Harness, Words
+from grader.worker.native.programs import Refusal
+
+_OUT_OF_MEMORY = 2
+_CARD_PRELUDE = """
+extern "C" int grade_start_runtime() { return cudaFree(0); }
+extern "C" int grade_last_error() { return cudaGetLastError(); }
+// A reset would take the recorder's context with it.
+extern "C" cudaError_t __wrap_cudaDeviceReset() { return cudaDeviceSynchronize(); }
+"""
+
+
+class Ground:
+    """The CPU, where nothing is watched."""
+
+    is_fenced = False  # whether the host's arrays are
+
+    def target(self, toolchain: Toolchain) -> Target:
+        return Target()
+
+    def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
+        """Before the library is loaded."""
+
+    def loaded(self, library: ctypes.CDLL) -> None:
+        """Raises if the machine cannot run it."""
+
+    def answer(self, name: str, words: Words) -> int:
+        """A call into NVIDIA's libraries, which the linker left undefined."""
+        message = f"This calls {name}, whose library is not linked here."
+        raise Refusal(Finding(code="unsupported", message=message))
+
+    def note(self, name: str) -> None:
+        """One of the functions that the target has noted is being called."""
+
+    def report(self, finding: Finding) -> None:
+        """For a fault of host code that the call has survived."""
+
+    def returned(self) -> None:
+        """The call is over, however it ended, and its arrays have been freed."""
+
+
+class Card(Ground):
+    """CUPTI sees the calls, through NVIDIA's own runtime."""
+
+    def __init__(self, compute_capability: tuple[int, int]) -> None:
+        self._arch = "".join(map(str, compute_capability))
+        self._last_error: Callable[[], int] = int
+
+    def target(self, toolchain: Toolchain) -> Target:
+        if toolchain.runtime != "cuda":
+            return Target(self._arch)
+        return Target(self._arch, _CARD_PRELUDE, wrapped=("cudaDeviceReset",))
+
+    def loaded(self, library: ctypes.CDLL) -> None:
+        if hasattr(library, "grade_start_runtime"):
+            self._last_error = library.grade_last_error
+            if error := library.grade_start_runtime():
+                message = f"This compiler's CUDA runtime does not start on this GPU: error {error}."
+                hint = "Is the driver older than nvcc? The points are left unmeasured."
+                raise Refusal(Finding(code="unsupported", message=message, hint=hint))
+
+    def returned(self) -> None:
+        if self._last_error() == _OUT_OF_MEMORY:  # which another program may have caused
+            raise Refusal(Finding(code="out-of-memory", message="cudaErrorMemoryAllocation"))

@@ -1,0 +1,115 @@
+"""The Python side of harness.c: the calls that cross, the stack, and fenced memory."""
+
+import ctypes
+import mmap
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.model import poison
+from grader.worker.native import programs
+
+Words = Sequence[int]
+Handler = Callable[[str, Words], int]
+
+# What harness.c takes over from the C and C++ libraries, to fence the submission's arrays.
+ALLOCATORS = (
+    *("malloc", "calloc", "realloc", "free", "getline", "getdelim", "__getdelim"),
+    *("_Znam", "_ZdaPv", "_ZdaPvm", "_ZdlPv", "_ZdlPvm"),
+)
+WRAPPED = "__wrap_"
+
+_SOURCE = Path(__file__).with_suffix(".c")
+_FRAMES = 32
+_Word = ctypes.c_uint64
+_Callback = ctypes.CFUNCTYPE(_Word, ctypes.c_char_p, ctypes.POINTER(_Word))
+
+
+class Trouble(IntEnum):
+    OVERRUN = 1
+    FREED = 2
+    TOUCHED = 3
+
+
+class Trespass(NamedTuple):
+    trouble: Trouble
+    start: int
+    size: int
+    frames: tuple[int, ...]
+
+
+class Harness:
+    """One a process. It defines the submission's missing symbols, and sends them to `handler`."""
+
+    def __init__(
+        self, folder: Path, answered: Iterable[str], noted: Iterable[str], handler: Handler
+    ) -> None:
+        stubs = [f'ANSWERED({name}, "{name.removeprefix(WRAPPED)}")' for name in answered]
+        stubs += [f'NOTED({name}, "{name.removeprefix(WRAPPED)}")' for name in noted]
+        text = "\n".join([f"#define UNSET {poison.UNSET}", _SOURCE.read_text(), *stubs, ""])
+        self._library = library = ctypes.CDLL(str(_compiled(text, folder)), ctypes.RTLD_GLOBAL)
+        library.grade_allocate.restype = library.grade_real.restype = _Word
+        library.grade_room.restype = ctypes.c_int64
+        self._real: dict[str, int] = {}
+        self._trespass = (_Word * (4 + _FRAMES)).in_dll(library, "grade_trespass")
+        self._must_leave = ctypes.c_int.in_dll(library, "grade_must_leave")
+        self._callback = _Callback(lambda name, words: handler(name.decode(), words))
+        library.grade_start(self._callback, programs.find("addr2line").encode())
+
+    def load(self, path: Path) -> ctypes.CDLL:
+        """From now on, the submission's frames are those of this library."""
+        self._must_leave.value = 0
+        self._library.grade_load(bytes(path))
+        return ctypes.CDLL(str(path))
+
+    def real(self, name: str) -> int:
+        """The address of a noted function."""
+        if name not in self._real:
+            self._real[name] = self._library.grade_real(name.encode())
+        return self._real[name]
+
+    def call(self, entry: object, slots: Words) -> None:
+        self._must_leave.value = 0
+        self._library.grade_call(entry, (_Word * (len(slots) + 1))(*slots))
+
+    def leave(self) -> None:
+        """The call ends as soon as the handler returns."""
+        self._must_leave.value = 1
+
+    def frames(self) -> tuple[int, ...]:
+        offsets = (_Word * _FRAMES)()
+        return tuple(offsets[: self._library.grade_frames(offsets, _FRAMES)])
+
+    def allocate(self, nbytes: int, alignment: int = 64) -> int:
+        if address := self._library.grade_allocate(_Word(nbytes), _Word(alignment), 0):
+            return int(address)
+        raise MemoryError(f"There is no room for {nbytes:,} bytes.")
+
+    def release(self, address: int) -> None:
+        self._library.grade_release(_Word(address))
+
+    def room(self, address: int) -> int | None:
+        """How many bytes from here on belong to the array, if it is a fenced one."""
+        room: int = self._library.grade_room(_Word(address))
+        return None if room < 0 else room
+
+    def protect(self, address: int, *, read: bool = True, write: bool = True) -> None:
+        protection = mmap.PROT_READ * read | mmap.PROT_WRITE * write
+        self._library.grade_protect(_Word(address), protection)
+
+    def take_trespass(self) -> Trespass | None:
+        if not self._trespass[0]:
+            return None
+        trouble, start, size, depth, *frames = self._trespass
+        self._trespass[0] = 0
+        return Trespass(Trouble(trouble), start, size, tuple(frames[:depth]))
+
+
+def _compiled(text: str, folder: Path) -> Path:
+    (folder / "harness.c").write_text(text)
+    compiler = shutil.which("gcc") or programs.find("cc")
+    command = [compiler, "-O1", "-fPIC", "-fexceptions", "-shared", "harness.c", "-oharness.so"]
+    command += ["-ldl", "-pthread"]
+    return programs.built(command, folder, text, "harness.so")

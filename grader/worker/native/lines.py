@@ -1,0 +1,51 @@
+"""Turns offsets in a compiled submission into the student's lines."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from grader.model.finding import Location
+from grader.worker.locator import StudentFiles
+from grader.worker.native import programs
+
+_PLACE = re.compile(r"(/.+):(\d+)(?: \(discriminator \d+\))?")
+
+
+class Lines:
+    """Keeps addr2line running, since it takes long to read a large library."""
+
+    def __init__(self, library: Path, files: StudentFiles) -> None:
+        self._files = files
+        self._known: dict[int, Location | None] = {}
+        command = [programs.find("addr2line"), "--addresses", "--inlines", "-e", str(library)]
+        pipe = subprocess.PIPE
+        self._resolver = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
+
+    def innermost(self, offsets: Iterable[int]) -> Location | None:
+        for offset in offsets:
+            if offset not in self._known:
+                self._known[offset] = next(filter(None, self._places(offset)), None)
+            if where := self._known[offset]:
+                return where
+        return None
+
+    def close(self) -> None:
+        self._resolver.communicate()
+
+    def _places(self, offset: int) -> list[Location | None]:
+        """An answer has a line for each inlined call, so a second question marks its end."""
+        assert self._resolver.stdin and self._resolver.stdout
+        self._resolver.stdin.write(b"%x\n0\n" % offset)
+        self._resolver.stdin.flush()
+        places, addresses = [], 0
+        for line in self._resolver.stdout:
+            addresses += line.startswith(b"0x")
+            if addresses == 2:
+                self._resolver.stdout.readline()
+                break
+            if match := _PLACE.fullmatch(line.decode(errors="replace").rstrip()):
+                places.append(self._files.resolve(match[1], int(match[2])))
+        return [where for where in places if where and where.line]

@@ -1,0 +1,205 @@
+"""A compiled submission in the worker: loading it, calling it, and hearing from it."""
+
+import ctypes
+import inspect
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from grader.model import c_text
+from grader.model.finding import Finding, Location
+from grader.model.messages import Call, Native, Reply
+from grader.model.script import HEADER_SUFFIXES, PROGRAM_SUFFIXES
+from grader.model.text import count
+from grader.worker.deadline import Deadline
+from grader.worker.locator import StudentFiles
+from grader.worker.native import endings, entry, programs
+from grader.worker.native.arguments import Frame
+from grader.worker.native.build import Builder
+from grader.worker.native.grounds import Ground
+from grader.worker.native.harness import ALLOCATORS, WRAPPED, Harness, Trouble, Words
+from grader.worker.native.lines import Lines
+from grader.worker.native.programs import Refusal
+
+_NVIDIAS = re.compile(r"(__)?(cuda[A-Z]|cu[A-Z]|cublas|cufft|curand|cusparse|cusolver|nvtx|npp)")
+_UNKNOWN_ERROR = 999
+_MAX_SOURCES = 50
+
+
+class NativeProgram:
+    """One a process. With an interface it is called as the assignment's Python function is."""
+
+    def __init__(
+        self,
+        native: Native,
+        file: str,
+        files: StudentFiles,
+        ground: Ground,
+        deadline: Deadline,
+        seconds: float,
+    ) -> None:
+        """Compiles it, within `seconds` for each run of the compiler."""
+        self._interface = native.interface
+        self._files = files
+        self._source = files.folder / file
+        self._ground = ground
+        self._folder = Path(tempfile.mkdtemp(prefix="grade-build-"))
+        self._failure: BaseException | None = None
+        self._thrown_at: Location | None = None
+        self._request, self._reply = Call(seconds=0), Reply()
+        self._frame: Frame | None = None
+        self._lines: Lines | None = None
+        self._loads = 0
+        os.environ.update(native.toolchain.environment)
+        builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
+        self._definition = builder.definition
+        try:
+            self._built, self._harness = self._build(builder, native)
+        except BaseException:
+            self.remove_files()
+            raise
+        ground.attach(self._harness, self._parameter_names)
+        deadline.use_alarm()
+        files.native_here = self._here
+        parts = self._interface.inputs if self._interface else []
+        kind = inspect.Parameter.POSITIONAL_ONLY
+        self.__signature__ = inspect.Signature([inspect.Parameter(p.name, kind) for p in parts])
+
+    def load(self) -> None:
+        """Afresh, with new static variables. That runs their constructors."""
+        self._loads += 1
+        path = Path(shutil.copy(self._built, self._folder / f"submission-{self._loads}.so"))
+        self._lines = self._lines or Lines(self._built, self._files)
+        self._library = self._harness.load(path)
+        self._raise_failure()
+        self._ground.loaded(self._library)
+
+    @contextmanager
+    def serving(self, request: Call, reply: Reply) -> Iterator[None]:
+        """Around a call."""
+        self._request, self._reply, reply.returned_at = request, reply, self._definition
+        yield
+
+    def __call__(self, *arguments: Any) -> Any:
+        assert self._interface
+        is_fenced = self._ground.is_fenced and not self._request.timed
+        frame = self._frame = Frame(
+            self._interface, arguments, self._harness if is_fenced else None
+        )
+        for address in frame.inputs if self._request.watch_arguments and is_fenced else ():
+            self._harness.protect(address, write=False)
+        try:
+            self._enter(frame.slots)
+            return frame.answer()
+        finally:
+            frame.close()
+            self._ground.returned()
+
+    def run_main(self, arguments: list[str]) -> int:
+        words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
+        length, status = ctypes.c_int(len(arguments)), ctypes.c_int()
+        try:
+            self._enter([ctypes.addressof(item) for item in (length, words, status)])
+        finally:
+            self._ground.returned()
+        return status.value
+
+    def remove_files(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _build(self, builder: Builder, native: Native) -> tuple[Path, Harness]:
+        target = self._ground.target(native.toolchain)
+        target = replace(target, noted=(*target.noted, *endings.NOTED))
+        noted = {WRAPPED + name for name in target.noted}
+        given = noted | {WRAPPED + name for name in ALLOCATORS} | set(endings.ANSWERED)
+
+        def lacking(library: Path) -> tuple[list[str], list[str]]:
+            missing = sorted(_undefined(library) - given)
+            return [n for n in missing if _NVIDIAS.match(n)], [
+                n for n in missing if not _NVIDIAS.match(n)
+            ]
+
+        library = builder.build(target)
+        nvidias, others = lacking(library)
+        if others and (companions := builder.companions()):
+            library = builder.build(target, companions)
+            nvidias, others = lacking(library)
+        if others:
+            raise Refusal(builder.undefined(others[0]))
+        answered = [*nvidias, *endings.ANSWERED]
+        self._noted = set(target.noted)
+        return library, Harness(self._folder, answered, sorted(noted), self._handle)
+
+    def _enter(self, slots: Words) -> None:
+        self._harness.call(getattr(self._library, entry.FUNCTION), slots)
+        self._note_trespass()
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _handle(self, name: str, words: Words) -> int:
+        """No exception can cross C code. It waits until the harness has left the call."""
+        result = self._harness.real(name) if name in self._noted else _UNKNOWN_ERROR
+        try:
+            self._note_trespass()
+            if name == endings.THROW:
+                self._thrown_at = self._here()
+            elif name in (*endings.NOTED, *endings.ANSWERED):
+                raise endings.of(name, words, self._here() or self._thrown_at)
+            elif name in self._noted:
+                self._ground.note(name)
+            else:
+                return self._ground.answer(name, words)
+        except BaseException as error:
+            self._files.pin(error)
+            self._failure = self._failure or error
+            self._harness.leave()
+        return result
+
+    def _here(self) -> Location | None:
+        return self._lines.innermost(self._harness.frames()) if self._lines else None
+
+    def _note_trespass(self) -> None:
+        if not (self._lines and (trespass := self._harness.take_trespass())):
+            return
+        where = self._lines.innermost(trespass.frames)
+        name = self._frame and self._frame.name_of(trespass.start)
+        if trespass.trouble is Trouble.TOUCHED and self._request.watch_arguments:
+            self._reply.changed_at = self._reply.changed_at or where
+        elif trespass.trouble is Trouble.TOUCHED:
+            message = "The host uses memory here that a kernel or a copy has yet to write."
+            hint = "A launch returns before its work is done. What must the host do first?"
+            self._ground.report(Finding(code="missing-sync", message=message, hint=hint).at(where))
+        else:
+            message = "The host used an array that had been freed."
+            if trespass.trouble is Trouble.OVERRUN:
+                size = count(trespass.size, "byte")
+                message = f"The host went past the end of {name or 'an array'}, which has {size}."
+            hint = "malloc and memcpy count bytes, and an index counts elements from 0."
+            self._ground.report(Finding(code="out-of-bounds", message=message, hint=hint).at(where))
+
+    def _parameter_names(self, kernel: str) -> list[str]:
+        suffixes = (*PROGRAM_SUFFIXES, *HEADER_SUFFIXES)
+        beside = (path for path in self._source.parent.iterdir() if path.suffix in suffixes)
+        for path in filter(Path.is_file, [self._source, *sorted(beside)[:_MAX_SOURCES]]):
+            if found := c_text.definition(path.read_text(errors="replace"), kernel, kernel=True):
+                return found.parameters
+        return []
+
+
+def _undefined(library: Path) -> set[str]:
+    command = [programs.find("ldd"), "-r", str(library)]
+    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
+    if absent := re.search(r"(\S+) => not found", said.stdout):
+        raise programs.missing(f"The library {absent[1]} cannot be found.", "Install it.")
+    return set(re.findall(r"undefined symbol: (\w+)", said.stdout + said.stderr))
