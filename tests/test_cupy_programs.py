@@ -12,7 +12,7 @@ from grader.model.errors import GraderFault
 from grader.model.messages import Call
 from grader.model.trace import Compile
 from grader.sandbox.choice import choose
-from grader.worker.missing_cupy import MissingCupy
+from grader.worker.missing_library import MissingCupy
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = list(cases_in("cupy_sound.py"))

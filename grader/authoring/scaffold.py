@@ -18,7 +18,8 @@ PARTS = ("assignments", "reference", "student_template", "examples")
 IGNORED = b"__pycache__/\n.venv/\n"
 _SAMPLE = "my_task"
 # A file or a function of one of these names would hide what its own code uses.
-_TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, "numpy", "numba", "cupy", "cuda", "pyopencl"}
+_LIBRARIES = ("numpy", "numba", "cupy", "cuda", "pyopencl", "pycuda")
+_TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, *_LIBRARIES}
 _TAKEN |= {"np", "njit", "kernel", "fill", "reload", "range", "x", "y"}
 
 _README = """\

@@ -14,7 +14,7 @@ from grader.model.limits import Limits
 
 SETTINGS_FILE = "assignment.toml"
 HIDDEN = "hidden"  # the folder of the checks that a release leaves out
-LIBRARIES = ("numba", "cupy", "opencl")
+LIBRARIES = ("numba", "cupy", "opencl", "pycuda")
 CPU_REFERENCES = ("cpu", "numpy", "parallel")
 _GOOD = "numba"
 

@@ -222,6 +222,7 @@ class VirtualGpu:
         reads: Views = (),
         writes: Views = (),
         where: Location | None = None,
+        library: str = "cupy",
     ) -> Iterator[None]:
         """Around work that NumPy does in place of a library's kernel."""
         used = dict.fromkeys(allocation for allocation, _ in (*reads, *writes))
@@ -238,7 +239,7 @@ class VirtualGpu:
             work=work,
             fingerprint=zlib.crc32(repr(shape).encode()),
             by_library=True,
-            library="cupy",
+            library=library,
             where=where or self.locator.here(),
         )
         step = self.timeline.enqueue(launch)

@@ -40,6 +40,11 @@ _LIBRARY_NAMESPACE = re.compile(r"_ZN(3cub|6thrust|7cutlass|8internal)\d")
 _LIBRARY_NAME = re.compile(
     r"^(cupyx?|nvjet|sm\d+|maxwell|pascal|volta|turing|ampere|hopper)_|cublas|^[sd]gemm_largek"
 )
+_PYCUDA_NAME = re.compile(
+    r"axpb(yz)?|multiply|divide_r|fill|copy|reverse|real|imag|conj|arange|if_positive|logical_not"
+    r"|linear_combination|pow_method|md5_rng_(float|int)|(scalarop|f?abs|ceil|floor|exp|log(10)?"
+    r"|sqrt|a?(sin|cos|tan)h?|fmod|modf|frexp|ldexp|f?m(in|ax))f?_kernel"
+)
 
 
 class Recorder:
@@ -144,6 +149,11 @@ def is_library_kernel(symbol: str, submitted_words: set[str]) -> bool:
     """When in doubt it is the student's, who may well call a kernel `cupy_matmul`."""
     if _LIBRARY_NAMESPACE.match(symbol):
         return True
+    if "pycuda" in submitted_words:
+        if symbol.startswith("reduce_kernel_stage"):  # also the default name of the student's own
+            return submitted_words.isdisjoint(("ReductionKernel", symbol))
+        if _PYCUDA_NAME.fullmatch(symbol):
+            return symbol not in submitted_words
     return bool(_LIBRARY_NAME.search(symbol)) and _function_name(symbol) not in submitted_words
 
 

@@ -13,8 +13,9 @@ from grader.worker.cupti import Recorder
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
-from grader.worker.missing_cupy import MissingCupy
+from grader.worker.missing_library import MissingCupy
 from grader.worker.opencl import NoDriver, OpenclRecorder
+from grader.worker.pycuda import RealPycuda
 
 
 def _probe(cell: Any) -> None:
@@ -27,7 +28,7 @@ class HardwareDevice(Device):
         self._recorder = Recorder(files)
         self._opencl = OpenclRecorder(files)
         OnFirstImport(["pyopencl"], self._opencl.install)
-        self._missing_cupy = MissingCupy()
+        self._libraries = (MissingCupy(), RealPycuda())
         self.name = str(cuda.get_current_device().name)
         self._prove_that_it_works()
 
@@ -44,17 +45,19 @@ class HardwareDevice(Device):
             ):
                 yield
         except Exception as error:
-            if MissingCupy.caused(error):
-                reply.error = MissingCupy.finding
+            for library in self._libraries:
+                if library.caused(error):
+                    reply.error = library.finding
             raise
         finally:
             # Whatever the program made of it, this is why it ran no kernel.
             if self._opencl.was_missed and not reply.trace.launches:
                 reply.error = NoDriver.finding
-            if reply.trace.launches:
-                self._missing_cupy.was_missed = False  # the program can do without it
-            elif self._missing_cupy.was_missed:
-                reply.error = MissingCupy.finding
+            for library in self._libraries:
+                if reply.trace.launches:
+                    library.was_missed = False  # the program can do without it
+                elif library.was_missed:
+                    reply.error = library.finding
 
     def others_share(self) -> float:
         from grader.worker.contention import others_share

@@ -11,7 +11,7 @@ from typing import Any
 from grader.worker.locator import StudentFiles
 
 PACKAGE = "handed_in"  # the entry's folder, for relative imports
-_NEVER_SHADOWED = {"numba", "numpy", "cuda", "cupy", "cupyx", "pyopencl"}
+_NEVER_SHADOWED = {"numba", "numpy", "cuda", "cupy", "cupyx", "pyopencl", "pycuda"}
 _IMPORT = builtins.__import__
 
 

@@ -25,8 +25,12 @@ from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
 from grader.worker.watching import watch_clocks
 
-_FRONT_ENDS = {"cupy": ("cupy", "cupyx", "cupy_backends"), "opencl": ("pyopencl",)}
-_OTHER_LIBRARIES = {"pycuda", "torch", "jax", "triton"}
+_FRONT_ENDS = {
+    "cupy": ("cupy", "cupyx", "cupy_backends"),
+    "opencl": ("pyopencl",),
+    "pycuda": ("pycuda",),
+}
+_OTHER_LIBRARIES = {"torch", "jax", "triton"}
 _OWN_SECONDS = 0.001  # granted for each operation, which costs our front ends more than a driver
 _MAX_CLOCK_READS = 1000
 

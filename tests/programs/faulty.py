@@ -362,9 +362,9 @@ def case_a_wrapped_index_hides_no_stray_one():
 
 
 def case_another_library():
-    import pycuda  # expect: unsupported
+    import triton  # expect: unsupported
 
-    return pycuda.VERSION
+    return triton.__version__
 
 
 @cuda.jit

@@ -74,22 +74,27 @@ class LookAlike:
 
 
 class Importer(Loader):
-    """Makes each of CuPy's modules, from `find(module, name)`, which may give LACKING."""
+    """Makes each of a library's modules, from `find(module, name)`, which may give LACKING."""
 
-    def __init__(self, find: Callable[[str, str], Any]) -> None:
-        self._find = find
+    def __init__(
+        self,
+        find: Callable[[str, str], Any],
+        names: dict[str, dict[str, Any]] = NAMES,
+        packages: tuple[str, ...] = PACKAGES,
+    ) -> None:
+        self._find, self._names, self._packages = find, names, packages
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         parent, _, child = name.rpartition(".")
-        if name.partition(".")[0] not in PACKAGES:
+        if name.partition(".")[0] not in self._packages:
             return None
-        if parent in NAMES and NAMES[parent].get(child) != "module":
+        if parent in self._names and self._names[parent].get(child) != "module":
             return None
         return ModuleSpec(name, self, is_package=True)
 
     def exec_module(self, module: ModuleType) -> None:
-        names = NAMES.get(module.__name__, {})
+        names = self._names.get(module.__name__, {})
         vars(module).update(
             __getattr__=lambda name: self._attribute(module, name),
             __dir__=lambda: list(names),
@@ -97,7 +102,7 @@ class Importer(Loader):
         )
 
     def _attribute(self, module: ModuleType, name: str) -> Any:
-        names, full_name = NAMES.get(module.__name__), f"{module.__name__}.{name}"
+        names, full_name = self._names.get(module.__name__), f"{module.__name__}.{name}"
         if (value := self._find(module.__name__, name)) is LACKING:
             if name.startswith("__") or (names is not None and name not in names):
                 message = f"module {module.__name__!r} has no attribute {name!r}"

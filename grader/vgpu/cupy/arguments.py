@@ -40,7 +40,7 @@ def parameters_of(compiled: compiler.Compiled, name: str, sizes: list[int]) -> l
         f"{compiler.header('signature.cuh')}{compiled.source}"
         f"__global__ void _ask() {{ _grade::_Signature<decltype(&{name})>::_write(); }}"
     )
-    ptx = compiler.run_nvrtc(asking, compiled.options)[0] if compiled.source else None
+    ptx = compiled.source and compiler.run_nvrtc(asking, compiled.options, (), compiled.headers)[0]
     codes = [int(code) for code in re.findall(r"grade-parameter (\d+)", ptx or "")]
     if len(codes) != len(sizes):
         codes = [0] * len(sizes)
@@ -84,13 +84,13 @@ class Arguments:
         for parameter, value in self._pairs:
             self._check(parameter, value)
         return [
-            _bytes(value, parameter).ljust(parameter.nbytes, b"\0")[: parameter.nbytes]
+            bytes_of(value, parameter).ljust(parameter.nbytes, b"\0")[: parameter.nbytes]
             for parameter, value in self._pairs
         ]
 
     def arrays(self) -> list[ArrayArgument]:
         return [
-            ArrayArgument(parameter.name, int.from_bytes(_bytes(value, parameter), "little"))
+            ArrayArgument(parameter.name, int.from_bytes(bytes_of(value, parameter), "little"))
             for parameter, value in self._pairs
             if parameter.is_pointer or isinstance(value, ndarray)
         ]
@@ -142,12 +142,12 @@ class Arguments:
         order = "Are the arguments in the kernel's order?"
         if isinstance(value, ndarray):
             if parameter.part and not parameter.is_pointer and parameter.c_type != "long long":
-                hint = "A CuPy array is passed as its address, even if it holds one number."
+                hint = "A device array is passed as its address, even if it holds one number."
                 self._report(f"{declared}, but got an array.", f"{hint} {order}")
             elif parameter.is_pointer and not _can_point_at(parameter.part, value.dtype):
                 self._report(
                     f"{declared}, but got an array of {value.dtype}.",
-                    "A raw kernel reads the bytes as they are. New arrays are float64 or int64 "
+                    "A kernel in C reads the bytes as they are. New arrays are float64 or int64 "
                     "unless you give a dtype.",
                 )
         elif parameter.is_pointer:
@@ -159,7 +159,7 @@ class Arguments:
         elif parameter.part and not _can_hold(parameter, value):
             self._report(
                 f"{declared}, but got a number of the type {value.dtype}.",
-                "A raw kernel converts nothing, and a Python float is a float64. "
+                "A launch converts nothing, and a Python float is a float64. "
                 f"Pass np.{parameter.part}(...).",
             )
 
@@ -168,7 +168,7 @@ class Arguments:
         session.gpu.report(finding.at(session.gpu.locator.here()))
 
 
-def _bytes(value: Any, parameter: Parameter) -> bytes:
+def bytes_of(value: Any, parameter: Parameter) -> bytes:
     if isinstance(value, ndarray):
         return value._address.to_bytes(8, "little")
     if value.dtype.kind in "iu" and value.itemsize == parameter.nbytes == 8 and value > 0:

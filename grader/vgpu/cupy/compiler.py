@@ -48,6 +48,7 @@ class Compiled:
     source: str
     options: tuple[str, ...]
     symbols: dict[str, str] = field(default_factory=dict)  # of the name expressions
+    headers: dict[str, str] = field(default_factory=dict)  # that are in no file
 
 
 def header(name: str) -> str:
@@ -74,12 +75,18 @@ def load(
 
 
 def run_nvrtc(
-    source: str, options: tuple[str, ...], expressions: tuple[str, ...] = ()
+    source: str,
+    options: tuple[str, ...],
+    expressions: tuple[str, ...] = (),
+    headers: dict[str, str] | None = None,
 ) -> tuple[str | None, str, dict[str, str]]:
     """The PTX or None, the compiler's log, and the symbols of the name expressions."""
     flags = [flag.encode() for flag in _flags(options)]
+    names = [name.encode() for name in headers or {}]
+    texts = [text.encode() for text in (headers or {}).values()]
     with session.gpu.own_time():
-        program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"cupy", 0, [], []))
+        created = nvrtc.nvrtcCreateProgram(source.encode(), b"cupy", len(names), texts, names)
+        program = _checked(created)
         try:
             for expression in expressions:
                 nvrtc.nvrtcAddNameExpression(program, expression.encode())
@@ -96,6 +103,12 @@ def run_nvrtc(
             return ptx, log, {key: symbol.decode() for key, symbol in symbols.items()}
         finally:
             nvrtc.nvrtcDestroyProgram(program)
+
+
+def first_error(log: str) -> tuple[str, int, str]:
+    """Its file, its line and its text."""
+    first = _ERROR.search(log)
+    return (first[1] or "", int(first[2] or 0), first[3]) if first else ("", 0, log.strip())
 
 
 def _flags(options: tuple[str, ...]) -> list[str]:
@@ -130,8 +143,7 @@ def _text(program: Any, measure: Any, fetch: Any) -> str:
 
 
 def _explained(log: str, has_cupys_headers: bool) -> Exception:
-    first = _ERROR.search(log)
-    file, line, text = first.groups() if first else ("", 0, log.strip())
+    file, line, text = first_error(log)
     if lacking := _LACKING_FILE.search(text) or (has_cupys_headers and _LACKING_NAME.search(text)):
         return Unsupported(f"a CuPy kernel that uses {next(filter(None, lacking.groups()))}")
     finding = Finding(
@@ -139,5 +151,5 @@ def _explained(log: str, has_cupys_headers: bool) -> Exception:
         message=f"CuPy cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
         hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, text)), ""),
     )
-    where = session.gpu.locator.resolve(file or "", int(line or 0))
+    where = session.gpu.locator.resolve(file, line)
     return Refusal(CompileException(log), finding.at(where))

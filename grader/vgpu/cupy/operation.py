@@ -42,6 +42,7 @@ class Operation:
     threads: int | None = None
     out: tuple[ndarray | None, ...] = ()
     order: Any = "C"  # of new arrays. K follows the first value.
+    library: str = "cupy"
 
     def run(self) -> Any:
         try:
@@ -67,7 +68,9 @@ class Operation:
         if writes := [(array._allocation, array._view) for array in targets if array.size]:
             work = self._work(results[0], values, controls)
             stream = streams.number_of()
-            with gpu.array_operation(self.name, work, stream, reads=reads, writes=writes):
+            with gpu.array_operation(
+                self.name, work, stream, reads=reads, writes=writes, library=self.library
+            ):
                 for target, result, mark in zip(targets, results, marks, strict=True):
                     _store(target, result, mark)
         if not isinstance(answer, tuple | list):

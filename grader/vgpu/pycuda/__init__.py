@@ -1,0 +1,1 @@
+"""A look-alike of PyCUDA, built on the parts of the one for CuPy."""

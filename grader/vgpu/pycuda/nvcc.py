@@ -1,0 +1,114 @@
+"""Compiles with NVRTC what was written for nvcc: its options, and the C library's headers."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from grader.model.finding import Finding
+from grader.vgpu.cupy import compiler
+from grader.vgpu.cupy.session import Refusal, session
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.pycuda.errors import CompileError, expect
+
+_PRELUDE = compiler.OURS + Path(__file__).with_name("prelude.cuh").read_text()
+_STDINT = """#pragma once
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned int uint32_t;
+typedef unsigned long uint64_t, uintptr_t, uintmax_t; typedef long intptr_t, intmax_t;
+namespace std { using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }
+#define SIZE_MAX ULONG_MAX
+""" + "".join(
+    f"#define INT{bits}_MAX {name}_MAX\n#define INT{bits}_MIN {name}_MIN\n"
+    f"#define UINT{bits}_MAX U{name.replace('SCHAR', 'CHAR')}_MAX\n"
+    for bits, name in ((8, "SCHAR"), (16, "SHRT"), (32, "INT"), (64, "LONG"))
+)
+_FLOAT = """
+#define FLT_MAX 3.402823466e+38F
+#define FLT_MIN 1.175494351e-38F
+#define FLT_EPSILON 1.192092896e-07F
+#define DBL_MAX 1.7976931348623158e+308
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_EPSILON 2.2204460492503131e-16
+"""
+# What a kernel can use of these, NVRTC or the prelude has.
+_BUILT_IN = """assert.h cassert limits.h climits math.h cmath stdbool.h stddef.h cstddef stdio.h
+cstdio stdlib.h cstdlib string.h cstring time.h ctime sys/types.h iostream cuda.h cuda_runtime.h
+cuda_runtime_api.h device_functions.h device_launch_parameters.h math_functions.h vector_types.h"""
+HEADERS = {
+    **dict.fromkeys(_BUILT_IN.split(), "\n"),
+    **dict.fromkeys(("stdint.h", "cstdint", "inttypes.h"), _STDINT),
+    **dict.fromkeys(("float.h", "cfloat"), _FLOAT),
+}
+
+_TAKES_A_VALUE = re.compile(
+    r"--?([DUI]|std|ftz|fmad|prec-\w+|X\w+|\w+-options|maxrregcount|arch|code|gencode|ccbin"
+    r"|compiler-bindir|diag-suppress)"
+)
+_PASSED_ON = re.compile(r"-[DUI]|--?(std|ftz|fmad|prec-div|prec-sqrt)=|--?use_fast_math$")
+# These change only speed, warnings or the host's code.
+_IGNORED = re.compile(
+    r"--?(O\d|[gGwv]$|W|X\w+=|\w+-options=|maxrregcount|arch|code|gencode|gpu-|ccbin|compiler-|m64"
+    r"|lineinfo|generate-line|keep|restrict|res-usage|resource-usage|diag-|disable-warnings"
+    r"|allow-unsupported|expt-|extra-device|[lL]\w)"
+)
+_MISSING_FILE = re.compile(r'source file "([^"]*)"')
+_TOOLKIT_FILE = re.compile(
+    r"pycuda|cu(da|rand|blas|fft|sparse|Complex|b/)|thrust/|crt/|sm_|texture"
+)
+# Where nvcc may well accept what NVRTC does not.
+_BEYOND_NVRTC = re.compile(
+    r'JIT mode|namespace "std" has no member|\btexture is not a template|"(texture|pycuda)"'
+    r'|"((FLT|DBL|LDBL|FP|M|U?INT\w*)_[A-Z0-9_]+f?|u?int_(fast|least)\d+_t|(float|double)_t'
+    r'|offsetof|__builtin_\w+|CLOCKS_PER_SEC|cuda[A-Z]\w+)" is undefined'
+)
+
+
+def flags(options: Any, include_dirs: Any) -> tuple[str, ...]:
+    given = expect(list, options, "options")
+    words = iter([expect(str, option, "Each option") for option in given])
+    kept = [*_translated(words)]
+    for folder in include_dirs:
+        kept.append(f"-I{expect(str, folder, 'Each of include_dirs')}")
+    if not any("ftz" in flag for flag in kept):
+        kept.append(f"-ftz={str(any('fast_math' in flag for flag in kept)).lower()}")
+    return tuple(kept)
+
+
+def _translated(words: Iterator[str]) -> Iterator[str]:
+    for word in words:
+        name, *value = word.split(maxsplit=1) or [""]
+        if _TAKES_A_VALUE.fullmatch(name):
+            joint = "" if name in ("-D", "-U", "-I") else "="
+            word = name + joint + (value[0] if value else next(words, ""))
+        if _PASSED_ON.match(word):
+            yield word
+        elif word and not _IGNORED.match(word):
+            raise Unsupported(f"a kernel built with nvcc's option {word}")
+
+
+def to_ptx(source: str, options: tuple[str, ...]) -> tuple[str, str]:
+    """The whole source, and its PTX. The student's parts must be labelled."""
+    source = _PRELUDE + source
+    ptx, log, _ = compiler.run_nvrtc(source, options, (), HEADERS)
+    if ptx is None:
+        raise _explained(log, source)
+    return source, ptx
+
+
+def _explained(log: str, source: str) -> Exception:
+    file, line, text = compiler.first_error(log)
+    where = session.gpu.locator.resolve(file, line)
+    if missing := _MISSING_FILE.search(text):
+        if f'"{missing[1]}"' not in source or _TOOLKIT_FILE.match(missing[1]):
+            return Unsupported(f"a PyCUDA kernel that includes {missing[1]}")
+    elif _BEYOND_NVRTC.search(text) or not file or (Path(file).is_file() and not where):
+        return Unsupported(f"code for nvcc that NVRTC refuses ({text[:200]})")
+    hint = ""
+    if re.search(r'"C" linkage|linkage specification', text):
+        hint = 'SourceModule wraps the text in extern "C", unless you pass no_extern_c=True.'
+    finding = Finding(
+        code="compile-error",
+        message=f"PyCUDA cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
+        hint=hint,
+    )
+    return Refusal(CompileError("nvcc compilation failed", [], stderr=log), finding.at(where))
