@@ -1,5 +1,6 @@
 """Whole gradings of the model-labelled submissions in tests/corpus. See docs/corpus.md."""
 
+import importlib.util
 import subprocess
 import sys
 from collections import defaultdict
@@ -47,13 +48,14 @@ def test_the_corpus_spans_the_assignments_and_languages():
     assert len(FAULTY) >= 100 and len(RIGHT) >= 40
     everywhere = {(assignment, language) for assignment in ASSIGNMENTS for language in LANGUAGES}
     for entries in (RIGHT, FAULTY):
-        assert {(entry.assignment, entry.language) for entry in entries} == everywhere
+        assert {(entry.assignment, entry.language) for entry in entries} >= everywhere
+    assert {entry.assignment for entry in FAULTY if entry.language == "pycuda"} == set(ASSIGNMENTS)
 
 
 def test_every_code_appears_in_every_language_that_allows_it():
     languages = defaultdict(set)
     for entry in FAULTY:
-        languages[entry.code].add(entry.language)
+        languages[entry.code] |= {entry.language} & LANGUAGES  # the others have only a sample
     assert languages == CODES
     assert {entry.advice for entry in RIGHT} >= ADVICE
 
@@ -112,6 +114,8 @@ def points_without_speed(result):
 @each([entry for entry in ENTRIES if not entry.hangs])
 def test_a_gpu_changes_no_points_but_those_for_speed(entry, tmp_path):
     require_gpu()
+    if entry.language == "pycuda" and not importlib.util.find_spec("pycuda"):
+        pytest.skip("PyCUDA is not installed")
     result, replays = with_replays(entry, tmp_path, "gpu")
     assert points_without_speed(result) == points_without_speed(entry.grade(TIME_SCALE))
     if entry.is_right:
