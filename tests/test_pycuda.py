@@ -1,5 +1,6 @@
 """PyCUDA programs on the virtual GPU and, where they are right, on a real one."""
 
+import ast
 import contextlib
 import importlib.util
 import os
@@ -9,6 +10,7 @@ import sys
 import pytest
 
 from grader.sandbox.choice import choose
+from grader.worker.pruning import needed
 from grader.worker.pycuda import RealPycuda, put_nvcc_on_the_path
 from support import (
     ASSIGNMENTS,
@@ -178,3 +180,15 @@ def test_without_pycuda_speed_is_unmeasured():
         pytest.skip("PyCUDA is installed")
     result = graded("assignment1", ROOT / "reference/assignment1/pycuda", device="gpu")
     assert (result["score"], result["unmeasured"]) == (80, 20)
+
+
+def test_pruning_keeps_the_upload_of_a_modules_constants():
+    needed_lines = [
+        "module = SourceModule(TEXT)",
+        "address, _ = module.get_global('weights')",
+        "memcpy_htod(address, WEIGHTS)",
+        "memcpy_htod(module.get_global('bias')[0], BIAS)",
+        "solve = module.get_function('solve')",
+    ]
+    body = ast.parse("\n".join([*needed_lines, "benchmark()"])).body
+    assert list(needed(body, {"solve"}, is_gentle=True)) == body[:-1]

@@ -43,6 +43,8 @@ def needed(body: list[ast.stmt], wanted: set[str], *, is_gentle: bool) -> dict[a
     }
     functions = {item.name: item for item in body if isinstance(item, ast.FunctionDef)}
     sets = {part: _set_by(own[part], functions, callables, is_gentle) for part in parts}
+    if is_gentle:
+        _add_modules(sets, own)
     chosen: set[ast.AST] = set()
 
     def is_needed(part: ast.AST) -> bool:
@@ -80,6 +82,17 @@ def _set_by(
         changed = _stored_into(function) | _receivers(function)
         names |= (changed - callables) & set(_global_reads(function))
     return names | _declared_global(run) | (_arguments(statement) - callables)
+
+
+def _add_modules(sets: dict[ast.AST, set[str]], own: dict[ast.AST, Any]) -> None:
+    """A copy to the address that `module.get_global` gave changes that module."""
+    owners: dict[str, set[str]] = {}
+    for part, statement in own.items():
+        if not isinstance(statement, _DEFINITIONS):
+            calls = (call for call in _called(statement) if isinstance(call, ast.Attribute))
+            modules = _roots(call for call in calls if call.attr == "get_global")
+            owners |= dict.fromkeys(bound_names(statement) if modules else (), modules)
+            sets[part] |= modules.union(*(owners.get(name, ()) for name in sets[part]))
 
 
 def _parts(

@@ -61,6 +61,8 @@ def case_c_headers_options_and_constants():
 
 def case_templates_structs_and_variables_of_each_module():
     text = """
+    #include <cooperative_groups.h>
+    #include <stdint.h>
     struct Pair { int count; float step; };
     __device__ int total;
     template <class T> __device__ T product(T a, T b) { return a * b; }

@@ -166,16 +166,19 @@ class ReductionKernel:
                 void {name}_stage{stage}(out_type* out, {head}, size_t n{more}) {{
                     __shared__ __align__(16) char _bytes[{_THREADS} * sizeof(out_type)];
                     out_type* _shared = (out_type*)_bytes;
-                    auto _join = [&](auto a, auto b) -> out_type {{ return ({joining}); }};
                     const unsigned _own = threadIdx.x, _threads = gridDim.x * blockDim.x;
                     out_type _total = {zero};
                     for (size_t i = blockIdx.x * blockDim.x + _own; i < n; i += _threads) {{
-                        _total = _join(_total, ({cell}));
+                        const auto _next = ({cell});
+                        {{ auto a = _total; auto b = _next; _total = ({joining}); }}
                     }}
                     for (int _half = {_THREADS} / 2; _half > 0; _half /= 2) {{
                         if (_half <= _own && _own < 2 * _half) _shared[_own] = _total;
                         __syncthreads();
-                        if (_own < _half) _total = _join(_total, _shared[_own + _half]);
+                        if (_own < _half) {{
+                            out_type a = _total, b = _shared[_own + _half];
+                            _total = ({joining});
+                        }}
                     }}
                     if (_own == 0) out[blockIdx.x] = _total;
                 }}"""

@@ -13,9 +13,18 @@ from grader.vgpu.pycuda.array import GPUArray, copy_cells, on_device
 from grader.vgpu.pycuda.memory import mem_alloc
 
 _VECTOR_PARTS = {
-    "char": "i1", "short": "i2", "int": "i4", "long": "i8", "longlong": "i8",
-    "uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8", "ulonglong": "u8",
-    "float": "f4", "double": "f8",
+    "char": "i1",
+    "short": "i2",
+    "int": "i4",
+    "long": "i8",
+    "longlong": "i8",
+    "uchar": "u1",
+    "ushort": "u2",
+    "uint": "u4",
+    "ulong": "u8",
+    "ulonglong": "u8",
+    "float": "f4",
+    "double": "f8",
 }
 VECTORS = {
     f"{name}{count}": np.dtype([(field, part) for field in "xyzw"[:count]])

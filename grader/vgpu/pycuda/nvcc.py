@@ -14,7 +14,8 @@ from grader.vgpu.pycuda.errors import CompileError, expect
 _PRELUDE = compiler.OURS + Path(__file__).with_name("prelude.cuh").read_text()
 _STDINT = """#pragma once
 typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned int uint32_t;
-typedef unsigned long uint64_t, uintptr_t, uintmax_t; typedef long intptr_t, intmax_t;
+typedef unsigned _GRADE_64_BITS uint64_t, uintptr_t, uintmax_t;
+typedef _GRADE_64_BITS intptr_t, intmax_t;
 namespace std { using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }
 #define SIZE_MAX ULONG_MAX
 """ + "".join(
@@ -88,7 +89,9 @@ def _translated(words: Iterator[str]) -> Iterator[str]:
 
 def to_ptx(source: str, options: tuple[str, ...]) -> tuple[str, str]:
     """The whole source, and its PTX. The student's parts must be labelled."""
-    source = _PRELUDE + source
+    # Under NVRTC these headers declare int64_t themselves, and not as Linux does.
+    is_long_long = re.search(r"#\s*include\s*.(cooperative_groups|cuda/)", source)
+    source = f"#define _GRADE_64_BITS long{' long' * bool(is_long_long)}{_PRELUDE}{source}"
     ptx, log, _ = compiler.run_nvrtc(source, options, (), HEADERS)
     if ptx is None:
         raise _explained(log, source)

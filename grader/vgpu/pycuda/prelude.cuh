@@ -2,7 +2,8 @@
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t, ssize_t;
+typedef _GRADE_64_BITS int64_t;
+typedef long ssize_t;
 typedef unsigned char u_int8_t, u_char;
 typedef unsigned short u_int16_t, ushort;
 typedef unsigned int u_int32_t, uint;

@@ -27,7 +27,8 @@ def _bytes_of(host: Any, *, is_written: bool = False) -> Bytes:
         kind = ValueError if isinstance(host, np.ndarray) else BufferError
         raise refusal(kind("the buffer is read-only"), "A result needs an array, even one number.")
     if isinstance(host, np.ndarray):
-        return np.asarray(host).ravel("A").view(np.uint8)
+        with checking_input():
+            return np.asarray(host).ravel("A").view(np.uint8)
     return np.frombuffer(view if view.c_contiguous else view.tobytes("F"), np.uint8)
 
 

@@ -22,8 +22,14 @@ def vector_add(a, b):
         vsum = compiler.SourceModule(SOURCE, options=["-O2"]).get_function("vsum")
         width = gpu.get_attribute(drv.device_attribute.WARP_SIZE) * 4
         dest = numpy.zeros_like(a)
-        vsum(drv.Out(dest), drv.In(a), drv.In(b), numpy.uint32(len(a)),
-             block=(width, 1, 1), grid=(min(len(a) // width + 1, 4096), 1))
+        vsum(
+            drv.Out(dest),
+            drv.In(a),
+            drv.In(b),
+            numpy.uint32(len(a)),
+            block=(width, 1, 1),
+            grid=(min(len(a) // width + 1, 4096), 1),
+        )
     finally:
         ctx.pop()
     return dest

@@ -1,6 +1,5 @@
 # expect: argument-mismatch score=0 says="parameter #3"
 import numpy as np
-import pycuda.autoinit
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 

@@ -1,6 +1,5 @@
 # expect: not-zero-copy
 import numpy as np
-import pycuda.autoinit
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 

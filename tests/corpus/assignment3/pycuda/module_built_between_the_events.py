@@ -1,6 +1,5 @@
 # expect: timed-compile
 import numpy as np
-import pycuda.autoinit
 import pycuda.driver as cuda
 import pycuda.gpuarray as gpuarray
 from pycuda.compiler import SourceModule
@@ -23,7 +22,14 @@ def timed_matmul(a, b):
     a_gpu, b_gpu = gpuarray.to_gpu(a), gpuarray.to_gpu(b)
     t1 = cuda.Event().record()
     mm = SourceModule(TEMPLATE % {"side": 16}).get_function("mm")  # blame
-    mm(a_gpu, b_gpu, c_gpu, *np.int32([m, k, n]), block=(16, 16, 1), grid=(n // 16 + 1, m // 16 + 1))
+    mm(
+        a_gpu,
+        b_gpu,
+        c_gpu,
+        *np.int32([m, k, n]),
+        block=(16, 16, 1),
+        grid=(n // 16 + 1, m // 16 + 1),
+    )
     t2 = cuda.Event().record()
     c = c_gpu.get()
     t3 = cuda.Event().record().synchronize()

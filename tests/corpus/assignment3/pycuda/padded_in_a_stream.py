@@ -2,11 +2,11 @@
 import contextlib
 
 import numpy as np
-import pycuda.autoprimaryctx
 from pycuda import driver, gpuarray
 from pycuda.compiler import SourceModule
 
-gemm = SourceModule("""
+gemm = SourceModule(
+    """
 #define AT(matrix, width, r, c) matrix[(r) * (width) + (c)]
 extern "C" __global__ void gemm(const float *lhs, const float *rhs, float *out, int3 size) {
     const int r = blockDim.y * blockIdx.y + threadIdx.y;
@@ -17,7 +17,9 @@ extern "C" __global__ void gemm(const float *lhs, const float *rhs, float *out, 
             acc = fmaf(AT(lhs, size.y, r, p), AT(rhs, size.z, p, c), acc);
     AT(out, gridDim.x * blockDim.x, r, c) = acc;
 }
-""", no_extern_c=True).get_function("gemm")
+""",
+    no_extern_c=True,
+).get_function("gemm")
 
 
 def timed_matmul(a, b):

@@ -1,6 +1,5 @@
 # expect: invalid-launch says="three sizes"
 import numpy as np
-import pycuda.autoinit
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 

@@ -1,5 +1,4 @@
 # expect: right
-import pycuda.autoinit
 import pycuda.gpuarray as ga
 from pycuda.elementwise import ElementwiseKernel
 
@@ -18,5 +17,7 @@ diffuse = ElementwiseKernel(
 def solve_heat(initial, diffusivity, dx, dt, steps):
     fields = [ga.to_gpu(initial), ga.empty(initial.shape, initial.dtype)]
     for tick in range(steps):
-        diffuse(fields[1 - tick % 2], fields[tick % 2], diffusivity * dt / (dx * dx), initial.shape[0])
+        diffuse(
+            fields[1 - tick % 2], fields[tick % 2], diffusivity * dt / (dx * dx), initial.shape[0]
+        )
     return fields[steps % 2].get()

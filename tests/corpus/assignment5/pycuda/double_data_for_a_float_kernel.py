@@ -1,6 +1,5 @@
 # expect: argument-mismatch says="float64" also=wrong-result
 import numpy as np
-import pycuda.autoinit
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 

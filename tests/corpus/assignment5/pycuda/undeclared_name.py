@@ -1,6 +1,5 @@
 # expect: compile-error score=0 says="dz"
 import numpy as np
-import pycuda.autoinit
 from pycuda import gpuarray
 from pycuda.compiler import SourceModule
 
