@@ -8,7 +8,8 @@ SOURCE = """
 #include <stdint.h>
 __global__ void vsum(float *dest, const float *left, const float *right, uint32_t count)
 {
-  for (uint32_t at = threadIdx.x + blockDim.x * blockIdx.x; at < count; at += blockDim.x * gridDim.x)
+  const uint32_t hop = blockDim.x * gridDim.x;
+  for (uint32_t at = threadIdx.x + blockDim.x * blockIdx.x; at < count; at += hop)
     dest[at] = left[at] + right[at];
 }
 """

@@ -1,5 +1,6 @@
 # expect: timed-compile
 import numpy as np
+import pycuda.autoinit  # noqa: F401
 import pycuda.driver as cuda
 import pycuda.gpuarray as gpuarray
 from pycuda.compiler import SourceModule
@@ -33,4 +34,5 @@ def timed_matmul(a, b):
     t2 = cuda.Event().record()
     c = c_gpu.get()
     t3 = cuda.Event().record().synchronize()
-    return c, dict(h2d_ms=t1.time_since(t0), kernel_ms=t2.time_since(t1), d2h_ms=t3.time_since(t2))
+    up, work, down = t1.time_since(t0), t2.time_since(t1), t3.time_since(t2)
+    return c, {"h2d_ms": up, "kernel_ms": work, "d2h_ms": down}

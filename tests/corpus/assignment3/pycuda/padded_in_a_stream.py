@@ -2,6 +2,7 @@
 import contextlib
 
 import numpy as np
+import pycuda.autoprimaryctx  # noqa: F401
 from pycuda import driver, gpuarray
 from pycuda.compiler import SourceModule
 

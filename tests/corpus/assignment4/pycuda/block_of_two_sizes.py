@@ -1,5 +1,6 @@
 # expect: invalid-launch says="three sizes"
 import numpy as np
+import pycuda.autoinit  # noqa: F401
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 

@@ -1,4 +1,5 @@
 # expect: right
+import pycuda.autoinit  # noqa: F401
 import pycuda.gpuarray as ga
 from pycuda.elementwise import ElementwiseKernel
 

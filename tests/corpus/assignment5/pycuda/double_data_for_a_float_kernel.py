@@ -1,5 +1,6 @@
 # expect: argument-mismatch says="float64" also=wrong-result
 import numpy as np
+import pycuda.autoinit  # noqa: F401
 import pycuda.driver as cuda
 from pycuda.compiler import SourceModule
 
@@ -21,6 +22,7 @@ def calculate_potential(position):
     p_gpu, out_gpu = cuda.mem_alloc(position.nbytes), cuda.mem_alloc(out.nbytes)
     cuda.memcpy_htod(p_gpu, position)
     phi = mod.get_function("phi")
-    phi(p_gpu, out_gpu, np.int32(out.size), block=(64, 1, 1), grid=(out.size // 64 + 1, 1))  # blame
+    grid = (out.size // 64 + 1, 1)
+    phi(p_gpu, out_gpu, np.int32(out.size), block=(64, 1, 1), grid=grid)  # blame
     cuda.memcpy_dtoh(out, out_gpu)
     return out

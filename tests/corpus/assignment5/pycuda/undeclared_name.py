@@ -1,5 +1,6 @@
 # expect: compile-error score=0 says="dz"
 import numpy as np
+import pycuda.autoinit  # noqa: F401
 from pycuda import gpuarray
 from pycuda.compiler import SourceModule
 
