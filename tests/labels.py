@@ -25,7 +25,7 @@ _EITHER_LINE = {"race", "missing-sync"}
 
 @dataclass(frozen=True)
 class Entry:
-    path: Path  # ASSIGNMENT/LANGUAGE/NAME, a Python file or a folder
+    path: Path  # ASSIGNMENT/LANGUAGE/NAME, a file or a folder
     blamed: frozenset[tuple[str, int]]
     code: str  # or "right"
     score: str = ""
@@ -131,7 +131,8 @@ def describe(result):
 
 def _files(path):
     if path.is_file():
-        return {catalogue.find(path.parent.parent.name).settings.file: path}
+        name = Path(catalogue.find(path.parent.parent.name).settings.file)
+        return {name.with_suffix(path.suffix).name: path}
     files = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return {file.relative_to(path).as_posix(): file for file in files}
 

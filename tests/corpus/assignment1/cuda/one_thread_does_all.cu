@@ -1,0 +1,26 @@
+// expect: serial-kernel
+#include <cuda_runtime.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+__global__ void addKernel(const float *x, const float *y, float *sum, int count)
+{
+    for (int i = 0; i < count; i++)
+        sum[i] = x[i] + y[i];
+}
+
+extern "C" void vector_add(const float *a, const float *b, float *c, int n)
+{
+    size_t size = n * sizeof(float);
+    float *d_a, *d_b, *d_c;
+    cudaMalloc((void **)&d_a, size);
+    cudaMalloc((void **)&d_b, size);
+    cudaMalloc((void **)&d_c, size);
+    cudaMemcpy(d_a, a, size, cudaMemcpyHostToDevice);
+    cudaMemcpy(d_b, b, size, cudaMemcpyHostToDevice);
+    addKernel<<<1, 1>>>(d_a, d_b, d_c, n);  // blame
+    cudaMemcpy(c, d_c, size, cudaMemcpyDeviceToHost);
+    cudaFree(d_a);
+    cudaFree(d_b);
+    cudaFree(d_c);
+}

@@ -1,0 +1,34 @@
+// expect: right
+#define T 16
+
+__global__ void product(const float* A, const float* B, float* C, int M, int K, int N) {
+  __shared__ float As[T][T];
+  __shared__ float Bs[T][T];
+  int tx = threadIdx.x, ty = threadIdx.y;
+  int row = blockIdx.y * T + ty, col = blockIdx.x * T + tx;
+  float sum = 0.0f;
+  for (int t = 0; t < (K + T - 1) / T; ++t) {
+    As[ty][tx] = (row < M && t * T + tx < K) ? A[row * K + t * T + tx] : 0.0f;
+    Bs[ty][tx] = (col < N && t * T + ty < K) ? B[(t * T + ty) * N + col] : 0.0f;
+    __syncthreads();
+    for (int i = 0; i < T; ++i) sum += As[ty][i] * Bs[i][tx];
+    __syncthreads();
+  }
+  if (row < M && col < N) C[row * N + col] = sum;
+}
+
+static float* mapped(const float* host, size_t cells) {
+  void* device;
+  cudaHostRegister((void*)host, cells * sizeof(float), cudaHostRegisterMapped);
+  cudaHostGetDevicePointer(&device, (void*)host, 0);
+  return (float*)device;
+}
+
+extern "C" void matmul(const float* a, const float* b, float* c, int m, int k, int n) {
+  dim3 grid((n + T - 1) / T, (m + T - 1) / T);
+  product<<<grid, dim3(T, T)>>>(mapped(a, m * k), mapped(b, k * n), mapped(c, m * n), m, k, n);
+  cudaDeviceSynchronize();
+  cudaHostUnregister((void*)a);
+  cudaHostUnregister((void*)b);
+  cudaHostUnregister(c);
+}
