@@ -96,11 +96,14 @@ class Worker:
         self._connect = lambda: Connection(sandbox, self.stage, device, self.limits, hidden)
         self.connection = None
 
-    def call(self, file, function, *arguments):
+    def connect(self):
         if self.connection is None or not self.connection.is_open:
             self.connection = self._connect()
+        return self.connection
+
+    def call(self, file, function, *arguments):
         seconds = self.limits.seconds
-        loaded = self.connection.ask(Load(file=file, function=function, seconds=seconds))
+        loaded = self.connect().ask(Load(file=file, function=function, seconds=seconds))
         assert loaded.reply.error is None
         return self.connection.ask(Call(seconds=seconds), arguments)
 

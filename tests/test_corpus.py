@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from grader.model.result import Result
+from native import require_toolchain
 from support import ASSIGNMENTS, ROOT, TIME_SCALE, require_gpu
 
 ENTRIES = labels.entries()
@@ -49,13 +50,16 @@ def test_the_corpus_spans_the_assignments_and_languages():
     everywhere = {(assignment, language) for assignment in ASSIGNMENTS for language in LANGUAGES}
     for entries in (RIGHT, FAULTY):
         assert {(entry.assignment, entry.language) for entry in entries} >= everywhere
-    assert {entry.assignment for entry in FAULTY if entry.language == "pycuda"} == set(ASSIGNMENTS)
+    for language in ("pycuda", "cuda"):
+        assert {each.assignment for each in FAULTY if each.language == language} == set(ASSIGNMENTS)
+    assert sum(entry.language == "cuda" for entry in FAULTY) >= 30
 
 
 def test_every_code_appears_in_every_language_that_allows_it():
     languages = defaultdict(set)
     for entry in FAULTY:
-        languages[entry.code] |= {entry.language} & LANGUAGES  # the others have only a sample
+        if entry.language in LANGUAGES:  # the others have only a sample
+            languages[entry.code].add(entry.language)
     assert languages == CODES
     assert {entry.advice for entry in RIGHT} >= ADVICE
 
@@ -75,6 +79,7 @@ def test_few_misses_are_known():
 @pytest.mark.slow
 @each(ENTRIES)
 def test_a_submission_gets_what_its_label_says(entry):
+    require_toolchain(entry.language)
     result = entry.grade(TIME_SCALE)
     assert entry.has_fair_mark(result), labels.describe(result)
     if entry.name in KNOWN_MISSES:
@@ -114,6 +119,7 @@ def points_without_speed(result):
 @each([entry for entry in ENTRIES if not entry.hangs])
 def test_a_gpu_changes_no_points_but_those_for_speed(entry, tmp_path):
     require_gpu()
+    require_toolchain(entry.language)
     if entry.language == "pycuda" and not importlib.util.find_spec("pycuda"):
         pytest.skip("PyCUDA is not installed")
     result, replays = with_replays(entry, tmp_path, "gpu")

@@ -71,7 +71,7 @@ def release(
         content
         for assignment in assignments
         for content in (
-            p.read_bytes() for p in assignment.templates.glob(f"*/{assignment.settings.file}")
+            p.read_bytes() for p in assignment.templates.glob("*/*") if p.name in assignment.files
         )
     }
     secrecy.require_no_leak(others | files, secrets, templates)

@@ -19,8 +19,10 @@ def command(
     from grader.course import catalogue, starter
 
     assignment = catalogue.find(name, course)
-    for path, is_new in starter.write_starter(assignment, language, folder).items():
+    written = starter.write_starter(assignment, language, folder)
+    for path, is_new in written.items():
         print(f"wrote {path}" if is_new else f"kept  {path}, which exists already")
     words = ["grade", name, *([str(folder)] if folder != Path() else [])]
     words += ["--course", str(course)] if course else []
-    print(f"Read the handout, fill in {assignment.settings.file}, then run: {shlex.join(words)}")
+    file = next((path.name for path in written if path.name in assignment.files), "the code")
+    print(f"Read the handout, fill in {file}, then run: {shlex.join(words)}")

@@ -13,6 +13,7 @@ from grader.intake.listing import Listing
 from grader.model import c_text
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
+from grader.model.script import PROGRAM_SUFFIXES
 
 MAX_DEPTH = 6
 MAX_NOTEBOOKS = 20
@@ -102,15 +103,22 @@ def choose(files: Listing, entry: str, function: str, native: bool = False) -> C
     return Choice(str(best.path), finding, best.is_written)
 
 
-def in_own_folder(files: Listing, name: str, function: str) -> str | None:
+def in_own_folder(files: Listing, name: str, function: str, native: bool = False) -> str | None:
     """Of several files of one name, the written one at `folder/file`, unless one lies higher."""
+    suffixes = (".py", *(PROGRAM_SUFFIXES if native else ()))
+    names = (name.removesuffix(".py") + suffix for suffix in suffixes)
+    return next(filter(None, (_in_own_folder(files, each, function) for each in names)), None)
+
+
+def _in_own_folder(files: Listing, name: str, function: str) -> str | None:
     namesakes = [path for path in files if PurePosixPath(path).name == PurePosixPath(name).name]
     own = [path for path in namesakes if f"/{path}".endswith(f"/{name}")]
     if len(own) != 1 or len(namesakes) == 1 or files[own[0]].size > _MAX_SCRIPT_BYTES:
         return None
     is_highest = all(path.count("/") >= own[0].count("/") for path in namesakes)
     text = encoding.decoded(files[own[0]].read())
-    return own[0] if is_highest and is_written(text, function) else None
+    judge = c_text.is_written if listing.is_native(name) else is_written
+    return own[0] if is_highest and judge(text, function) else None
 
 
 def _is_a_collection(found: list[Candidate]) -> bool:

@@ -129,7 +129,7 @@ def _readable() -> Iterator[None]:
 def _found_in(
     path: Path, files: Listing, entry: str, function: str, within: str, native: bool
 ) -> Submission:
-    if own := choice.in_own_folder(files, f"{within}/{entry}", function):
+    if own := choice.in_own_folder(files, f"{within}/{entry}", function, native):
         return _submission(path, files, own, entry, function, native)
     chosen, finding, is_written = choice.choose(files, entry, function, native)
     unopened: list[str] = []  # the reason for each archive

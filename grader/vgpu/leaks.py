@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from grader.model import poison
 from grader.model.finding import Finding, Location
+from grader.model.trace import SCALAR_BYTES, Launch
 from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.memory import UNSET_WORD_MARKS, Span, whole_words
 from grader.vgpu.sites import MARK_KERNEL, MARK_UNSET
+
+_RECENT = 8  # operations
 
 
 class Leaks:
@@ -50,6 +53,12 @@ class Leaks:
         if not any(finding.severity == "error" for finding in self._gpu.findings):
             self._gpu.report(finding)
 
+    def _is_librarys_own(self, span: Span) -> bool:
+        """A library's result may be a structure with padding."""
+        recent = reversed(self._gpu.trace.operations[-_RECENT:])
+        launch = next((op for op in recent if isinstance(op, Launch)), None)
+        return span.nbytes <= SCALAR_BYTES and launch is not None and launch.by_library
+
     def _note_download(self, span: Span) -> None:
         marks = span.marks
         if marks.max(initial=0) < MARK_UNSET:
@@ -60,7 +69,7 @@ class Leaks:
             self._gpu.use_unset(*self._spoilt[where])
         # Whole words: the bytes between a structure's fields are never written.
         unset = whole_words(marks) == UNSET_WORD_MARKS
-        if unset.any() and (marks == MARK_KERNEL).any():
+        if unset.any() and (marks == MARK_KERNEL).any() and not self._is_librarys_own(span):
             finding = Finding(
                 code="unwritten-output",
                 message=f"Nothing had written {max(unset.mean(), 0.01):.0%} of the cells that are "

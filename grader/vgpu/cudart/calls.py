@@ -1,15 +1,18 @@
 """How a C call's words become a method's arguments, and how a call fails."""
 
 import ctypes
+import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Generic, TypeVar, get_type_hints
 
 from grader.model.trace import Dim3
 
 # A plain `int` is a pointer or a size. This is C's, whose upper half is undefined.
 Int = Annotated[int, "int"]
+State = TypeVar("State")
 
 _AMPERSAND = "Pass the address of your variable, as in &pointer."
 _MS_ASYNC = 1
@@ -43,6 +46,17 @@ class Refused(Exception):
     def __init__(self, error: Error, reason: str, hint: str = "", *, is_harmless: bool = False):
         super().__init__(reason)
         self.error, self.hint, self.is_harmless = error, hint, is_harmless
+
+
+class ByThread(Generic[State]):
+    """threading.local forgets a C thread between two of its calls."""
+
+    def __init__(self, make: Callable[[], State]) -> None:
+        self._states: dict[int, State] = defaultdict(make)
+
+    @property
+    def own(self) -> State:
+        return self._states[threading.get_ident()]
 
 
 def invoke(method: Callable[..., Any], words: Sequence[int]) -> Any:

@@ -2,7 +2,6 @@
 
 import ctypes
 import struct
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +11,7 @@ from grader.model import symbols
 from grader.model.finding import Location
 from grader.model.trace import Dim3
 from grader.vgpu import card
-from grader.vgpu.cudart.calls import Error, Int, Refused, store, words_at
+from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, store, words_at
 from grader.vgpu.cudart.pointers import Pointers
 from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.errors import Unsupported
@@ -43,7 +42,7 @@ class _Kernel:
         return self.module().kernel(self.symbol, symbols.function_name(self.symbol))
 
 
-class _Pending(threading.local):
+class _Pending:
     """What stands between <<< and >>>. One launch's arguments can hold another."""
 
     def __init__(self) -> None:
@@ -64,11 +63,11 @@ class Kernels:
         self._modules: list[_Module] = []
         self._kernels: dict[int, _Kernel] = {}  # by the address of the host's stub
         self._variables: dict[int, tuple[_Module, str]] = {}
-        self._pending = _Pending()
+        self._pending = ByThread(_Pending)
 
     def take_launch_line(self) -> Location | None:
         """The stack would give the kernel's own line, where nvcc puts its stub."""
-        where, self._pending.where = self._pending.where, None
+        where, self._pending.own.where = self._pending.own.where, None
         return where
 
     def address_of(self, symbol: int) -> int:
@@ -108,12 +107,16 @@ class Kernels:
         store(place, self._gpu.memory.span(self.address_of(symbol), 0).allocation.data.size)
 
     def cudaPushCallConfiguration(self, grid: Dim3, block: Dim3, shared: int, stream: int) -> None:
-        self._pending.configurations.append((grid, block, shared, stream, self._gpu.locator.here()))
+        self._pending.own.configurations.append(
+            (grid, block, shared, stream, self._gpu.locator.here())
+        )
 
     def cudaPopCallConfiguration(self, grid: int, block: int, shared: int, stream: int) -> None:
-        if not self._pending.configurations:
+        if not self._pending.own.configurations:
             raise Refused(Error.InvalidConfiguration, "A kernel was called without <<< >>>.")
-        blocks, threads, nbytes, handle, self._pending.where = self._pending.configurations.pop()
+        blocks, threads, nbytes, handle, self._pending.own.where = (
+            self._pending.own.configurations.pop()
+        )
         for place, size in ((grid, blocks), (block, threads)):
             ctypes.memmove(place, struct.pack("3I", *size), 12)
         store(shared, nbytes)

@@ -2,14 +2,13 @@
 
 import ctypes
 import re
-import threading
 from collections.abc import Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
 from grader.model.finding import Finding
-from grader.vgpu.cudart.calls import Error, Int, Refused, invoke
+from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, invoke
 from grader.vgpu.cudart.copies import Copies
 from grader.vgpu.cudart.device import Device
 from grader.vgpu.cudart.kernels import Kernels, ParameterNames
@@ -30,7 +29,7 @@ _CHECK_HINT = "A CUDA call does not stop the program when it fails. Check what e
 _LAUNCH_HINT = "A failed launch is silent, unless cudaGetLastError() is called after it."
 
 
-class _LastError(threading.local):
+class _LastError:
     error = Error.Success
 
 
@@ -41,7 +40,7 @@ class Runtime:
         self.kernels = Kernels(gpu, self.pointers, streams, names)
         self.has_explained_an_error = False  # so the program did not ignore it
         self._gpu = gpu
-        self._last = _LastError()
+        self._last = ByThread(_LastError)
         copies = Copies(gpu, self.pointers, streams, self.kernels)
         parts = (self, streams, self.pointers, self.kernels, copies, Device())
         self._methods = {
@@ -55,7 +54,7 @@ class Runtime:
         try:
             return int(invoke(self._methods[name], words) or 0)
         except Refused as refusal:
-            self._last.error = refusal.error
+            self._last.own.error = refusal.error
             call = "The launch" if "Launch" in name else name
             finding = Finding(
                 code="cuda-error",
@@ -64,17 +63,17 @@ class Runtime:
                 hint=f"{refusal.hint} {_CHECK_HINT}".strip(),
             )
         except DeviceError as error:
-            self._last.error = _ERRORS.get(error.finding.code, Error.InvalidValue)
+            self._last.own.error = _ERRORS.get(error.finding.code, Error.InvalidValue)
             hint = _LAUNCH_HINT if error.finding.code == "invalid-launch" else _CHECK_HINT
             finding = replace(error.finding, hint=f"{error.finding.hint} {hint}".strip())
         self._gpu.report(finding.at(self._gpu.locator.here()))
-        return self._last.error
+        return self._last.own.error
 
     def cudaPeekAtLastError(self) -> int:
-        return self._last.error
+        return self._last.own.error
 
     def cudaGetLastError(self) -> int:
-        error, self._last.error = self._last.error, Error.Success
+        error, self._last.own.error = self._last.own.error, Error.Success
         return error
 
     def cudaGetErrorName(self, number: Int) -> int:

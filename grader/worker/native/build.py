@@ -23,6 +23,7 @@ from grader.worker.native.programs import BuildError, Refusal
 _OPTIONS = (
     *("-fPIC", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
+    "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
 )
 _EXPORTS = "{ global: grade_*; local: *; };"
 _MAX_COMPANIONS = 20
@@ -63,6 +64,13 @@ class Builder:
     def definition(self) -> Location | None:
         found = c_text.definition(self._text, self._function)
         return found and self._files.resolve(str(self._path), found.line)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the function is, and has no namesake that could be the one."""
+        code = c_text.without_comments(self._text)
+        is_alone = len(re.findall(rf"\bvoid\s+{self._function}\b", code)) <= 1
+        return bool(self.definition) and is_alone and not c_text.is_written(code, self._function)
 
     def build(self, target: Target, others: Sequence[Path] = ()) -> Path:
         try:

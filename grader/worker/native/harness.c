@@ -56,7 +56,7 @@ void grade_call(void (*entry)(void **), void **slots) {
 
 // ---- The submission's frames on the stack
 
-static word code_start, code_end;
+static word bias, code_start, code_end;
 static char resolver[4096], library[4096];
 
 struct walk { word *offsets; int most, found; };
@@ -67,16 +67,17 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *state) {
     word address = _Unwind_GetIPInfo(frame, &is_exact);
     address -= !is_exact;
     if (address >= code_start && address < code_end)
-        walk->offsets[walk->found++] = address - code_start;
+        walk->offsets[walk->found++] = address - bias;
     return walk->found < walk->most ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static int find_code(struct dl_phdr_info *object, size_t size, void *unused) {
     if (strcmp(object->dlpi_name, library)) return 0;
-    code_start = object->dlpi_addr;
+    bias = object->dlpi_addr;
     for (int index = 0; index < object->dlpi_phnum; index++) {
         const ElfW(Phdr) *part = &object->dlpi_phdr[index];
-        if (part->p_flags & PF_X) code_end = code_start + part->p_vaddr + part->p_memsz;
+        if (part->p_type == PT_LOAD && part->p_flags & PF_X)
+            code_start = bias + part->p_vaddr, code_end = code_start + part->p_memsz;
     }
     return 1;
 }

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from grader.worker.locator import StudentFiles
 from grader.worker.native import programs
 
 _PLACE = re.compile(r"(/.+):(\d+)(?: \(discriminator \d+\))?")
+_NOWHERE = 1 << 47
 
 
 class Lines:
@@ -18,6 +20,7 @@ class Lines:
     def __init__(self, library: Path, files: StudentFiles) -> None:
         self._files = files
         self._known: dict[int, Location | None] = {}
+        self._lock = threading.Lock()
         command = [programs.find("addr2line"), "--addresses", "--inlines", "-e", str(library)]
         pipe = subprocess.PIPE
         self._resolver = subprocess.Popen(
@@ -27,18 +30,16 @@ class Lines:
     def innermost(self, offsets: Iterable[int]) -> Location | None:
         for offset in offsets:
             if offset not in self._known:
-                self._known[offset] = next(filter(None, self._places(offset)), None)
+                with self._lock:
+                    self._known[offset] = next(filter(None, self._places(offset)), None)
             if where := self._known[offset]:
                 return where
         return None
 
-    def close(self) -> None:
-        self._resolver.communicate()
-
     def _places(self, offset: int) -> list[Location | None]:
         """An answer has a line for each inlined call, so a second question marks its end."""
         assert self._resolver.stdin and self._resolver.stdout
-        self._resolver.stdin.write(b"%x\n0\n" % offset)
+        self._resolver.stdin.write(b"%x\n%x\n" % (offset, _NOWHERE))
         self._resolver.stdin.flush()
         places, addresses = [], 0
         for line in self._resolver.stdout:

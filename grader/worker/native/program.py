@@ -3,9 +3,7 @@
 import ctypes
 import inspect
 import os
-import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +18,7 @@ from grader.model.script import HEADER_SUFFIXES, PROGRAM_SUFFIXES
 from grader.model.text import count
 from grader.worker.deadline import Deadline
 from grader.worker.locator import StudentFiles
-from grader.worker.native import endings, entry, programs
+from grader.worker.native import endings, entry, linking
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder
 from grader.worker.native.grounds import Ground
@@ -28,7 +26,6 @@ from grader.worker.native.harness import ALLOCATORS, WRAPPED, Harness, Trouble, 
 from grader.worker.native.lines import Lines
 from grader.worker.native.programs import Refusal
 
-_NVIDIAS = re.compile(r"(__)?(cuda[A-Z]|cu[A-Z]|cublas|cufft|curand|cusparse|cusolver|nvtx|npp)")
 _UNKNOWN_ERROR = 999
 _MAX_SOURCES = 50
 
@@ -59,7 +56,7 @@ class NativeProgram:
         self._loads = 0
         os.environ.update(native.toolchain.environment)
         builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
-        self._definition = builder.definition
+        self._definition, self._is_starter_code = builder.definition, builder.is_empty
         try:
             self._built, self._harness = self._build(builder, native)
         except BaseException:
@@ -89,6 +86,12 @@ class NativeProgram:
 
     def __call__(self, *arguments: Any) -> Any:
         assert self._interface
+        if self._is_starter_code:
+            message = f"{self._interface.function} has an empty body."
+            hint = "This part is still to be written."
+            raise Refusal(
+                Finding(code="exception", message=message, hint=hint).at(self._definition)
+            )
         is_fenced = self._ground.is_fenced and not self._request.timed
         frame = self._frame = Frame(
             self._interface, arguments, self._harness if is_fenced else None
@@ -120,20 +123,14 @@ class NativeProgram:
         noted = {WRAPPED + name for name in target.noted}
         given = noted | {WRAPPED + name for name in ALLOCATORS} | set(endings.ANSWERED)
 
-        def lacking(library: Path) -> tuple[list[str], list[str]]:
-            missing = sorted(_undefined(library) - given)
-            return [n for n in missing if _NVIDIAS.match(n)], [
-                n for n in missing if not _NVIDIAS.match(n)
-            ]
-
         library = builder.build(target)
-        nvidias, others = lacking(library)
-        if others and (companions := builder.companions()):
+        lacking = linking.undefined(library, given)
+        if lacking.others and (companions := builder.companions()):
             library = builder.build(target, companions)
-            nvidias, others = lacking(library)
-        if others:
-            raise Refusal(builder.undefined(others[0]))
-        answered = [*nvidias, *endings.ANSWERED]
+            lacking = linking.undefined(library, given)
+        if lacking.others:
+            raise Refusal(builder.undefined(lacking.others[0]))
+        answered = [*lacking.nvidias, *endings.ANSWERED]
         self._noted = set(target.noted)
         return library, Harness(self._folder, answered, sorted(noted), self._handle)
 
@@ -195,11 +192,3 @@ class NativeProgram:
             if found := c_text.definition(path.read_text(errors="replace"), kernel, kernel=True):
                 return found.parameters
         return []
-
-
-def _undefined(library: Path) -> set[str]:
-    command = [programs.find("ldd"), "-r", str(library)]
-    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
-    if absent := re.search(r"(\S+) => not found", said.stdout):
-        raise programs.missing(f"The library {absent[1]} cannot be found.", "Install it.")
-    return set(re.findall(r"undefined symbol: (\w+)", said.stdout + said.stderr))

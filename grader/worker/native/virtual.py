@@ -10,6 +10,7 @@ from grader.vgpu.cudart import device
 from grader.vgpu.cudart.runtime import Runtime
 from grader.vgpu.memory import whole_words
 from grader.worker.locator import StudentFiles
+from grader.worker.native import linking
 from grader.worker.native.build import Target
 from grader.worker.native.grounds import Ground
 from grader.worker.native.harness import ALLOCATORS, Harness, Words
@@ -37,7 +38,8 @@ class Virtual(Ground):
 
     def target(self, toolchain: Toolchain) -> Target:
         prelude = device.prelude() if toolchain.runtime == "cuda" else ""
-        return Target(None, prelude, ALLOCATORS, noted=(*_CLOCKS, *toolchain.launches))
+        taken = [name for name in linking.real_runtime() if "GetDeviceProperties" not in name]
+        return Target(None, prelude, (*ALLOCATORS, *taken), noted=(*_CLOCKS, *toolchain.launches))
 
     def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
         self._harness = harness

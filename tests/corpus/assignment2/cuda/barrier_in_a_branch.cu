@@ -1,4 +1,4 @@
-// expect: divergent-barrier hangs also=race
+// expect: divergent-barrier hangs
 #include <cstring>
 
 #define T 16

@@ -1,0 +1,40 @@
+"""Which symbols a compiled submission lacks, and which the worker would give it by mistake."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.worker.native import programs
+
+_NVIDIAS = re.compile(
+    r"(__wrap_)?(__)?(cuda[A-Z]|cu[A-Z]|cublas|cufft|curand|cusparse|cusolver|nvtx|nvrtc|npp)"
+)
+
+
+class Undefined(NamedTuple):
+    nvidias: list[str]
+    others: list[str]
+
+
+def undefined(library: Path, given: set[str]) -> Undefined:
+    said = _output("ldd", "-r", str(library))
+    if absent := re.search(r"(\S+) => not found", said):
+        raise programs.missing(f"The library {absent[1]} cannot be found.", "Install it.")
+    names = sorted(set(re.findall(r"undefined symbol: (\w+)", said)) - given)
+    nvidias = list(filter(_NVIDIAS.match, names))
+    return Undefined(nvidias, [name for name in names if name not in nvidias])
+
+
+def real_runtime() -> list[str]:
+    """The functions of NVIDIA's own runtime, if Numba has brought that into this process."""
+    paths = set(re.findall(r"/.*/libcudart\.so.*", Path("/proc/self/maps").read_text()))
+    listed = "".join(_output("nm", "-D", "--defined-only", path) for path in paths)
+    return sorted(set(re.findall(r" T (\w+)", listed)))
+
+
+def _output(program: str, *arguments: str) -> str:
+    command = [programs.find(program), *arguments]
+    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
+    return said.stdout + said.stderr

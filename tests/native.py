@@ -1,0 +1,32 @@
+"""Helpers for the tests of native submissions."""
+
+import functools
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from grader.course import catalogue, toolchains
+
+BUILT_IN = toolchains.of_course(catalogue.builtin_course())
+
+
+@functools.cache
+def has_compiler(name):
+    packages = sysconfig.get_path("purelib")
+    paths = (path.replace("{packages}", packages) for path in BUILT_IN[name].compilers)
+    return any(shutil.which(path) for path in paths) and bool(shutil.which("g++"))
+
+
+def require_toolchain(name):
+    """Any other name is that of a Python library."""
+    if name in BUILT_IN and not has_compiler(name):
+        pytest.skip(BUILT_IN[name].install)
+
+
+def write_files(folder: Path, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
