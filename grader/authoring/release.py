@@ -61,7 +61,7 @@ def release(
     names = [assignment.name for assignment in assignments]
     flows = workflows.for_students(names, settings.install)
     files |= {path: text.encode() for path, text in flows.items()}
-    files |= {"README.md": _readme(settings, assignments), ".gitignore": scaffold.IGNORED}
+    files |= {"README.md": _readme(settings, assignments, files), ".gitignore": scaffold.IGNORED}
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
     secrets: Files = {}
@@ -178,9 +178,13 @@ def _replaceable(folder: Path, files: Files) -> set[str]:
     return unchanged
 
 
-def _readme(settings: CourseSettings, assignments: list[Assignment]) -> bytes:
+def _readme(settings: CourseSettings, assignments: list[Assignment], files: Files) -> bytes:
+    def to_edit(assignment: Assignment) -> str:
+        paths = [f"{assignment.name}/{name}" for name in assignment.files]
+        return next((path for path in paths if path in files), paths[0])
+
     rows = (
-        f"| [{each.settings.title}]({each.name}/README.md) | `{each.name}/{each.settings.file}` |"
+        f"| [{each.settings.title}]({each.name}/README.md) | `{to_edit(each)}` |"
         for each in assignments
     )
     installation = "Install `grade` as your instructor says. It is not on PyPI.\n"

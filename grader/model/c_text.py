@@ -29,6 +29,11 @@ def without_comments(text: str) -> str:
     return _NOT_CODE.sub(lambda match: match[1] or blanked(match[0]), text)
 
 
+def included(text: str) -> list[str]:
+    """The files that it names in quotes."""
+    return re.findall(r'#\s*include\s*"(.+?)"', text)
+
+
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 

@@ -127,6 +127,7 @@ class _Server:
         if not self._native:
             own_files.copy_into_working_folder(self._files.folder)
             os.chdir(Path(request.file).parent)
+            self._files.origins = request.origins
             ground, seconds = self.device.ground(), request.seconds * _COMPILER_PATIENCE
             with _StudentCode(is_native=True):
                 self._function = self._native = NativeProgram(

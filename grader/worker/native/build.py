@@ -21,11 +21,13 @@ from grader.worker.native.programs import BuildError, Refusal
 
 # All that is not exported, such as a `main`, is dropped together with whatever it lacks.
 _OPTIONS = (
-    *("-fPIC", "-g1", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
+    *("-gdwarf-4", "-g1"),  # some versions of addr2line misread the files in DWARF 5
+    *("-fPIC", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
     "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
 )
 _EXPORTS = "{ global: grade_*; local: *; };"
+_DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
 _MAX_COMPANIONS = 20
 
 
@@ -96,7 +98,7 @@ class Builder:
             for path in paths
             if path.suffix.lower() in self._toolchain.suffixes and path.is_file()
         }
-        included = set(re.findall(r'#\s*include\s*"(.+?)"', "\n".join(texts.values())))
+        included = set(c_text.included("\n".join(texts.values())))
         return [
             path
             for path, text in texts.items()
@@ -128,7 +130,8 @@ class Builder:
         return f'#line 1 "{path}"\n{text}\n{ending}'
 
     def _compile(self, text: str, target: Target, others: Sequence[Path] = ()) -> Path:
-        toolchain, source = self._toolchain, f"submission{self._path.suffix.lower()}"
+        toolchain, source = self._toolchain, f"{_DEEP}/submission{self._path.suffix.lower()}"
+        (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
         options = [*_OPTIONS, *(f"-Wl,--wrap={name}" for name in (*target.wrapped, *target.noted))]
         text = f"{target.prelude}\n{text}"
         (self._folder / source).write_text(text)

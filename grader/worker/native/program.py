@@ -14,7 +14,6 @@ from typing import Any
 from grader.model import c_text
 from grader.model.finding import Finding, Location
 from grader.model.messages import Call, Native, Reply
-from grader.model.script import HEADER_SUFFIXES, PROGRAM_SUFFIXES
 from grader.model.text import count
 from grader.worker.deadline import Deadline
 from grader.worker.locator import StudentFiles
@@ -27,7 +26,6 @@ from grader.worker.native.lines import Lines
 from grader.worker.native.programs import Refusal
 
 _UNKNOWN_ERROR = 999
-_MAX_SOURCES = 50
 
 
 class NativeProgram:
@@ -186,9 +184,9 @@ class NativeProgram:
             self._ground.report(Finding(code="out-of-bounds", message=message, hint=hint).at(where))
 
     def _parameter_names(self, kernel: str) -> list[str]:
-        suffixes = (*PROGRAM_SUFFIXES, *HEADER_SUFFIXES)
-        beside = (path for path in self._source.parent.iterdir() if path.suffix in suffixes)
-        for path in filter(Path.is_file, [self._source, *sorted(beside)[:_MAX_SOURCES]]):
+        text, folder = self._source.read_text(errors="replace"), self._source.parent
+        headers = (folder / name for name in c_text.included(text))
+        for path in filter(os.path.isfile, [self._source, *headers]):
             if found := c_text.definition(path.read_text(errors="replace"), kernel, kernel=True):
                 return found.parameters
         return []
