@@ -46,6 +46,12 @@ def test_the_template_earns_nothing(assignment):
     assert [finding["hint"] for finding in errors(result)] == ["This part is still to be written."]
 
 
+@pytest.mark.parametrize("assignment", ["reduction", "transpose", "convolution", "invert"])
+def test_the_lectures_assignments_take_it_too(assignment):
+    result = graded(assignment, ROOT / "tests/programs/lectures.cu")
+    assert (result["score"], result["unmeasured"], errors(result)) == (80, 20, [])
+
+
 def test_a_build_for_a_card_has_its_machine_code_and_nvidias_runtime(tmp_path):
     native = Native(BUILT_IN["cuda"], catalogue.find("assignment1").settings.native)
     files = StudentFiles(ROOT / "reference/assignment1/cuda")

@@ -49,7 +49,7 @@ def test_canvas(export):
     assert found.entries["1001"].feedback_prefix == "lastfirst_1001_50001_"
     assert (found.files["1001"], found.files["1002"]) == ({"task.py": CODE}, {"my_task.py": "late"})
     for key, what in enumerate(("a text box", "a link", "task.rar", "report.zip"), 1006):
-        assert f"no Python file or notebook in what was handed in: {what}" in found.files[str(key)]
+        assert f"no program or notebook in what was handed in: {what}" in found.files[str(key)]
 
 
 @pytest.mark.parametrize(

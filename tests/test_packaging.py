@@ -8,7 +8,8 @@ from support import ASSIGNMENTS, ROOT
 
 def test_the_container_has_the_same_versions_as_the_host():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    host = project["dependencies"] + project["optional-dependencies"]["cuda13"]
+    extras = project["optional-dependencies"]
+    host = project["dependencies"] + extras["cuda13"] + extras["nvcc"]
     lines = (ROOT / "grader/worker/requirements.txt").read_text().splitlines()[1:]
     assert set(lines) <= {requirement.partition(";")[0] for requirement in host}
 

@@ -97,7 +97,9 @@ def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
         finding = Finding(
             code="input-modified",
             message=f"The function changed the caller's {run.changed_arguments[0]}.",
-            hint="A NumPy array passed straight to a kernel is copied back afterwards, "
+            hint="The inputs belong to the caller. Work on a copy."
+            if runner.submission.native
+            else "A NumPy array passed straight to a kernel is copied back afterwards, "
             "and `b = a` copies nothing.",
         )
         raise Failure(finding.at(runner.line_that_changes(run.arguments)))

@@ -9,12 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.checks.hardware import gpu_problem
+from grader.course import catalogue, toolchains
+from grader.course.settings import settings_of
 from grader.model.errors import GraderFault
+from grader.model.interface import Interface
 from grader.model.limits import Limits
-from grader.model.messages import Call, DeviceKind, Load
+from grader.model.messages import Call, DeviceKind, Load, Native
+from grader.model.toolchain import Toolchain
 from grader.sandbox.base import Sandbox, stage_worker
 from grader.sandbox.choice import SANDBOXES
 from grader.sandbox.connection import Connection
+from grader.sandbox.station import Plan, Station
 
 _PROBE = """
 from numba import cuda
@@ -69,10 +74,34 @@ def examine(time_scale: float) -> Iterator[Diagnosis]:
         return
     limits = Limits(seconds=Limits().seconds * time_scale)
     yield from _try_device(chosen, "virtual", "virtual GPU", limits)
+    for toolchain in _toolchains():
+        yield Diagnosis(toolchain.title, *_try_toolchain(chosen, toolchain, limits))
     if problem := gpu_problem():
         yield Diagnosis("real GPU", False, f"{problem}, so speed points stay unmeasured")
     else:
         yield from _try_device(chosen, "gpu", "real GPU", limits)
+
+
+def _toolchains() -> list[Toolchain]:
+    """CUDA C's, and the course's own."""
+    course = catalogue.default_course()
+    known = toolchains.of_course(course)
+    return [known[name] for name in dict.fromkeys(["cuda", *settings_of(course).toolchains])]
+
+
+def _try_toolchain(sandbox: Sandbox, toolchain: Toolchain, limits: Limits) -> tuple[bool, str]:
+    file = f"probe{toolchain.suffixes[0]}"
+    native = Native(toolchain, Interface("int grade_probe()", (), ("return",)))
+    text = f"{toolchain.probe}\nint grade_probe() {{ return 1; }}\n"
+    shown = tuple(map(Path, toolchain.folders))
+    with contextlib.closing(Station(Plan(sandbox, "virtual", limits, (), shown=shown))) as station:
+        station.place({file: text.encode()})
+        try:
+            load = Load(file=file, function="grade_probe", seconds=limits.seconds, native=native)
+            error = station.worker().ask(load).reply.error
+        except GraderFault as fault:
+            return False, str(fault)
+    return (False, f"{error.message}\n  {error.hint}") if error else (True, "compiles and loads")
 
 
 def _try_device(

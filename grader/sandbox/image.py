@@ -26,6 +26,8 @@ From: {base}
     wheels /wheels
 
 %post
+    command -v g++ || {{ apt-get update && apt-get install -y --no-install-recommends g++; }} \\
+        || echo "g++ could not be installed, so this image grades only Python."
     python3 -m venv {prefix}
     {prefix}/bin/pip install --no-cache-dir {offline} --requirement /wheels/requirements.txt
     echo {tag} > {prefix}/tag

@@ -140,6 +140,8 @@ class Observer:
                 f"{count(extent, 'element')} of {count(width, 'byte')}."
             )
             hint = self._surplus_hint(address, index, extent) or hint
+            if size < width:
+                hint = f"The array has {count(size, 'byte')} in all. An allocation counts bytes."
         elif address in _HOST_ADDRESSES:
             if self._memory.host_place(address):
                 raise Unsupported("a pointer to managed or mapped memory that is stored in memory")

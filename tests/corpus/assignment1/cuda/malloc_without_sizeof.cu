@@ -1,4 +1,4 @@
-// expect: out-of-bounds score=0 also=out-of-bounds
+// expect: out-of-bounds score=0 says="counts bytes"
 #include <cuda_runtime.h>
 #include <stdio.h>
 #include <stdlib.h>
