@@ -30,6 +30,7 @@ ASSIGNMENT, SEED = "assignment3", "--seed=7"
 def write_class(folder, size):
     """Who has which of the solutions. A comment keeps each from gaining by another's cache."""
     entries = [entry for entry in labels.entries() if entry.assignment == ASSIGNMENT]
+    entries = [entry for entry in entries if entry.language in ("numba", "cupy", "opencl")]
     right = [entry.hand_in for entry in entries if entry.is_right]
     right += [
         lambda place, side=side: solutions.write(ASSIGNMENT, solutions.tile(side), place)

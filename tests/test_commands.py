@@ -75,7 +75,7 @@ def test_help_loads_nothing_heavy():
     [
         (["assignment9"], "Choose from: assignment1"),
         (["assignment1", "no/such/folder"], "no file or folder"),
-        (["assignment1", ROOT / "LICENSE"], "not a Python file"),
+        (["assignment1", ROOT / "LICENSE"], "not a program"),
         (["assignment1", EXAMPLE, "--sandbox=jail"], "no sandbox 'jail'"),
         (["assignment1", EXAMPLE, "--device=tpu"], "no device 'tpu'"),
         (["assignment1", EXAMPLE, "--seed=-1"], "seed"),
@@ -83,7 +83,7 @@ def test_help_loads_nothing_heavy():
         (["assignment1", EXAMPLE, "-k", "a and"], "a and"),
         (["assignment1", EXAMPLE, "--out", ROOT / "LICENSE"], "Cannot make the folder"),
         (["assignment1", "--course", EXAMPLE], "is not a course"),
-        (["init", "assignment1", "--language=cobol"], "It has: cupy, numba"),
+        (["init", "assignment1", "--language=cobol"], "It has: cuda, cupy, numba"),
     ],
 )
 def test_wrong_usage(arguments, words):

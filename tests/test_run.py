@@ -179,7 +179,7 @@ def test_a_terminal_shows_progress_and_clears_it(tmp_path):
     [
         ("a.ipynb", b"{not json", "is not a notebook"),
         ("a.ipynb", b'{"nbformat": 4, "cells": [3]}', "is not a notebook"),
-        ("a.cu", b"", "neither a Python script"),
+        ("a.f90", b"", "is not a script"),
         ("a.py", None, "does not exist"),
     ],
 )
