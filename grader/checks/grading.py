@@ -38,6 +38,7 @@ def grade(
     ]
     arguments += [f"--rootdir={folder}", f"--confcutdir={folder}", "--disable-plugin-autoload"]
     arguments += ["--capture=no", "-pno:cacheprovider", "-pno:faulthandler"]
+    arguments += ["-pno:unraisableexception"]  # its warnings go unread, and cost full collections
     chatter = io.StringIO()
     with contextlib.closing(Bench(assignment, path, options, station)) as bench:
         session = GradingSession(bench, on_start)

@@ -1,5 +1,6 @@
 """Usage: python -m grader.worker DEVICE FOLDER. Speaks on standard input and output."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def _claim_channel() -> tuple[IO[bytes], IO[bytes]]:
 def main() -> None:
     device, folder = sys.argv[1:]
     requests, replies = _claim_channel()
+    gc.disable()  # until the libraries are loaded
     from grader.worker.server import serve  # late: libraries may print as they load
 
     serve(device, Path(folder), requests, replies)

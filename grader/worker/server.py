@@ -1,5 +1,6 @@
 """Answers the grader's requests: load the submission, call its function."""
 
+import gc
 import inspect
 import os
 import sys
@@ -51,6 +52,8 @@ def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes
         server = _Server(device_kind, StudentFiles(folder))
     except Exception as error:
         return wire.send(replies, Reply(fault=f"{type(error).__name__}: {error}"))
+    gc.freeze()  # nothing so far is the student's, or need be searched for garbage again
+    gc.enable()
     wire.send(replies, Reply(built=STORE.take_new()), server.device.name)
     process = os.getpid()
     while True:

@@ -23,6 +23,7 @@ from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
+from grader.worker.quick_start import bfloat16_on_demand, collector_paused
 from grader.worker.watching import watch_clocks
 
 if TYPE_CHECKING:
@@ -128,12 +129,14 @@ class VirtualDevice(Device):
         for name in os.environ.keys() - self._variables:
             if name.startswith("NUMBA_"):
                 del os.environ[name]
-        from grader.vgpu.numba import frontend
+        with collector_paused(), bfloat16_on_demand():
+            from grader.vgpu.numba import frontend
 
         frontend.install(self.gpu, self.guarded)
         freeze_numba_settings()
         self._catchable += (frontend.DriverError,)
 
+    @collector_paused()
     def _install(self, front_end: str) -> None:
         import_module(f"grader.vgpu.{front_end}.frontend").install(self.gpu, self.guarded)
 
