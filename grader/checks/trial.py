@@ -21,6 +21,7 @@ WAIT_SECONDS = 4  # for another program to leave the card
 MAX_SPOILT_PAIRS = 4
 _CORES_TO_SPARE = 8  # with fewer, timing the CPU beside other work would slow it
 REFERENCE_FAILED = "The reference failed on this GPU"
+_WATCH_FAILED = "The submission's worker failed while looking for other programs on the GPU"
 
 
 class Trial:
@@ -93,8 +94,12 @@ class Trial:
             self._timing.verify(run)
 
     def _is_shared(self) -> bool:
-        watcher = self._timing.good or self._bench.on_gpu()  # a release has no reference
-        with never_the_students(REFERENCE_FAILED), holding_card(alone=True):
+        good = self._timing.good  # a release has no reference
+        watcher = good or self._bench.on_gpu()
+        with (
+            never_the_students(REFERENCE_FAILED if good else _WATCH_FAILED),
+            holding_card(alone=True),
+        ):
             return watcher.others_share() > MAX_OTHERS_SHARE
 
     def _wait_for_the_card(self) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.options import AssignmentName, Course, Device, Sandbox, TimeScale
+from grader.cli.options import AssignmentName, Course, Device, EditedCourse, Sandbox, TimeScale
 from grader.model.errors import UsageError
 
 Names = Annotated[
@@ -30,7 +30,7 @@ def new(
     print(f"Made a course in {folder}. Keep it private. There, run: grade course add NAME")
 
 
-def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: Course = None) -> None:
+def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: EditedCourse = None) -> None:
     """Add a small working assignment, to edit."""
     from grader.authoring import scaffold
     from grader.cli.main import COMMANDS
@@ -43,7 +43,7 @@ def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: Course = N
 
 def check(
     names: Names = None,
-    course: Course = None,
+    course: EditedCourse = None,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="For each reference.")] = 3,
     mutants: Annotated[
         int, typer.Option(metavar="N", min=0, help="The most, for each assignment.")
@@ -69,7 +69,7 @@ def release(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="New, or an earlier release.")],
     names: Names = None,
     language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
-    course: Course = None,
+    course: EditedCourse = None,
 ) -> None:
     """Write the students' repository."""
     from grader.authoring import release, speed_audit

@@ -17,6 +17,10 @@ AssignmentName = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="Such 
 Course = Annotated[
     Path | None, typer.Option(metavar="DIR", help="By default this folder's, or the built-in one.")
 ]
+EditedCourse = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="By default this folder's. The built-in one must be named."),
+]
 Device = Annotated[str, typer.Option(metavar="auto|gpu|virtual", help="gpu insists on hardware.")]
 Sandbox = Annotated[
     str,
