@@ -81,6 +81,7 @@ def test_the_worker_sees_no_seed_and_two_gradings_have_other_inputs(tmp_path):
     (tmp_path / "task.py").write_text(
         "import gc, os, sys\n"
         "def solve(x):\n"
+        "    gc.unfreeze()  # or get_objects would leave out what the worker began with\n"
         "    held = [v for o in gc.get_objects() for v in gc.get_referents(o) if type(v) is int]\n"
         "    print(x, os.environ, sys.orig_argv, {v for v in held if 10**5 < v < 10**9})\n"
     )

@@ -17,6 +17,9 @@ def hot_plate(rng, size, steps=500):
 def exact(initial, diffusivity, dx, dt, steps):
     """The stencil only scales each sine wave, so any number of steps costs the same."""
     size = len(initial)
+    if steps <= 3:  # and so few are quicker to take
+        inner = initial[1:-1, 1:-1].astype(np.float64)
+        return np.pad(stepped(inner, diffusivity * dt / dx**2, steps, "constant"), 1)
     angles = np.pi * np.arange(1, size - 1) / (size - 1)
     loss = 2 * diffusivity * dt / dx**2 * (1 - np.cos(angles))
     # After many steps most waves have died away, in either direction.
@@ -32,7 +35,7 @@ def arithmetic(initial, diffusivity, dx, dt, steps):
 
 
 def stepped(field, rate, steps, edges):
-    """With edges that change: their outer neighbours come from `np.pad` in this mode."""
+    """Every cell changes. Those at the edge get neighbours from `np.pad` in this mode."""
     for _ in range(steps):
         wide = np.pad(field, 1, edges)
         around = wide[:-2, 1:-1] + wide[2:, 1:-1] + wide[1:-1, :-2] + wide[1:-1, 2:]

@@ -13,7 +13,6 @@ import warnings
 from types import FrameType, ModuleType
 
 import msgspec
-from numba.cuda.core.errors import NumbaPerformanceWarning
 
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
@@ -40,6 +39,8 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
     device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
     leaks = Leaks(device.gpu)
     children = Children(device.gpu)
+    from numba.cuda.core.errors import NumbaPerformanceWarning  # late: the device loads it faster
+
     # They are about a real card, and come at every small launch.
     warnings.simplefilter("ignore", NumbaPerformanceWarning)
     module = _new_main(request, files)
