@@ -41,8 +41,9 @@ _OPENCL_REMEDIES = {
 }
 _REMEDIES = {
     "virtual": "Install grade again in a new environment: it needs its own compiler versions.",
-    "gpu": "Speed needs a CUDA 13 driver and the extra `cuda13`; in Docker, also NVIDIA's "
-    "container toolkit. Until then its points stay unmeasured.",
+    "gpu": "Speed needs the extra `cuda13` with a CUDA 13 driver; in Docker, also NVIDIA's "
+    "container toolkit. With a CUDA 12 driver, run `grade cuda12` and use no container. "
+    "Until then its points stay unmeasured.",
 }
 
 

@@ -184,6 +184,8 @@ class Runner:
         if error is None:
             return answer
         if error.code == MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
+            if self._station.plan.device == "gpu":  # its worker may have other packages
+                raise Unmeasured("hardware", plain(f"On the real GPU: {error.message}"))
             raise MissingToolchain(plain(f"{error.message} {error.hint}"))
         error = notebook.excused(error, self.submission.skipped)
         if error.code == "unsupported":

@@ -19,10 +19,12 @@ COMMANDS = {
     "course": "make, check and release a course of your own",
     "doctor": "say what works on this machine",
     "image": "build the container image",
+    "cuda12": "install what measures speed with a CUDA 12 driver",
 }
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads spin for 2**N cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -11,7 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from grader.sandbox.base import MEGABYTE, SCRATCH, STAGE, Job, Process, Sandbox, confined
-from grader.sandbox.local import LocalProcess, host_environment, package_folders
+from grader.sandbox.local import (
+    LocalProcess,
+    host_environment,
+    own_environment,
+    package_folders,
+    python_for,
+)
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/sys/devices/system/cpu")
@@ -41,12 +47,13 @@ class Bubblewrap(Sandbox):
     def start(self, job: Job) -> Process:
         user = worker_user()
         processes = job.limits.processes if user or _counts_processes_by_namespace() else 0
+        shown = (*job.shown, own) if (own := own_environment(job)) else job.shown
         command = [
-            *_walls(job.hidden, job.limits.disk_mb * MEGABYTE, job.shown),
+            *_walls(job.hidden, job.limits.disk_mb * MEGABYTE, shown),
             *(_gpu_devices() if job.gpu else []),
             *("--ro-bind", str(job.stage), str(STAGE)),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(SCRATCH)),
-            *confined(job, sys.executable, STAGE, user=user, processes=processes),
+            *confined(job, python_for(job), STAGE, user=user, processes=processes),
         ]
         return LocalProcess(command, host_environment(job, STAGE, SCRATCH), job.limits, None)
 

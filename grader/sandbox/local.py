@@ -15,6 +15,7 @@ from typing import IO
 import psutil
 
 from grader.model.limits import Limits
+from grader.sandbox import cuda12
 from grader.sandbox.base import MEGABYTE, Exit, Job, Process, Sandbox, confined, environment
 
 _POLL_SECONDS = 0.1
@@ -29,8 +30,19 @@ def package_folders() -> list[Path]:
     return [folder for folder in folders if any(folder.glob("*.dist-info"))]
 
 
+def own_environment(job: Job) -> Path | None:
+    """The job's Python environment, if it is not ours."""
+    return cuda12.installed() if job.gpu else None
+
+
+def python_for(job: Job) -> str:
+    own = own_environment(job)
+    return str(cuda12.python_in(own)) if own else sys.executable
+
+
 def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
-    variables = environment(scratch, [stage, *package_folders()], job.threads)
+    packages = cuda12.packages_in(own) if (own := own_environment(job)) else package_folders()
+    variables = environment(scratch, [stage, *packages], job.threads)
     variables |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -159,5 +171,5 @@ class NoSandbox(Sandbox):
 
     def start(self, job: Job) -> Process:
         scratch = Path(tempfile.mkdtemp(prefix="grade-scratch-"))
-        command = confined(job, sys.executable, job.stage)
+        command = confined(job, python_for(job), job.stage)
         return LocalProcess(command, host_environment(job, job.stage, scratch), job.limits, scratch)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.sandbox.base import Job, Process, confined
 from grader.sandbox.bubblewrap import worker_user
-from grader.sandbox.local import LocalProcess, NoSandbox, host_environment
+from grader.sandbox.local import LocalProcess, NoSandbox, host_environment, python_for
 
 
 class OtherUser(NoSandbox):
@@ -37,5 +37,5 @@ class OtherUser(NoSandbox):
         os.chown(job.stage, 0, user)  # a reference's stage is not for the submission's user
         job.stage.chmod(0o750)
         processes = job.limits.processes
-        command = confined(job, sys.executable, job.stage, user=user, processes=processes)
+        command = confined(job, python_for(job), job.stage, user=user, processes=processes)
         return LocalProcess(command, host_environment(job, job.stage, scratch), job.limits, scratch)
