@@ -1,7 +1,9 @@
 """Grades one submission by running its assignment's checks under pytest."""
 
 import contextlib
+import gc
 import io
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +19,8 @@ from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.sandbox.station import Station
 
+_gradings = itertools.count()
+
 
 def grade(
     assignment: Assignment,
@@ -28,6 +32,8 @@ def grade(
     for_report: bool = False,
     station: Station | None = None,
 ) -> Result:
+    if next(_gradings):
+        gc.collect()  # the last one's arrays, which pytest's cycles hold
     folder = str(assignment.folder)
     # No settings, plugins or conftest.py from the current folder: it may be the student's.
     arguments = [

@@ -1,5 +1,7 @@
 """Chooses the command, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -24,7 +26,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads spin for 2**N cycles
+    _spare_the_cpu()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -44,6 +46,12 @@ def main() -> None:
             raise
         advice = "This is a fault of the grader or the machine. GRADE_DEBUG=1 shows where."
         _fail(f"{type(error).__name__}: {error}\n{advice}", Status.FAULT)
+
+
+def _spare_the_cpu() -> None:
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads spin for 2**N cycles
+    gc.set_threshold(20_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # or Python would search them all once more on its way out
 
 
 def _run(arguments: list[str]) -> None:

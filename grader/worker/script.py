@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import faulthandler
+import gc
 import importlib
 import io
 import linecache
@@ -37,6 +38,7 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
             os.dup2(stream, number)
     console = Console(lambda: _note_print(leaks, files, sys._getframe()))
     device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
+    gc.freeze()  # the libraries need not be searched for garbage
     leaks = Leaks(device.gpu)
     children = Children(device.gpu)
     from numba.cuda.core.errors import NumbaPerformanceWarning  # late: the device loads it faster
