@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import faulthandler
+import gc
 import importlib
 import io
 import linecache
@@ -13,7 +14,6 @@ import warnings
 from types import FrameType, ModuleType
 
 import msgspec
-from numba.cuda.core.errors import NumbaPerformanceWarning
 
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
@@ -38,8 +38,11 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
             os.dup2(stream, number)
     console = Console(lambda: _note_print(leaks, files, sys._getframe()))
     device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
+    gc.freeze()  # the libraries need not be searched for garbage
     leaks = Leaks(device.gpu)
     children = Children(device.gpu)
+    from numba.cuda.core.errors import NumbaPerformanceWarning  # late: the device loads it faster
+
     # They are about a real card, and come at every small launch.
     warnings.simplefilter("ignore", NumbaPerformanceWarning)
     module = _new_main(request, files)
