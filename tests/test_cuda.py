@@ -94,6 +94,7 @@ def test_a_notebook_may_write_the_file(tmp_path):
         ("int n) {\n    size_t", "int n, int more) {\n    size_t", "compile-error", "handout"),
         ("size_t bytes =", "int gone(); size_t bytes = gone() +", "compile-error", "gone is used"),
         ("#include <cstdio>", "#include <cublas_v2.h>", "unsupported", "cublas_v2.h"),
+        ("c[i] = a[i] + b[i]", "add<<<1, 1>>>(a, b, c, 0)", "unsupported", "compiler options"),
         ("#include <cstdio>", '#include "timer.h"', "compile-error", "timer.h"),
     ],
 )

@@ -15,6 +15,7 @@ _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 _NATIVE_FRAME = re.compile(r"^(/.+):([1-9]\d*)", re.MULTILINE)  # as the harness prints one
 _NATIVE_HINTS = {
     "SIGFPE": "Look for a division of whole numbers by 0.",
+    **dict.fromkeys(("SIGILL", "SIGTRAP"), "Does a function end without the value that it owes?"),
     "SIGABRT": "Look for an array that is freed twice, or written past its end.",
     "": "The host cannot use a pointer from cudaMalloc. Look also for a null pointer, "
     "an index far outside its array, or a local array of several megabytes.",

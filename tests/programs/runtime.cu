@@ -247,6 +247,10 @@ int case_ends_with_a_division_by_zero() {
     return N / zero;  // expect: crash
 }
 
+int case_ends_with_no_return() {  // expect: crash
+    counted();
+}
+
 int case_ends_with_a_full_stack() {
     volatile char large[64 << 20];
     large[0] = 1;  // expect: crash

@@ -19,6 +19,8 @@ _EXHAUSTED = re.compile(
     r"(?i)out of memory|memory exhausted|cannot allocate|bad_alloc|no space left|size limit"
     r"|killed signal|died due to signal|temporarily unavailable|internal compiler error"
 )
+# Code that is right under other options than ours.
+_OTHER_OPTIONS = re.compile(r"separate compilation|Unresolved extern|requires \.target|on \.target")
 _HINTS = {
     r"cudaThreadSynchronize": "CUDA 13 has removed it. Use cudaDeviceSynchronize.",
     r'cudaDeviceProp" has no member': "CUDA 13 has removed some. Use cudaDeviceGetAttribute.",
@@ -46,6 +48,8 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
     text = plain(files.relative(text), 600)
     if not where and (exhausted := _EXHAUSTED.search(messages)):
         return _unsupported(f"The {title} compiler gave up: {exhausted[0]}.")
+    if _OTHER_OPTIONS.search(text):
+        return _unsupported(f"This needs other compiler options: {text}").at(where)
     if header := _NO_HEADER.search(text):
         name = header[1] or header[2]
         if f"<{name}>" in messages or _TOOLKIT_HEADER.match(name):

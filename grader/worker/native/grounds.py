@@ -10,9 +10,18 @@ from grader.worker.native.harness import Harness, Words
 from grader.worker.native.programs import Refusal
 
 _OUT_OF_MEMORY = 2
+_KERNEL_FAULTS = {
+    700: "an illegal address",
+    710: "a failed assertion",
+    714: "a stack overflow",
+    715: "an illegal instruction",
+    716: "a misaligned address",
+    717: "an address in the wrong memory space",
+    719: "an exception",
+}
 _CARD_PRELUDE = """
 extern "C" int grade_start_runtime() { return cudaFree(0); }
-extern "C" int grade_last_error() { return cudaGetLastError(); }
+extern "C" int grade_last_error() { cudaDeviceSynchronize(); return cudaGetLastError(); }
 // A reset would take the recorder's context with it.
 extern "C" cudaError_t __wrap_cudaDeviceReset() { return cudaDeviceSynchronize(); }
 """
@@ -68,5 +77,10 @@ class Card(Ground):
                 raise Refusal(Finding(code="unsupported", message=message, hint=hint))
 
     def returned(self) -> None:
-        if self._last_error() == _OUT_OF_MEMORY:  # which another program may have caused
+        error = self._last_error()
+        if error == _OUT_OF_MEMORY:  # which another program may have caused
             raise Refusal(Finding(code="out-of-memory", message="cudaErrorMemoryAllocation"))
+        if error in _KERNEL_FAULTS:
+            message = f"A kernel was stopped by {_KERNEL_FAULTS[error]}."
+            hint = "Can an index overflow, or leave its array, at a larger size?"
+            raise Refusal(Finding(code="crash", message=message, hint=hint))
