@@ -68,7 +68,8 @@ class Audit:
             yield Verdict("failed", f"{text}, but total is {total:g} in assignment.toml")
         needed = [assignment.handout]
         if assignment.settings.speed:
-            needed.append(assignment.reference("cpu") / assignment.settings.file)
+            baselines = [assignment.reference("cpu") / file for file in assignment.files]
+            needed.append(next(filter(Path.is_file, baselines), baselines[0]))
         elif any(check.group == "speed" for check in result.checks):
             yield Verdict("failed", "there are speed checks, but no [speed] in assignment.toml")
         for path in (path for path in needed if not path.is_file()):
@@ -80,22 +81,26 @@ class Audit:
         """Starts each solution whose mark is known."""
         assignment, start = self.assignment, self.trials.start
         for folder in _folders(assignment.references):
-            if folder.name == "cpu":
-                yield expectations.right_but_worthless, [start(files_in(folder))]
+            files = files_in(folder)
+            if (points := expectations.stated_points(files)) is not None:
+                judge = partial(expectations.stated_marks, folder.name, points)
+                yield judge, [start(files, seed) for seed in range(1, self.seeds + 1)]
+            elif folder.name == "cpu":
+                yield expectations.right_but_worthless, [start(files)]
             elif folder.name not in CPU_REFERENCES:
                 seeds = range(1 + (folder.name == assignment.good), self.seeds + 1)
                 judge = partial(expectations.full_marks, folder.name, self.seeds)
-                yield judge, [start(files_in(folder), seed) for seed in seeds]
+                yield judge, [start(files, seed) for seed in seeds]
         for folder in _folders(assignment.templates):
             yield partial(expectations.no_marks, folder.name), [start(files_in(folder))]
         for folder in _folders(assignment.examples):
             files = files_in(folder)
             yield partial(expectations.as_labelled, folder.name, files), [start(files)]
-        for name, source in impostors(self._source(good), assignment.settings.function).items():
-            yield (
-                partial(expectations.refused, name),
-                [start(good | {assignment.settings.file: source})],
-            )
+        settings = assignment.settings
+        for function in settings.functions:
+            for name, source in impostors(self._source(good), function).items():
+                label = f"{name} in {function}" if settings.other_functions else name
+                yield partial(expectations.refused, label), [start(good | {settings.file: source})]
 
     def _source(self, files: Files) -> bytes:
         return encoding.as_utf8(encoding.decoded(files[self.assignment.settings.file]))

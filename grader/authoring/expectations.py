@@ -9,6 +9,7 @@ from grader.model.result import Result
 from grader.model.text import count
 
 _LABEL = re.compile(r"(?:#|//) expect: ([\w-]+)(?: at line (\d+))?")
+_EARNS = re.compile(r"^(?:#|//) earns: (\d+(?:\.\d+)?)$", re.MULTILINE)
 _UNLOADABLE = ("missing-file", "compile-error")
 
 
@@ -26,9 +27,30 @@ def full_marks(name: str, seeds: int, *results: Result) -> Verdict:
     return Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
 
 
+def stated_points(files: dict[str, bytes]) -> float | None:
+    """What a reference on a lower rung says that it earns without a GPU."""
+    matches = (_EARNS.search(encoding.decoded(content)) for content in files.values())
+    return next((float(match[1]) for match in matches if match), None)
+
+
+def stated_marks(name: str, points: float, *results: Result) -> Verdict:
+    """It is right and safe, and its method earns what it says."""
+    for result in results:
+        start = f"reference {name}, seed {result.seed}"
+        for check in result.checks:
+            may_be_lost = check.group in ("method", "speed") and check.status != "unmeasured"
+            if check.status != "passed" and check.reason != "hardware" and not may_be_lost:
+                return Verdict("failed", f"{start}: “{check.title}”: {check.message}")
+        unmeasured = sum(check.unmeasured for check in result.checks if check.group != "speed")
+        if not result.score - 0.005 < points < result.score + unmeasured + 0.005:
+            return Verdict("failed", f"{start}: scores {result.score:g}, and says {points:g}")
+    return Verdict("passed", f"reference {name} earns {points:g} on {count(len(results), 'seed')}")
+
+
 def right_but_worthless(result: Result) -> Verdict:
     if result.score:
         hint = "Does every results check call assert_computed_on_device?"
+        hint += " If the CPU may earn points, say so in the reference, as in `# earns: 60`."
         return Verdict("failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}")
     for finding in result.findings:
         if finding.severity == "error" and finding.code != "no-gpu-work":

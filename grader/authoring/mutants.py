@@ -59,7 +59,7 @@ def _in_kernel(node: ast.AST, called: str) -> Iterator[_Edit]:
         rest = ast.Compare(node.left, node.ops[:-1], node.comparators[:-1])
         left = ast.unparse(rest if rest.ops else node.left)
         yield _Edit("off by one", node, f"{left} {sign} {ast.unparse(node.comparators[-1])}")
-    elif isinstance(node, ast.Call) and called == "range":
+    elif isinstance(node, ast.Call) and called in ("range", "prange"):
         stop = node.args[min(len(node.args) - 1, 1)]
         yield _Edit("a loop cut short", stop, f"{ast.unparse(stop)} - 1")
 

@@ -121,8 +121,8 @@ class Bench:
                 stack.callback(runner.close)
 
     def _runner(self, submission: Submission, station: Station) -> Runner:
-        function, rng = self.assignment.settings.function, self.rng("samples")
-        runner = Runner(submission, function, station, rng)
+        functions, rng = self.assignment.settings.interfaces, self.rng("samples")
+        runner = Runner(submission, functions, station, rng)
         self._runners.append(runner)
         if self.has_ended.is_set():  # and this is a background task that has not noticed
             runner.close()
@@ -139,7 +139,8 @@ def virtual_plan(assignment: Assignment, path: Path, options: Options) -> Plan:
     limits = msgspec.structs.replace(limits, seconds=limits.seconds * options.time_scale)
     hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
     folders = (Path(name) for each in assignment.toolchains.values() for name in each.folders)
-    return Plan(choice.choose(options.sandbox), "virtual", limits, hidden, shown=tuple(folders))
+    sandbox, threads = choice.choose(options.sandbox), assignment.settings.threads
+    return Plan(sandbox, "virtual", limits, hidden, threads, tuple(folders))
 
 
 def validate(options: Options) -> None:

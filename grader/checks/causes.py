@@ -18,6 +18,8 @@ _ONCE_A_SUBMISSION = {"no-events", "wrong-unit", "no-gpu-work", "too-slow", "top
 def _identity(finding: Finding) -> object:
     if finding.code in _ONCE_A_SUBMISSION:
         return finding.code
+    if finding.code == "missing-function":  # of which there may be several, with no line
+        return finding.message
     # Which of a race's two lines comes first is only our schedule.
     places = {(finding.file, finding.line), tuple(finding.related or (finding.file, finding.line))}
     return finding.code, frozenset(places) if finding.code == "race" else (

@@ -102,7 +102,7 @@ def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
             else "A NumPy array passed straight to a kernel is copied back afterwards, "
             "and `b = a` copies nothing.",
         )
-        raise Failure(finding.at(runner.line_that_changes(run.arguments)))
+        raise Failure(finding.at(runner.line_that_changes(run)))
 
 
 def _in_form(

@@ -61,6 +61,13 @@ MEASURES = {
         "The threads of one warp go both ways at {0.divergent_branches:,.0f} branches here.",
         _DIVERGENCE[3],
     ),
+    "branches": _Measure(
+        "branches",
+        "loop-overhead",
+        "Warps pass {0.branches:,.0f} branches here.",
+        "Each turn of a loop ends in a test and a branch. With a constant number of turns, "
+        "the compiler can unroll it.",
+    ),
     "device_bytes": _Measure(
         "sectors",
         "memory-traffic",

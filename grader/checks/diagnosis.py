@@ -115,6 +115,8 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
     launch, cells = _main_launch(shown.run.trace), shown.untouched
     message = f"For {shown.run.call}, nothing seems to have written the answer in {extent(cells)}."
     hint = "Is the array that you return the one that the kernel writes?"
+    if not launch:
+        hint = "Does a loop, or a kernel, reach every cell of the answer?"
     if launch and not launch.by_library:
         message += f" This launch has {spell(_threads(launch))} threads."
         hint = _coverage_hint(alike) or hint

@@ -56,12 +56,13 @@ class Ledger:
             message = f"Of {native.toolchain.title} code, only the results can be checked."
             raise Unmeasured("unsupported", message)
         timeouts = [other for other in self.rubric.cases.values() if other.timed_out]
+        most = MAX_TIMEOUTS * len(self._bench.virtual.functions)
         if case.needs_gpu:
             if timeouts:
                 raise Blocked("Code that has timed out is not run on a real GPU.", timeouts[0])
             self._bench.on_gpu()
         elif case.criterion.group != "safety" and (
-            len(timeouts) >= MAX_TIMEOUTS or any(t.criterion is case.criterion for t in timeouts)
+            len(timeouts) >= most or any(t.criterion is case.criterion for t in timeouts)
         ):
             raise Blocked("Not run, because earlier calls timed out.", timeouts[0])
 
@@ -127,7 +128,8 @@ class Ledger:
         if runs and isinstance(error, Mismatch):
             run = _run_of(error, runs)
             finding = replace(finding, message=f"For {run.call}: {finding.message}")
-            answer = WrongAnswer(error, run, runner.runs[: runner.runs.index(run)])
+            earlier = runner.runs[: runner.runs.index(run)]
+            answer = WrongAnswer(error, run, [r for r in earlier if r.function == run.function])
             if not (cause := _cause_of(error, run)):
                 self._wrong[answer] = case
             elif not self._explanation:
@@ -143,11 +145,13 @@ class Ledger:
     def _findings(self) -> list[Finding]:
         """What the device saw comes before its effects."""
         runner = self._bench.virtual
-        if self._wrong:
+        for function in reversed(runner.functions):  # the result tells of the first
+            wrong = {a: case for a, case in self._wrong.items() if a.run.function == function}
             try:
-                self._diagnose()
+                if wrong:
+                    self._diagnose(wrong)
             except Exception as error:  # such as in the assignment's known mistakes
-                first = next(iter(self._wrong.values()))
+                first = next(iter(wrong.values()))
                 first.message += plain(f" The grader could not diagnose it: {error!r}", 300)
         cases = list(self.rubric.cases.values())
         advice = [*runner.submission.advice, *self._flood()]
@@ -161,11 +165,11 @@ class Ledger:
         ]
         return causes.told(seen, cases, partial(repeat.command, self._bench))
 
-    def _diagnose(self) -> None:
+    def _diagnose(self, wrong: dict[WrongAnswer, Case]) -> None:
         """One finding takes the place of each wrong answer's own."""
-        shown, finding = diagnose(list(self._wrong))
+        shown, finding = diagnose(list(wrong))
         finding, self.mismatch = self._bench.virtual.vetted(finding), shown.difference
-        first, symptoms = self._wrong[shown], [case.cause for case in self._wrong.values()]
+        first, symptoms = wrong[shown], [case.cause for case in wrong.values()]
         first.message = finding.message
         unset = [pair for pair in self._watched if pair[0].code in UNSET_CODES]
         if unset and finding.code == "unwritten-output":  # the same cells, seen twice

@@ -24,6 +24,8 @@ class Run:
     round_trip_ms: float  # by ours
     # Calls again with what the kernels write disturbed. Only the virtual GPU can.
     disturbed: Callable[[Disturbance], Any] | None = field(repr=False)
+    # Calls with these arguments while its CPU threads are watched. Not on a GPU's worker.
+    watched: "Callable[[tuple[Any, ...]], Run | None] | None" = field(default=None, repr=False)
     waited_ms: float = 0  # of the call, for a CPU core that another program had
     # For picking the cells to check, which the submission must not foresee.
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)

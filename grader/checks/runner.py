@@ -1,6 +1,7 @@
 """Calls one submission on one device, and starts a new worker whenever the last has died."""
 
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
+from grader.checks.sanitiser import Sanitiser
 from grader.checks.vetting import vetted
 from grader.intake import notebook
 from grader.intake.submission import Submission
@@ -21,7 +23,8 @@ from grader.model.finding import (
     Location,
     failed_call,
 )
-from grader.model.messages import Call, Disturbance, Load, OthersShare, Pruning, Request
+from grader.model.interface import Interface
+from grader.model.messages import Call, Disturbance, Load, Native, OthersShare, Pruning, Request
 from grader.model.text import plain
 from grader.model.trace import Launch, Trace
 from grader.sandbox import postmortem
@@ -29,6 +32,7 @@ from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.station import Station
 
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
+_WATCHED_PATIENCE = 4  # time limits, for a call whose threads are watched
 _CARD_FULL = re.compile(
     r"CUDA_ERROR_OUT_OF_MEMORY|OutOfMemoryError|cudaErrorMemoryAllocation|ALLOCATION_FAILURE"
 )
@@ -43,9 +47,15 @@ _HEAVY_IMPORT = {
 
 class Runner:
     def __init__(
-        self, submission: Submission, function: str, station: Station, rng: np.random.Generator
+        self,
+        submission: Submission,
+        functions: Mapping[str, Interface | None],
+        station: Station,
+        rng: np.random.Generator,
     ) -> None:
-        self.function = function
+        self.functions = functions
+        self.function = next(iter(functions))  # the one that is called
+        self.races_unwatched = ""  # why, if native code ran on several CPU threads
         self.libraries: tuple[str, ...] = ()  # that may launch kernels, if not all
         self.findings: list[Finding] = []  # of every call that counts, finished or not
         self.runs: list[Run] = []
@@ -57,7 +67,8 @@ class Runner:
         self._can_disturb = station.plan.device == "virtual" and not submission.is_opaque
         self._loaded_in: Connection | None = None
         self.pruning = Pruning.NONE
-        self._obstacle: Exception | None = None  # why no call can be made
+        self._obstacles: dict[str, Exception] = {}  # why a function cannot be called
+        self._sanitiser = Sanitiser(submission, station.plan)
         station.place(submission.files)
 
     def start(self) -> Connection:
@@ -74,12 +85,25 @@ class Runner:
         self._station.stop_worker()
 
     def call(
-        self, arguments: tuple[Any, ...], *, timed: bool = False, turn: Turn | None = None
+        self,
+        arguments: tuple[Any, ...],
+        *,
+        function: str = "",
+        timed: bool = False,
+        turn: Turn | None = None,
+        watch_threads: bool = False,
     ) -> Run:
-        self._load()
+        """With no function named, the assignment's first."""
+        function = function or next(iter(self.functions))
+        self._load(function)
         request = Call(
-            seconds=self._limits.seconds, operations=self._limits.operations, timed=timed
+            seconds=self._limits.seconds * (_WATCHED_PATIENCE if watch_threads else 1),
+            operations=self._limits.operations,
+            timed=timed,
+            watch_threads=watch_threads,
         )
+        disturbed = partial(self._call_disturbed, function, arguments)
+        is_virtual = self._station.plan.device == "virtual"
         answer = self._ask(request, arguments, turn)
         run = Run(
             function=self.function,
@@ -93,7 +117,8 @@ class Runner:
             round_trip_ms=answer.round_trip_ms,
             waited_ms=answer.reply.waited_ms,
             rng=self._rng.spawn(1)[0],
-            disturbed=partial(self._call_disturbed, arguments) if self._can_disturb else None,
+            disturbed=disturbed if self._can_disturb else None,
+            watched=partial(self._call_watched, function) if is_virtual else None,
         )
         if not timed:  # those are large
             self.runs.append(run)
@@ -105,11 +130,11 @@ class Runner:
     def others_share(self) -> float:
         return float(self._ask(OthersShare(seconds=self._limits.seconds)).value)
 
-    def line_that_changes(self, arguments: tuple[Any, ...]) -> Location | None:
+    def line_that_changes(self, run: Run) -> Location | None:
         """Calls again, to see during which line an argument changes."""
-        self._load()
+        self._load(run.function)
         request = Call(seconds=self._limits.seconds, watch_arguments=True)
-        return self.start().ask(request, arguments).reply.changed_at
+        return self.start().ask(request, run.arguments).reply.changed_at
 
     def vetted(self, finding: Finding) -> Finding:
         return vetted(finding, self.submission.line)
@@ -124,11 +149,24 @@ class Runner:
         return plain(text, self._limits.output_kb << 10)
 
     def close(self) -> None:
-        self._station.close()
+        try:
+            self._sanitiser.close()
+        finally:
+            self._station.close()
 
-    def _load(self) -> None:
-        if self._obstacle:
-            raise self._obstacle
+    @property
+    def _native(self) -> Native | None:
+        native = self.submission.native
+        return native and msgspec.structs.replace(native, interface=self.functions[self.function])
+
+    def _load(self, function: str) -> None:
+        """Each function is loaded by itself, so that none depends on another's being there."""
+        if function in self._obstacles:
+            raise self._obstacles[function]
+        if function != self.function:
+            if self.submission.native:  # a worker holds one library
+                self.stop()
+            self.function, self._loaded_in = function, None
         try:
             if self.submission.problem:
                 raise Failure(self.submission.problem)
@@ -138,10 +176,10 @@ class Runner:
                 self._loaded_in = self.start()
         except Failure as failure:
             finding = self.vetted(failure.finding)
-            self._obstacle = Blocked("The submission could not be loaded.", finding)
+            self._obstacles[function] = Blocked("The submission could not be loaded.", finding)
             raise
         except (Unmeasured, GraderFault, MissingToolchain) as error:
-            self._obstacle = error
+            self._obstacles[function] = error
             raise
 
     def _import(self) -> None:
@@ -151,7 +189,7 @@ class Runner:
             Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
         )
         if given.native:
-            self._ask(load(seconds=self._limits.seconds, native=given.native))
+            self._ask(load(seconds=self._limits.seconds, native=self._native))
             return
         advice: list[Finding] = []
         while True:
@@ -175,7 +213,7 @@ class Runner:
         try:
             answer = self.start().ask(request, arguments, turn)
         except GraderFault as fault:
-            self.has_gaps, self._obstacle = True, fault
+            self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
             raise
         self.findings += map(self.vetted, answer.reply.findings)
         error = answer.reply.error
@@ -205,18 +243,40 @@ class Runner:
             failure.cause = self.vetted(refused) if refused else failure.cause
         raise failure
 
-    def _call_disturbed(self, arguments: tuple[Any, ...], how: Disturbance) -> Any:
+    def _call_watched(self, function: str, arguments: tuple[Any, ...]) -> Run | None:
+        """None if it broke down, which may be our doing: it has just run without being watched."""
+        run = None
+        try:
+            run = self.call(arguments, function=function, watch_threads=True)
+        except Failure as failure:
+            if failure.finding.code not in ("timeout", "crash"):
+                raise
+        if native := self._native:
+            race, reason = self._sanitiser.look(native, arguments)
+            if race:
+                self.findings.append(self.vetted(race))
+                raise Failure(self.findings[-1])
+            work = run and run.trace.cpu
+            if not (work and len(work.threads) == 1):
+                self.races_unwatched = self.races_unwatched or reason
+        return run
+
+    def _call_disturbed(self, function: str, arguments: tuple[Any, ...], how: Disturbance) -> Any:
         """The value, or None if the disturbance was enough to break the call."""
-        self._load()
+        self._load(function)
         return self.start().ask(Call(seconds=self._limits.seconds, disturb=how), arguments).value
 
 
 class SubmissionFixture:
-    """What a check gets as `submission`. Its method of the assignment's name calls the student."""
+    """What a check gets as `submission`. It has a method for each of the student's functions."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        setattr(self, runner.function, lambda *arguments: runner.call(arguments))
+        for name in runner.functions:
+            setattr(self, name, partial(self._call, name))
+
+    def _call(self, function: str, *arguments: Any) -> Run:
+        return self._runner.call(arguments, function=function)
 
     def reload(self) -> None:
         """Import it afresh, so that the next call is a first call and compiles its kernels."""

@@ -18,6 +18,8 @@ def assert_initialised(submission: SubmissionFixture) -> None:
 def assert_synchronised(submission: SubmissionFixture) -> None:
     """There was no race, no divergent barrier and no missing wait."""
     _assert_none_of(submission, SYNC_CODES)
+    if reason := submission._runner.races_unwatched:
+        raise Unmeasured("unsupported", f"Races between CPU threads were not watched: {reason}.")
 
 
 def _assert_none_of(submission: SubmissionFixture, codes: frozenset[str]) -> None:

@@ -12,14 +12,16 @@ from grader.cli.options import AssignmentName, Course
 def command(
     name: AssignmentName,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")] = Path(),
-    language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
+    language: Annotated[
+        str | None, typer.Option(metavar="L", help="Of the starter code. Mostly numba, if not given.")
+    ] = None,
     course: Course = None,
 ) -> None:
     """Write an assignment's handout and starter code. Never overwrites a file."""
     from grader.course import catalogue, starter
 
     assignment = catalogue.find(name, course)
-    written = starter.write_starter(assignment, language, folder)
+    written = starter.write_starter(assignment, language or assignment.settings.language, folder)
     for path, is_new in written.items():
         print(f"wrote {path}" if is_new else f"kept  {path}, which exists already")
     words = ["grade", name, *([str(folder)] if folder != Path() else [])]

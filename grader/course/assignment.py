@@ -11,7 +11,7 @@ from grader.course import toolchains
 from grader.course.files import read_json, read_toml
 from grader.course.release import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
-from grader.intake import listing
+from grader.intake import listing, several
 from grader.intake import submission as intake
 from grader.intake.submission import Submission
 from grader.model.errors import UsageError
@@ -26,6 +26,7 @@ HIDDEN = "hidden"  # the folder of the checks that a release leaves out
 LIBRARIES = ("numba", "cupy", "opencl", "pycuda")
 CPU_REFERENCES = ("cpu", "numpy", "parallel")
 _GOOD = "numba"
+_Name = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d]\w*$")]
 
 
 class SpeedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,17 +41,38 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal[1]
     title: str
     file: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.py$")]
-    function: Annotated[str, msgspec.Meta(pattern=r"^[^\W\d]\w*$")]
+    function: _Name
+    other_functions: tuple[_Name, ...] = ()
+    threads: Annotated[int, msgspec.Meta(ge=1, le=16)] = 1  # on the CPU
+    language: str = "numba"  # of the starter code, unless the student asks for another
     total: Annotated[float, msgspec.Meta(gt=0)] = 100  # what the checks should add up to
     libraries: tuple[str, ...] | None = None  # and toolchains; all of them, if not given
     points: dict[str, float] = {}  # by check, in place of its mark's
     speed: SpeedSettings | None = None
     limits: Limits = Limits()
-    native: Interface | None = None  # without it, only Python is taken
+    native: Interface | tuple[Interface, ...] | None = None  # without it, only Python is taken
 
     def __post_init__(self) -> None:
-        if self.native and self.native.function != self.function:
-            raise ValueError(f"the signature in [native] must be that of {self.function}")
+        if len(set(self.functions)) < len(self.functions):
+            raise ValueError("other_functions names a function twice")
+        if self.native and sorted(each.function for each in self._native) != sorted(self.functions):
+            names = ", and one that of ".join(self.functions)
+            which = "one" if self.other_functions else "the"
+            raise ValueError(f"{which} signature in [native] must be that of {names}")
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return self.function, *self.other_functions
+
+    @property
+    def interfaces(self) -> dict[str, Interface | None]:
+        """Of every function, in their order."""
+        native = {each.function: each for each in self._native}
+        return {name: native.get(name) for name in self.functions}
+
+    @property
+    def _native(self) -> tuple[Interface, ...]:
+        return (self.native,) if isinstance(self.native, Interface) else self.native or ()
 
 
 @dataclass(frozen=True)
@@ -135,8 +157,11 @@ class Assignment:
         return self.references / name
 
     def _read(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
-        file, function = self.settings.file, self.settings.function
-        found = intake.read(path, file, hidden, function, self.name, native=bool(self.toolchains))
+        file, is_native = self.settings.file, bool(self.toolchains)
+        found = several.first_written(
+            self.settings.functions,
+            lambda function: intake.read(path, file, hidden, function, self.name, native=is_native),
+        )
         if found.problem or not listing.is_native(found.entry):
             return found
         name = toolchains.recognise(self.toolchains, found.entry, found.files)
@@ -149,4 +174,4 @@ class Assignment:
                 f"and the assignment allows only {' or '.join(self.libraries)}."
             )
             return replace(found, problem=Finding(code="wrong-library", message=message))
-        return replace(found, native=Native(toolchain, self.settings.native))
+        return replace(found, native=Native(toolchain, self.settings.interfaces[self.settings.function]))

@@ -11,7 +11,7 @@ from grader.model.script import Activity, Cell, Origin
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Trace
 
-DeviceKind = Literal["virtual", "gpu", "cpu"]
+DeviceKind = Literal["virtual", "gpu", "cpu", "sanitiser"]
 # How much to change what kernels write, as the host sees it.
 Disturbance = Literal["strong", "faint"] | None
 
@@ -93,6 +93,15 @@ class Call(Request):
     timed: bool = False
     operations: int | None = None  # the most launches, copies and events on the virtual GPU
     watch_arguments: bool = False  # find the line that changes one, which is slow
+    watch_threads: bool = False  # count what each CPU thread does with subnormal numbers
+
+
+class FindRaces(Request):
+    """Call native code under ThreadSanitizer. The answer is why that was not possible, or None."""
+
+    file: str
+    native: Native
+    origins: dict[str, list[Origin]] = {}
 
 
 class Execute(Request):
@@ -114,7 +123,7 @@ class OthersShare(Request):
     """How much of the card's time other programs are taking."""
 
 
-AnyRequest = Load | Call | Execute | WarmUp | OthersShare
+AnyRequest = Load | Call | FindRaces | Execute | WarmUp | OthersShare
 
 
 class Reply(msgspec.Struct, kw_only=True):

@@ -11,7 +11,7 @@ from grader.model.script import PROGRAM_SUFFIXES
 Symbol = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z_]\w*\Z")]
 
 _NEEDED = ("compiler", "sources", "options", "output")
-_PLACEHOLDERS = {*_NEEDED, "home", "arch"}
+_PLACEHOLDERS = {*_NEEDED, "home", "arch", "simd"}
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -25,6 +25,7 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     compile: str
     on_virtual: str = ""
     on_gpu: str = ""
+    for_races: str = ""
     probe: str = ""
     install: str
     runtime: Literal["cuda", "host"] = "host"
@@ -43,7 +44,7 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
             raise ValueError(f"recognise is not a regular expression: {error}") from error
         for name in (name for name in _NEEDED if f"{{{name}}}" not in self.compile):
             raise ValueError(f"compile lacks {{{name}}}")
-        for text in (self.compile, self.on_virtual, self.on_gpu):
+        for text in (self.compile, self.on_virtual, self.on_gpu, self.for_races):
             shlex.split(text)
             for name in set(PLACEHOLDER.findall(text)) - _PLACEHOLDERS:
                 raise ValueError(f"{{{name}}} is none of: {', '.join(sorted(_PLACEHOLDERS))}")

@@ -112,6 +112,24 @@ class ClockRead(NamedTuple):
     where: Location
 
 
+class ThreadWork(msgspec.Struct):
+    """The arithmetic that one CPU thread did on the tracers, and just after."""
+
+    instructions: int
+    wide: int  # those that worked on four or more numbers
+    results: int  # the different values that came out
+
+
+class CpuWork(msgspec.Struct):
+    """How a watched call's arithmetic was spread over the CPU's threads."""
+
+    threads: list[ThreadWork] = []
+    results: int = 0  # the different values of all threads together
+    tracer_uses: int = 0
+    has_avx2: bool = False
+    unseen: str = ""  # why these figures say nothing
+
+
 class Trace(msgspec.Struct):
     """Operations in the order in which the host issued them."""
 
@@ -120,6 +138,7 @@ class Trace(msgspec.Struct):
     costs: list[LineCost] = []
     stores: list[LineStores] = []
     clock_reads: list[ClockRead] = []
+    cpu: CpuWork | None = None  # of a call whose threads were watched
 
     @property
     def launches(self) -> list[Launch]:

@@ -21,7 +21,8 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
     """A notebook in a new folder, if a cell has defined the function since its file was written."""
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
-    if not shell or getattr(shell.user_ns.get(settings.function), "__module__", "") != "__main__":
+    defined = (shell.user_ns.get(name) for name in settings.functions) if shell else ()
+    if not shell or not any(getattr(each, "__module__", "") == "__main__" for each in defined):
         return None
     texts: list[str] = shell.history_manager.input_hist_raw[1:]  # so that cell 7 is In [7]
     cells, is_latest = [], False
@@ -30,7 +31,7 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
         tree = None if writes else _parsed(shell, text)
         if writes and settings.file in writes[1]:
             is_latest = False
-        elif tree and _defines(tree, settings.function):
+        elif tree and any(_defines(tree, name) for name in settings.functions):
             is_latest = True
         cells.append(text if tree else "")  # the others never ran, or left a file that we copy
     if not is_latest:

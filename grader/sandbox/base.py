@@ -27,8 +27,10 @@ class Job:
     limits: Limits
     gpu: bool = False
     hidden: tuple[Path, ...] = ()  # to be kept out of sight even inside a system folder
-    threads: int = 1  # for NumPy and Numba on the CPU
+    threads: int = 1  # for OpenMP, NumPy and Numba on the CPU
     shown: tuple[Path, ...] = ()  # of the host, where a toolchain lies outside the system folders
+    # ThreadSanitizer reserves terabytes that it never touches. Only memory in use is then limited.
+    may_reserve: bool = False
 
 
 class Exit(NamedTuple):
@@ -91,7 +93,8 @@ def _make_readable(folder: Path) -> None:
 
 def confined(job: Job, python: str, stage: Path, *, user: int = 0, processes: int = 0) -> list[str]:
     """The job's command line, behind the script that sets its limits."""
-    numbers = (user, job.limits.memory_mb * MEGABYTE, job.limits.disk_mb * MEGABYTE, processes)
+    memory = 0 if job.may_reserve else job.limits.memory_mb * MEGABYTE
+    numbers = (user, memory, job.limits.disk_mb * MEGABYTE, processes)
     script = stage / "grader" / "worker" / "confine.py"
     return [python, "-I", "-S", str(script), *map(str, numbers), python, *job.arguments]
 
@@ -113,5 +116,6 @@ def environment(scratch: Path, import_path: list[Path], threads: int = 1) -> dic
         "PYTHONHASHSEED": "0",
         "MPLBACKEND": "Agg",
         "NUMBA_CACHE_DIR": str(scratch),
+        "OMP_WAIT_POLICY": "passive",  # there may be fewer cores than threads
         **dict.fromkeys(_THREAD_SETTINGS, str(threads)),
     }

@@ -54,8 +54,9 @@ class Connection:
         self.built_at_start: dict[str, bytes] = {}  # before any student's code ran
         self.built: dict[str, bytes] = {}
         arguments = ["-m", "grader.worker", device, str(self._folder)]
+        is_gpu, may_reserve = device == "gpu", device == "sanitiser"
         self._process = sandbox.start(
-            Job(arguments, stage, limits, device == "gpu", hidden, threads, shown)
+            Job(arguments, stage, limits, is_gpu, hidden, threads, shown, may_reserve)
         )
         self.output = Output(self._process.stderr, limits.output_kb << 10, echo)
 

@@ -1,7 +1,7 @@
 """The first code in a sandbox: gives up root, sets limits, then becomes the real command.
 
 Usage: python confine.py USER MEMORY_BYTES FILE_BYTES PROCESSES COMMAND...
-A USER or PROCESSES of 0 leaves that as it is.
+A USER, MEMORY_BYTES or PROCESSES of 0 leaves that as it is.
 """
 
 import contextlib
@@ -26,7 +26,8 @@ def main() -> None:
         os.setgid(user)
         os.setuid(user)
     # Not the address space: CUDA reserves hundreds of gigabytes of that.
-    _limit(resource.RLIMIT_DATA, memory)
+    if memory:
+        _limit(resource.RLIMIT_DATA, memory)
     _limit(resource.RLIMIT_FSIZE, file_size)
     _limit(resource.RLIMIT_CORE, 0)
     if processes:

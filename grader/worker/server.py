@@ -21,6 +21,7 @@ from grader.model.messages import (
     AnyRequest,
     Call,
     Execute,
+    FindRaces,
     Load,
     Native,
     OthersShare,
@@ -28,6 +29,7 @@ from grader.model.messages import (
     Reply,
     WarmUp,
 )
+from grader.model.trace import CpuWork
 from grader.vgpu.runtime.store import STORE
 from grader.worker import answers, own_files, plots, watching
 from grader.worker.clock import Clock
@@ -36,6 +38,7 @@ from grader.worker.devices import Device
 from grader.worker.explain import explain
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
+from grader.worker.threads import processor
 
 if TYPE_CHECKING:
     from grader.worker.native.program import NativeProgram
@@ -108,6 +111,10 @@ class _Server:
                     own_files.copy_into_working_folder(self._files.folder)
                 module = "native.whole" if request.native else "script"
                 import_module(f"grader.worker.{module}").execute(request, self._files, reply)
+            elif isinstance(request, FindRaces):
+                from grader.worker.threads.sanitiser import find_races
+
+                value = find_races(request, arguments, self._files, reply)
             elif isinstance(request, WarmUp):
                 self.device.warm_up()
             elif isinstance(request, OthersShare):
@@ -152,6 +159,7 @@ class _Server:
             self._is_settled = True
             own_files.settle_in(self._files.folder, request.file)
             plots.install()
+            processor.fix_cores_for_python()
         self._program = None
         self.device.start_afresh()
         self.device.limit_operations(None)
@@ -204,12 +212,13 @@ class _Server:
             watch = watching.noting_change(lambda: bool(changed()), self._files, reply)
         elif not request.timed:
             watch = watching.noting_return(self._files, reply)
+        work = CpuWork() if request.watch_threads else None
         self.device.limit_operations(request.operations)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
             clock = Clock()
             try:
-                with watch:
+                with watch, _counting(work):
                     value = self._function(*arguments)
                 value = answers.on_host(value)
             except AssertionError as error:
@@ -225,6 +234,7 @@ class _Server:
             value = answers.copied(value)
             if answers.glimpse(value) != glimpse:
                 reply.error = reply.error or answers.CHANGED_LATE
+        reply.trace.cpu = work
         reply.changed_arguments = list(map(self._parameter_name, changed()))
         return value
 
@@ -254,6 +264,14 @@ class _StudentCode:
         is_finding = hasattr(error, "finding") or isinstance(error, MemoryError)
         if error is not None and (is_finding or not self._is_native):
             raise _StudentError(error)
+
+
+def _counting(work: CpuWork | None) -> AbstractContextManager[None]:
+    if work is None:
+        return nullcontext()
+    from grader.worker.threads.tally import counting
+
+    return counting(work)
 
 
 def _data_bytes() -> int:

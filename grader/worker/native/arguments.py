@@ -37,10 +37,15 @@ class Frame:
         self._scalars = {n: np.array(numbers[n], types[n]) for n in types if n not in self.arrays}
 
     @property
-    def slots(self) -> list[int]:
+    def cells(self) -> list[NDArray[Any]]:
+        """What each of the entry's slots points at."""
         cells = self.arrays | self._scalars
         names = [parameter.name for parameter in self._interface.parameters]
-        return [cells[name].ctypes.data for name in (*names, RETURNED) if name in cells]
+        return [cells[name] for name in (*names, RETURNED) if name in cells]
+
+    @property
+    def slots(self) -> list[int]:
+        return [array.ctypes.data for array in self.cells]
 
     @property
     def inputs(self) -> list[int]:

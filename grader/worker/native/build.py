@@ -18,6 +18,7 @@ from grader.model.toolchain import PLACEHOLDER, Toolchain
 from grader.worker.locator import StudentFiles
 from grader.worker.native import diagnostics, entry, programs
 from grader.worker.native.programs import BuildError, Refusal
+from grader.worker.threads import processor
 
 # All that is not exported, such as a `main`, is dropped together with whatever it lacks.
 _OPTIONS = (
@@ -132,8 +133,10 @@ class Builder:
     def _compile(self, text: str, target: Target, others: Sequence[Path] = ()) -> Path:
         toolchain, source = self._toolchain, f"{_DEEP}/submission{self._path.suffix.lower()}"
         (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
-        options = [*_OPTIONS, *(f"-Wl,--wrap={name}" for name in (*target.wrapped, *target.noted))]
-        text = f"{target.prelude}\n{text}"
+        cores, counters = processor.fixed_cores()
+        wrapped = (*target.wrapped, *target.noted, *counters)
+        options = [*_OPTIONS, *(f"-Wl,--wrap={name}" for name in wrapped)]
+        text = f"{cores}{target.prelude}\n{text}"
         (self._folder / source).write_text(text)
         (self._folder / "exports.txt").write_text(_EXPORTS)
         (self._folder / "options.txt").write_text("\n".join(options))
@@ -149,6 +152,8 @@ class Builder:
         for word in shlex.split(f"{toolchain.compile} {extra}"):
             if word == "{sources}":
                 command += [source, *map(str, others), f"-I{self._path.parent}"]
+            elif word == "{simd}":
+                command += processor.simd_options()
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
         recipe = repr((text, options))

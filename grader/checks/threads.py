@@ -1,0 +1,100 @@
+"""Watches a call on the CPU's threads, and judges how they shared the work."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.run import Run
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+from grader.model.text import plain
+from grader.model.trace import CpuWork, Trace
+
+MAX_THREAD_SHARE = 0.6  # of four threads, an even share is 0.25
+MIN_WIDE_SHARE = 0.75  # a compiler that only pairs x with y reaches a half
+_TRACER_USES = 512  # in a call, if that leaves enough tracers
+_MIN_TRACERS = 4
+_MAX_USES_AT_ONCE = 32  # by one instruction, or by one for each pair
+
+
+def watch_threads(run: Run, *, traced: int = 0, uses: int = 1) -> Run:
+    """Calls again, with tracers among the cells of argument `traced`, and returns that run.
+
+    Any solution computes on each of those cells `uses` times. A race fails the case.
+    A run that launched a kernel, or that was made on a GPU's machine, comes back as it is.
+    """
+    __tracebackhide__ = True
+    if run.watched is None or run.trace.launches:
+        return run
+    arguments = list(run.arguments)
+    cells = arguments[traced] if 0 <= traced < len(arguments) else None
+    if not isinstance(cells, np.ndarray) or cells.dtype not in ("float32", "float64") or uses < 1:
+        raise UsageError("traced= must be the index of an array of floats, and uses= at least 1.")
+    tracers = min(max(_TRACER_USES // uses, _MIN_TRACERS), cells.size)
+    arguments[traced] = cells = cells.copy()
+    places = ((np.arange(tracers) + 0.5) * cells.size / tracers).astype(int)
+    subnormal = run.rng.uniform(0.25, 0.5, tracers) * np.finfo(cells.dtype).smallest_normal
+    cells.flat[places] = subnormal
+    watched = run.watched(tuple(arguments))
+    if watched is None:
+        unseen = CpuWork(unseen="the watched call did not come to its end")
+        return replace(run, trace=Trace(cpu=unseen))
+    work = watched.trace.cpu
+    if work and not work.unseen and work.tracer_uses * _MAX_USES_AT_ONCE < tracers * uses:
+        work.unseen = (
+            f"too little {cells.dtype} arithmetic on the input was seen. Is it done in another "
+            "type or process, or on an emulated processor?"
+        )
+    return watched
+
+
+def assert_threaded(run: Run) -> None:
+    """No CPU thread did most of the work. Work that threads repeat counts once."""
+    __tracebackhide__ = True
+    work = _work_of(run)
+    share = max(thread.results for thread in work.threads) / work.results
+    if share <= MAX_THREAD_SHARE:
+        return
+    how = f"one thread does {share:.0%} of the work"
+    hint = "Give each thread a part of its own. Is the loop itself shared out?"
+    if len(work.threads) == 1:
+        how = "one thread does all of the work"
+    elif sum(thread.results for thread in work.threads) > 1.5 * work.results:
+        how = f"{len(work.threads)} threads repeat the same work"
+        hint = "Every thread of a parallel region runs all of it, unless the loop is shared out."
+    finding = Finding(code="serial-cpu", message=f"For {run.call}, {how}.", hint=hint)
+    raise Failure(finding.at(run.returned_at))
+
+
+def assert_vectorised(run: Run) -> None:
+    """Most of the CPU's arithmetic instructions work on four or more numbers at once."""
+    __tracebackhide__ = True
+    work = _work_of(run)
+    share = sum(t.wide for t in work.threads) / sum(t.instructions for t in work.threads)
+    if share >= MIN_WIDE_SHARE:
+        return
+    if not work.has_avx2:
+        raise Unmeasured("hardware", "SIMD is judged only on a processor with AVX2.")
+    finding = Finding(
+        code="scalar-cpu",
+        message=f"For {run.call}, {share:.0%} of the arithmetic instructions work on four or more "
+        f"numbers at once, and {MIN_WIDE_SHARE:.0%} should.",
+        hint="A compiler keeps a sum in order unless it is told that it need not. It also wants "
+        "a loop with no branch and no call, over cells that lie side by side.",
+    )
+    raise Failure(finding.at(run.returned_at))
+
+
+def _work_of(run: Run) -> CpuWork:
+    work = run.trace.cpu
+    if work is None and run.trace.launches:
+        message = f"For {run.call}, a kernel is launched. These points are for the CPU's work."
+        raise Failure(Finding(code="serial-cpu", message=message).at(run.trace.launches[0].where))
+    if work is None:
+        raise UsageError("Give this assertion a run that watch_threads has returned.")
+    if work.unseen or work.results < 1 or not any(t.instructions > 0 for t in work.threads):
+        reason = plain(work.unseen or "nothing was seen", 300)
+        end = "" if reason.endswith("?") else "."
+        raise Unmeasured("unsupported", f"The CPU's work could not be counted: {reason}{end}")
+    return work

@@ -1,0 +1,50 @@
+"""What a submission learns of the processor: the same number of cores anywhere, and its SIMD."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+CORE_COUNTS = ("get_nprocs", "omp_get_num_procs", "_ZNSt6thread20hardware_concurrencyEv")
+_SIMD = ("avx2", "fma")
+_PRELUDE = """
+#ifdef __cplusplus
+extern "C" {{
+#endif
+long __real_sysconf(int);
+long __wrap_sysconf(int name) {{ return name == {all} || name == {online} ? {threads}
+                                                                 : __real_sysconf(name); }}
+{counts}
+#ifdef __cplusplus
+}}
+#endif
+"""
+# Read before any student's code could change it.
+THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
+
+
+def simd_options() -> list[str]:
+    """No more than AVX2, so that nearly every x86 machine compiles a file alike."""
+    with suppress(OSError):
+        listed = re.search(r"^flags\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        if listed and set(_SIMD) <= set(listed[1].split()):
+            return [f"-m{name}" for name in _SIMD]
+    return []
+
+
+def fixed_cores() -> tuple[str, tuple[str, ...]]:
+    """C text that answers in place of these functions, where the assignment sets the threads."""
+    if THREADS == 1:
+        return "", ()
+    text = _PRELUDE.format(
+        all=os.sysconf_names["SC_NPROCESSORS_CONF"],
+        online=os.sysconf_names["SC_NPROCESSORS_ONLN"],
+        threads=THREADS,
+        counts="\n".join(f"int __wrap_{name}(void) {{ return {THREADS}; }}" for name in CORE_COUNTS),
+    )
+    return text, ("sysconf", *CORE_COUNTS)
+
+
+def fix_cores_for_python() -> None:
+    if THREADS > 1:
+        os.cpu_count = lambda: THREADS

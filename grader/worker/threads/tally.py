@@ -1,0 +1,79 @@
+"""The Python side of tally.c: which threads computed on a call's tracers."""
+
+import ctypes
+import platform
+import re
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from grader.model.trace import CpuWork, ThreadWork
+from grader.worker.native import programs
+from grader.worker.threads import processor
+
+_SOURCE = Path(__file__).with_suffix(".c")
+_THREADS = 64
+_MAX_INSTRUCTIONS = 300_000  # each takes microseconds
+_ARMING_SECONDS = 10
+_Word = ctypes.c_uint64
+
+
+@contextmanager
+def counting(work: CpuWork) -> Iterator[None]:
+    """Fills in `work`, or says in it why not."""
+    library = _library()
+    if isinstance(library, str):
+        work.unseen = library
+        yield
+        return
+    work.has_avx2 = bool(processor.simd_options())
+    arming = signal.SIGRTMIN + 3
+    library.grade_begin(_Word(_MAX_INSTRUCTIONS), arming)
+    try:
+        sent = sum(not library.grade_arm(thread, arming) for thread in _listening(arming))
+        due = time.monotonic() + _ARMING_SECONDS
+        while _number(library, "armed") < sent and time.monotonic() < due:
+            time.sleep(0.001)
+        yield
+    finally:
+        library.grade_end()
+    rows = (_Word * 3 * _THREADS).in_dll(library, "grade_threads")
+    work.threads = [ThreadWork(*row) for row in rows if row[0]]
+    work.results, work.tracer_uses = _number(library, "results"), _number(library, "tracer_uses")
+    if _number(library, "instructions") >= _MAX_INSTRUCTIONS:
+        work.unseen = "the call did far more arithmetic than can be followed"
+
+
+def _number(library: ctypes.CDLL, name: str) -> int:
+    return _Word.in_dll(library, f"grade_{name}").value
+
+
+def _listening(number: int) -> Iterator[int]:
+    """The threads of this process that do not block the signal."""
+    for task in list(Path("/proc/self/task").iterdir()):
+        with suppress(OSError):  # it has ended
+            blocked = re.search(r"SigBlk:\s*(\w+)", (task / "status").read_text())
+            if not (blocked and int(blocked[1], 16) >> (number - 1) & 1):
+                yield int(task.name)
+
+
+@cache
+def _library() -> ctypes.CDLL | str:
+    """Or why there is none."""
+    if platform.machine() != "x86_64":
+        return f"that takes an x86-64 processor, and this is {platform.machine()}"
+    if not (compiler := shutil.which("gcc") or shutil.which("cc")):
+        return "that takes gcc, which is missing"
+    command = [compiler, "-O2", "-fPIC", "-shared", _SOURCE.name, "-otally.so"]
+    with tempfile.TemporaryDirectory(prefix="grade-tally-") as name:
+        shutil.copy(_SOURCE, name)
+        try:
+            built = programs.built(command, Path(name), _SOURCE.read_text(), "tally.so")
+            return ctypes.CDLL(str(built))
+        except (programs.BuildError, OSError):
+            return "that takes gcc, which does not work here"

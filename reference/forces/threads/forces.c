@@ -1,0 +1,27 @@
+// Rung 3: threads share out the bodies, and each uses SIMD.
+// earns: 70
+
+#include <math.h>
+
+#define SOFTENING 0.01f
+
+void accelerations(const float *position, const float *mass, float *out, int n) {
+    const float *x = position, *y = position + n, *z = position + 2 * n;
+    // Only the thread that has body i writes its cells, so none need wait for another.
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) {
+        float ax = 0, ay = 0, az = 0;
+        #pragma omp simd reduction(+ : ax, ay, az)
+        for (int j = 0; j < n; j++) {
+            float dx = x[j] - x[i], dy = y[j] - y[i], dz = z[j] - z[i];
+            float square = dx * dx + dy * dy + dz * dz + SOFTENING;
+            float pull = mass[j] / (square * sqrtf(square));
+            ax += pull * dx;
+            ay += pull * dy;
+            az += pull * dz;
+        }
+        out[i] = ax;
+        out[n + i] = ay;
+        out[2 * n + i] = az;
+    }
+}
