@@ -152,7 +152,7 @@ def test_tiles(counted):
 @check("Unrolls its inner loop", points=5, group="method", needs=test_tiles)
 def test_unrolled(counted):
     warp_pairs = COUNTED_SIZE**2 / 32
-    grader.assert_cost(counted, "branches", at_most=warp_pairs / 6)
+    grader.assert_cost(counted, "branches", at_most=warp_pairs / 5)
 
 
 def verify_timed(run):

@@ -7,7 +7,7 @@ from numba.cuda import libdevice
 
 SOFTENING = float32(0.01)
 TILE = 128
-UNROLLED = 16  # Numba has no pragma for it, but a short loop of constant length is unrolled
+UNROLLED = 8  # Numba has no pragma for it, but a short loop of constant length is unrolled
 
 
 @cuda.jit(fastmath=True)

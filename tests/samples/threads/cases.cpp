@@ -1,0 +1,363 @@
+// Sums of x, in many ways. `solve` runs the one whose number it is given, counting from the top.
+// A name that begins with `racy` has a race, at the lines that say so.
+
+#include <omp.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cmath>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+static std::vector<double (*)(const double *, int)> cases;
+#define CASE(name) \
+    static double name(const double *x, int n); \
+    static int name##_is_listed = (cases.push_back(name), 0); \
+    static double name(const double *x, int n)
+
+static double part(const double *x, long n, int number, int parts = 4) {
+    double sum = 0;
+    for (long i = n * number / parts; i < n * (number + 1) / parts; i++) sum += x[i];
+    return sum;
+}
+
+static double own(const double *x, int n) { return part(x, n, omp_get_thread_num()); }
+
+template <class Work> static void in_threads(Work work) {
+    std::vector<std::thread> threads;
+    for (int number = 0; number < 4; number++) threads.emplace_back(work, number);
+    for (auto &thread : threads) thread.join();
+}
+
+CASE(parallel_for) {
+    std::vector<double> tripled(n);
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) tripled[i] = 3 * x[i];
+    double sum = 0;
+    #pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < n; i++) sum += tripled[n - 1 - i];
+    return sum / 3;
+}
+
+CASE(reductions) {
+    double sums[2] = {}, last = 0;
+    int count = 0;
+    #pragma omp parallel for reduction(+ : sums[:2], count) lastprivate(last)
+    for (int i = 0; i < n; i++) sums[i % 2] += x[i], count++, last = i;
+    return (sums[0] + sums[1]) * (count - last);
+}
+
+CASE(critical) {
+    double sum = 0, other = 0;
+    #pragma omp parallel
+    {
+        double mine = own(x, n);
+        #pragma omp critical
+        sum += mine;
+        #pragma omp critical(named)
+        other += mine;
+    }
+    return (sum + other) / 2;
+}
+
+CASE(atomic) {
+    double sum = 0;
+    #pragma omp parallel
+    {
+        double mine = own(x, n);
+        #pragma omp atomic
+        sum += mine;
+    }
+    return sum;
+}
+
+CASE(barriers) {
+    double sums[4];
+    #pragma omp parallel
+    {
+        int me = omp_get_thread_num();
+        sums[me] = own(x, n);
+        for (int stride = 2; stride; stride /= 2) {
+            #pragma omp barrier
+            if (me < stride) sums[me] += sums[me + stride];
+        }
+    }
+    return sums[0];
+}
+
+CASE(single) {
+    double *sums, sum = 0;
+    #pragma omp parallel
+    {
+        double *mine;
+        #pragma omp single copyprivate(mine)
+        sums = mine = new double[4]();
+        mine[omp_get_thread_num()] = own(x, n);
+        #pragma omp barrier
+        #pragma omp single
+        sum = part(sums, 4, 0, 1);
+        #pragma omp master
+        sum += 0 * sums[3], delete[] sums;
+    }
+    return sum;
+}
+
+CASE(sections) {
+    double first, second, third;
+    #pragma omp parallel sections
+    {
+        first = part(x, n, 0, 3);
+        #pragma omp section
+        second = part(x, n, 1, 3);
+        #pragma omp section
+        third = part(x, n, 2, 3);
+    }
+    return first + second + third;
+}
+
+static double halves(const double *x, int n) {
+    if (n < 4000) return part(x, n, 0, 1);
+    double left, right;
+    #pragma omp task shared(left)
+    left = halves(x, n / 2);
+    #pragma omp task shared(right)
+    right = halves(x + n / 2, n - n / 2);
+    #pragma omp taskwait
+    return left + right;
+}
+
+CASE(tasks) {
+    double sum;
+    #pragma omp parallel
+    #pragma omp single
+    sum = halves(x, n);
+    return sum;
+}
+
+CASE(dependent_tasks) {
+    double sums[16], sum = 0;
+    #pragma omp parallel
+    #pragma omp single nowait
+    for (int t = 0; t < 16; t++) {
+        std::vector<int> copied{t};
+        #pragma omp task depend(out : sums[t]) firstprivate(copied)
+        sums[t] = part(x, n, copied[0], 16);
+        #pragma omp task depend(in : sums[t]) depend(inout : sum)
+        sum += sums[t];
+    }
+    return sum;
+}
+
+CASE(dynamic_schedule) {
+    double sum = 0;
+    #pragma omp parallel for schedule(dynamic, 64) reduction(+ : sum)
+    for (int i = 0; i < n; i++) sum += x[i];
+    return sum;
+}
+
+CASE(ordered) {
+    double sum = 0;
+    #pragma omp parallel for schedule(dynamic) ordered
+    for (int t = 0; t < 16; t++) {
+        double mine = part(x, n, t, 16);
+        #pragma omp ordered
+        sum += mine;
+    }
+    return sum;
+}
+
+CASE(locks) {
+    double sum = 0;
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    #pragma omp parallel
+    {
+        double mine = own(x, n);
+        if (!omp_test_lock(&lock)) omp_set_lock(&lock);
+        sum += mine;
+        omp_unset_lock(&lock);
+    }
+    omp_destroy_lock(&lock);
+    return sum;
+}
+
+CASE(pthread_mutex_and_condition) {
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+    double sum = 0;
+    int turn = 0;
+    in_threads([&](int me) {
+        double mine = part(x, n, me);
+        pthread_mutex_lock(&lock);
+        while (turn != me) pthread_cond_wait(&changed, &lock);
+        sum += mine, turn++;
+        pthread_cond_broadcast(&changed);
+        pthread_mutex_unlock(&lock);
+    });
+    return sum;
+}
+
+CASE(pthread_barrier) {
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, nullptr, 4);
+    double sums[4], sum;
+    in_threads([&](int me) {
+        sums[me] = part(x, n, me);
+        pthread_barrier_wait(&barrier);
+        if (me == 2) sum = part(sums, 4, 0, 1);
+    });
+    pthread_barrier_destroy(&barrier);
+    return sum;
+}
+
+CASE(atomic_queue_and_flag) {
+    std::atomic<int> next{0}, turn{0};
+    double sum = 0;
+    in_threads([&](int me) {
+        double mine = 0;
+        for (int piece; (piece = next++) < 64;) mine += part(x, n, piece, 64);
+        while (turn.load(std::memory_order_acquire) != me) usleep(100);
+        sum += mine;
+        turn.store(me + 1, std::memory_order_release);
+    });
+    return sum;
+}
+
+CASE(futures_for_each_core) {
+    int cores = std::thread::hardware_concurrency();
+    std::vector<std::future<double>> sums;
+    for (int t = 0; t < cores; t++) sums.push_back(std::async(std::launch::async, part, x, n, t, cores));
+    double sum = 0;
+    for (auto &each : sums) sum += each.get();
+    return sum;
+}
+
+CASE(serial_while_others_spin) {
+    double sum;
+    std::atomic<bool> is_done{false};
+    in_threads([&](int me) {
+        if (!me) sum = part(x, n, 0, 1), is_done = true;
+        for (volatile double busy = me; !is_done;) busy = std::sqrt(busy * busy + 0.1);
+    });
+    return sum;
+}
+
+CASE(serial_in_every_thread) {
+    double sums[4];
+    #pragma omp parallel
+    sums[omp_get_thread_num()] = part(x, n, 0, 1);
+    return part(sums, 4, 0, 1) / 4;
+}
+
+CASE(serial_but_for_a_tenth) {
+    double sums[4];
+    in_threads([&](int me) { sums[me] = me ? part(x, n, 26 + me, 30) : part(x, n * 27L / 30, 0, 1); });
+    return part(sums, 4, 0, 1);
+}
+
+CASE(racy_sum) {
+    double sum = 0;
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) sum += x[i];  // race
+    return sum;
+}
+
+CASE(racy_temporary) {
+    double sum = 0, term;
+    #pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < n; i++) term = x[i], sum += term;  // race
+    return sum + 0 * term;
+}
+
+CASE(racy_without_a_barrier) {
+    double sums[4] = {}, sum;
+    #pragma omp parallel
+    {
+        sums[omp_get_thread_num()] = own(x, n);  // race
+        #pragma omp master
+        sum = sums[0] + sums[1] + sums[2] + sums[3];  // race
+    }
+    return sum;
+}
+
+CASE(racy_nowait) {
+    std::vector<double> copy(n);
+    double sum = 0, *cells = copy.data();
+    #pragma omp parallel
+    {
+        #pragma omp for nowait
+        for (int i = 0; i < n; i++) cells[i] = x[i] + 1;  // race
+        #pragma omp for reduction(+ : sum)
+        for (int i = 0; i < n; i++) sum += cells[n - 1 - i];  // race
+    }
+    return sum - n;
+}
+
+CASE(racy_dynamic_schedule) {
+    double sum = 0;
+    #pragma omp parallel for schedule(dynamic)
+    for (int t = 0; t < 16; t++) sum += part(x, n, t, 16);  // race
+    return sum;
+}
+
+CASE(racy_sections) {
+    double sum = 0;
+    #pragma omp parallel sections
+    {
+        sum += part(x, n, 0, 2);  // race
+        #pragma omp section
+        sum += part(x, n, 1, 2);  // race
+    }
+    return sum;
+}
+
+CASE(racy_tasks) {
+    double sum = 0;
+    #pragma omp parallel
+    #pragma omp single
+    for (int t = 0; t < 16; t++) {
+        #pragma omp task
+        sum += part(x, n, t, 16);  // race
+    }
+    return sum;
+}
+
+CASE(racy_with_two_locks) {
+    std::mutex locks[2];
+    double sum = 0;
+    in_threads([&](int me) {
+        double mine = part(x, n, me);
+        std::lock_guard<std::mutex> held(locks[me % 2]);
+        sum += mine;  // race
+    });
+    return sum;
+}
+
+CASE(racy_before_the_join) {
+    double first = 0;
+    std::thread helper([&] { first = part(x, n, 0, 2); });  // race
+    double sum = part(x, n, 1, 2) + first;  // race
+    helper.join();
+    return sum;
+}
+
+CASE(racy_on_a_relaxed_flag) {
+    std::atomic<int> turn{0};
+    double sum = 0;
+    in_threads([&](int me) {
+        while (turn.load(std::memory_order_relaxed) != me) usleep(100);
+        sum += part(x, n, me);  // race
+        turn.store(me + 1, std::memory_order_relaxed);
+    });
+    return sum;
+}
+
+double solve(const double *x, int n, int number) { return cases.at(number)(x, n); }
+
+int main(int, char **words) {
+    std::vector<double> x(20011, 1.1);
+    solve(x.data(), x.size(), atoi(words[1]));
+}

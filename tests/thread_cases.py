@@ -1,0 +1,38 @@
+"""The programs in samples/threads, and a runner that calls them."""
+
+import re
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+import grader
+from grader.checks.bench import Bench, Options
+from grader.checks.outcomes import Failure
+from grader.course.assignment import Assignment
+from support import ROOT, TIME_SCALE, write_course
+
+CASES = ROOT / "tests/samples/threads/cases.cpp"
+NAMES = re.findall(r"^CASE\((\w+)\)", CASES.read_text(), re.MULTILINE)
+SETTINGS = """threads = 4
+[native]
+signature = "double solve(const double *x, int n, int number)"
+arguments = ["x[n]", "number"]
+answer = ["return"]
+"""
+
+
+@contextmanager
+def runner_of(source, folder):
+    assignment = Assignment.load(write_course(folder, "", SETTINGS) / "assignments/task")
+    options = Options("virtual", seed=1, time_scale=TIME_SCALE)
+    with closing(Bench(assignment, source, options)) as bench:
+        yield bench.virtual
+
+
+def watched(runner, number=0):
+    """The watched run, or else the race."""
+    x = np.random.default_rng(number).uniform(1, 2, 20_011)
+    try:
+        return grader.watch_threads(runner.call((x, number)))
+    except Failure as failure:
+        return failure.finding
