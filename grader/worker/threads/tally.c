@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum { THREADS = 64, SLOT_BITS = 20, SLOTS = 1 << SLOT_BITS, WIDE = 4, FOLLOWED = 8 };
-enum { TURN = 128, FIRST_PAUSE_NS = 20000000, PAUSE_NS = 3000000 };
+enum { TURN = 128, LONG_PAUSE_NS = 20000000, PAUSE_NS = 3000000 };
 // The processor's own numbers.
 enum { SAW_SUBNORMAL = 1 << 1, MASK_SUBNORMAL = 1 << 8, MASK_ROUNDED = 1 << 12 };
 enum { MASKS = MASK_SUBNORMAL | MASK_ROUNDED, SINGLE_STEP = 1 << 8, SIMD_EXCEPTION = 19 };
@@ -129,8 +129,10 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
 
 // A thread that is ahead pauses. So threads overlap, and share a queue of work, on any machine.
 static void take_turns(uint64_t done) {
-    if (!done || (done % TURN == 0 && 3 * done > grade_instructions))
-        nanosleep(&(struct timespec){0, done ? PAUSE_NS : FIRST_PAUSE_NS}, NULL);
+    if (done % TURN) return;
+    int is_far_ahead = next_thread > 1 && 20 * done > 9 * grade_instructions;
+    if (!done || is_far_ahead) nanosleep(&(struct timespec){0, LONG_PAUSE_NS}, NULL);
+    else if (3 * done > grade_instructions) nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
 }
 
 static void after_instruction(int number, siginfo_t *details, void *state) {

@@ -1,0 +1,181 @@
+"""CPU parallelism: several functions, watched threads, races, and the two assignments."""
+
+import platform
+import re
+import shutil
+import subprocess
+
+import msgspec
+import pytest
+
+import grader
+from grader.authoring import expectations
+from grader.batch.parcel import files_in
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.runner import SubmissionFixture
+from grader.course import catalogue
+from grader.course.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.model.finding import Finding
+from grader.model.result import Result
+from grader.worker.threads.processor import simd_options
+from support import ROOT, errors, graded, run_grade, statuses, write_course
+from thread_cases import CASES, NAMES, runner_of, watched
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def compilers(tmp_path_factory):
+    if platform.machine() != "x86_64" or not simd_options() or not shutil.which("g++"):
+        pytest.skip("needs g++, and an x86-64 processor with AVX2")
+    program = tmp_path_factory.mktemp("probe") / "probe"
+    script = f"echo 'int main(){{}}' | gcc -xc -fsanitize=thread - -o {program}"
+    script += f" && (setarch -R {program} || {program})"
+    if subprocess.run(script, shell=True, capture_output=True).returncode:
+        pytest.skip("ThreadSanitizer does not run here")
+
+
+@pytest.fixture(scope="module")
+def cases(compilers, tmp_path_factory):
+    with runner_of(CASES, tmp_path_factory.mktemp("course")) as runner:
+        yield runner
+
+
+@slow
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("racy")])
+def test_a_right_program_has_no_race_and_its_work_is_counted(cases, name):
+    run = watched(cases, NAMES.index(name))
+    assert not isinstance(run, Finding) and not cases.races_unwatched
+    assert run.value == pytest.approx(run.arguments[0].sum())
+    if not name.startswith("serial"):
+        return grader.assert_threaded(run)
+    how = "4 threads repeat" if name == "serial_in_every_thread" else "one thread does"
+    with pytest.raises(Failure, match=how):
+        grader.assert_threaded(run)
+
+
+@slow
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("racy")])
+def test_a_race_is_found_with_both_lines(cases, name):
+    race = watched(cases, NAMES.index(name))
+    assert race.code == "race"
+    assert race.source.endswith("// race") and race.related_source.endswith("// race")
+
+
+@slow
+def test_a_wait_that_the_sanitizer_cannot_follow_is_unmeasured(compilers, tmp_path):
+    (tmp_path / "task.c").write_text("""
+        double solve(const double *x, int n, int number) {
+            double sum = 0;
+            #pragma omp parallel
+            #pragma omp single
+            #pragma omp taskloop reduction(+ : sum)
+            for (int i = 0; i < n; i++) sum += x[i];
+            return sum;
+        }""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        run = watched(runner)
+        assert run.value == pytest.approx(run.arguments[0].sum())
+        with pytest.raises(Unmeasured, match="cannot follow OpenMP's GOMP_task"):
+            grader.assert_synchronised(SubmissionFixture(runner))
+
+
+@slow
+def test_arithmetic_that_cannot_be_seen_is_unmeasured(compilers, tmp_path):
+    (tmp_path / "task.c").write_text("""
+        double solve(const double *x, int n, int number) {
+            long double sum = 0;
+            for (int i = 0; i < n; i++) sum += x[i];
+            return sum;
+        }""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        with pytest.raises(Unmeasured, match="too little float64 arithmetic"):
+            grader.assert_threaded(watched(runner))
+
+
+@slow
+@pytest.mark.parametrize("header", ["immintrin.h", "arm_neon.h"])
+def test_intrinsics_that_the_machine_lacks_are_unmeasured(compilers, tmp_path, header):
+    (tmp_path / "task.c").write_text(f"""
+        #include <{header}>
+        double solve(const double *x, int n, int number) {{
+            return _mm512_reduce_add_pd(_mm512_loadu_pd(x));
+        }}""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner, pytest.raises(Unmeasured):
+        watched(runner)
+
+
+@slow
+@pytest.mark.parametrize(
+    "reference",
+    [
+        "openmp/pthreads",
+        "forces/one_core",
+        "forces/intrinsics",
+        "forces/prange",
+        "forces/tiles",
+        "forces/numba",
+    ],
+)
+def test_a_reference_earns_what_it_says(compilers, reference):
+    folder, name = ROOT / "reference" / reference, reference.split("/")[0]
+    result = msgspec.convert(graded(name, folder), Result)
+    points = expectations.stated_points(files_in(folder)) or {"openmp": 100, "forces": 90}[name]
+    assert expectations.stated_marks(name, points, result).kind == "passed"
+    assert expectations.stated_marks(name, points + 5, result).kind == "failed"
+    assert result.unmeasured == (10 if name == "forces" and points > 70 else 0)
+
+
+@slow
+def test_a_missing_function_and_a_crash_cost_only_their_own_points(compilers, tmp_path):
+    source = (ROOT / "reference/openmp/openmp/warmup.c").read_text()
+    source = source.replace("thread_numbers(", "numbers(").replace("c[i] =", "c[i - (1L << 40)] =")
+    (tmp_path / "warmup.c").write_text(source)
+    result = graded("openmp", tmp_path)
+    assert [(f["code"], f["lost"]) for f in errors(result)] == [
+        ("missing-function", 24),
+        ("crash", 26),
+    ]
+    assert result["score"] == 50
+
+
+@slow
+def test_in_numba_a_racy_sum_loses_its_points_and_no_others(compilers, tmp_path):
+    source = (ROOT / "reference/openmp/numba/warmup.py").read_text()
+    racy = {"result = 0.0": "result = np.zeros(2)", "result +=": "result[i % 2] +="}
+    racy |= {"return result": "return result[0] + result[1]", "def thread_numbers": "def other"}
+    for old, new in racy.items():
+        source = source.replace(old, new)
+    (tmp_path / "warmup.py").write_text(source)
+    result = graded("openmp", tmp_path)
+    assert [finding["code"] for finding in errors(result)] == ["missing-function", "wrong-result"]
+    assert (result["score"], statuses(result)["test_add_threaded"]) == (40, "passed")
+
+
+def test_the_file_with_any_function_written_is_the_one_graded(tmp_path):
+    shutil.copy(ROOT / "student_template/openmp/numba/warmup.py", tmp_path)
+    (tmp_path / "warmup.c").write_text("double total(const double *x, int n) { return x[0]; }")
+    assert catalogue.find("openmp").read(tmp_path).entry == "warmup.c"
+
+
+def test_init_writes_the_assignments_own_language(tmp_path):
+    assert "fill in warmup.c" in run_grade("init", "openmp", tmp_path).stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["README.md", "warmup.c"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("threads = 0", "threads"),
+        ('other_functions = ["solve"]', "twice"),
+        (
+            'other_functions = ["more"]\n[[native]]\n'
+            'signature = "int solve()"\narguments = []\nanswer = ["return"]',
+            "and one that of more",
+        ),
+    ],
+)
+def test_bad_settings_are_refused(tmp_path, settings, complaint):
+    with pytest.raises(UsageError, match=re.escape(complaint)):
+        Assignment.load(write_course(tmp_path, "", settings) / "assignments/task")
