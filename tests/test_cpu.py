@@ -90,8 +90,9 @@ def test_arithmetic_that_cannot_be_seen_is_unmeasured(compilers, tmp_path):
             return sum;
         }""")
     with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
-        with pytest.raises(Unmeasured, match="too little float64 arithmetic"):
-            grader.assert_threaded(watched(runner))
+        run = watched(runner)
+    with pytest.raises(Unmeasured, match="too little float64 arithmetic"):
+        grader.assert_threaded(run)
 
 
 @slow

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from grader.authoring import scaffold, secrecy, speed_audit, workflows
+from grader.authoring import expectations, scaffold, secrecy, speed_audit, workflows
 from grader.batch.parcel import files_in, sha256
 from grader.checks.bench import Options
 from grader.checks.grading import grade
@@ -46,7 +46,7 @@ pip install '{install}'
 
 
 def release(
-    course: Path, wanted: list[str] | None, folder: Path, language: str
+    course: Path, wanted: list[str] | None, folder: Path, language: str | None
 ) -> list[Assignment]:
     """These assignments or all, and those of an earlier release to this folder."""
     earlier = set(catalogue.names_in(folder / RELEASED)) & set(catalogue.names_in(course))
@@ -99,7 +99,10 @@ def _course_part(assignment: Assignment) -> Files:
             if not any(re.search(rb"def %b\b" % check, other) for other in checks.values()):
                 line = rb"""(?m)^[ \t]*(points\.)?["']?%b["']?[ \t]*=.*\n?""" % check
                 checks[settings] = re.sub(line, b"", checks[settings])
-    files = checks | files_in(assignment.reference("cpu"), f"reference/{name}/cpu/")
+    baseline = files_in(assignment.reference("cpu"), f"reference/{name}/cpu/")
+    # One that earns points goes out only if speed is measured against it.
+    is_kept_back = expectations.stated_points(baseline) and not assignment.settings.speed
+    files = checks | ({} if is_kept_back else baseline)
     files |= files_in(assignment.templates, f"student_template/{name}/")
     points = _hidden_points(assignment, files) if hidden else 0
     record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
@@ -142,9 +145,10 @@ def _require_unsolved(assignment: Assignment) -> None:
             )
 
 
-def _working_folder(assignment: Assignment, language: str) -> Files:
+def _working_folder(assignment: Assignment, language: str | None) -> Files:
     languages = [path.name for path in sorted(assignment.templates.glob("[!._]*/"))]
-    chosen = next((name for name in (language, *languages) if name in languages), None)
+    wanted = (language, assignment.settings.language, *languages)
+    chosen = next((name for name in wanted if name in languages), None)
     if chosen is None or not assignment.handout.is_file():
         raise UsageError(f"{assignment.name} lacks its handout or its template.")
     files = files_in(assignment.templates / chosen, f"{assignment.name}/")

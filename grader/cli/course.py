@@ -68,7 +68,7 @@ def check(
 def release(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="New, or an earlier release.")],
     names: Names = None,
-    language: Annotated[str, typer.Option(metavar="L", help="Of the starter code.")] = "numba",
+    language: Annotated[str | None, typer.Option(metavar="L", help="Of the starter code.")] = None,
     course: EditedCourse = None,
 ) -> None:
     """Write the students' repository."""

@@ -12,9 +12,7 @@ from grader.cli.options import AssignmentName, Course
 def command(
     name: AssignmentName,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write.")] = Path(),
-    language: Annotated[
-        str | None, typer.Option(metavar="L", help="Of the starter code. Mostly numba, if not given.")
-    ] = None,
+    language: Annotated[str | None, typer.Option(metavar="L", help="Of the starter code.")] = None,
     course: Course = None,
 ) -> None:
     """Write an assignment's handout and starter code. Never overwrites a file."""

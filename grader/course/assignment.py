@@ -174,4 +174,6 @@ class Assignment:
                 f"and the assignment allows only {' or '.join(self.libraries)}."
             )
             return replace(found, problem=Finding(code="wrong-library", message=message))
-        return replace(found, native=Native(toolchain, self.settings.interfaces[self.settings.function]))
+        return replace(
+            found, native=Native(toolchain, self.settings.interfaces[self.settings.function])
+        )

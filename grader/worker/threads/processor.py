@@ -40,7 +40,9 @@ def fixed_cores() -> tuple[str, tuple[str, ...]]:
         all=os.sysconf_names["SC_NPROCESSORS_CONF"],
         online=os.sysconf_names["SC_NPROCESSORS_ONLN"],
         threads=THREADS,
-        counts="\n".join(f"int __wrap_{name}(void) {{ return {THREADS}; }}" for name in CORE_COUNTS),
+        counts="\n".join(
+            f"int __wrap_{name}(void) {{ return {THREADS}; }}" for name in CORE_COUNTS
+        ),
     )
     return text, ("sysconf", *CORE_COUNTS)
 

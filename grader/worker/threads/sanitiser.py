@@ -32,7 +32,9 @@ _SETTINGS = (
     "halt_on_error=1 symbolize=0 history_size=7 detect_deadlocks=0 report_thread_leaks=0 "
     "report_mutex_bugs=0 report_destroy_locked=0 report_signal_unsafe=0 log_path=report"
 )
-_ACCESS = re.compile(r"^ +(?:previous )?(?:atomic )?(read|write) of size.*\n((?: +#.*\n)*)", re.M | re.I)
+_ACCESS = re.compile(
+    r"^ +(?:previous )?(?:atomic )?(read|write) of size.*\n((?: +#.*\n)*)", re.M | re.I
+)
 _FRAME = re.compile(r"submission\.so\+0x(\w+)")
 _NOT_LOADED = 3
 _NO_RANDOM_ADDRESSES = 0x40000
@@ -124,7 +126,6 @@ def _race(report: str, lines: Lines) -> Finding:
         (kind.lower(), lines.innermost(int(offset, 16) for offset in _FRAME.findall(stack)))
         for kind, stack in _ACCESS.findall(report)[:2]
     ]
-    lines.close()
     if len(accesses) < 2 or not any(where for _, where in accesses):
         raise _Unwatched("ThreadSanitizer saw a race outside the submission's own code")
     # Which came first is only the schedule.

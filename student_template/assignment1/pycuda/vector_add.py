@@ -1,6 +1,6 @@
 """Vector addition. README.md is the handout; `grade assignment1` checks this file."""
 
-import pycuda.autoinit  # noqa: F401 (it makes the context)
+import pycuda.autoinit
 from pycuda.compiler import SourceModule
 
 module = SourceModule(

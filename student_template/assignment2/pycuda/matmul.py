@@ -1,6 +1,6 @@
 """A zero-copy matrix product. README.md is the handout; `grade assignment2` checks this file."""
 
-import pycuda.autoinit  # noqa: F401 (it makes the context)
+import pycuda.autoinit
 from pycuda.compiler import SourceModule
 
 module = SourceModule(

@@ -1,6 +1,6 @@
 """The N-body potential. README.md is the handout; `grade assignment5` checks this file."""
 
-import pycuda.autoinit  # noqa: F401 (it makes the context)
+import pycuda.autoinit
 from pycuda.compiler import SourceModule
 
 module = SourceModule(

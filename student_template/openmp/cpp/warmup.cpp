@@ -17,5 +17,4 @@ void vector_add(const double *a, const double *b, double *c, int n) {
 // Returns the sum of x.
 double total(const double *x, int n) {
     // TODO: give each thread a sum of its own, and add those up.
-    return 0;
 }
