@@ -121,7 +121,7 @@ def test_intrinsics_that_the_machine_lacks_are_unmeasured(compilers, tmp_path, h
 )
 def test_a_reference_earns_what_it_says(compilers, reference):
     folder, name = ROOT / "reference" / reference, reference.split("/")[0]
-    result = msgspec.convert(graded(name, folder), Result)
+    result = msgspec.convert(graded(name, folder), Result, str_keys=True)
     points = expectations.stated_points(files_in(folder)) or {"openmp": 100, "forces": 90}[name]
     assert expectations.stated_marks(name, points, result).kind == "passed"
     assert expectations.stated_marks(name, points + 5, result).kind == "failed"

@@ -8,10 +8,6 @@ check = pytest.mark.check
 THREADS = 4
 WATCHED_SIZE = 100_003
 SIZES = [1, 3, 1000, 300_001]
-REMAINDER = (
-    "It lacks what is left when the cells are divided among the threads.",
-    "Who takes the last cells when n is no multiple of the number of threads?",
-)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +36,9 @@ def verify_add(run):
 
 
 def lost_terms(x):
-    yield grader.KnownMistake(x[: x.size // THREADS * THREADS].sum(), *REMAINDER)
+    says = "It lacks what is left when the cells are divided among the threads."
+    hint = "Who takes the last cells when n is no multiple of the number of threads?"
+    yield grader.KnownMistake(x[: x.size // THREADS * THREADS].sum(), says, hint)
     says, hint = "It is one thread's sum.", "Do the threads all update one variable at once?"
     for part in np.array_split(x, THREADS):
         yield grader.KnownMistake(part.sum(), says, hint)

@@ -145,7 +145,7 @@ class Ledger:
     def _findings(self) -> list[Finding]:
         """What the device saw comes before its effects."""
         runner = self._bench.virtual
-        for function in reversed(runner.functions):  # the result tells of the first
+        for function in reversed(list(runner.functions)):  # the result tells of the first
             wrong = {a: case for a, case in self._wrong.items() if a.run.function == function}
             try:
                 if wrong:
