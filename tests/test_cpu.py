@@ -165,6 +165,14 @@ def test_init_writes_the_assignments_own_language(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["README.md", "warmup.c"]
 
 
+@slow
+def test_a_release_keeps_back_a_cpu_reference_that_earns_points(tmp_path):
+    released = run_grade("course", "release", tmp_path, "openmp", "--course", ROOT)
+    assert released.returncode == 0, released.stderr
+    assert (tmp_path / "openmp/warmup.c").is_file()
+    assert not list(tmp_path.rglob("reference"))
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [

@@ -20,7 +20,10 @@ _EXHAUSTED = re.compile(
     r"|killed signal|died due to signal|temporarily unavailable|internal compiler error"
 )
 # Code that is right under other options than ours.
-_OTHER_OPTIONS = re.compile(r"separate compilation|Unresolved extern|requires \.target|on \.target")
+_OTHER_OPTIONS = re.compile(
+    r"separate compilation|Unresolved extern|requires \.target|on \.target"
+    r"|target specific option mismatch"
+)
 _HINTS = {
     r"cudaThreadSynchronize": "CUDA 13 has removed it. Use cudaDeviceSynchronize.",
     r'cudaDeviceProp" has no member': "CUDA 13 has removed some. Use cudaDeviceGetAttribute.",
