@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import subprocess
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -11,6 +12,8 @@ import pytest
 import grader
 from grader.authoring import expectations
 from grader.batch.parcel import files_in
+from grader.checks import baseline
+from grader.checks.bench import Bench, Options
 from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.runner import SubmissionFixture
 from grader.course import catalogue
@@ -167,10 +170,14 @@ def test_init_writes_the_assignments_own_language(tmp_path):
 
 @slow
 def test_a_release_keeps_back_a_cpu_reference_that_earns_points(tmp_path):
-    released = run_grade("course", "release", tmp_path, "openmp", "--course", ROOT)
+    released = run_grade("course", "release", tmp_path, "openmp", "forces", "--course", ROOT)
     assert released.returncode == 0, released.stderr
     assert (tmp_path / "openmp/warmup.c").is_file()
     assert not list(tmp_path.rglob("reference"))
+    forces = catalogue.find("forces", tmp_path / ".course")
+    bench = Bench(forces, tmp_path / "forces", Options("virtual"))
+    with closing(bench), pytest.raises(Unmeasured, match="handed in"):
+        baseline.cpu_ms(bench, lambda rng, n: (), 8)
 
 
 @pytest.mark.parametrize(

@@ -100,9 +100,8 @@ def _course_part(assignment: Assignment) -> Files:
                 line = rb"""(?m)^[ \t]*(points\.)?["']?%b["']?[ \t]*=.*\n?""" % check
                 checks[settings] = re.sub(line, b"", checks[settings])
     baseline = files_in(assignment.reference("cpu"), f"reference/{name}/cpu/")
-    # One that earns points goes out only if speed is measured against it.
-    is_kept_back = expectations.stated_points(baseline) and not assignment.settings.speed
-    files = checks | ({} if is_kept_back else baseline)
+    is_a_solution = bool(expectations.stated_points(baseline))
+    files = checks | ({} if is_a_solution else baseline)
     files |= files_in(assignment.templates, f"student_template/{name}/")
     points = _hidden_points(assignment, files) if hidden else 0
     record = Release(hidden_points=points, times=speed_audit.recorded(assignment))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from grader.checks.outcomes import never_the_students
+from grader.checks.outcomes import Unmeasured, never_the_students
 from grader.sandbox.cache import Shelf, digest
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ _SECONDS = 2  # after which no further run is begun
 
 def cpu_ms(bench: "Bench", problem: Problem, size: int, name: str = BASELINE) -> float:
     """The best of a few runs. The baseline has one core, and any other reference has all."""
+    if bench.assignment.release and not bench.assignment.reference(name).is_dir():
+        raise Unmeasured("hidden", "Speed is measured when your work is handed in.")
     rng, times = np.random.default_rng(0), list[float]()
     small = problem(rng, WARM_UP_SIZE)  # it tells this problem from the assignment's others
     shelf = Shelf(f"times-{_identity(bench, name)}")
