@@ -5,6 +5,7 @@ import shutil
 import msgspec
 import pytest
 
+from grader.authoring import native_mutants
 from grader.course import catalogue, toolchains
 from grader.model import c_text
 from grader.model.interface import Interface
@@ -166,3 +167,34 @@ def test_an_assignment_may_forbid_a_toolchain(tmp_path):
     settings.write_text('libraries = ["numba", "cuda"]\n' + settings.read_text())
     (finding,) = errors(graded(*arguments))
     assert finding["code"] == "wrong-library" and "only numba or cuda" in finding["message"]
+
+
+def test_mutants_of_cuda_c():
+    source = (ROOT / "reference/assignment2/cuda/matmul.cu").read_bytes()
+    made = native_mutants.mutants(source, 99)
+    assert [mutant.slip.partition(":")[0] for mutant in made[:4]] == [
+        *("off by one", "a dropped wait", "a dropped guard", "rounded down")
+    ]
+    assert "a dropped guard: true for row < m && column < n" in [mutant.slip for mutant in made]
+    for mutant in made:
+        pairs = enumerate(zip(source.split(b"\n"), mutant.source.split(b"\n"), strict=True), 1)
+        assert [number for number, (old, new) in pairs if old != new] == [mutant.line]
+
+
+@pytest.mark.slow
+def test_a_course_in_cuda_c_is_checked(tmp_path):
+    require_toolchain("cuda")
+    name, work, course = course_with(tmp_path, compiler="offloadcc")
+    references = tmp_path / "course/reference" / name
+    for folder in set(references.iterdir()) - {references / "cuda", references / "cpu"}:
+        shutil.rmtree(folder)
+    shutil.copytree(work, references / "offload")
+    template = f"student_template/{name}/cuda"
+    shutil.copytree(ROOT / template, tmp_path / "course" / template)
+    settings = tmp_path / "course/assignments" / name / "assignment.toml"
+    settings.write_text(settings.read_text().replace("[speed]", '[speed]\ngood = "cuda"'))
+    finished = run_grade("course", "check", course, "--seeds=1", "--mutants=1", "--device=virtual")
+    said = " ".join(finished.stdout.split())
+    assert finished.returncode == 0, said + finished.stderr
+    for line in ("zeros fails", "input fails", "precision fails", "1 of 1 mutant", "be tried"):
+        assert line in said

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from grader.authoring import expectations, speed_audit
+from grader.authoring import expectations, native_mutants, speed_audit
 from grader.authoring.expectations import Verdict
 from grader.authoring.impostors import impostors
 from grader.authoring.mutants import mutants
 from grader.authoring.trials import Files, Trials
 from grader.batch.parcel import files_in
 from grader.course.assignment import CPU_REFERENCES, Assignment
-from grader.intake import encoding
-from grader.model.errors import UsageError
+from grader.intake import encoding, listing
+from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 from grader.model.text import count
 
 Judge = Callable[..., Verdict]
+Trial = tuple[Judge, list[Future[Result]]]
 
 
 @dataclass(frozen=True)
@@ -32,28 +33,33 @@ class Audit:
 
     def verdicts(self) -> Iterator[Verdict]:
         assignment = self.assignment
-        if not (assignment.reference(assignment.good) / assignment.settings.file).is_file():
+        good = files_in(assignment.reference(assignment.good))
+        if not (file := next((name for name in assignment.files if name in good), None)):
             missing = assignment.reference(assignment.good) / assignment.settings.file
             raise UsageError(f"There is no reference solution {missing}.")
-        good = files_in(assignment.reference(assignment.good))
+        source = encoding.as_utf8(encoding.decoded(good[file]))
         first = self.trials.grade(good)
         yield from self._form(first)
         if (verdict := expectations.full_marks(assignment.good, 1, first)).kind == "failed":
             yield verdict  # all else would only repeat it
             return
-        known = list(self._known(good))
+        known = [*self._known(), *self._impostors(good, file, source)]
+        mutate = native_mutants.mutants if listing.is_native(file) else mutants
         trials = [
-            (mutant, self.trials.start(good | {assignment.settings.file: mutant.source}))
-            for mutant in mutants(self._source(good), self.most_mutants)
+            (mutant, self.trials.start(good | {file: mutant.source}))
+            for mutant in mutate(source, self.most_mutants)
         ]
         for judge, gradings in known:
-            yield judge(*(grading.result() for grading in gradings))
+            try:
+                yield judge(*(grading.result() for grading in gradings))
+            except MissingToolchain as error:
+                yield Verdict("note", f"a solution could not be tried. {error}")
         missed = [mutant for mutant, trial in trials if not trial.result().lost]
         if trials:
             text = f"{len(trials) - len(missed)} of {count(len(trials), 'mutant')} lose points"
             yield Verdict("note" if missed else "passed", text)
         for mutant in missed:
-            place = f"{assignment.good}/{assignment.settings.file}:{mutant.line}"
+            place = f"{assignment.good}/{file}:{mutant.line}"
             yield Verdict("note", f"let through, and perhaps harmless: {place}, {mutant.slip}")
         if assignment.settings.speed:
             timed = self.trials.grade(good, card=self.card) if self.card else None
@@ -77,7 +83,7 @@ class Audit:
         if not _folders(assignment.templates):
             yield Verdict("failed", f"there is no template in student_template/{assignment.name}")
 
-    def _known(self, good: Files) -> Iterator[tuple[Judge, list[Future[Result]]]]:
+    def _known(self) -> Iterator[Trial]:
         """Starts each solution whose mark is known."""
         assignment, start = self.assignment, self.trials.start
         for folder in _folders(assignment.references):
@@ -89,21 +95,26 @@ class Audit:
                 yield expectations.right_but_worthless, [start(files)]
             elif folder.name not in CPU_REFERENCES:
                 seeds = range(1 + (folder.name == assignment.good), self.seeds + 1)
-                judge = partial(expectations.full_marks, folder.name, self.seeds)
+                is_opaque = assignment.read(folder).is_opaque
+                expected = expectations.right_results if is_opaque else expectations.full_marks
+                judge = partial(expected, folder.name, self.seeds)
                 yield judge, [start(files, seed) for seed in seeds]
         for folder in _folders(assignment.templates):
             yield partial(expectations.no_marks, folder.name), [start(files_in(folder))]
         for folder in _folders(assignment.examples):
             files = files_in(folder)
             yield partial(expectations.as_labelled, folder.name, files), [start(files)]
-        settings = assignment.settings
-        for function in settings.functions:
-            for name, source in impostors(self._source(good), function).items():
-                label = f"{name} in {function}" if settings.other_functions else name
-                yield partial(expectations.refused, label), [start(good | {settings.file: source})]
 
-    def _source(self, files: Files) -> bytes:
-        return encoding.as_utf8(encoding.decoded(files[self.assignment.settings.file]))
+    def _impostors(self, good: Files, file: str, source: bytes) -> Iterator[Trial]:
+        settings = self.assignment.settings
+        for function, interface in settings.interfaces.items():
+            if interface and listing.is_native(file):
+                made = native_mutants.impostors(source, interface)
+            else:
+                made = impostors(source, function)
+            for name, text in made.items():
+                label = f"{name} in {function}" if settings.other_functions else name
+                yield partial(expectations.refused, label), [self.trials.start(good | {file: text})]
 
 
 def _folders(parent: Path) -> list[Path]:

@@ -27,6 +27,17 @@ def full_marks(name: str, seeds: int, *results: Result) -> Verdict:
     return Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
 
 
+def right_results(name: str, seeds: int, *results: Result) -> Verdict:
+    """For a toolchain whose device cannot be watched."""
+    for result in results:
+        for check in result.checks:
+            is_excused = check.group != "results" and check.reason == "unsupported"
+            if check.status != "passed" and not is_excused:
+                problem = f"“{check.title}”: {check.message}"
+                return Verdict("failed", f"reference {name}, seed {result.seed}: {problem}")
+    return Verdict("passed", f"reference {name} has right results on {count(seeds, 'seed')}")
+
+
 def stated_points(files: dict[str, bytes]) -> float | None:
     """What a reference on a lower rung says that it earns without a GPU."""
     matches = (_EARNS.search(encoding.decoded(content)) for content in files.values())

@@ -3,10 +3,12 @@
 import ast
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 _WAITS = ("syncthreads", "syncwarp", "synchronize")
 _ONE_FURTHER = {ast.Lt: "<=", ast.Gt: ">=", ast.LtE: "<", ast.GtE: ">"}
+
+Edit = TypeVar("Edit", bound=tuple[object, ...])  # which begins with its slip
 
 
 class Mutant(NamedTuple):
@@ -22,19 +24,23 @@ class _Edit(NamedTuple):
 
 
 def mutants(source: bytes, most: int) -> list[Mutant]:
-    """Of each kind in turn, so that a long reference still gets all kinds."""
-    kinds: dict[str, list[_Edit]] = {}
-    for edit in sorted(_edits(ast.parse(source)), key=lambda edit: edit.node.lineno):
-        kinds.setdefault(edit.slip, []).append(edit)
-    edits = [edit for turn in zip_longest(*kinds.values()) for edit in turn if edit][:most]
+    edits = sorted(_edits(ast.parse(source)), key=lambda edit: edit.node.lineno)
     return [
         Mutant(
             edit.node.lineno,
             f"{edit.slip}: {edit.text} for {ast.unparse(edit.node)}",
             _with(source, edit),
         )
-        for edit in edits
+        for edit in in_turns(edits, most)
     ]
+
+
+def in_turns(edits: list[Edit], most: int) -> list[Edit]:
+    """Of each slip in turn, so that a long reference still gets all kinds."""
+    kinds: dict[object, list[Edit]] = {}
+    for edit in edits:
+        kinds.setdefault(edit[0], []).append(edit)
+    return [edit for turn in zip_longest(*kinds.values()) for edit in turn if edit][:most]
 
 
 def _edits(tree: ast.Module) -> Iterator[_Edit]:

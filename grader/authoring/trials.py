@@ -6,7 +6,7 @@ from grader.batch import machine, parcel, verdicts
 from grader.batch.job import Job
 from grader.checks.bench import Options
 from grader.course.assignment import Assignment
-from grader.model.errors import GraderFault, UsageError
+from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Result
 
 Files = dict[str, bytes]
@@ -36,6 +36,8 @@ class Trials:
         outcome = machine.do(job)
         if outcome.fault:
             raise GraderFault(outcome.fault)
+        if outcome.lacks_toolchain:
+            raise MissingToolchain(outcome.misuse)
         if not outcome.result:
             raise UsageError(outcome.misuse or outcome.refusal)
         return verdicts.result_of(outcome)

@@ -22,3 +22,4 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     refusal: str = ""  # the submission cannot be read
     misuse: str = ""  # the assignment or an option is wrong
     fault: str = ""
+    lacks_toolchain: bool = False  # that is the misuse

@@ -18,7 +18,7 @@ from grader.batch.machine import JOB_FILE, OUTCOME_FILE, versions
 from grader.checks.bench import Options
 from grader.checks.grading import grade
 from grader.course.assignment import Assignment
-from grader.model.errors import GraderFault, UsageError
+from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Provenance
 from grader.report import html
 
@@ -65,7 +65,8 @@ def main() -> None:
                 msgspec.msgpack.decode((folder / JOB_FILE).read_bytes(), type=Job), folder
             )
         except UsageError as error:
-            outcome = Outcome(misuse=str(error).replace(f"{folder / 'course'}{os.sep}", ""))
+            misuse = str(error).replace(f"{folder / 'course'}{os.sep}", "")
+            outcome = Outcome(misuse=misuse, lacks_toolchain=isinstance(error, MissingToolchain))
         except GraderFault as fault:
             outcome = Outcome(fault=str(fault))
         (folder / OUTCOME_FILE).write_bytes(msgspec.msgpack.encode(outcome))

@@ -142,7 +142,9 @@ class Assignment:
     @property
     def good(self) -> str:
         """The name of the reference that earns every point."""
-        return self.settings.speed.good if self.settings.speed else _GOOD
+        if self.settings.speed:
+            return self.settings.speed.good
+        return _GOOD if self.reference(_GOOD).is_dir() else self.settings.language
 
     def read(self, path: Path) -> Submission:
         return self._read(path, self.secrets)
