@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from grader.checks import causes, costs, repeat
+from grader.checks import causes, costs, doubts, repeat
 from grader.checks.bench import Bench
 from grader.checks.comparison import Mismatch, WrongForm
 from grader.checks.diagnosis import WrongAnswer, diagnose
@@ -67,7 +67,9 @@ class Ledger:
             raise Blocked("Not run, because earlier calls timed out.", timeouts[0])
 
     def record(self, case: Case, error: BaseException | None) -> None:
-        self._watched += [(f, case) for f in self._bench.virtual.findings[len(self._watched) :]]
+        new = self._bench.virtual.findings[len(self._watched) :]
+        self._watched += [(finding, case) for finding in new]
+        error = doubts.excused(error, self._bench.virtual.submission.native, new)
         case.reason, case.share, case.message = None, 0, plain(str(error or ""))
         if error is None:
             case.status, case.share = "passed", 1

@@ -11,7 +11,7 @@ from grader.model.script import PROGRAM_SUFFIXES
 Symbol = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z_]\w*\Z")]
 
 _NEEDED = ("compiler", "sources", "options", "output")
-_PLACEHOLDERS = {*_NEEDED, "home", "arch", "simd"}
+_PLACEHOLDERS = {*_NEEDED, "home", "support", "arch", "simd"}
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -28,7 +28,8 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     for_races: str = ""
     probe: str = ""
     install: str
-    runtime: Literal["cuda", "host"] = "host"
+    lacks: str = ""
+    runtime: Literal["cuda", "host", "oclgrind"] = "host"
     launches: tuple[Symbol, ...] = ()
     folders: tuple[Annotated[str, msgspec.Meta(pattern=r"\A/.")], ...] = ()
     environment: dict[Symbol, str] = {}
@@ -38,10 +39,11 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
             raise ValueError(f"suffixes must be one or more of: {', '.join(PROGRAM_SUFFIXES)}")
         if not self.compilers:
             raise ValueError("compilers must name at least one program")
-        try:
-            re.compile(self.recognise)
-        except re.error as error:
-            raise ValueError(f"recognise is not a regular expression: {error}") from error
+        for key in ("recognise", "lacks"):
+            try:
+                re.compile(getattr(self, key))
+            except re.error as error:
+                raise ValueError(f"{key} is not a regular expression: {error}") from error
         for name in (name for name in _NEEDED if f"{{{name}}}" not in self.compile):
             raise ValueError(f"compile lacks {{{name}}}")
         for text in (self.compile, self.on_virtual, self.on_gpu, self.for_races):
@@ -52,4 +54,4 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     @property
     def is_opaque(self) -> bool:
         """It has a device, of which we see only that work was sent there."""
-        return self.runtime == "host" and bool(self.launches)
+        return self.runtime != "cuda" and bool(self.launches)

@@ -60,6 +60,7 @@ class VirtualDevice(Device):
     ) -> None:
         """Numba is slow to load, and can wait for its import. The options are a VirtualGpu's."""
         self._files = files
+        self.deadline = deadline
         self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
         self.gpu.timeline.on_enqueue = functools.partial(deadline.extend, _OWN_SECONDS)
         self._lock = threading.RLock()

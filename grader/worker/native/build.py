@@ -16,7 +16,7 @@ from grader.model.interface import Interface
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
 from grader.worker.locator import StudentFiles
-from grader.worker.native import diagnostics, entry, programs
+from grader.worker.native import diagnostics, entry, programs, stand_in
 from grader.worker.native.programs import BuildError, Refusal
 from grader.worker.threads import processor
 
@@ -62,6 +62,7 @@ class Builder:
         self._seconds = seconds
         self._text = self._path.read_text("utf-8-sig", "replace")
         self._compiler = _find_compiler(toolchain)
+        self.home = str(Path(self._compiler).parent.parent)
 
     @property
     def definition(self) -> Location | None:
@@ -112,7 +113,8 @@ class Builder:
         name = subprocess.run(command, capture_output=True, text=True).stdout.split()[-1]
         code, bare = c_text.without_comments(self._text), name.rpartition("::")[2]
         uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
-        if not uses and not any(bare in path.read_text(errors="replace") for path in self._own()):
+        is_own = uses or any(bare in path.read_text(errors="replace") for path in self._own())
+        if not is_own or self._lacks(name):
             message = f"A library that defines {plain(name, 80)} is not linked here."
             return Finding(code="unsupported", message=message)
         where = self._files.resolve(str(self._path), c_text.line_at(code, uses[-1] if uses else 0))
@@ -121,6 +123,9 @@ class Builder:
             message=f"{plain(name, 80)} is used, but no file that was handed in defines it.",
             hint="Do its declaration and its definition have the same parameters?",
         ).at(where)
+
+    def _lacks(self, text: str) -> bool:
+        return bool(self._toolchain.lacks and re.search(self._toolchain.lacks, text))
 
     def _own(self) -> Iterator[Path]:
         return (path for path in self._path.parent.iterdir() if path.is_file())
@@ -142,7 +147,8 @@ class Builder:
         (self._folder / "options.txt").write_text("\n".join(options))
         values = {
             "compiler": self._compiler,
-            "home": str(Path(self._compiler).parent.parent),
+            "home": self.home,
+            "support": str(stand_in.FOLDER),
             "arch": target.arch or "",
             "options": "options.txt",
             "output": "submission.so",
@@ -156,7 +162,7 @@ class Builder:
                 command += processor.simd_options()
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
-        recipe = repr((text, options))
+        recipe = repr((text, options, stand_in.digest()))
         return programs.built(command, self._folder, recipe, values["output"], self._seconds)
 
     def _without_broken_main(self, messages: str) -> str | None:
@@ -182,7 +188,12 @@ class Builder:
             raise programs.missing(what, toolchain.install) from None
 
     def _explained(self, messages: str) -> Finding:
-        text, file, _ = diagnostics.first_error(messages, self._files)
+        text, file, where = diagnostics.first_error(messages, self._files)
+        # With the line that the compiler quotes beneath it.
+        if self._lacks("\n".join(messages[messages.find(text) :].split("\n")[:2]) + f"\n{text}"):
+            said = plain(self._files.relative(text), 600)
+            message = f"The {self._toolchain.title} toolchain here does not take this: {said}"
+            return Finding(code="unsupported", message=message, hint=stand_in.HINT).at(where)
         if Path(file).name != entry.FILE:
             return diagnostics.explained(messages, self._toolchain.title, self._files)
         wanted = self._interface.signature if self._interface else "int main()"

@@ -46,7 +46,7 @@ class Ground:
         message = f"This calls {name}, whose library is not linked here."
         raise Refusal(Finding(code="unsupported", message=message))
 
-    def note(self, name: str) -> None:
+    def note(self, name: str, words: Words) -> None:
         """One of the functions that the target has noted is being called."""
 
     def report(self, finding: Finding) -> None:

@@ -17,7 +17,7 @@ from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
 from grader.worker.deadline import Deadline
 from grader.worker.locator import StudentFiles
-from grader.worker.native import endings, entry, linking
+from grader.worker.native import endings, entry, linking, stand_in
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder
 from grader.worker.native.grounds import Ground
@@ -52,8 +52,9 @@ class NativeProgram:
         self._frame: Frame | None = None
         self._lines: Lines | None = None
         self._loads = 0
-        os.environ.update(native.toolchain.environment)
         builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
+        for name, value in native.toolchain.environment.items():
+            os.environ[name] = value.replace("{home}", builder.home)
         self._definition, self._is_starter_code = builder.definition, builder.is_empty
         try:
             self._built, self._harness = self._build(builder, native)
@@ -119,7 +120,8 @@ class NativeProgram:
         target = self._ground.target(native.toolchain)
         target = replace(target, noted=(*target.noted, *endings.NOTED))
         noted = {WRAPPED + name for name in target.noted}
-        given = noted | {WRAPPED + name for name in ALLOCATORS} | set(endings.ANSWERED)
+        given = noted | {WRAPPED + name for name in ALLOCATORS}
+        given |= {*endings.ANSWERED, *stand_in.ANSWERED}
 
         library = builder.build(target)
         lacking = linking.undefined(library, given)
@@ -128,7 +130,7 @@ class NativeProgram:
             lacking = linking.undefined(library, given)
         if lacking.others:
             raise Refusal(builder.undefined(lacking.others[0]))
-        answered = [*lacking.nvidias, *endings.ANSWERED]
+        answered = [*lacking.nvidias, *endings.ANSWERED, *stand_in.ANSWERED]
         self._noted = set(target.noted)
         return library, Harness(self._folder, answered, sorted(noted), self._handle)
 
@@ -152,7 +154,7 @@ class NativeProgram:
             elif name in (*endings.NOTED, *endings.ANSWERED):
                 raise endings.of(name, words, self._here() or self._thrown_at)
             elif name in self._noted:
-                self._ground.note(name)
+                self._ground.note(name, words)
             else:
                 return self._ground.answer(name, words)
         except BaseException as error:

@@ -10,10 +10,11 @@ from grader.vgpu.cudart import device
 from grader.vgpu.cudart.runtime import Runtime
 from grader.vgpu.memory import whole_words
 from grader.worker.locator import StudentFiles
-from grader.worker.native import linking
+from grader.worker.native import linking, stand_in
 from grader.worker.native.build import Target
 from grader.worker.native.grounds import Ground
 from grader.worker.native.harness import ALLOCATORS, Harness, Words
+from grader.worker.native.oclgrind import Oclgrind
 from grader.worker.virtual import VirtualDevice
 
 _CLOCKS = (
@@ -39,19 +40,33 @@ class Virtual(Ground):
     def target(self, toolchain: Toolchain) -> Target:
         prelude = device.prelude() if toolchain.runtime == "cuda" else ""
         taken = [name for name in linking.real_runtime() if "GetDeviceProperties" not in name]
-        return Target(None, prelude, (*ALLOCATORS, *taken), noted=(*_CLOCKS, *toolchain.launches))
+        self._toolchain = toolchain
+        heard = Oclgrind.noted if toolchain.runtime == "oclgrind" else ()
+        # Another model's library may free what the submission has allocated.
+        fenced = () if toolchain.is_opaque else ALLOCATORS
+        return Target(None, prelude, (*fenced, *taken), (*_CLOCKS, *toolchain.launches, *heard))
 
     def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
         self._harness = harness
         self.runtime = Runtime(self._virtual.gpu, harness, parameter_names)
+        self._stand_in = stand_in.StandIn(self._toolchain)
+        if self._toolchain.runtime == "oclgrind":
+            grant = self._virtual.deadline.extend
+            self._stand_in = Oclgrind(self._toolchain, self._files, harness, grant)
 
     def answer(self, name: str, words: Words) -> int:
+        if name in stand_in.ANSWERED:
+            self._stand_in.answer(name, words, self._files.here())
+            return 0
         result: int = self._answer(name, words)
         return result
 
-    def note(self, name: str) -> None:
+    def note(self, name: str, words: Words) -> None:
         where = self._files.here()
-        if name not in _CLOCKS:
+        if name in self._stand_in.noted:
+            self._stand_in.note(name, words, where)
+        elif name not in _CLOCKS:
+            self._stand_in.launching(name, words, where)
             launch = Launch(name=name, grid=(1, 1, 1), block=(1, 1, 1), where=where)
             self._virtual.guarded(self._virtual.gpu.timeline.enqueue)(launch)
         elif where:
@@ -63,6 +78,8 @@ class Virtual(Ground):
     def returned(self) -> None:
         self._reveal()
         self.runtime.pointers.forget_freed()
+        for finding in self._stand_in.findings():
+            self.report(finding)
 
     def _answer_unguarded(self, name: str, words: Words) -> int:
         self._reveal()
