@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -16,7 +17,13 @@ BUILT_IN = toolchains.of_course(catalogue.builtin_course())
 def has_compiler(name):
     packages = sysconfig.get_path("purelib")
     paths = (path.replace("{packages}", packages) for path in BUILT_IN[name].compilers)
-    return any(shutil.which(path) for path in paths) and bool(shutil.which("g++"))
+    if not (any(shutil.which(path) for path in paths) and shutil.which("g++")):
+        return False
+    if BUILT_IN[name].runtime != "oclgrind":
+        return True
+    command = ["g++", "-x", "c++", "-M", "-"]  # here it is the headers that may be missing
+    probe = BUILT_IN[name].probe.encode()
+    return subprocess.run(command, input=probe, capture_output=True).returncode == 0
 
 
 def require_toolchain(name):

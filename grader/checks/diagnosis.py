@@ -117,7 +117,8 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
     hint = "Is the array that you return the one that the kernel writes?"
     if not launch:
         hint = "Does a loop, or a kernel, reach every cell of the answer?"
-    if launch and not launch.by_library:
+    # Of another model's launch, we know no sizes.
+    if launch and not launch.by_library and (launch.work or max(_threads(launch)) > 1):
         message += f" This launch has {spell(_threads(launch))} threads."
         hint = _coverage_hint(alike) or hint
     finding = Finding(code="unwritten-output", message=message, hint=hint)

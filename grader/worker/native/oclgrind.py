@@ -47,7 +47,11 @@ class Oclgrind(StandIn):
     noted = ("clBuildProgram", "clCreateBuffer")
 
     def __init__(
-        self, toolchain: Toolchain, files: StudentFiles, harness: Harness, grant: Callable[[float], None],
+        self,
+        toolchain: Toolchain,
+        files: StudentFiles,
+        harness: Harness,
+        grant: Callable[[float], None],
     ) -> None:
         """Before the first OpenCL call. `grant` adds seconds to the time limit."""
         super().__init__(toolchain)

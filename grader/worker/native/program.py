@@ -52,6 +52,7 @@ class NativeProgram:
         self._frame: Frame | None = None
         self._lines: Lines | None = None
         self._loads = 0
+        self._is_opaque, self._is_stale = native.toolchain.is_opaque, False
         builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
         for name, value in native.toolchain.environment.items():
             os.environ[name] = value.replace("{home}", builder.home)
@@ -70,7 +71,7 @@ class NativeProgram:
 
     def load(self) -> None:
         """Afresh, with new static variables. That runs their constructors."""
-        self._loads += 1
+        self._loads, self._is_stale = self._loads + 1, False
         path = Path(shutil.copy(self._built, self._folder / f"submission-{self._loads}.so"))
         self._lines = self._lines or Lines(self._built, self._files)
         self._library = self._harness.load(path)
@@ -91,6 +92,8 @@ class NativeProgram:
             raise Refusal(
                 Finding(code="exception", message=message, hint=hint).at(self._definition)
             )
+        if self._is_stale:
+            self.load()
         is_fenced = self._ground.is_fenced and not self._request.timed
         frame = self._frame = Frame(
             self._interface, arguments, self._harness if is_fenced else None
@@ -161,6 +164,8 @@ class NativeProgram:
             self._files.pin(error)
             self._failure = self._failure or error
             self._harness.leave()
+            # A queue is often a static, whose lock stays held if its constructor is left.
+            self._is_stale = self._is_opaque
         return result
 
     def _here(self) -> Location | None:

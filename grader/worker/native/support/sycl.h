@@ -53,25 +53,35 @@ GRADE_OWN device detail::select_device(const std::function<int(const device &)> 
     return only;
 }
 
+}  // namespace _V1
+}  // namespace sycl
+
 // Work is done before its submission returns, or a missing wait would give marks by chance.
 // The wait has an end, because the work may be held up by something that the host does next.
-GRADE_OWN event queue::submit_with_event_impl(const detail::type_erased_cgfo_ty &work,
-                                              const detail::v1::SubmissionInfo &details,
-                                              const detail::code_location &where, bool is_top) const {
-    event sent = GRADE_REAL(
-        "_ZNK4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_cgfo_ty"
-        "ERKNS2_2v114SubmissionInfoERKNS2_13code_locationEb",
-        event (*)(const queue *, decltype(work), decltype(details), decltype(where), bool))(
-        this, work, details, where, is_top);
+static sycl::event grade_finished(sycl::event sent) {
     timespec pause = {0, 50'000};
     for (int turn = 0; turn < 10'000; turn++, nanosleep(&pause, nullptr))
-        if (sent.get_info<info::event::command_execution_status>() ==
-            info::event_command_status::complete) break;
+        if (sent.get_info<sycl::info::event::command_execution_status>() ==
+            sycl::info::event_command_status::complete) break;
     return sent;
 }
 
-}  // namespace _V1
-}  // namespace sycl
+// The arguments of these methods all travel as words, so one form fits all.
+#define GRADE_WORDS long a, long b, long c, long d, long e, long f
+#define GRADE_WAITS(name, symbol)                                                                \
+    sycl::event name(GRADE_WORDS) __asm__(symbol);                                               \
+    GRADE_OWN sycl::event name(GRADE_WORDS) {                                                    \
+        return grade_finished(GRADE_REAL(symbol, decltype(&name))(a, b, c, d, e, f));            \
+    }
+#define GRADE_COPY(arguments) "_ZN4sycl3_V15queue6mem" arguments "RKNS0_6detail13code_locationE"
+GRADE_WAITS(grade_submit, "_ZNK4sycl3_V15queue22submit_with_event_implERKNS0_6detail19type_erased_"
+                          "cgfo_tyERKNS2_2v114SubmissionInfoERKNS2_13code_locationEb")
+GRADE_WAITS(grade_copy, GRADE_COPY("cpyEPvPKvm"))
+GRADE_WAITS(grade_copy_after_one, GRADE_COPY("cpyEPvPKvmNS0_5eventE"))
+GRADE_WAITS(grade_copy_after_all, GRADE_COPY("cpyEPvPKvmRKSt6vectorINS0_5eventESaIS6_EE"))
+GRADE_WAITS(grade_set, GRADE_COPY("setEPvim"))
+GRADE_WAITS(grade_set_after_one, GRADE_COPY("setEPvimNS0_5eventE"))
+GRADE_WAITS(grade_set_after_all, GRADE_COPY("setEPvimRKSt6vectorINS0_5eventESaIS4_EE"))
 
 // What get_info<info::device::device_type>() comes to.
 sycl::info::device_type grade_device_type(const sycl::device *) __asm__(
@@ -86,8 +96,6 @@ __attribute__((constructor)) static void grade_require_device() {
     if (real().empty()) grade_missing("SYCL needs Intel's CPU runtime, which does not load.");
 }
 
-#undef GRADE_OWN
-#undef GRADE_REAL
 #undef REAL
 #endif
 
