@@ -187,3 +187,17 @@ def test_missing_headers_are_a_set_up_error(tmp_path):
     finished = run_grade("assignment1", reference("opencl_host"), f"--course={tmp_path}", *SHORT)
     assert (finished.returncode, finished.stdout) == (2, "")
     assert "ocl-icd-opencl-dev" in finished.stderr
+
+
+@slow
+def test_a_library_s_overrun_is_not_the_student_s(tmp_path):
+    edits = [
+        ("ones(size_t(n)", "ones(size_t(n == 1 ? 1'100'003 : n)"),
+        ("== n)", "== ones.size())"),
+    ]
+    edits.append(
+        ("    compute::inclusive_scan(ones.begin(), ones.end(), ones.begin(), queue);", "")
+    )
+    work = handed_in(tmp_path, "boost_compute", "boost_compute.cpp", edits)
+    result = graded("assignment1", work, *SHORT)
+    assert (result["score"] + result["unmeasured"], errors(result)) == (100, [])

@@ -1,6 +1,7 @@
 """OpenCL host programs run on Oclgrind, an interpreter. Its log becomes findings."""
 
 import ctypes
+import itertools
 import math
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.model.finding import Finding, Location, mention
+from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import count, plain
 from grader.model.toolchain import Toolchain
 from grader.vgpu import card
@@ -19,9 +21,11 @@ from grader.worker.locator import StudentFiles
 from grader.worker.native import programs
 from grader.worker.native.harness import Harness, Words
 from grader.worker.native.programs import Refusal
-from grader.worker.native.stand_in import StandIn, lack
+from grader.worker.native.stand_in import StandIn, doubt, lack
 
 _MAX_BUFFER_BYTES = 16 << 20  # the race detector takes about 50 times as much
+_SUFFIXES = {*KERNEL_SUFFIXES, ".txt"}
+_MAX_FILES = 500  # a whole program may lie in a home folder
 _SECONDS_AN_ITEM = 20e-6  # granted for interpreting
 _MAX_GRANTED_SECONDS = 30
 # OpenCL's own numbers.
@@ -36,6 +40,7 @@ _SETTINGS = {
 }
 _REPORT = re.compile(r"^(\S.*)\n((?:\t.*\n)*)", re.MULTILINE)
 _PLACE = re.compile(r"At line (\d+) .*of input\.cl:\n\t(.*)")
+_KERNEL = re.compile(r"\tKernel: +(\w+)")
 _STRAY = re.compile(r"Invalid (read|write) of size (\d+) at (\w+) memory")
 _RACE = re.compile(r"(Read|Write)-write data race at (\w+) memory")
 # Oclgrind knows of no order but that of barriers.
@@ -57,6 +62,7 @@ class Oclgrind(StandIn):
         super().__init__(toolchain)
         self._files, self._harness, self._grant = files, harness, grant
         self._sources: dict[str, str] = {}  # each with its name among the student's files
+        self._owned: dict[str, bool] = {}  # by the kernel's name
         self._launched_at: Location | None = None
         self._log = Path(tempfile.mkdtemp(prefix="grade-oclgrind-"), "log")
         self._log.touch()
@@ -141,6 +147,12 @@ class Oclgrind(StandIn):
     def _finding(self, title: str, details: str) -> Finding | None:
         if title.startswith("OCLGRIND FATAL ERROR"):
             raise lack("this kernel, on which Oclgrind gives up", self._launched_at)
+        if not (kernel := _KERNEL.search(details)):
+            return None
+        if not self._is_own(kernel[1]):
+            # Boost.Compute's reduce overruns a buffer, which the padding on a GPU forgives.
+            message = "A library's kernel goes outside an array, which may be its own doing."
+            return doubt(message, self._launched_at) if _STRAY.match(title) else None
         places = list(self._places(details))
         first, source = places[0] if places else (None, "")
         if stray := _STRAY.match(title):
@@ -148,21 +160,31 @@ class Oclgrind(StandIn):
             message = f"A work-item {kind}s {count(int(size), 'byte')} outside its {space} array."
             hint = "Is the range rounded up? A buffer's size is in bytes, and an index in elements."
             finding = Finding(code="out-of-bounds", message=message, hint=hint)
-            return finding.at(first or self._launched_at) if "\tKernel:" in details else None
-        if not first:  # a library's kernel, which the student cannot mend
-            return None
+            return finding.at(first or self._launched_at)
         if title.startswith("Work-group divergence detected (barrier)"):
             message = "Only some work-items of a group reach this barrier."
             hint = "Every work-item of the group must reach it, even one that has nothing to do."
-            return Finding(code="divergent-barrier", message=message, hint=hint).at(first)
+            return Finding(code="divergent-barrier", message=message, hint=hint).at(
+                first or self._launched_at
+            )
         if (race := _RACE.match(title)) and len(places) == 2 and not _OWN_ORDER.search(source):
             other = places[1][0]
             message = (
                 f"Work-items use one cell of {race[2]} memory here and at {mention(other, first)}. "
                 "At least one writes it, and no barrier stands between them."
             )
-            return Finding(code="race", message=message, related=other).at(first)
+            return Finding(code="race", message=message, related=other).at(
+                first or self._launched_at
+            )
         return None
+
+    def _is_own(self, kernel: str) -> bool:
+        if kernel not in self._owned:
+            head = re.compile(rf"kernel\b[^;{{]*\bvoid\s+{kernel}\s*\(".encode())
+            paths = itertools.islice(self._files.folder.rglob("*"), _MAX_FILES)
+            texts = (p.read_bytes() for p in paths if p.suffix.lower() in _SUFFIXES and p.is_file())
+            self._owned[kernel] = any(map(head.search, texts))
+        return self._owned[kernel]
 
     def _places(self, details: str) -> Iterator[tuple[Location | None, str]]:
         """With the program that each is in. The log tells programs apart only by their text."""

@@ -28,6 +28,11 @@ def lack(what: str, where: Location | None = None) -> Refusal:
     return Refusal(Finding(code="unsupported", message=message, hint=HINT).at(where))
 
 
+def doubt(why: str, where: Location | None) -> Finding:
+    hint = "So a case that fails is left unmeasured."
+    return Finding(code="unsupported", severity="advice", message=why, hint=hint).at(where)
+
+
 class StandIn:
     """A device of which only the launches are seen."""
 
@@ -43,9 +48,7 @@ class StandIn:
             raise lack(text, where)
         if name == "grade_missing":
             raise missing(text, self._toolchain.install)
-        hint = "So a case that fails is left unmeasured."
-        finding = Finding(code="unsupported", severity="advice", message=text, hint=hint)
-        self._doubt = finding.at(where) if text else None
+        self._doubt = doubt(text, where) if text else None
 
     def note(self, name: str, words: Words, where: Location | None) -> None:
         """One of `noted` is being called."""
