@@ -67,10 +67,13 @@ def test_other_files_are_linked_and_a_finding_names_its_header(tmp_path):
         "src/vector_add.cpp": VECTOR_ADD.replace("__global__ void add", "__global__ void unused")
         .replace("(n + THREADS - 1) / THREADS", "blocks_for(n)")
         .replace("constexpr", '#include "../include/add.cuh"\nconstexpr'),
-        "include/add.cuh": "int blocks_for(int n);\n"
+        "include/add.cuh": "#include <sizes.h>\n"
         "__global__ void add(const float *a, const float *b, float *c, int n) {\n"
         "    c[threadIdx.x] = a[threadIdx.x] + b[threadIdx.x];\n}\n",
-        "src/sizes.cpp": "int blocks_for(int n) { return 1; }\n",
+        "include/sizes.h": 'int blocks_for(int n);\nextern "C" int one();\n',
+        "src/sizes.cpp": '#include "sizes.h"\nint blocks_for(int n) { return one(); }\n',
+        "src/sizes_old.cpp": "int blocks_for(int n) { return 0; }\n",
+        "lib/one.c": "int one() { int class = 1; return class; }\n",
         "src/main.cpp": "int main() { this does not compile }\n",
     }
     (first, *_) = errors(graded("assignment1", write_files(tmp_path, files), SHORT))
@@ -95,6 +98,12 @@ def test_a_notebook_may_write_the_file(tmp_path):
         ("size_t bytes =", "int gone(); size_t bytes = gone() +", "compile-error", "gone is used"),
         ("#include <cstdio>", "#include <cublas_v2.h>", "unsupported", "cublas_v2.h"),
         ("c[i] = a[i] + b[i]", "add<<<1, 1>>>(a, b, c, 0)", "unsupported", "compiler options"),
+        (
+            "THREADS = 256;",
+            "THREADS = sizeof(cudaDeviceProp().clockRate);",
+            "unsupported",
+            "clockR",
+        ),
         ("#include <cstdio>", '#include "timer.h"', "compile-error", "timer.h"),
     ],
 )

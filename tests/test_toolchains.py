@@ -62,7 +62,8 @@ def test_which_file_is_graded(tmp_path, files, entry):
         ({"x.cpp": "kernel<<<1, 1>>>();"}, "cuda"),
         ({"x.cpp": '#include "k.cuh"', "k.cuh": "__global__ void k();"}, "cuda"),
         ({"x.cpp": "// no __global__ here", "k.cuh": "__global__ void k();"}, "cpp"),
-        ({"x.c": "/* <<< */"}, "c"),
+        ({"x.c": '/* <<< */ char *s = "<<< done >>>";'}, "c"),
+        ({"x.c": '#include "cuda_runtime.h"'}, "cuda"),
     ],
 )
 def test_which_toolchain_takes_it(files, name):
@@ -167,6 +168,22 @@ def test_an_assignment_may_forbid_a_toolchain(tmp_path):
     settings.write_text('libraries = ["numba", "cuda"]\n' + settings.read_text())
     (finding,) = errors(graded(*arguments))
     assert finding["code"] == "wrong-library" and "only numba or cuda" in finding["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "#include <bits/stdc++.h>\nusing namespace std;\nint barrier;\nvoid help() { barrier++; }",
+        "int help() { volatile int calls = 0; calls = 1; }",
+    ],
+    ids=["not C++20", "no return"],
+)
+def test_cpp_that_plain_gcc_takes_is_run(tmp_path, helper):
+    require_toolchain("cpp")
+    write_files(tmp_path, {"vector_add.cpp": f"{helper}\n" + LOOP % f"help(); {ADD}"})
+    (finding,) = errors(graded("assignment1", tmp_path, "-ktest_short"))
+    assert finding["message"] == "The answer is right, but no kernel was launched."
 
 
 def test_mutants_of_cuda_c():

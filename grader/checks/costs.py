@@ -91,8 +91,8 @@ MEASURES = {
         "float64_operations",
         "float64-arithmetic",
         "This line does {0.float64_operations:,} operations in float64.",
-        "A plain 0.5 is a float64, and so is whatever it touches; in Numba, so is 4 times a "
-        "float32. "
+        "A plain 0.5 is a float64, and so is whatever it touches. In C, write 0.5f. In Numba, "
+        "4 times a float32 is a float64 too. "
         "Most cards are many times slower at that than at float32.",
     ),
     "bus_bytes": _Measure(

@@ -15,7 +15,7 @@ from grader.checks.patterns import KnownMistake, general_mistakes
 from grader.checks.run import Run
 from grader.model import poison
 from grader.model.finding import Finding, Location
-from grader.model.trace import Launch, Trace, rank, spell
+from grader.model.trace import Copy, Launch, Trace, rank, spell
 from grader.model.wire import arrays_in
 
 _UNWRITTEN = "unwritten"
@@ -114,6 +114,11 @@ def _hint_from_values(found: Difference) -> str:
 def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
     launch, cells = _main_launch(shown.run.trace), shown.untouched
     message = f"For {shown.run.call}, nothing seems to have written the answer in {extent(cells)}."
+    nbytes = shown.difference.actual.nbytes
+    if short := _short_download(shown):
+        message += f" This copy brings back {short.nbytes:,} of its {nbytes:,} bytes."
+        finding = Finding(code="unwritten-output", message=message, hint="A copy counts bytes.")
+        return finding.at(short.where)
     hint = "Is the array that you return the one that the kernel writes?"
     if not launch:
         hint = "Does a loop, or a kernel, reach every cell of the answer?"
@@ -123,6 +128,14 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
         hint = _coverage_hint(alike) or hint
     finding = Finding(code="unwritten-output", message=message, hint=hint)
     return finding.at(launch.where if launch else shown.run.returned_at)
+
+
+def _short_download(answer: WrongAnswer) -> Copy | None:
+    """The only one, if it has one byte for each cell."""
+    cells = answer.difference.actual
+    downloads = [copy for copy in answer.run.trace.transfers if copy.direction == "d2h"]
+    is_short = len(downloads) == 1 and downloads[0].nbytes == cells.size < cells.nbytes
+    return downloads[0] if is_short else None
 
 
 def _coverage_hint(answers: list[WrongAnswer]) -> str:

@@ -230,6 +230,8 @@ class Runner:
             self.has_gaps = True
             raise Unmeasured("unsupported", plain(error.message), self.vetted(error))
         if self._station.plan.device == "gpu" and _CARD_FULL.search(error.message):
+            if self.submission.native:  # what it has leaked stays, and a fault's error sticks
+                self.stop()
             raise CardFull("The GPU has too little free memory. Is another program using it?")
         if error.code == "out-of-memory" and "limit" not in error.message:
             named = postmortem.out_of_memory(self._limits, error.message)

@@ -28,7 +28,7 @@ def recognise(toolchains: Toolchains, entry: str, files: Mapping[str, bytes]) ->
         for name, content in files.items()
         if name.lower().endswith(HEADER_SUFFIXES) and PurePosixPath(name).name.encode() in source
     )
-    text = "\n".join(c_text.without_comments(part.decode()) for part in (source, *headers))
+    text = "\n".join(c_text.without_text(part.decode()) for part in (source, *headers))
     able = [name for name, toolchain in toolchains.items() if suffix in toolchain.suffixes]
     signs = ((name, toolchains[name].recognise) for name in able)
     recognised = (name for name, sign in signs if sign and re.search(sign, text))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 _NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n]){1,4}')""", re.DOTALL
 )
+_NAMING = re.compile(r"(include|_Pragma\s*\()\s*\Z")
 _PARAMETERS = r"\(((?:[^;{}()]|\([^;{}()]*\))*)\)"
 _LAST_NAME = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*)*(?:=.*)?$", re.DOTALL)
 _MAX_HEAD = 300  # characters before a function's name
@@ -27,6 +28,16 @@ def blanked(text: str) -> str:
 def without_comments(text: str) -> str:
     """Every other character keeps its place."""
     return _NOT_CODE.sub(lambda match: match[1] or blanked(match[0]), text)
+
+
+def without_text(text: str) -> str:
+    """Also without its strings, but for those that an #include or a _Pragma names."""
+
+    def kept(match: re.Match[str]) -> str:
+        is_named = match[1] and _NAMING.search(text, max(match.start() - 20, 0), match.start())
+        return match[0] if is_named else blanked(match[0])
+
+    return _NOT_CODE.sub(kept, text)
 
 
 def included(text: str) -> list[str]:

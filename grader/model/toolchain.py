@@ -26,6 +26,7 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     on_virtual: str = ""
     on_gpu: str = ""
     for_races: str = ""
+    otherwise: dict[str, str] = {}
     probe: str = ""
     install: str
     lacks: str = ""
@@ -39,14 +40,21 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
             raise ValueError(f"suffixes must be one or more of: {', '.join(PROGRAM_SUFFIXES)}")
         if not self.compilers:
             raise ValueError("compilers must name at least one program")
-        for key in ("recognise", "lacks"):
+        signs = [("a key of otherwise", sign) for sign in self.otherwise]
+        for key, pattern in (("recognise", self.recognise), ("lacks", self.lacks), *signs):
             try:
-                re.compile(getattr(self, key))
+                re.compile(pattern)
             except re.error as error:
                 raise ValueError(f"{key} is not a regular expression: {error}") from error
         for name in (name for name in _NEEDED if f"{{{name}}}" not in self.compile):
             raise ValueError(f"compile lacks {{{name}}}")
-        for text in (self.compile, self.on_virtual, self.on_gpu, self.for_races):
+        for text in (
+            self.compile,
+            self.on_virtual,
+            self.on_gpu,
+            self.for_races,
+            *self.otherwise.values(),
+        ):
             shlex.split(text)
             for name in set(PLACEHOLDER.findall(text)) - _PLACEHOLDERS:
                 raise ValueError(f"{{{name}}} is none of: {', '.join(sorted(_PLACEHOLDERS))}")

@@ -67,6 +67,8 @@ def _verdict(result: ScriptResult) -> str:
     errors = sum(f.severity == "error" and f.code != "unsupported" for f in result.findings)
     if result.outcome == "unsupported":
         return f"no errors in {launches}, but the virtual GPU could not run it all."
+    if not result.launches and any(finding.code == "crash" for finding in result.findings):
+        return "crashed on the virtual GPU."  # with the record of its launches
     return f"{count(errors, 'error') if errors else 'no errors'} in {launches} on the virtual GPU."
 
 

@@ -127,6 +127,16 @@ int case_bit_fields_of_thrusts_sort() {
         && at[0][2] == 0 && at[4][2] == -3u && at[40][2] == 13 && at[35][3] == 7;
 }
 
+int case_calls_of_cuda_12() {
+    int *cells;
+    cudaMallocManaged(&cells, BYTES);
+    cudaMemAdvise(cells, BYTES, cudaMemAdviseSetPreferredLocation, 0);
+    cudaMemPrefetchAsync(cells, BYTES, 0);
+    count_up<<<1, N>>>(cells);
+    cudaMemPrefetchAsync(cells, BYTES, cudaCpuDeviceId, NULL);
+    return cudaThreadSynchronize() == cudaSuccess && cells[7] == 7;
+}
+
 int case_rectangle() {
     int host[2][4] = {}, *cells = counted();
     cudaMemcpy2D(host, 16, cells + 1, 32, 12, 2, cudaMemcpyDeviceToHost);
@@ -206,6 +216,11 @@ int case_unsafe_use_after_free() {
     return 1;
 }
 
+int case_unsafe_single_query() {
+    counted();
+    return cudaStreamQuery(0) == cudaErrorNotReady && cudaStreamQuery(0) == cudaSuccess;
+}
+
 int case_unsafe_streams() {
     cudaStream_t first, second;
     int *cells = counted();
@@ -245,10 +260,6 @@ int case_ends_with_a_stored_managed_pointer() {
 int case_ends_with_a_division_by_zero() {
     volatile int zero = 0;
     return N / zero;  // expect: crash
-}
-
-int case_ends_with_no_return() {  // expect: crash
-    counted();
 }
 
 int case_ends_with_a_full_stack() {

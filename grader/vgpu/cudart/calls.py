@@ -31,6 +31,7 @@ class Error(IntEnum):
     InvalidDeviceFunction = 98
     InvalidDevice = 101
     InvalidResourceHandle = 400
+    NotReady = 600
     HostMemoryAlreadyRegistered = 712
     HostMemoryNotRegistered = 713
     Unknown = 999

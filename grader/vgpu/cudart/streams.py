@@ -5,7 +5,7 @@ import itertools
 
 from grader.vgpu.cudart.calls import Error, Int, Refused, store
 from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.timeline import DEFAULT_STREAM, Step
+from grader.vgpu.timeline import DEFAULT_STREAM, Point, Step
 
 _LEGACY, _PER_THREAD = 1, 2
 _NON_BLOCKING = 1
@@ -22,6 +22,7 @@ class Streams:
         self._numbers[_PER_THREAD] = gpu.timeline.new_stream()
         self._handles = itertools.count(_FIRST_EVENT)
         self._events: dict[int, Step | None] = {}
+        self._polled: set[tuple[int, int]] = set()  # operations, by stream and number
         self._untimed: set[int] = set()
 
     def number(self, stream: int) -> int:
@@ -52,8 +53,8 @@ class Streams:
     def cudaStreamSynchronize(self, stream: int) -> None:
         self._gpu.wait(self._gpu.timeline.end_of_stream(self.number(stream)))
 
-    # Polling ends only once the work is done, so the first poll may as well wait.
-    cudaStreamQuery = cudaStreamSynchronize
+    def cudaStreamQuery(self, stream: int) -> int:
+        return self._poll(self._gpu.timeline.end_of_stream(self.number(stream)))
 
     def cudaStreamWaitEvent(self, stream: int, event: int) -> None:
         if step := self._recorded(event):
@@ -93,7 +94,9 @@ class Streams:
         if step := self._recorded(event):
             self._gpu.wait(step.end)
 
-    cudaEventQuery = cudaEventSynchronize
+    def cudaEventQuery(self, event: int) -> int:
+        step = self._recorded(event)
+        return self._poll(step.end) if step else Error.Success
 
     def cudaEventElapsedTime(self, place: int, start: int, end: int) -> None:
         first, second = self._recorded(start), self._recorded(end)
@@ -102,6 +105,16 @@ class Streams:
         if {start, end} & self._untimed:
             raise Refused(Error.InvalidResourceHandle, "One of the events has timing switched off.")
         store(place, self._gpu.elapsed_ms(first, second), ctypes.c_float)
+
+    def _poll(self, point: Point) -> Error:
+        """Unfinished work is not ready the first time. A second look waits, so that loops end."""
+        host = self._gpu.timeline.host
+        pending = frozenset(item for item in point.done.items() if not host.knows(*item))
+        if pending - self._polled:
+            self._polled |= pending
+            return Error.NotReady
+        self._gpu.wait(point)
+        return Error.Success
 
     def _recorded(self, event: int) -> Step | None:
         if event not in self._events:

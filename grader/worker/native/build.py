@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,8 @@ from grader.model.interface import Interface
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
 from grader.worker.locator import StudentFiles
-from grader.worker.native import diagnostics, entry, programs, stand_in
+from grader.worker.native import companions, diagnostics, entry, linking, programs, stand_in
+from grader.worker.native.companions import Companion
 from grader.worker.native.programs import BuildError, Refusal
 from grader.worker.threads import processor
 
@@ -27,6 +29,7 @@ _OPTIONS = (
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
     "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
 )
+_C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
 _EXPORTS = "{ global: grade_*; local: *; };"
 _DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
 _MAX_COMPANIONS = 20
@@ -76,14 +79,22 @@ class Builder:
         is_alone = len(re.findall(rf"\bvoid\s+{self._function}\b", code)) <= 1
         return bool(self.definition) and is_alone and not c_text.is_written(code, self._function)
 
-    def build(self, target: Target, others: Sequence[Path] = ()) -> Path:
+    def link(self, target: Target, given: set[str]) -> tuple[Path, linking.Undefined]:
+        """Builds it with as many of its other files as it needs. The worker defines `given`."""
+        others: list[Companion] = []
+        while True:
+            library = self.build(target, others)
+            lacking, root = linking.undefined(library, given), self._files.folder
+            found = (companions.providing(name, self._path, root) for name in lacking.others)
+            known = {other.path for other in others}
+            new = {other.path: other for other in found if other and other.path not in known}
+            if not new or len(others) > _MAX_COMPANIONS:
+                return library, lacking
+            others += new.values()
+
+    def build(self, target: Target, others: Sequence[Companion] = ()) -> Path:
         try:
-            try:
-                return self._compile(self._whole(self._text), target, others)
-            except BuildError as error:
-                if not (text := self._without_broken_main(str(error))):
-                    raise
-                return self._compile(self._whole(text), target, others)
+            return self._compile_somehow(target, others)
         except BuildError as error:
             self._probe(target)
             raise Refusal(self._explained(str(error))) from None
@@ -92,25 +103,8 @@ class Builder:
             hint = "On a slow machine, use --time-scale. The points are left unmeasured."
             raise Refusal(Finding(code="unsupported", message=message, hint=hint)) from None
 
-    def companions(self) -> list[Path]:
-        """The other files beside it that hold no program or answer of their own."""
-        paths = sorted(self._path.parent.iterdir())
-        texts = {
-            path: path.read_text(errors="replace")
-            for path in paths
-            if path.suffix.lower() in self._toolchain.suffixes and path.is_file()
-        }
-        included = set(c_text.included("\n".join(texts.values())))
-        return [
-            path
-            for path, text in texts.items()
-            if path != self._path and path.name not in included
-            if not (c_text.definition(text, "main") or c_text.definition(text, self._function))
-        ][:_MAX_COMPANIONS]
-
     def undefined(self, symbol: str) -> Finding:
-        command = [shutil.which("c++filt") or "echo", "--no-params", symbol]
-        name = subprocess.run(command, capture_output=True, text=True).stdout.split()[-1]
+        name = companions.demangled(symbol)
         code, bare = c_text.without_comments(self._text), name.rpartition("::")[2]
         uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
         is_own = uses or any(bare in path.read_text(errors="replace") for path in self._own())
@@ -135,16 +129,49 @@ class Builder:
         ending = entry.of_function(self._interface) if self._interface else entry.of_program()
         return f'#line 1 "{path}"\n{text}\n{ending}'
 
-    def _compile(self, text: str, target: Target, others: Sequence[Path] = ()) -> Path:
+    def _compile_somehow(self, target: Target, others: Sequence[Companion]) -> Path:
+        """Its author may have used other options. If none helps, the error is that of the first."""
+        text, more = self._text, ""
+        untried, reported = dict(self._toolchain.otherwise), None
+        while True:
+            try:
+                return self._compile(self._whole(text), target, others, more)
+            except BuildError as error:
+                said = diagnostics.first_error(str(error), self._files)[0]
+                sign = next((sign for sign in untried if re.search(sign, said)), None)
+                if text is self._text and (shorter := self._without_broken_main(str(error))):
+                    text = shorter
+                elif sign is None:
+                    raise (reported or error) from None
+                else:
+                    more += f" {untried.pop(sign)}"
+                    reported = reported or (None if sign else error)  # a mere guess is no cure
+
+    def _compile_as_c(self, path: Path, options: list[str]) -> str:
+        """For a C file beside C++, which its compiler would take for C++ too."""
+        output = f"{zlib.crc32(bytes(path))}.o"
+        command = [programs.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
+        command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
+        command += ["-c", str(path), "-o", output]
+        return programs.built(command, self._folder, "", output, self._seconds).name
+
+    def _compile(
+        self, text: str, target: Target, others: Sequence[Companion] = (), more: str = ""
+    ) -> Path:
         toolchain, source = self._toolchain, f"{_DEEP}/submission{self._path.suffix.lower()}"
         (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
         cores, counters = processor.fixed_cores()
         wrapped = (*target.wrapped, *target.noted, *counters)
-        options = [*_OPTIONS, *(f"-Wl,--wrap={name}" for name in wrapped)]
+        folders = companions.header_folders(self._files.folder)
+        options = [*_OPTIONS, *(f"-idirafter{folder}" for folder in folders)]
+        apart = [other.path for other in others if other.is_c and self._path.suffix != ".c"]
+        options += [f"-Wl,{self._compile_as_c(path, options)}" for path in apart]
+        options += [f"-Wl,--wrap={name}" for name in wrapped]
+        sources = [source, *(str(other.path) for other in others if other.path not in apart)]
         text = f"{cores}{target.prelude}\n{text}"
         (self._folder / source).write_text(text)
         (self._folder / "exports.txt").write_text(_EXPORTS)
-        (self._folder / "options.txt").write_text("\n".join(options))
+        (self._folder / "options.txt").write_text("\n".join(map(_quoted, options)))
         values = {
             "compiler": self._compiler,
             "home": self.home,
@@ -155,9 +182,9 @@ class Builder:
         }
         extra = toolchain.on_gpu if target.arch else toolchain.on_virtual
         command = []
-        for word in shlex.split(f"{toolchain.compile} {extra}"):
+        for word in shlex.split(f"{toolchain.compile} {extra} {more}"):
             if word == "{sources}":
-                command += [source, *map(str, others), f"-I{self._path.parent}"]
+                command += [*sources, f"-I{self._path.parent}"]
             elif word == "{simd}":
                 command += processor.simd_options()
             else:
@@ -212,6 +239,11 @@ class Builder:
             message=f"{self._function} cannot be called as the handout says: {plain(text, 300)}",
             hint=f"It must be {wanted}, outside any class or namespace.",
         ).at(self.definition)
+
+
+def _quoted(option: str) -> str:
+    """As GCC reads a file of options."""
+    return re.sub(r"""([\s\\'"])""", r"\\\1", option)
 
 
 def _find_compiler(toolchain: Toolchain) -> str:

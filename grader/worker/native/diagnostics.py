@@ -12,6 +12,7 @@ _ERROR = re.compile(
     r"(?:fatal |catastrophic )?(?:[Ee]rror|fatal)(?: #[\w-]+)? *: (?P<text>.*)",
     re.MULTILINE,
 )
+_CLASH = re.compile(r"multiple definition of [^;\n]+")
 _MENTION = re.compile(r"line (\d+) of (/.+)|(/[^:\n]+):(\d+)[:,]")
 _NO_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
 _TOOLKIT_HEADER = re.compile(r"(cu|nv|npp|helper_)\w*\b")
@@ -25,8 +26,6 @@ _OTHER_OPTIONS = re.compile(
     r"|target specific option mismatch"
 )
 _HINTS = {
-    r"cudaThreadSynchronize": "CUDA 13 has removed it. Use cudaDeviceSynchronize.",
-    r'cudaDeviceProp" has no member': "CUDA 13 has removed some. Use cudaDeviceGetAttribute.",
     r"calling a __host__ function|undefined in device code": "A kernel can use only functions "
     "and variables that are marked __device__.",
     r"__global__ function call must be configured": "A launch is kernel<<<blocks, threads>>>(...).",
@@ -36,6 +35,8 @@ _HINTS = {
 
 def first_error(messages: str, files: StudentFiles) -> tuple[str, str, Location | None]:
     """Its text, the file that it is in, and the student's line that led there."""
+    if clash := _CLASH.search(messages):
+        return clash[0], "", None
     if not (error := _ERROR.search(messages)):
         return messages.strip()[-600:], "", None
     where = _resolved(error["file"] or "", error["edg"] or error["line"] or "0", files)

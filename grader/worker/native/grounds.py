@@ -10,6 +10,7 @@ from grader.worker.native.harness import Harness, Words
 from grader.worker.native.programs import Refusal
 
 _OUT_OF_MEMORY = 2
+_CARD_FULL = Finding(code="out-of-memory", message="cudaErrorMemoryAllocation")
 _KERNEL_FAULTS = {
     700: "an illegal address",
     710: "a failed assertion",
@@ -19,9 +20,24 @@ _KERNEL_FAULTS = {
     717: "an address in the wrong memory space",
     719: "an exception",
 }
+_ALLOCATORS = ("cudaMalloc", "cudaMallocAsync", "cudaMallocManaged", "cudaMallocPitch")
+# A lack of memory is remembered, since whatever follows from it hides it.
 _CARD_PRELUDE = """
+static int grade_was_full;
+#define GRADE_REMEMBER(name) \\
+    extern "C" int __real_##name(size_t, size_t, size_t, size_t); \\
+    extern "C" int __wrap_##name(size_t a, size_t b, size_t c, size_t d) { \\
+        int error = __real_##name(a, b, c, d); \\
+        grade_was_full |= error == cudaErrorMemoryAllocation; \\
+        return error; \\
+    }
 extern "C" int grade_start_runtime() { return cudaFree(0); }
-extern "C" int grade_last_error() { cudaDeviceSynchronize(); return cudaGetLastError(); }
+extern "C" int grade_last_error() {
+    cudaDeviceSynchronize();
+    int error = cudaGetLastError(), was_full = grade_was_full;
+    grade_was_full = 0;
+    return was_full ? cudaErrorMemoryAllocation : error;
+}
 // A reset would take the recorder's context with it.
 extern "C" cudaError_t __wrap_cudaDeviceReset() { return cudaDeviceSynchronize(); }
 """
@@ -66,12 +82,15 @@ class Card(Ground):
     def target(self, toolchain: Toolchain) -> Target:
         if toolchain.runtime != "cuda":
             return Target(self._arch)
-        return Target(self._arch, _CARD_PRELUDE, wrapped=("cudaDeviceReset",))
+        prelude = _CARD_PRELUDE + "".join(f"GRADE_REMEMBER({name})\n" for name in _ALLOCATORS)
+        return Target(self._arch, prelude, wrapped=("cudaDeviceReset", *_ALLOCATORS))
 
     def loaded(self, library: ctypes.CDLL) -> None:
         if hasattr(library, "grade_start_runtime"):
             self._last_error = library.grade_last_error
-            if error := library.grade_start_runtime():
+            if (error := library.grade_start_runtime()) == _OUT_OF_MEMORY:
+                raise Refusal(_CARD_FULL)
+            if error:
                 message = f"This compiler's CUDA runtime does not start on this GPU: error {error}."
                 hint = "Is the driver older than nvcc? The points are left unmeasured."
                 raise Refusal(Finding(code="unsupported", message=message, hint=hint))
@@ -79,7 +98,7 @@ class Card(Ground):
     def returned(self) -> None:
         error = self._last_error()
         if error == _OUT_OF_MEMORY:  # which another program may have caused
-            raise Refusal(Finding(code="out-of-memory", message="cudaErrorMemoryAllocation"))
+            raise Refusal(_CARD_FULL)
         if error in _KERNEL_FAULTS:
             message = f"A kernel was stopped by {_KERNEL_FAULTS[error]}."
             hint = "Can an index overflow, or leave its array, at a larger size?"

@@ -92,7 +92,7 @@ int grade_frames(word *offsets, int most) {
 
 // ---- Fenced memory: an array that ends where a forbidden stretch begins
 
-enum { FENCES = 4096, FRAMES = 32, MAX_FENCE = 16 << 20 };
+enum { FENCES = 4096, FRAMES = 96, MAX_FENCE = 16 << 20 };
 enum trouble { NONE, OVERRUN, FREED, TOUCHED };
 
 static struct fence { char *base, *start; size_t length, size; int is_freed; } fences[FENCES];

@@ -22,7 +22,7 @@ ALLOCATORS = (
 WRAPPED = "__wrap_"
 
 _SOURCE = Path(__file__).with_suffix(".c")
-_FRAMES = 32
+_FRAMES = 96  # Thrust is deep
 _Word = ctypes.c_uint64
 _Callback = ctypes.CFUNCTYPE(_Word, ctypes.c_char_p, ctypes.POINTER(_Word))
 

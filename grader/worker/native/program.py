@@ -17,7 +17,7 @@ from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
 from grader.worker.deadline import Deadline
 from grader.worker.locator import StudentFiles
-from grader.worker.native import endings, entry, linking, stand_in
+from grader.worker.native import endings, entry, stand_in
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder
 from grader.worker.native.grounds import Ground
@@ -125,12 +125,7 @@ class NativeProgram:
         noted = {WRAPPED + name for name in target.noted}
         given = noted | {WRAPPED + name for name in ALLOCATORS}
         given |= {*endings.ANSWERED, *stand_in.ANSWERED}
-
-        library = builder.build(target)
-        lacking = linking.undefined(library, given)
-        if lacking.others and (companions := builder.companions()):
-            library = builder.build(target, companions)
-            lacking = linking.undefined(library, given)
+        library, lacking = builder.link(target, given)
         if lacking.others:
             raise Refusal(builder.undefined(lacking.others[0]))
         answered = [*lacking.nvidias, *endings.ANSWERED, *stand_in.ANSWERED]

@@ -36,7 +36,6 @@ _ACCESS = re.compile(
     r"^ +(?:previous )?(?:atomic )?(read|write) of size.*\n((?: +#.*\n)*)", re.M | re.I
 )
 _FRAME = re.compile(r"submission\.so\+0x(\w+)")
-_NOT_LOADED = 3
 _NO_RANDOM_ADDRESSES = 0x40000
 _HINT = (
     "Should each thread have a variable of its own? A sum needs a reduction, and any other shared "
@@ -76,12 +75,9 @@ def _races(
     for number, cells in enumerate(Frame(interface, arguments, None).cells):
         slots.append(f"slot-{number}")
         (folder / slots[-1]).write_bytes(cells.tobytes())
-    for others in ([], builder.companions()):
-        library = builder.build(Target(wrapped=_WRAPPED), others)
-        _require_followed(library)
-        status = _run([str(_driver(folder)), str(library), *slots], folder, request.seconds)
-        if status != _NOT_LOADED:
-            break
+    library, _ = builder.link(Target(wrapped=_WRAPPED), {f"__wrap_{name}" for name in _WRAPPED})
+    _require_followed(library)
+    status = _run([str(_driver(folder)), str(library), *slots], folder, request.seconds)
     report = "".join(path.read_text(errors="replace") for path in folder.glob("report.*"))
     if "ThreadSanitizer: data race" in report:
         return [_race(report, Lines(library, files))]
