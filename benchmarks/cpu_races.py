@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from grader.checks.threads import busiest_share
 from grader.model.finding import Finding
 from thread_cases import CASES, NAMES, runner_of, watched
 
@@ -47,8 +48,7 @@ def main(rounds: int, folder: Path) -> None:
         run = watched(runner, number)
         assert not runner.races_unwatched, runner.races_unwatched
         if not isinstance(run, Finding):
-            busiest = max(thread.results for thread in run.trace.cpu.threads)
-            shares.setdefault(NAMES[number], []).append(busiest / run.trace.cpu.results)
+            shares.setdefault(NAMES[number], []).append(busiest_share(run.trace.cpu))
         return isinstance(run, Finding)
 
     with runner_of(CASES, folder) as runner:

@@ -85,16 +85,23 @@ def test_a_wait_that_the_sanitizer_cannot_follow_is_unmeasured(compilers, tmp_pa
 
 
 @slow
-def test_arithmetic_that_cannot_be_seen_is_unmeasured(compilers, tmp_path):
-    (tmp_path / "task.c").write_text("""
-        double solve(const double *x, int n, int number) {
-            long double sum = 0;
+@pytest.mark.parametrize(
+    ("start", "reason"),
+    [
+        ("long double sum = 0;", "in another type"),
+        ('double sum = 0; int mode = 0x9FC0; asm("ldmxcsr %0" :: "m"(mode));', "denormals-are"),
+    ],
+)
+def test_arithmetic_that_cannot_be_seen_is_unmeasured(compilers, tmp_path, start, reason):
+    (tmp_path / "task.c").write_text(f"""
+        double solve(const double *x, int n, int number) {{
+            {start}
             for (int i = 0; i < n; i++) sum += x[i];
             return sum;
-        }""")
+        }}""")
     with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
         run = watched(runner)
-    with pytest.raises(Unmeasured, match="too little float64 arithmetic"):
+    with pytest.raises(Unmeasured, match=f"too little float64 arithmetic.*{reason}"):
         grader.assert_threaded(run)
 
 
@@ -129,6 +136,39 @@ def test_a_reference_earns_what_it_says(compilers, reference):
     assert expectations.stated_marks(name, points, result).kind == "passed"
     assert expectations.stated_marks(name, points + 5, result).kind == "failed"
     assert result.unmeasured == (10 if name == "forces" and points > 70 else 0)
+    if name == "forces" and points <= 70:
+        assert "no-gpu-work" not in [finding.code for finding in result.findings]
+        assert "remaining rungs, from 4 on, are on the GPU" in str(result.checks)
+
+
+@slow
+def test_owners_must_show_the_work_shared_out(compilers, tmp_path):
+    (tmp_path / "warmup.c").write_text("""
+        #include <math.h>
+        void thread_numbers(const double *x, double *roots, int *owners, int n) {
+            #pragma omp parallel for
+            for (int i = 0; i < n; i++) roots[i] = sqrt(x[i]), owners[i] = i == 0;
+        }""")
+    result = graded("openmp", tmp_path)
+    assert statuses(result)["test_numbers"] == "passed"
+    assert statuses(result)["test_numbers_threaded"] == "failed"
+    assert "owners gives 100% of the roots to thread 0" in str(result["checks"])
+
+
+@slow
+def test_a_scalar_check_does_not_hide_the_threads_simd(compilers, tmp_path):
+    (tmp_path / "task.c").write_text("""
+        double solve(const double *x, int n, int number) {
+            double sum = 0, check = 0;
+            #pragma omp parallel for simd reduction(+ : sum) if(simd : number)
+            for (int i = 0; i < n; i++) sum += x[i];
+            for (int i = 0; i < n; i++) check += x[i];
+            return check - sum < 1e-6 ? sum : 0;
+        }""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        grader.assert_vectorised(watched(runner, 1))
+        with pytest.raises(Failure, match="scalar-cpu"):
+            grader.assert_vectorised(watched(runner, 0))
 
 
 @slow

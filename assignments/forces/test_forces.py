@@ -135,6 +135,10 @@ def test_threads(submission, rng, kept):
 
 @check("Runs a kernel of its own on the GPU", points=5, group="method")
 def test_kernel(counted):
+    assert counted.trace.launches, (
+        "This solution runs on the CPU, where the ladder ends at rung 3. "
+        "The remaining rungs, from 4 on, are on the GPU."
+    )
     grader.assert_computed_on_device(counted, arithmetic=arithmetic)
     grader.assert_own_kernel(counted, arithmetic=arithmetic)
 

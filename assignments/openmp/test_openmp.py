@@ -6,6 +6,7 @@ import grader
 check = pytest.mark.check
 
 THREADS = 4
+MAX_SHARE = 0.6
 WATCHED_SIZE = 100_003
 SIZES = [1, 3, 1000, 300_001]
 
@@ -110,8 +111,13 @@ def test_synchronised(submission):
 def test_numbers_threaded(watched):
     run = watched["numbers"]
     grader.assert_threaded(run)
-    named, working = len(np.unique(run.value[1])), len(run.trace.cpu.threads)
-    assert named > 1, f"{working} threads took roots, but owners has the same number in every cell."
+    owners = run.value[1]
+    number = np.bincount(owners.astype(int)).argmax()
+    share = np.mean(owners == number)
+    assert share <= MAX_SHARE, (
+        f"owners gives {share:.0%} of the roots to thread {number}, and no thread may take over "
+        f"{MAX_SHARE:.0%}. Does each cell hold the number of the thread that took its root?"
+    )
 
 
 @check("vector_add shares its work out", points=12, group="method", needs=test_add_watched)

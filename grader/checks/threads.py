@@ -9,7 +9,7 @@ from grader.checks.run import Run
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.text import plain
-from grader.model.trace import CpuWork, Trace
+from grader.model.trace import CpuWork, ThreadWork, Trace
 
 MAX_THREAD_SHARE = 0.6  # of four threads, an even share is 0.25
 MIN_WIDE_SHARE = 0.75  # a compiler that only pairs x with y reaches a half
@@ -41,10 +41,13 @@ def watch_threads(run: Run, *, traced: int = 0, uses: int = 1) -> Run:
         unseen = CpuWork(unseen="the watched call did not come to its end")
         return replace(run, trace=Trace(cpu=unseen))
     work = watched.trace.cpu
-    if work and not work.unseen and work.tracer_uses * _MAX_USES_AT_ONCE < tracers * uses:
+    if work is None:
+        return watched
+    work.needed_uses = tracers * uses
+    if not work.unseen and work.tracer_uses * _MAX_USES_AT_ONCE < work.needed_uses:
         work.unseen = (
             f"too little {cells.dtype} arithmetic on the input was seen. Is it done in another "
-            "type or process, or on an emulated processor?"
+            "type or process, on an emulated processor, or with denormals-are-zero set in assembly?"
         )
     return watched
 
@@ -53,15 +56,16 @@ def assert_threaded(run: Run) -> None:
     """No CPU thread did most of the work. Work that threads repeat counts once."""
     __tracebackhide__ = True
     work = _work_of(run)
-    share = max(thread.results for thread in work.threads) / work.results
-    if share <= MAX_THREAD_SHARE:
+    if busiest_share(work) <= MAX_THREAD_SHARE:
         return
-    how = f"one thread does {share:.0%} of the work"
+    shares = [thread.results / work.results for thread in work.threads]
+    repeating = sum(share > MAX_THREAD_SHARE for share in shares)
+    how = f"one thread does {max(shares):.0%} of the work"
     hint = "Give each thread a part of its own. Is the loop itself shared out?"
     if len(work.threads) == 1:
         how = "one thread does all of the work"
-    elif sum(thread.results for thread in work.threads) > 1.5 * work.results:
-        how = f"{len(work.threads)} threads repeat the same work"
+    elif repeating > 1:
+        how = f"{repeating} threads repeat the same work"
         hint = "Every thread of a parallel region runs all of it, unless the loop is shared out."
     finding = Finding(code="serial-cpu", message=f"For {run.call}, {how}.", hint=hint)
     raise Failure(finding.at(run.returned_at))
@@ -71,7 +75,9 @@ def assert_vectorised(run: Run) -> None:
     """Most of the CPU's arithmetic instructions work on four or more numbers at once."""
     __tracebackhide__ = True
     work = _work_of(run)
-    share = sum(t.wide for t in work.threads) / sum(t.instructions for t in work.threads)
+    share = _wide_share(work.threads)
+    if _share_without_extras(work) <= MAX_THREAD_SHARE:
+        share = max(share, _wide_share(_by_results(work)[1:]))
     if share >= MIN_WIDE_SHARE:
         return
     if not work.has_avx2:
@@ -84,6 +90,33 @@ def assert_vectorised(run: Run) -> None:
         "a loop with no branch and no call, over cells that lie side by side.",
     )
     raise Failure(finding.at(run.returned_at))
+
+
+def busiest_share(work: CpuWork) -> float:
+    return min(_by_results(work)[0].results / work.results, _share_without_extras(work))
+
+
+def _share_without_extras(work: CpuWork) -> float:
+    """The largest share, if the busiest thread's is just what the others leave of the needed work.
+
+    What it does beyond that, such as checking the answer, is no part of the task.
+    """
+    busiest, *others = _by_results(work)
+    made = sum(thread.results for thread in others)
+    if not (made and work.needed_uses):
+        return 1
+    unrepeated = (work.results - busiest.sole_results) / made
+    done = sum(thread.meetings for thread in others) * unrepeated
+    whole = max(work.needed_uses, done)
+    return max(whole - done, *(thread.meetings for thread in others)) / whole
+
+
+def _by_results(work: CpuWork) -> list[ThreadWork]:
+    return sorted(work.threads, key=lambda thread: -thread.results)
+
+
+def _wide_share(threads: list[ThreadWork]) -> float:
+    return sum(t.wide for t in threads) / max(sum(t.instructions for t in threads), 1)
 
 
 def _work_of(run: Run) -> CpuWork:

@@ -118,6 +118,8 @@ class ThreadWork(msgspec.Struct):
     instructions: int
     wide: int  # those that worked on four or more numbers
     results: int  # the different values that came out
+    sole_results: int  # those that no other thread made
+    meetings: int  # with a tracer, while it was not being followed: about one for each use
 
 
 class CpuWork(msgspec.Struct):
@@ -126,6 +128,7 @@ class CpuWork(msgspec.Struct):
     threads: list[ThreadWork] = []
     results: int = 0  # the different values of all threads together
     tracer_uses: int = 0
+    needed_uses: int = 0  # by any solution; the check fills this in
     has_avx2: bool = False
     unseen: str = ""  # why these figures say nothing
 

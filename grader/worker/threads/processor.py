@@ -19,6 +19,14 @@ long __wrap_sysconf(int name) {{ return name == {all} || name == {online} ? {thr
 }}
 #endif
 """
+# Denormals-are-zero would hide the tracers. While their trap (0x100) is armed, _mm_setcsr
+# neither disarms it nor sets that mode (0x8040).
+_KEEP_TRACERS = """
+#if defined(__x86_64__) && !defined(__NVCC__)
+#define __builtin_ia32_ldmxcsr(bits) \\
+    __builtin_ia32_ldmxcsr((bits) & (__builtin_ia32_stmxcsr() & 0x100 ? ~0u : ~0x8140u))
+#endif
+"""
 # Read before any student's code could change it.
 THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
 
@@ -44,7 +52,7 @@ def fixed_cores() -> tuple[str, tuple[str, ...]]:
             f"int __wrap_{name}(void) {{ return {THREADS}; }}" for name in CORE_COUNTS
         ),
     )
-    return text, ("sysconf", *CORE_COUNTS)
+    return text + _KEEP_TRACERS, ("sysconf", *CORE_COUNTS)
 
 
 def fix_cores_for_python() -> None:

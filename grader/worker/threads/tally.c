@@ -18,13 +18,15 @@ enum { THREADS = 64, SLOT_BITS = 20, SLOTS = 1 << SLOT_BITS, WIDE = 4, FOLLOWED 
 enum { TURN = 128, LONG_PAUSE_NS = 20000000, PAUSE_NS = 3000000 };
 // The processor's own numbers.
 enum { SAW_SUBNORMAL = 1 << 1, MASK_SUBNORMAL = 1 << 8, MASK_ROUNDED = 1 << 12 };
+enum { AS_ZERO = 1 << 6 | 1 << 15 };  // subnormal operands and results
 enum { MASKS = MASK_SUBNORMAL | MASK_ROUNDED, SINGLE_STEP = 1 << 8, SIMD_EXCEPTION = 19 };
 
-struct { uint64_t instructions, wide, results; } grade_threads[THREADS];
+struct { uint64_t instructions, wide, results, sole_results, meetings; } grade_threads[THREADS];
 uint64_t grade_results, grade_instructions, grade_tracer_uses, grade_armed;
 
 static struct slot { uint64_t value, threads; } seen[SLOTS] __attribute__((aligned(4096)));
 static volatile uint64_t most;  // 0 while nothing is counted
+static uint64_t head_start;  // what the first thread did before a second one came
 static int round_number, next_thread;
 static unsigned upper_registers;
 static struct sigaction earlier[NSIG];
@@ -91,7 +93,11 @@ static void note(uint64_t value) {
     }
     uint64_t before = __sync_fetch_and_or(&seen[index].threads, mine);
     if (!before) __sync_fetch_and_add(&grade_results, 1);
-    if (!(before & mine)) __sync_fetch_and_add(&grade_threads[own.number].results, 1);
+    if (before & mine) return;
+    __sync_fetch_and_add(&grade_threads[own.number].results, 1);
+    if (!before) __sync_fetch_and_add(&grade_threads[own.number].sole_results, 1);
+    else if (!(before & (before - 1)))
+        __sync_fetch_and_sub(&grade_threads[__builtin_ctzll(before)].sole_results, 1);
 }
 
 static void pass_on(int number, siginfo_t *details, void *context) {
@@ -102,7 +108,8 @@ static void pass_on(int number, siginfo_t *details, void *context) {
 }
 
 static void await_tracer(mcontext_t *machine) {
-    machine->fpregs->mxcsr = (machine->fpregs->mxcsr | MASKS) & ~(MASK_SUBNORMAL | SAW_SUBNORMAL);
+    machine->fpregs->mxcsr |= MASKS;
+    machine->fpregs->mxcsr &= ~(MASK_SUBNORMAL | SAW_SUBNORMAL | AS_ZERO);
 }
 
 static void before_instruction(int number, siginfo_t *details, void *state) {
@@ -115,9 +122,11 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
     if (own.round_number != round_number) {
         own.round_number = round_number, own.to_follow = 0;
         own.number = __sync_fetch_and_add(&next_thread, 1) % THREADS;
+        if (own.number == 1 && !head_start) head_start = grade_threads[0].instructions;
     }
     if (settings & SAW_SUBNORMAL) {
         __sync_fetch_and_add(&grade_tracer_uses, 1);
+        __sync_fetch_and_add(&grade_threads[own.number].meetings, !own.to_follow);
         if (!own.to_follow) own.to_follow = FOLLOWED;
     } else if (!own.to_follow) {  // a new thread, whose maker was being followed
         return await_tracer(machine);
@@ -130,9 +139,11 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
 // A thread that is ahead pauses. So threads overlap, and share a queue of work, on any machine.
 static void take_turns(uint64_t done) {
     if (done % TURN) return;
-    int is_far_ahead = next_thread > 1 && 20 * done > 9 * grade_instructions;
+    int64_t skipped = head_start, all = grade_instructions - skipped;
+    int64_t mine = own.number ? done : done - skipped;
+    int is_far_ahead = next_thread > 1 && 20 * mine > 9 * all;
     if (!done || is_far_ahead) nanosleep(&(struct timespec){0, LONG_PAUSE_NS}, NULL);
-    else if (3 * done > grade_instructions) nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+    else if (3 * mine > all) nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
 }
 
 static void after_instruction(int number, siginfo_t *details, void *state) {
@@ -165,6 +176,7 @@ void grade_begin(uint64_t most_instructions, int arming_signal) {
     if (round_number++) madvise(seen, sizeof seen, MADV_DONTNEED);
     memset(grade_threads, 0, sizeof grade_threads);
     grade_results = grade_instructions = grade_tracer_uses = grade_armed = next_thread = 0;
+    head_start = 0;
     most = most_instructions < SLOTS / 2 ? most_instructions : SLOTS / 2;
     handle(SIGFPE, before_instruction), handle(SIGTRAP, after_instruction);
     handle(arming_signal, arm);

@@ -42,7 +42,7 @@ def counting(work: CpuWork) -> Iterator[None]:
         yield
     finally:
         library.grade_end()
-    rows = (_Word * 3 * _THREADS).in_dll(library, "grade_threads")
+    rows = (_Word * len(ThreadWork.__struct_fields__) * _THREADS).in_dll(library, "grade_threads")
     work.threads = [ThreadWork(*row) for row in rows if row[0]]
     work.results, work.tracer_uses = _number(library, "results"), _number(library, "tracer_uses")
     if _number(library, "instructions") >= _MAX_INSTRUCTIONS:

@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <pthread.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <atomic>
 #include <cmath>
@@ -233,6 +234,47 @@ CASE(futures_for_each_core) {
     double sum = 0;
     for (auto &each : sums) sum += each.get();
     return sum;
+}
+
+CASE(checked_afterwards) {
+    double sum = dynamic_schedule(x, n);
+    return std::fabs(sum - part(x, n, 0, 1)) < 1e-6 ? sum : 0;
+}
+
+CASE(checked_against_an_earlier_loop) {
+    std::vector<double> expected(n), halved(n);
+    for (int i = 0; i < n; i++) expected[i] = (x[i] + i) / 2;
+    #pragma omp parallel for schedule(dynamic, 64)
+    for (int i = 0; i < n; i++) halved[i] = (x[i] + i) / 2;
+    return halved == expected ? part(x, n, 0, 1) : 0;
+}
+
+CASE(checked_by_a_fifth_thread) {
+    double sums[4];
+    in_threads([&](int me) { sums[me] = part(x, n, me); });
+    for (int t = 0; t < 4; t++) if (sums[t] != part(x, n, t)) return 0;
+    return part(sums, 4, 0, 1);
+}
+
+CASE(denormals_are_zero) {
+    double sum = 0;
+    #pragma omp parallel reduction(+ : sum)
+    {
+        _mm_setcsr(0x9FC0);
+        sum += own(x, n);
+    }
+    return sum;
+}
+
+CASE(serial_with_denormals_as_zero) {
+    _mm_setcsr(_mm_getcsr() | 0x8040);
+    return part(x, n, 0, 1);
+}
+
+CASE(serial_while_others_repeat_a_quarter) {
+    double sums[4];
+    in_threads([&](int me) { sums[me] = part(x, n, 0, me ? 4 : 1); });
+    return sums[0];
 }
 
 CASE(serial_while_others_spin) {
