@@ -13,6 +13,7 @@ from grader.model.trace import CpuWork, ThreadWork, Trace
 
 MAX_THREAD_SHARE = 0.6  # of four threads, an even share is 0.25
 MIN_WIDE_SHARE = 0.75  # a compiler that only pairs x with y reaches a half
+_MIN_UNREPEATED = 0.5  # of threads' results, for their parts to count as different
 _TRACER_USES = 512  # in a call, if that leaves enough tracers
 _MIN_TRACERS = 4
 _MAX_USES_AT_ONCE = 32  # by one instruction, or by one for each pair
@@ -106,6 +107,8 @@ def _share_without_extras(work: CpuWork) -> float:
     if not (made and work.needed_uses):
         return 1
     unrepeated = (work.results - busiest.sole_results) / made
+    if unrepeated <= _MIN_UNREPEATED:
+        return 1
     done = sum(thread.meetings for thread in others) * unrepeated
     whole = max(work.needed_uses, done)
     return max(whole - done, *(thread.meetings for thread in others)) / whole
