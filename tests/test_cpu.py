@@ -23,7 +23,7 @@ from grader.model.finding import Finding
 from grader.model.result import Result
 from grader.worker.threads.processor import simd_options
 from support import ROOT, errors, graded, run_grade, statuses, write_course
-from thread_cases import CASES, NAMES, runner_of, watched
+from thread_cases import CASES, NAMES, counted, runner_of, watched
 
 slow = pytest.mark.slow
 
@@ -48,7 +48,8 @@ def cases(compilers, tmp_path_factory):
 @slow
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("racy")])
 def test_a_right_program_has_no_race_and_its_work_is_counted(cases, name):
-    run = watched(cases, NAMES.index(name))
+    waits_like_another = re.search("checked|denormals|quarter", name)
+    run = (counted if waits_like_another else watched)(cases, NAMES.index(name))
     assert not isinstance(run, Finding) and not cases.races_unwatched
     assert run.value == pytest.approx(run.arguments[0].sum())
     if not name.startswith("serial"):
@@ -100,7 +101,7 @@ def test_arithmetic_that_cannot_be_seen_is_unmeasured(compilers, tmp_path, start
             return sum;
         }}""")
     with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
-        run = watched(runner)
+        run = counted(runner)
     with pytest.raises(Unmeasured, match=f"too little float64 arithmetic.*{reason}"):
         grader.assert_threaded(run)
 
@@ -166,9 +167,9 @@ def test_a_scalar_check_does_not_hide_the_threads_simd(compilers, tmp_path):
             return check - sum < 1e-6 ? sum : 0;
         }""")
     with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
-        grader.assert_vectorised(watched(runner, 1))
+        grader.assert_vectorised(counted(runner, 1))
         with pytest.raises(Failure, match="scalar-cpu"):
-            grader.assert_vectorised(watched(runner, 0))
+            grader.assert_vectorised(counted(runner, 0))
 
 
 @slow

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing, contextmanager
+from unittest.mock import patch
 
 import numpy as np
 
@@ -27,6 +28,12 @@ def runner_of(source, folder):
     options = Options("virtual", seed=1, time_scale=TIME_SCALE)
     with closing(Bench(assignment, source, options)) as bench:
         yield bench.virtual
+
+
+def counted(runner, number=0):
+    """The watched run, without the far dearer look for races."""
+    with patch.object(runner._sanitiser, "look", return_value=(None, "")):
+        return watched(runner, number)
 
 
 def watched(runner, number=0):
