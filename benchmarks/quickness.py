@@ -20,7 +20,9 @@ import psutil
 from solutions import EDITS, write
 
 REPEATS = 3
+# Only the development environment has ml_dtypes, which numba-cuda is slow to import.
 BARE = """
+import sys; sys.modules["ml_dtypes"] = None
 from numba import cuda, float32
 def kernel(cells): cells[cuda.grid(1)] += 1
 cuda.compile_ptx(kernel, (float32[::1],), cc=(9, 0))
