@@ -76,8 +76,18 @@ def test_few_misses_are_known():
     assert len(named) >= labels.LEAST_SHARE_NAMED * len(FAULTY)
 
 
+def with_sweep_marked(entries):
+    """CI has time for each code in two languages, and a right and a faulty entry of each kind."""
+    seen = set()
+    for entry in entries:
+        kinds = {(entry.assignment, entry.language, entry.is_right)}
+        kinds |= {(entry.language, entry.code)} if entry.language in ("numba", "cuda") else set()
+        yield pytest.param(entry, marks=[pytest.mark.sweep] * (kinds <= seen))
+        seen |= kinds
+
+
 @pytest.mark.slow
-@each(ENTRIES)
+@each(list(with_sweep_marked(ENTRIES)))
 def test_a_submission_gets_what_its_label_says(entry):
     require_toolchain(entry.language)
     result = entry.grade(TIME_SCALE)

@@ -40,6 +40,7 @@ def test_the_reference_earns_everything(assignment, name):
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
+@pytest.mark.sampled(5)
 def test_the_template_earns_nothing(assignment):
     result = graded(assignment, ROOT / "student_template" / assignment / "cuda")
     assert result["score"] == 0
@@ -47,6 +48,7 @@ def test_the_template_earns_nothing(assignment):
 
 
 @pytest.mark.parametrize("assignment", ["reduction", "transpose", "convolution", "invert"])
+@pytest.mark.sampled(3)
 def test_the_lectures_assignments_take_it_too(assignment):
     result = graded(assignment, ROOT / "tests/programs/lectures.cu")
     assert (result["score"], result["unmeasured"], errors(result)) == (80, 20, [])
@@ -107,6 +109,7 @@ def test_a_notebook_may_write_the_file(tmp_path):
         ("#include <cstdio>", '#include "timer.h"', "compile-error", "timer.h"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_why_it_does_not_build(tmp_path, old, new, code, says):
     assert old in VECTOR_ADD
     write_files(tmp_path, {"vector_add.cu": VECTOR_ADD.replace(old, new)})

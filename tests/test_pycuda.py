@@ -159,6 +159,7 @@ def test_the_reference_earns_all_that_needs_no_gpu(assignment):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
+@pytest.mark.sampled(5)
 def test_the_template_earns_nothing(assignment):
     result = graded(assignment, ROOT / "student_template" / assignment / "pycuda")
     assert result["score"] == 0
