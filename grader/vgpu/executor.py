@@ -1,18 +1,17 @@
 """Runs the blocks of one launch: in order, side by side on several cores, or taking turns."""
 
-import gc
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 
 from grader.model.trace import Work
 from grader.vgpu import card
 from grader.vgpu.budget import Budget
+from grader.vgpu.collector import collector_paused
 from grader.vgpu.costs import Account
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.launch import LaunchRequest
@@ -59,18 +58,6 @@ class Executor:
         work = _Launch(self, request, observer, account).run()
         self.steps_left -= work.steps
         return work
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """A dead array that is freed on a helper's thread would wait for the launch to end."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Launch:
@@ -178,7 +165,8 @@ class _Launch:
             core.set(locks=locks.ctypes.data)
         chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
         lead, *others = self._shifts
-        with _no_collection(), ThreadPoolExecutor(len(others)) as pool:
+        # A dead array that is freed on a helper's thread would wait for the launch to end.
+        with collector_paused(), ThreadPoolExecutor(len(others)) as pool:
             helpers = [pool.submit(self._work, shift, chunk) for shift in others]
             self._work(lead, chunk)
         for helper in helpers:

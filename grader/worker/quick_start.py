@@ -1,6 +1,5 @@
 """Shortens what every worker does before a student's first kernel runs."""
 
-import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,18 +7,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from grader.worker.imports import OnFirstImport
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """For loading libraries, which makes many objects and little garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from grader.model.finding import Location
 from grader.model.messages import Disturbance, Reply
 from grader.model.trace import ClockRead
 from grader.vgpu import card, gpu
+from grader.vgpu.collector import collector_paused
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker.deadline import Deadline
@@ -23,7 +24,7 @@ from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
-from grader.worker.quick_start import bfloat16_on_demand, collector_paused
+from grader.worker.quick_start import bfloat16_on_demand
 from grader.worker.watching import watch_clocks
 
 if TYPE_CHECKING:
@@ -130,6 +131,7 @@ class VirtualDevice(Device):
         for name in os.environ.keys() - self._variables:
             if name.startswith("NUMBA_"):
                 del os.environ[name]
+        # Loading a library makes many objects and little garbage.
         with collector_paused(), bfloat16_on_demand():
             from grader.vgpu.numba import frontend
 

@@ -27,8 +27,11 @@ def header_folders(root: Path) -> list[Path]:
 
 def providing(symbol: str, entry: Path, root: Path) -> Companion | None:
     """The file that seems to define it. Of several, a copy usually has the longer name."""
+    paths = _files(root, PROGRAM_SUFFIXES)
+    if paths == [entry]:  # as is usual, and the race detector's build lacks many symbols
+        return None
     name = demangled(symbol).rpartition("::")[2].lstrip("~")
-    texts = {path: path.read_text(errors="replace") for path in _files(root, PROGRAM_SUFFIXES)}
+    texts = {path: path.read_text(errors="replace") for path in paths}
     included = {Path(name).name for text in texts.values() for name in c_text.included(text)}
     # A variable, or a constructor with its initialisers.
     other = re.compile(

@@ -1,8 +1,6 @@
 """Which symbols a compiled submission lacks, and which the worker would give it by mistake."""
 
-import os
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +17,7 @@ class Undefined(NamedTuple):
 
 
 def undefined(library: Path, given: set[str]) -> Undefined:
-    said = _output("ldd", "-r", str(library))
+    said = programs.said_by("ldd", "-r", str(library))
     if absent := re.search(r"(\S+) => not found", said):
         raise programs.missing(f"The library {absent[1]} cannot be found.", "Install it.")
     names = sorted(set(re.findall(r"undefined symbol: (\w+)", said)) - given)
@@ -30,11 +28,5 @@ def undefined(library: Path, given: set[str]) -> Undefined:
 def real_runtime() -> list[str]:
     """The functions of NVIDIA's own runtime, if Numba has brought that into this process."""
     paths = set(re.findall(r"/.*/libcudart\.so.*", Path("/proc/self/maps").read_text()))
-    listed = "".join(_output("nm", "-D", "--defined-only", path) for path in paths)
+    listed = "".join(programs.said_by("nm", "-D", "--defined-only", path) for path in paths)
     return sorted(set(re.findall(r" T (\w+)", listed)))
-
-
-def _output(program: str, *arguments: str) -> str:
-    command = [programs.find(program), *arguments]
-    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
-    return said.stdout + said.stderr

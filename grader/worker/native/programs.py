@@ -35,6 +35,12 @@ def find(name: str) -> str:
     raise missing(f"Native code needs the program {name}.", "Install gcc and binutils.")
 
 
+def said_by(program: str, *arguments: str) -> str:
+    command = [find(program), *arguments]
+    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
+    return said.stdout + said.stderr
+
+
 def built(
     command: list[str], folder: Path, text: str, output: str, seconds: float | None = None
 ) -> Path:

@@ -88,8 +88,7 @@ def _races(
 
 def _require_followed(library: Path) -> None:
     """Any other way of waiting would give a false alarm."""
-    command = [programs.find("nm"), "--dynamic", "--undefined-only", str(library)]
-    said = subprocess.run(command, capture_output=True, text=True).stdout
+    said = programs.said_by("nm", "--dynamic", "--undefined-only", str(library))
     for name in re.findall(r" U (\w+)", said):
         if name == _FENCE:
             raise _Unwatched("ThreadSanitizer cannot follow a fence or a flush")
