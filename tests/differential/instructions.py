@@ -73,6 +73,9 @@ def bit_forms():
         yield from (plain(f"{name}.{type_}", "u32", type_) for name in ("bfind", "bfind.shiftamt"))
     for way, mode in product("lr", ("clamp", "wrap")):
         yield plain(f"shf.{way}.{mode}.b32", "b32", "b32", "b32", "count")
+    for mode in ("clamp", "wrap"):
+        yield plain(f"bmsk.{mode}.b32", "b32", "count", "count")
+        yield from (plain(f"szext.{mode}.{t}", t, t, "count") for t in ("s32", "u32"))
     yield alike("prmt", "b32", 3)
     yield plain("fns.b32", "b32", "b32", "lane", "offset")
     yield from (Form(f"lop3.b32 D, A, B, C, {n};", "b32", ("b32",) * 3) for n in (0x1A, 0xE8, 0x96))

@@ -110,6 +110,23 @@ int case_properties() {
         && grid >= card.multiProcessorCount && pointer.type == cudaMemoryTypeDevice;
 }
 
+__global__ void fields(int *cells) {
+    int i = threadIdx.x, *own = cells + 4 * i;
+    asm("bmsk.clamp.b32 %0, 28, %1;" : "=r"(own[0]) : "r"(i));
+    asm("bmsk.wrap.b32 %0, %1, 2;" : "=r"(own[1]) : "r"(i));
+    asm("szext.clamp.s32 %0, 13, %1;" : "=r"(own[2]) : "r"(i));
+    asm("szext.wrap.u32 %0, -1, %1;" : "=r"(own[3]) : "r"(i));
+}
+
+int case_bit_fields_of_thrusts_sort() {
+    unsigned (*at)[4];
+    cudaMallocManaged(&at, 4 * BYTES);
+    fields<<<1, N>>>((int *)at);
+    cudaDeviceSynchronize();
+    return at[0][0] == 0 && at[2][0] == 3u << 28 && at[40][0] == 15u << 28 && at[33][1] == 6
+        && at[0][2] == 0 && at[4][2] == -3u && at[40][2] == 13 && at[35][3] == 7;
+}
+
 int case_calls_of_cuda_12() {
     int *cells;
     cudaMallocManaged(&cells, BYTES);

@@ -104,13 +104,16 @@ def _ones(out: Emitter, length: str) -> str:
 def _extract_field(out: Emitter, op: Instruction) -> None:
     position, length = _field(out, op)
     value = out.cast(out.read(op.operands[1], op.type), op.type, "u128")
-    field = out.binary(
-        "and", "u128", out.binary("ashr", "u128", value, position), _ones(out, length)
-    )
-    if op.type[0] == "s":
+    out.result(op, _low_bits(out, out.binary("ashr", "u128", value, position), length, op.type))
+
+
+def _low_bits(out: Emitter, value: str, length: str, type_: str) -> str:
+    """So many of a u128, extended to the type."""
+    field = out.binary("and", "u128", value, _ones(out, length))
+    if type_[0] == "s":
         sign = out.binary("lshr", "u128", out.binary("shl", "u128", 1, length), 1)
         field = out.binary("sub", "u128", out.binary("xor", "u128", field, sign), sign)
-    out.result(op, out.cast(field, "u128", op.type))
+    return out.cast(field, "u128", type_)
 
 
 @lowers("bfi")
@@ -121,6 +124,26 @@ def _insert_field(out: Emitter, op: Instruction) -> None:
     changes = out.binary("xor", "u128", base, out.binary("shl", "u128", field, position))
     merged = out.binary("xor", "u128", base, out.binary("and", "u128", changes, mask))
     out.result(op, out.cast(merged, "u128", op.type))
+
+
+def _bit_count(out: Emitter, op: Instruction, value: str) -> str:
+    """As u128: clamped to 32, or else wrapped."""
+    if "clamp" in op.modifiers:
+        return out.cast(out.intrinsic("umin", "u32", value, 32), "u32", "u128")
+    return out.cast(out.binary("and", "u32", value, 31), "u32", "u128")
+
+
+@lowers("bmsk")
+def _make_mask(out: Emitter, op: Instruction) -> None:
+    position, length = (_bit_count(out, op, value) for value in out.sources(op))
+    out.result(op, out.cast(out.binary("shl", "u128", _ones(out, length), position), "u128", "u32"))
+
+
+@lowers("szext")
+def _extend_low_bits(out: Emitter, op: Instruction) -> None:
+    value, length = out.sources(op)
+    field = _low_bits(out, out.cast(value, "u32", "u128"), _bit_count(out, op, length), op.type)
+    out.result(op, field)
 
 
 @lowers("prmt")
