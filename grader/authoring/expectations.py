@@ -1,11 +1,12 @@
 """What each kind of a course's own solutions must get. Pure functions."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from grader.authoring.impostors import APPLIED
 from grader.intake import encoding
-from grader.model.result import Result
+from grader.model.result import Check, Result
 from grader.model.text import count
 
 _LABEL = re.compile(r"(?:#|//) expect: ([\w-]+)(?: at line (\d+))?")
@@ -19,23 +20,28 @@ class Verdict(NamedTuple):
 
 
 def full_marks(name: str, seeds: int, *results: Result) -> Verdict:
-    for result in results:
-        for check in result.checks:
-            if check.status != "passed" and check.reason != "hardware":
-                problem = f"“{check.title}”: {check.message}"
-                return Verdict("failed", f"reference {name}, seed {result.seed}: {problem}")
-    return Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
+    failed = _first_miss(name, results, lambda check: check.reason == "hardware")
+    return failed or Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
 
 
 def right_results(name: str, seeds: int, *results: Result) -> Verdict:
     """For a toolchain whose device cannot be watched."""
+    failed = _first_miss(
+        name, results, lambda check: check.group != "results" and check.reason == "unsupported"
+    )
+    text = f"reference {name} has right results on {count(seeds, 'seed')}"
+    return failed or Verdict("passed", text)
+
+
+def _first_miss(
+    name: str, results: Iterable[Result], is_excused: Callable[[Check], bool]
+) -> Verdict | None:
     for result in results:
         for check in result.checks:
-            is_excused = check.group != "results" and check.reason == "unsupported"
-            if check.status != "passed" and not is_excused:
+            if check.status != "passed" and not is_excused(check):
                 problem = f"“{check.title}”: {check.message}"
                 return Verdict("failed", f"reference {name}, seed {result.seed}: {problem}")
-    return Verdict("passed", f"reference {name} has right results on {count(seeds, 'seed')}")
+    return None
 
 
 def stated_points(files: dict[str, bytes]) -> float | None:

@@ -117,6 +117,15 @@ class VirtualGpu:
         self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self.locator.here()))
         return allocation
 
+    @contextmanager
+    def staging(self, nbytes: int) -> Iterator[Allocation]:
+        """Device memory for a front end's own use, which the trace does not show."""
+        allocation = self.memory.allocate(nbytes, "device")
+        try:
+            yield allocation
+        finally:
+            self.free(allocation)
+
     def free(self, allocation: Allocation) -> None:
         self.ordering.forget(allocation)
         self.memory.free(allocation)

@@ -1,7 +1,5 @@
 """Copies and fills."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
 
 import numpy as np
@@ -14,7 +12,7 @@ from grader.vgpu.cudart.pointers import Pointers, is_on_device
 from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.errors import DeviceError
 from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Allocation, Bytes, Span
+from grader.vgpu.memory import Bytes, Span
 from grader.vgpu.runtime import layout
 from grader.vgpu.sites import MARK_HOST
 
@@ -106,7 +104,7 @@ class Copies:
     ) -> None:
         if width * rows:
             data, marks = self._rows(self._pointers.for_device(target), pitch, width, rows)
-            with self._staging(width * rows) as dense:
+            with self._gpu.staging(width * rows) as dense:
                 self.cudaMemsetAsync(dense.address, byte, width * rows, stream)
             data[:], marks[:] = byte % 256, MARK_HOST
 
@@ -147,7 +145,7 @@ class Copies:
             self._streams.cudaStreamSynchronize(stream or 0)
         written = self._rows(target, to[1], width, rows)
         read = self._rows(source, of[1], width, rows)
-        with self._staging(width * rows) as dense:
+        with self._gpu.staging(width * rows) as dense:
             on_host = np.empty(width * rows, np.uint8)
             sides = {True: (dense.data, dense.marks), False: (on_host,)}
             for flat, rectangle in zip(sides[is_on_device(source)], read, strict=True):
@@ -168,14 +166,6 @@ class Copies:
         else:
             arrays = [self._pointers.on_host(address, nbytes)]
         return [np.lib.stride_tricks.as_strided(a, (rows, width), (pitch, 1)) for a in arrays]
-
-    @contextmanager
-    def _staging(self, nbytes: int) -> Iterator[Allocation]:
-        allocation = self._gpu.memory.allocate(nbytes, "device")
-        try:
-            yield allocation
-        finally:
-            self._gpu.free(allocation)
 
     def _ends(self, target: int, source: int, kind: int) -> tuple[int, int]:
         """Managed memory counts as the device's where the direction says so."""

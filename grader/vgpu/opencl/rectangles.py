@@ -1,7 +1,5 @@
 """Copies of a box of bytes. Each is one copy on the timeline, by way of a dense staging array."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,7 +30,7 @@ def write_rectangle(
     host, stream = host_bytes(hostbuf), queues.stream_after(queue, wait_for)
     values = host[_box(host_origin, region, host_pitches, host.size)]
     target = _on_device(queue, mem, buffer_origin, region, buffer_pitches)
-    with _staging(values.size) as dense:
+    with driver.gpu.staging(values.size) as dense:
         step = driver.gpu.upload(dense.address, values, stream, waits=bool(is_blocking))
         _move(mem.storage.allocation, target, dense, slice(None))
     return Event(queue, "WRITE_BUFFER_RECT", step)
@@ -55,7 +53,7 @@ def read_rectangle(
     target = _box(host_origin, region, host_pitches, host.size)
     source = _on_device(queue, mem, buffer_origin, region, buffer_pitches)
     values = np.zeros(source.size, np.uint8)
-    with _staging(values.size) as dense:
+    with driver.gpu.staging(values.size) as dense:
         _move(dense, slice(None), mem.storage.allocation, source)
         step = driver.gpu.download(values, dense.address, stream, waits=True)
     host[target] = values
@@ -77,20 +75,11 @@ def copy_rectangle(
     stream = queues.stream_after(queue, wait_for)
     source = _on_device(queue, src, src_origin, region, src_pitches)
     target = _on_device(queue, dst, dst_origin, region, dst_pitches)
-    with _staging(source.size) as dense:
+    with driver.gpu.staging(source.size) as dense:
         _move(dense, slice(None), src.storage.allocation, source)
         step = driver.gpu.copy(dense.address, dense.address, source.size, stream)
         _move(dst.storage.allocation, target, dense, slice(None))
     return Event(queue, "COPY_BUFFER_RECT", step)
-
-
-@contextmanager
-def _staging(nbytes: int) -> Iterator[Allocation]:
-    allocation = driver.gpu.memory.allocate(nbytes, "device")
-    try:
-        yield allocation
-    finally:
-        driver.gpu.free(allocation)
 
 
 def _move(target: Allocation, to: Offsets | slice, source: Allocation, of: Offsets | slice) -> None:
