@@ -71,7 +71,7 @@ def test_running_again_grades_only_what_has_changed_and_loses_nobody(tmp_path):
     shutil.rmtree(tmp_path / "class/a")
     class_in(tmp_path, {"b": RIGHT, "c": HALF_RIGHT})
     said = batch(tmp_path)
-    assert "2 graded in this run" in said and "1 replace earlier work" in said
+    assert "2 graded in this run" in said and "1 in place of earlier work" in said
     (kept,) = tmp_path.glob("out/replaced/b-*.json")
     assert json.loads(kept.read_text())["score"] == 4 and kept.with_suffix(".zip").exists()
     assert grades(tmp_path) == {"a": ("graded", "10"), "b": ("graded", "10"), "c": ("graded", "4")}

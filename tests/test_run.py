@@ -109,6 +109,15 @@ def test_a_notebook_names_cell_and_line(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_copy_in_a_stream_that_its_line_does_not_name_is_explained(tmp_path):
+    body = "d = cuda.to_device(np.ones(4), stream=cuda.stream())\n"
+    body += "print(d.copy_to_host(cuda.pinned_array(4)))"
+    (tmp_path / "lab.py").write_text(KERNEL + body)
+    (finding,) = run_json("lab.py", cwd=tmp_path)[1]["findings"]
+    assert finding["code"] == "missing-sync" and "its array was made in" in finding["hint"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status", "expected"),
     [

@@ -1,12 +1,33 @@
 """grade ASSIGNMENT --watch"""
 
+import gc
 import json
+import os
 import signal
 import subprocess
+import tempfile
 
 import pytest
 
+from grader.model.limits import Limits
+from grader.sandbox import choice
+from grader.sandbox.station import Plan, Station
 from support import GRADE, edited_reference, graded
+
+
+def test_ctrl_c_just_as_a_worker_s_folder_is_made_leaves_none(tmp_path, monkeypatch):
+    plan, mkdir = Plan(choice.choose("auto"), "virtual", Limits(), ()), os.mkdir
+
+    def interrupted(*arguments):
+        mkdir(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(os, "mkdir", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Station(plan)
+    gc.collect()
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow

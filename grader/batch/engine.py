@@ -74,10 +74,10 @@ class Engine:
 
     def _receive(self, errand: Errand, outcome: Outcome) -> None:
         self._running -= 1
-        self.graded.add(errand.entry.id)
         errand.attempts += 1
         if outcome.refusal:
             return self._store.refuse(errand.entry, outcome.refusal)
+        self.graded.add(errand.entry.id)
         result = verdicts.result_of(outcome) if outcome.result else None
         problem = verdicts.trouble(result) if result else outcome.fault or outcome.misuse
         if result and not verdicts.is_confirmed(result, errand.unconfirmed):

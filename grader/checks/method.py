@@ -130,7 +130,7 @@ def assert_parallel(
     elif work.busiest_block > _MAX_BLOCK_SHARE * work.effort:
         how = f"one block does {work.busiest_block / work.effort:.0%} of the work"
     else:
-        how = "its threads all repeat the same work"
+        how = "each thread does much of the work that the whole problem needs"
     finding = Finding(
         code="serial-kernel",
         message=f"In this launch of {worst.name}, {how}.",

@@ -73,7 +73,7 @@ def _summarise(folder: BatchFolder, graded: int) -> Status:
         for line in lines[state][:_MAX_LISTED] if state in _LISTED else ():
             print(f"        {line}")
     if replaced := sum(REPLACES in note for entry in manifest.entries for note in entry.notes):
-        print(f"{replaced:5} replace earlier work. The class page has the old scores")
+        print(f"{replaced:5} in place of earlier work. The class page has the old scores")
     if manifest.strays:
         print(f"{len(manifest.strays):5} of the export's files belong to nobody")
     print(f"Class page: {folder.path / 'index.html'}\nGrades:     {folder.path / 'grades.csv'}")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from grader.cli.status import Status
+from grader.model.errors import UsageError
 
 # What follows the script's name is the script's, but for the options that are ours.
 SETTINGS = {"ignore_unknown_options": True}
@@ -44,6 +45,8 @@ def command(
     from grader.intake import script
     from grader.report import activity
 
+    if str(path).startswith("--") and not path.exists():
+        raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")
     output = sys.stderr if format_ is Format.json else sys.stdout
     result = inspect(script.read(path), Setting(arguments or [], output, sandbox, cores))
     if format_ is Format.json:

@@ -1,7 +1,10 @@
 """A place for one submission's workers. The first can start before the submission is known."""
 
+import secrets
+import shutil
 import tempfile
 import threading
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,10 +35,10 @@ class Station:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._folder = tempfile.TemporaryDirectory(
-            prefix="grade-stage-", ignore_cleanup_errors=True
-        )
-        self._stage = Path(self._folder.name)
+        self._stage = Path(tempfile.gettempdir(), f"grade-stage-{secrets.token_hex(8)}")
+        # In this order, unlike TemporaryDirectory's, Ctrl-C at no moment leaves the folder behind.
+        self._removal = weakref.finalize(self, shutil.rmtree, self._stage, ignore_errors=True)
+        self._stage.mkdir(mode=0o700)
         self._connections: list[Connection] = []
         self._common = Shelf("runtime")
         self._own: Shelf | None = None
@@ -90,4 +93,5 @@ class Station:
                 if self._own:
                     self._own.add(connection.built)
         finally:
-            self._folder.cleanup()
+            shutil.rmtree(self._stage, ignore_errors=True)
+            self._removal.detach()

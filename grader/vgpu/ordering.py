@@ -141,8 +141,10 @@ class Ordering:
 
     def _report_host(self, number: int, what: str) -> None:
         message = f"The host {what.format(f'this {self._noun(number)}')}."
-        finding = Finding(code="missing-sync", message=message, hint=_HOST_HINT)
-        self._report(finding.at(self._timeline.operation(number).where))
+        work, hint = self._timeline.operation(number), _HOST_HINT
+        if not isinstance(work, Launch) and work.stream != DEFAULT_STREAM:
+            hint += " In Numba, a copy that names no stream uses the one its array was made in."
+        self._report(Finding(code="missing-sync", message=message, hint=hint).at(work.where))
 
     def _report_streams(self, earlier: int, later: int) -> None:
         other, where = (self._timeline.operation(number).where for number in (earlier, later))
