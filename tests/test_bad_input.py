@@ -1,12 +1,13 @@
 """Whatever is handed in gives a clear finding and a valid result."""
 
 import json
+import os
 
 import msgspec
 import pytest
 
 from grader.model.result import Result
-from support import edited_reference, errors, graded, run_grade, statuses, write_course
+from support import ROOT, edited_reference, errors, graded, run_grade, statuses, write_course
 
 pytestmark = pytest.mark.slow
 
@@ -158,6 +159,24 @@ def test_a_broken_check_is_never_the_students_zero(tmp_path):
     result = json.loads(finished.stdout)
     assert (finished.returncode, result["score"], result["unmeasured"]) == (3, 60, 40)
     assert result["checks"][2]["reason"] == "fault"
+
+
+@pytest.mark.parametrize("is_caught", [False, True])
+def test_a_numba_that_compiles_nothing_is_never_the_students_zero(tmp_path, is_caught):
+    # NumPy 2.5 has dropped this name, which numba-cuda needs for its first kernel.
+    (tmp_path / "packages/newer-1.dist-info").mkdir(parents=True)
+    (tmp_path / "packages/sitecustomize.py").write_text("import numpy\ndel numpy.row_stack\n")
+    (tmp_path / "work").mkdir()
+    fallback = (
+        "def vector_add(a, b):\n try: return attempt(a, b)\n except Exception: return a + b\n"
+    )
+    edits = [("def vector_add(", f"{fallback}def attempt(")] if is_caught else []
+    work = edited_reference("assignment1", tmp_path / "work", edits)
+    variables = os.environ | {"PYTHONPATH": f"{tmp_path / 'packages'}:{ROOT}"}
+    finished = run_grade("assignment1", work, "--format=json", "--device=virtual", env=variables)
+    result = json.loads(finished.stdout)
+    assert (finished.returncode, result["unmeasured"], result["findings"]) == (3, 100, [])
+    assert "can compile no kernel" in result["checks"][0]["message"].splitlines()[0]
 
 
 def test_a_worker_that_cannot_start_is_never_the_students_zero(tmp_path):

@@ -15,7 +15,7 @@ from grader.batch.parcel import files_in
 from grader.checks import baseline
 from grader.checks.bench import Bench, Options
 from grader.checks.outcomes import Failure, Unmeasured
-from grader.checks.runner import SubmissionFixture
+from grader.checks.submission_fixture import SubmissionFixture
 from grader.course import catalogue
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError

@@ -152,3 +152,12 @@ def test_a_gpu_machine_without_cupy_is_noticed(monkeypatch, tmp_path):
     with pytest.raises(ImportError) as broken:
         importlib.import_module("cupy_backends")
     assert missing.caused(broken.value)
+
+    # A build that lacks a part may fail in any way on import, but a call's error is the caller's.
+    (tmp_path / "cupy.py").write_text("int.version\n")
+    importlib.invalidate_caches()
+    with pytest.raises(AttributeError) as partial:
+        importlib.import_module("cupy")
+    with pytest.raises(ZeroDivisionError) as misused:
+        eval("lambda: 1 / 0", {"__name__": "cupyx"})()
+    assert missing.caused(partial.value) and not missing.caused(misused.value)

@@ -10,7 +10,7 @@ from grader.checks.difference import Difference
 from grader.checks.outcomes import Failure
 from grader.checks.patterns import KnownMistake
 from grader.checks.run import describe
-from grader.checks.runner import SubmissionFixture
+from grader.checks.submission_fixture import SubmissionFixture
 from grader.model.finding import Finding
 from grader.model.wire import arrays_in
 

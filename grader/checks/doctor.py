@@ -1,7 +1,6 @@
 """Tries each part that grading needs, the way grading would."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +15,9 @@ from grader.model.interface import Interface
 from grader.model.limits import Limits
 from grader.model.messages import Call, DeviceKind, Load, Native
 from grader.model.toolchain import Toolchain
-from grader.sandbox.base import Sandbox, stage_worker
+from grader.sandbox import hardship
+from grader.sandbox.base import Sandbox
 from grader.sandbox.choice import SANDBOXES
-from grader.sandbox.connection import Connection
 from grader.sandbox.station import Plan, Station
 
 _PROBE = """
@@ -74,6 +73,8 @@ def examine(time_scale: float) -> Iterator[Diagnosis]:
     if chosen is None:
         return
     limits = Limits(seconds=Limits().seconds * time_scale)
+    if chosen.inherits_limits and (low := hardship.low_limit(limits)):
+        yield Diagnosis("limits", False, low)
     yield from _try_device(chosen, "virtual", "virtual GPU", limits)
     for toolchain in _toolchains():
         yield Diagnosis(toolchain.title, *_try_toolchain(chosen, toolchain, limits))
@@ -118,21 +119,16 @@ def _try_device(
 def _try_kernel(
     sandbox: Sandbox, device: DeviceKind, limits: Limits, probe: str, remedy: str
 ) -> tuple[bool, str]:
-    with tempfile.TemporaryDirectory(prefix="grade-stage-") as name:
-        stage = Path(name)
-        (stage / "submission").mkdir()
-        (stage / "submission" / "probe.py").write_text(probe)
-        stage_worker(stage)
+    with contextlib.closing(Station(Plan(sandbox, device, limits, ()))) as station:
+        station.place({"probe.py": probe.encode()})
         try:
-            with contextlib.closing(Connection(sandbox, stage, device, limits)) as worker:
-                answer = worker.ask(
-                    Load(file="probe.py", function="double", seconds=limits.seconds)
-                )
-                if not answer.reply.error:
-                    answer = worker.ask(Call(seconds=limits.seconds), (np.arange(4.0),))
-                if np.array_equal(answer.value, 2 * np.arange(4.0)):
-                    return True, f"compiled and ran a kernel on {worker.device_name()}"
-                problem = answer.reply.error.message if answer.reply.error else "a wrong answer"
+            worker = station.worker()
+            answer = worker.ask(Load(file="probe.py", function="double", seconds=limits.seconds))
+            if not answer.reply.error:
+                answer = worker.ask(Call(seconds=limits.seconds), (np.arange(4.0),))
+            if np.array_equal(answer.value, 2 * np.arange(4.0)):
+                return True, f"compiled and ran a kernel on {worker.device_name()}"
+            problem = answer.reply.error.message if answer.reply.error else "a wrong answer"
         except GraderFault as fault:
             problem = str(fault)
     return False, f"{problem}\n  {remedy}"

@@ -1,6 +1,5 @@
 """Calls one submission on one device, and starts a new worker whenever the last has died."""
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.checks import breakdowns
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.sanitiser import Sanitiser
@@ -15,14 +15,7 @@ from grader.checks.vetting import vetted
 from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, MissingToolchain
-from grader.model.finding import (
-    MAIN_GUARD_HINT,
-    MISSING_TOOLCHAIN,
-    SAFETY_CODES,
-    Finding,
-    Location,
-    failed_call,
-)
+from grader.model.finding import MAIN_GUARD_HINT, MISSING_TOOLCHAIN, Finding, Location
 from grader.model.interface import Interface
 from grader.model.messages import Call, Disturbance, Load, Native, OthersShare, Pruning, Request
 from grader.model.text import plain
@@ -33,9 +26,6 @@ from grader.sandbox.station import Station
 
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
 _WATCHED_PATIENCE = 4  # time limits, for a call whose threads are watched
-_CARD_FULL = re.compile(
-    r"CUDA_ERROR_OUT_OF_MEMORY|OutOfMemoryError|cudaErrorMemoryAllocation|ALLOCATION_FAILURE"
-)
 _NEEDED_HINT = "This ran while the file was imported, and sets a name that the function uses."
 _HEAVY_IMPORT = {
     "timeout": "ran long",
@@ -211,12 +201,15 @@ class Runner:
 
     def _ask(self, request: Request, arguments: object = None, turn: Turn | None = None) -> Answer:
         try:
-            answer = self.start().ask(request, arguments, turn)
+            worker = self.start()
+            answer = worker.ask(request, arguments, turn)
+            if error := answer.reply.error:
+                plan = self._station.plan
+                breakdowns.require_fair_chance(error, plan, has_died=not worker.is_open)
         except GraderFault as fault:
             self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
             raise
         self.findings += map(self.vetted, answer.reply.findings)
-        error = answer.reply.error
         if error is None and not _is_consistent(answer.reply.trace):
             error = Finding(code="crash", message="The record of this call has been tampered with.")
         if error is None:
@@ -229,21 +222,11 @@ class Runner:
         if error.code == "unsupported":
             self.has_gaps = True
             raise Unmeasured("unsupported", plain(error.message), self.vetted(error))
-        if self._station.plan.device == "gpu" and _CARD_FULL.search(error.message):
+        if breakdowns.is_card_full(error, self._station.plan):
             if self.submission.native:  # what it has leaked stays, and a fault's error sticks
                 self.stop()
             raise CardFull("The GPU has too little free memory. Is another program using it?")
-        if error.code == "out-of-memory" and "limit" not in error.message:
-            named = postmortem.out_of_memory(self._limits, error.message)
-            error = msgspec.structs.replace(error, message=named.message, hint=named.hint)
-        failure = Failure(self.vetted(error))
-        if error.message.startswith("AssertionError"):  # the student's own check saw it too
-            unsafe = (item for item in answer.reply.findings if item.code in SAFETY_CODES)
-            failure.cause = next(map(self.vetted, unsafe), None)
-        if error.code in ("exception", "crash"):  # perhaps in answer to a call that failed
-            refused = failed_call(answer.reply.findings)
-            failure.cause = self.vetted(refused) if refused else failure.cause
-        raise failure
+        raise breakdowns.students_failure(error, answer.reply.findings, self._limits, self.vetted)
 
     def _call_watched(self, function: str, arguments: tuple[Any, ...]) -> Run | None:
         """None if it broke down, which may be our doing: it has just run without being watched."""
@@ -267,22 +250,6 @@ class Runner:
         """The value, or None if the disturbance was enough to break the call."""
         self._load(function)
         return self.start().ask(Call(seconds=self._limits.seconds, disturb=how), arguments).value
-
-
-class SubmissionFixture:
-    """What a check gets as `submission`. It has a method for each of the student's functions."""
-
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-        for name in runner.functions:
-            setattr(self, name, partial(self._call, name))
-
-    def _call(self, function: str, *arguments: Any) -> Run:
-        return self._runner.call(arguments, function=function)
-
-    def reload(self) -> None:
-        """Import it afresh, so that the next call is a first call and compiles its kernels."""
-        self._runner.reload()
 
 
 def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:

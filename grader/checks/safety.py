@@ -1,7 +1,7 @@
 """Assertions on what the virtual GPU saw in all the calls so far."""
 
 from grader.checks.outcomes import Failure, Unmeasured
-from grader.checks.runner import SubmissionFixture
+from grader.checks.submission_fixture import SubmissionFixture
 from grader.model.finding import BOUNDS_CODES, SYNC_CODES, UNSET_CODES
 
 

@@ -17,8 +17,8 @@ from grader.checks.outcomes import Failure
 from grader.checks.pictures import Figures
 from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
-from grader.checks.runner import SubmissionFixture
 from grader.checks.stopwatch import Stopwatch
+from grader.checks.submission_fixture import SubmissionFixture
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 

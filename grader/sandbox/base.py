@@ -54,6 +54,7 @@ class Process(ABC):
 
 class Sandbox(ABC):
     name: ClassVar[str]
+    inherits_limits: ClassVar[bool] = True  # those of `ulimit`
 
     @abstractmethod
     def problem(self) -> str | None:

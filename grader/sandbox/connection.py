@@ -1,5 +1,6 @@
 """The trusted end of the channel to one worker process."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ _REPLIES = msgspec.json.Decoder(Reply)
 # The worker keeps the student's time limit, and stops that clock while the virtual GPU works.
 # This many limits bound the whole, even if the worker has been tampered with.
 _PATIENCE = 6
+_RAISED = re.compile(r"^[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)  # in a traceback
 
 Turn = AbstractContextManager[None]
 
@@ -94,7 +96,9 @@ class Connection:
             )
             return Answer(Reply(error=error), None, 0)
         if answer.reply.fault:
-            raise GraderFault(f"The worker failed.\n{plain(answer.reply.fault[-2000:])}")
+            told = plain(answer.reply.fault[-2000:])
+            cause = _RAISED.findall(told) or [""]
+            raise GraderFault(f"The worker failed. {cause[-1]}\n{told}")
         if len(self.built) < MAX_BUILT:
             self.built |= answer.reply.built
         return answer

@@ -20,6 +20,7 @@ _KILLED = 137
 
 class Docker(Sandbox):
     name = "docker"
+    inherits_limits = False
 
     def problem(self) -> str | None:
         try:

@@ -2,6 +2,12 @@
 
 from grader.model.finding import Finding
 
+# How the names of CUDA's own headers begin. A kernel is not to blame if one is missing.
+TOOLKIT_FILE = (
+    r"cu(?:da|rand|blas|fft|sparse|Complex|b/)|cooperative_groups|(?:crt|nv|thrust)/|sm_|texture"
+    r"|mma\.h|(?:builtin|device|driver|library|surface|vector)_(?:types|functions)\.h"
+)
+
 
 class Unsupported(Exception):
     """The virtual GPU lacks something. The argument names it."""

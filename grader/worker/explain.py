@@ -3,17 +3,23 @@
 import errno
 import os
 import re
+import sys
 import traceback
 
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
-from grader.vgpu.errors import Unsupported
+from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
 from grader.worker.locator import StudentFiles
+from grader.worker.missing_library import machine_limit
 from grader.worker.plots import PlotStandIn
 
 _NUMBA_PLACE = re.compile(r'File "(.+?)", line (\d+)')
 _NO_DRIVER = re.compile(
     r"libcuda\.so|driver library cannot be found|CUDA_ERROR_(NO_DEVICE|NOT_INIT)"
+)
+_NO_TOOLKIT_FILE = re.compile(
+    r'libcu\w+\.a not found|failed to open libnv\S+|Failure finding "lib[^"]+"|Failed to dlopen .+'
+    rf'|cannot open source file "(?:{TOOLKIT_FILE})[^"]*"'
 )
 _NUMBA_NOISE = re.compile(r"Failed in \w+ mode pipeline|During: |Pass \w+$")
 _LAUNCH_SYNTAX_FRAMES = {"normalize_kernel_dimensions", "check_dim"}
@@ -45,9 +51,13 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
         return Finding(code="compile-error", message=f"{type(error).__name__}: {error.msg}").at(
             where
         )
+    if lacking := _NO_TOOLKIT_FILE.search(_text_of(error)[:20_000]):
+        return _incomplete("CUDA", plain(lacking[0], 300)).at(where)
     if _is_compiler_error(error):
         return _compile_error(error, files, where)
     summary = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if library := _incomplete_library(error, files):
+        return _incomplete(library, summary).at(where)
     return Finding(code=_code(error, text), message=summary, hint=_hint(error, text)).at(where)
 
 
@@ -56,6 +66,24 @@ def _text_of(error: BaseException) -> str:
         return str(error)
     except Exception:  # the student's own __str__
         return ""
+
+
+def _incomplete(library: str, said: str) -> Finding:
+    return machine_limit(f"{library} lacks a part on this machine, or is damaged. {said}")
+
+
+def _incomplete_library(error: BaseException, files: StudentFiles) -> str | None:
+    """An installed package that failed while it was imported, or in an import of its own."""
+    inside: list[tuple[str, str]] = []  # since the student's last line
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package, code = str(frame.f_globals.get("__name__")).partition(".")[0], frame.f_code
+        if files.resolve(code.co_filename, line) or package == "grader":
+            inside = []
+        elif os.path.isfile(code.co_filename) and package not in sys.stdlib_module_names:
+            inside.append((package, code.co_name))
+    is_import = isinstance(error, ImportError) or any(name == "<module>" for _, name in inside)
+    is_ordinary = isinstance(error, Exception) and not isinstance(error, MemoryError)
+    return plain(inside[0][0], 80) if inside and is_import and is_ordinary else None
 
 
 def _is_compiler_error(error: BaseException) -> bool:

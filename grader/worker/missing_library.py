@@ -1,18 +1,32 @@
-"""Notices that a machine with a GPU lacks a library, or a part of CUDA that it loads on demand."""
+"""Notices that a machine lacks a library, or a part of CUDA that it loads on demand."""
 
 import sys
 import traceback
 
 from grader.model.finding import Finding
+from grader.worker.locator import StudentFiles
+
+# A student's own machine may well have these. Any other name may be misspelt, or not handed in.
+_WELL_KNOWN = {
+    *("cffi", "cv2", "h5py", "imageio", "joblib", "networkx", "numexpr", "nvtx", "pandas", "PIL"),
+    *("psutil", "pynvml", "scipy", "skimage", "sklearn", "sympy", "tabulate", "tqdm"),
+}
+
+
+def machine_limit(message: str) -> Finding:
+    hint = "This is a limit of the machine, not a mistake. The points are left unmeasured."
+    return Finding(code="unsupported", message=message, hint=hint)
+
+
+def not_installed(error: BaseException, files: StudentFiles) -> Finding | None:
+    if not (isinstance(error, ModuleNotFoundError) and error.name in _WELL_KNOWN):
+        return None
+    return machine_limit(f"The package {error.name} is not installed here.").at(files.blame(error))
 
 
 class MissingLibrary:
     def __init__(self, what: str, packages: tuple[str, ...]) -> None:
-        self.finding = Finding(
-            code="unsupported",
-            message=f"{what}, is not installed beside this GPU.",
-            hint="This is a limit of the machine, not a mistake. The points are left unmeasured.",
-        )
+        self.finding = machine_limit(f"{what}, is not installed beside this GPU.")
         self.was_missed = False  # even if the program went on without it
         self._packages = packages
         sys.meta_path.append(self)  # last, and so asked only for what nobody else finds
@@ -23,12 +37,13 @@ class MissingLibrary:
     def caused(self, error: BaseException | None) -> bool:
         """Whether the library failed to load something on the way to this error."""
         while error:
-            frames = traceback.walk_tb(error.__traceback__)
-            packages = {
-                frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames
+            inside = {
+                frame.f_code.co_name
+                for frame, _ in traceback.walk_tb(error.__traceback__)
+                if frame.f_globals.get("__name__", "").partition(".")[0] in self._packages
             }
             is_load = isinstance(error, ImportError) or "LibNotFound" in type(error).__name__
-            if is_load and packages.intersection(self._packages):
+            if (inside and is_load) or "<module>" in inside:
                 return True
             error = error.__context__
         return False

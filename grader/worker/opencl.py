@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from msgspec.structs import replace
 
-from grader.model.finding import Finding, Location
+from grader.model.finding import Location
 from grader.model.trace import (
     Allocate,
     AnyOperation,
@@ -23,6 +23,7 @@ from grader.model.trace import (
 )
 from grader.vgpu.opencl import hooks
 from grader.worker.locator import StudentFiles
+from grader.worker.missing_library import machine_limit
 
 NVIDIA_DRIVER = "libnvidia-opencl.so.1"
 
@@ -51,10 +52,8 @@ _COPIES: dict[str, tuple[Direction, Callable[..., int]]] = {
 
 
 class NoDriver(RuntimeError):
-    finding = Finding(
-        code="unsupported",
-        message="NVIDIA's OpenCL driver does not work here, so PyOpenCL cannot run on this GPU.",
-        hint="This is a limit of the machine, not a mistake. The points are left unmeasured.",
+    finding = machine_limit(
+        "NVIDIA's OpenCL driver does not work here, so PyOpenCL cannot run on this GPU."
     )
 
 

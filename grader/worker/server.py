@@ -38,6 +38,7 @@ from grader.worker.devices import Device
 from grader.worker.explain import explain
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
+from grader.worker.missing_library import not_installed
 from grader.worker.threads import processor
 
 if TYPE_CHECKING:
@@ -123,6 +124,7 @@ class _Server:
                 value = self._call(request, arguments, reply)
         except _StudentError as failure:
             cause = self._program.root_cause(failure.cause) if self._program else failure.cause
+            reply.error = reply.error or not_installed(cause, self._files)
             reply.error = reply.error or explain(cause, self._files)
         except Exception:
             reply.fault = traceback.format_exc()

@@ -106,12 +106,9 @@ class VirtualDevice(Device):
         return Virtual(self, self._files)
 
     def warm_up(self) -> None:
-        from numba import cuda, float32
+        from grader.vgpu.numba.health import compile_idle_kernel
 
-        def idle(cells: Any) -> None:
-            cells[cuda.grid(1)] += 1
-
-        cuda.compile_ptx(idle, (float32[::1],), cc=card.COMPUTE_CAPABILITY)
+        compile_idle_kernel()
 
     def limit_operations(self, count: int | None) -> None:
         self.gpu.timeline.max_enqueued = count

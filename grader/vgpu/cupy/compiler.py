@@ -12,7 +12,7 @@ from cuda.bindings import nvrtc
 from grader.model.finding import Finding
 from grader.vgpu import card
 from grader.vgpu.cupy.session import Refusal, session
-from grader.vgpu.errors import Unsupported
+from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
 
 OURS = '\n#line 1 "cupy"\n'
 
@@ -20,7 +20,7 @@ OURS = '\n#line 1 "cupy"\n'
 _IGNORED = re.compile(r"--?(arch|gpu-architecture|G$|device-debug|lineinfo|generate-line|dlto|rdc)")
 _ERROR = re.compile(r"^(?:(.+?)\((\d+)\)|nvrtc|ptxas): (?:catastrophic )?error[^:]*: (.*)", re.M)
 # What a full installation of CuPy and CUDA would have supplied.
-_LACKING_FILE = re.compile(r'source file "((?:cupy|crt|curand|cublas|cufft|cusparse)[^"]*)"')
+_LACKING_FILE = re.compile(rf'source file "((?:cupy|{TOOLKIT_FILE})[^"]*)"')
 # What CuPy's headers give a kernel that it generates, and arrays.cuh does not.
 _LACKING_NAME = re.compile(
     r'"(complex|b?float16|_?_?half|CUPY_\w+|_floor_divide|(?:type_)?(?:in|out)\d\w+)" is undefined'

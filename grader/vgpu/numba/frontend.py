@@ -17,6 +17,7 @@ from numba.cuda.memory_management import nrt
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.numba.driver import Driver
+from grader.vgpu.numba.health import probe_after_failures
 from grader.vgpu.numba.indexing import remembering_index, with_axis_checks
 from grader.vgpu.numba.modules import Function, Module
 
@@ -29,6 +30,7 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     _replace_compiler_options()
     _replace_kernels(gpu, guard)
     _replace_host_arguments()
+    probe_after_failures(guard)
     cgutils.get_item_pointer = with_axis_checks(cgutils.get_item_pointer)
     slicing.fix_index = remembering_index(slicing.fix_index)
     config.CUDA_DEALLOCS_COUNT = 0  # no deferred frees: the shadow makes memory dear

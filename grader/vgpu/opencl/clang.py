@@ -36,6 +36,7 @@ _DOUBLE_LITERAL = re.compile(
 )
 _ERROR = re.compile(r"^(?:(.+?):(\d+):\d+: )?(?:fatal )?error: (.*)", re.MULTILINE)
 _NVIDIA_ONLY = re.compile(r"implicit declaration of function '(asm|__nv\w+|(?:get_)?sub_group\w+)'")
+_PYOPENCL_HEADER = re.compile(r"'(pyopencl-\S+)' file not found")
 
 MAIN_FILE = "input.cl"  # what Oclgrind calls the text
 
@@ -68,6 +69,8 @@ def compile_program(source: str, options: str) -> str:
     errors = [Diagnostic(*error) for error in found]
     if name := _NVIDIA_ONLY.match(errors[0].message):
         raise Unsupported(f"the OpenCL function {name[1]}")
+    if name := _PYOPENCL_HEADER.match(errors[0].message):
+        raise Unsupported(f"OpenCL C that includes {name[1]}, which is not installed")
     added = _NVIDIA_EXTRAS.count("\n")
     raise BuildFailure(
         [e._replace(line=e.line - added) if e.file == MAIN_FILE else e for e in errors]

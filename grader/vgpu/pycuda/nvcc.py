@@ -8,7 +8,7 @@ from typing import Any
 from grader.model.finding import Finding
 from grader.vgpu.cupy import compiler
 from grader.vgpu.cupy.session import Refusal, session
-from grader.vgpu.errors import Unsupported
+from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
 from grader.vgpu.pycuda.errors import CompileError, expect
 
 _PRELUDE = compiler.OURS + Path(__file__).with_name("prelude.cuh").read_text()
@@ -53,9 +53,7 @@ _IGNORED = re.compile(
     r"|allow-unsupported|expt-|extra-device|[lL]\w)"
 )
 _MISSING_FILE = re.compile(r'source file "([^"]*)"')
-_TOOLKIT_FILE = re.compile(
-    r"pycuda|cu(da|rand|blas|fft|sparse|Complex|b/)|thrust/|crt/|sm_|texture"
-)
+_TOOLKIT_FILE = re.compile(f"pycuda|{TOOLKIT_FILE}")
 # Where nvcc may well accept what NVRTC does not.
 _BEYOND_NVRTC = re.compile(
     r'JIT mode|namespace "std" has no member|\btexture is not a template|"(texture|pycuda)"'

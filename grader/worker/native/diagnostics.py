@@ -13,6 +13,9 @@ _ERROR = re.compile(
     re.MULTILINE,
 )
 _CLASH = re.compile(r"multiple definition of [^;\n]+")
+# GCC sums up with "ld returned 1 exit status", after the linker has said why.
+_LINKER = re.compile(r"^\S*\bld(?:\.\w+)?: (?!warning|.*: in function)(.+)", re.MULTILINE)
+_LINKERS_LACK = re.compile(r"cannot (find|open)|\blib[\w+-]+\.(a|so)\b")
 _MENTION = re.compile(r"line (\d+) of (/.+)|(/[^:\n]+):(\d+)[:,]")
 _NO_HEADER = re.compile(r"(\S+): No such file or directory|'(\S+)' file not found")
 _TOOLKIT_HEADER = re.compile(r"(cu|nv|npp|helper_)\w*\b")
@@ -37,6 +40,8 @@ def first_error(messages: str, files: StudentFiles) -> tuple[str, str, Location 
     """Its text, the file that it is in, and the student's line that led there."""
     if clash := _CLASH.search(messages):
         return clash[0], "", None
+    if linker := _LINKER.search(messages):
+        return linker[1], "", None
     if not (error := _ERROR.search(messages)):
         return messages.strip()[-600:], "", None
     where = _resolved(error["file"] or "", error["edg"] or error["line"] or "0", files)
@@ -52,6 +57,10 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
     text = plain(files.relative(text), 600)
     if not where and (exhausted := _EXHAUSTED.search(messages)):
         return _unsupported(f"The {title} compiler gave up: {exhausted[0]}.")
+    if not (_ERROR.search(messages) or _CLASH.search(messages)):  # it was killed, say
+        return _unsupported(f"The {title} compiler ended without naming an error: {text}")
+    if _LINKER.search(messages) and _LINKERS_LACK.search(text):
+        return _unsupported(f"A library cannot be linked here: {text}")
     if _OTHER_OPTIONS.search(text):
         return _unsupported(f"This needs other compiler options: {text}").at(where)
     if header := _NO_HEADER.search(text):

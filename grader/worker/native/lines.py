@@ -4,6 +4,7 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from grader.model.finding import Location
@@ -26,6 +27,10 @@ class Lines:
         self._resolver = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
+        with suppress(BrokenPipeError):
+            self._places(_NOWHERE)
+            return
+        raise programs.missing("The program addr2line does not work here.", "Reinstall binutils.")
 
     def innermost(self, offsets: Iterable[int]) -> Location | None:
         for offset in offsets:
@@ -41,12 +46,13 @@ class Lines:
         assert self._resolver.stdin and self._resolver.stdout
         self._resolver.stdin.write(b"%x\n%x\n" % (offset, _NOWHERE))
         self._resolver.stdin.flush()
-        places, addresses = [], 0
+        places: list[Location | None] = []
+        addresses = 0
         for line in self._resolver.stdout:
             addresses += line.startswith(b"0x")
             if addresses == 2:
                 self._resolver.stdout.readline()
-                break
+                return [where for where in places if where and where.line]
             if match := _PLACE.fullmatch(line.decode(errors="replace").rstrip()):
                 places.append(self._files.resolve(match[1], int(match[2])))
-        return [where for where in places if where and where.line]
+        raise BrokenPipeError("addr2line has ended")
