@@ -1,7 +1,10 @@
 """HIP, SYCL, OpenCL host programs, Boost.Compute, OpenACC and OpenMP offload."""
 
+import os
 import re
 import shutil
+import sysconfig
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -44,6 +47,16 @@ def handed_in(folder, model, source=None, edits=()):
 def test_a_reference_is_recognised(model):
     path = reference(model)
     assert toolchains.recognise(BUILT_IN, path.name, {path.name: path.read_bytes()}) == model
+
+
+def test_hip_is_compiled_as_cuda_c_is():
+    hip, cuda = BUILT_IN["hip"], BUILT_IN["cuda"]
+    assert hip.compile.startswith(cuda.compile)
+    assert (hip.compilers, hip.on_virtual, hip.on_gpu) == (
+        cuda.compilers,
+        cuda.on_virtual,
+        cuda.on_gpu,
+    )
 
 
 @pytest.mark.parametrize(
@@ -178,7 +191,7 @@ def test_missing_headers_are_a_set_up_error(tmp_path):
     toolchain = BUILT_IN["opencl_host"]
     bare = re.sub(r"\s+", " ", toolchain.compile) + " -nostdinc"
     table = msgspec.to_builtins(msgspec.structs.replace(toolchain, compile=bare))
-    del table["environment"]
+    del table["environment"], table["otherwise"]
     rows = [f"{key} = {msgspec.json.encode(value).decode()}" for key, value in table.items()]
     shutil.copytree(ROOT / "assignments/assignment1", tmp_path / "assignments/assignment1")
     write_files(
@@ -187,6 +200,36 @@ def test_missing_headers_are_a_set_up_error(tmp_path):
     finished = run_grade("assignment1", reference("opencl_host"), f"--course={tmp_path}", *SHORT)
     assert (finished.returncode, finished.stdout) == (2, "")
     assert "ocl-icd-opencl-dev" in finished.stderr
+
+
+@slow
+@pytest.mark.parametrize("model", MODELS[::-1])
+@pytest.mark.sampled(6)
+def test_a_helper_may_lack_its_return(tmp_path, model):
+    require_toolchain(model)
+    text = reference(model).read_text()
+    text = re.sub(r"(void vector_add\([^{]*\{)", r"\1 note(n);", text).replace("restrict ", " ")
+    helper = '#include <cstdio>\nint note(int n) { printf("%d\\n", n); }\n'
+    write_files(tmp_path, {"vector_add.cpp": helper + text})
+    assert graded("assignment1", tmp_path, *SHORT)["score"] == 15
+
+
+@slow
+def test_the_opencl_loader_of_nvidias_toolkit_finds_oclgrind(tmp_path, monkeypatch):
+    loader = Path(sysconfig.get_path("purelib"), "nvidia/cu13/lib/libOpenCL.so.1")
+    if not loader.exists():
+        pytest.skip("nvidia-cuda-opencl is not installed")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(loader.parent))
+    assert graded("assignment1", handed_in(tmp_path, "opencl_host"), *SHORT)["score"] == 15
+
+
+@slow
+def test_an_oclgrind_that_does_not_load_is_a_set_up_error(tmp_path):
+    damaged = {"pyopencl/.libs/liboclgrind-rt-icd.so": "", "damaged-1.dist-info/METADATA": ""}
+    packages = write_files(tmp_path / "packages", damaged)
+    variables = os.environ | {"PYTHONPATH": f"{packages}:{ROOT}"}
+    finished = run_grade("assignment1", handed_in(tmp_path / "work", "opencl_host"), env=variables)
+    assert finished.returncode == 2 and "does not load" in finished.stderr
 
 
 @slow

@@ -186,6 +186,16 @@ def test_cpp_that_plain_gcc_takes_is_run(tmp_path, helper):
     assert finding["message"] == "The answer is right, but no kernel was launched."
 
 
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_c_that_an_older_gcc_takes_is_run(tmp_path):
+    require_toolchain("c")
+    text = "typedef int bool;\nhelp() { return abs(0); }\n" + LOOP % f"help(); {ADD}"
+    write_files(tmp_path, {"vector_add.c": text})
+    (finding,) = errors(graded("assignment1", tmp_path, "-ktest_short"))
+    assert finding["message"] == "The answer is right, but no kernel was launched."
+
+
 def test_mutants_of_cuda_c():
     source = (ROOT / "reference/assignment2/cuda/matmul.cu").read_bytes()
     made = native_mutants.mutants(source, 99)

@@ -64,10 +64,13 @@ class Oclgrind(StandIn):
         self._sources: dict[str, str] = {}  # each with its name among the student's files
         self._owned: dict[str, bool] = {}  # by the kernel's name
         self._launched_at: Location | None = None
-        self._log = Path(tempfile.mkdtemp(prefix="grade-oclgrind-"), "log")
+        folder = Path(tempfile.mkdtemp(prefix="grade-oclgrind-"))
+        self._log = folder / "log"
         self._log.touch()
         self._log_position = 0
-        os.environ["OCL_ICD_VENDORS"] = _driver()
+        # The loader of NVIDIA's toolkit takes only a folder here.
+        (folder / "oclgrind.icd").write_text(f"{_driver()}\n")
+        os.environ["OCL_ICD_VENDORS"] = f"{folder}/"
         os.environ["OCLGRIND_LOG"] = str(self._log)
         os.environ.update({f"OCLGRIND_{key}": str(value) for key, value in _SETTINGS.items()})
 

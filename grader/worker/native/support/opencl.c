@@ -63,3 +63,9 @@ void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uin
     grade_lack("shared virtual memory");
     return NULL;
 }
+
+__attribute__((constructor)) static void require_platform(void) {
+    cl_uint count = 0;
+    clGetPlatformIDs(0, NULL, &count);
+    if (!count) grade_missing("OpenCL programs need Oclgrind, which does not load.");
+}
