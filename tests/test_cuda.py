@@ -83,8 +83,17 @@ def test_other_files_are_linked_and_a_finding_names_its_header(tmp_path):
     assert "element 1 of a," in first["message"]
 
 
-def test_a_notebook_may_write_the_file(tmp_path):
-    cell = "%%writefile add.cu\n" + VECTOR_ADD.replace("if (i < n) ", "")
+@pytest.mark.sweep
+def test_a_host_function_may_lack_its_return(tmp_path):
+    text = VECTOR_ADD.replace("size_t bytes =", "help(); size_t bytes =")
+    write_files(tmp_path, {"vector_add.cu": f"int help() {{}}\n{text}"})
+    assert graded("assignment1", tmp_path, SHORT)["score"] == 15
+
+
+@pytest.mark.parametrize("magic", ["%%writefile add.cu", "%%cuda"])
+@pytest.mark.sampled(2)
+def test_a_notebook_may_write_the_file(tmp_path, magic):
+    cell = f"{magic}\n" + VECTOR_ADD.replace("if (i < n) ", "")
     (tmp_path / "lab.ipynb").write_text(notebook_of(cell, "!nvcc add.cu && ./a.out"))
     (first, *_) = errors(graded("assignment1", tmp_path, SHORT))
     assert (first["code"], first["cell"]) == ("out-of-bounds", 1)

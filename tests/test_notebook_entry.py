@@ -8,6 +8,7 @@ import pytest
 
 import grader
 from grader.model.errors import UsageError
+from native import require_toolchain
 from support import ROOT
 
 RIGHT = (ROOT / "reference/assignment1/numba/vector_add.py").read_text()
@@ -55,6 +56,17 @@ def test_a_session_of_mistakes_and_mends(tmp_path):
     from_file = json.loads("".join(output.text for output in outputs[10]))
     assert (from_file["score"], from_file["findings"][0]["file"]) == (75, "vector_add.py")
     assert (outputs[11][0].ename, "nowhere" in outputs[11][0].evalue) == ("UsageError", True)
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_the_latest_cuda_cell_is_graded(tmp_path):
+    require_toolchain("cuda")
+    right = (ROOT / "reference/assignment1/cuda/vector_add.cu").read_text()
+    setup = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import grader"
+    cells = f"%%cuda\n{right}", f"%%cuda\n{right.replace('if (i < n) ', '')}"
+    (shown,) = run_cells(tmp_path, setup, *cells, GRADE)[-1]
+    assert "out-of-bounds" in shown.data["text/plain"] and "cell 3:" in shown.data["text/plain"]
 
 
 @pytest.mark.parametrize(

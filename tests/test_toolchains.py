@@ -11,12 +11,13 @@ from grader.model import c_text
 from grader.model.interface import Interface
 from grader.model.toolchain import Toolchain
 from native import BUILT_IN, require_toolchain, write_files
-from support import ROOT, errors, graded, run_grade, statuses
+from support import ROOT, errors, graded, notebook_of, run_grade, statuses
 
 LOOP = "void vector_add(const float *a, const float *b, float *c, int n) {\n%s\n}\n"
 ADD = "for (int i = 0; i < n; i++) c[i] = a[i] + b[i];"
 WRITTEN, EMPTY = LOOP % ADD, LOOP % "// TODO: { write it }"
-PYTHON = "def vector_add(a, b):\n    return a + b\n"
+NUMPY = "def vector_add(a, b):\n    return a + b\n"
+PYTHON = f"from numba import cuda\n{NUMPY}"
 STARTER = "def vector_add(a, b):\n    raise NotImplementedError\n"
 KERNEL = 'extern "C" __global__ ' + WRITTEN
 OWN = """format = 1
@@ -43,6 +44,24 @@ launches = ["getpid"]
         ({"vector_add.cu": WRITTEN, "vector_add.py": PYTHON}, "vector_add.py"),
         ({"Vector_Add (1).CU": WRITTEN, "notes.c": "int x;"}, "Vector_Add (1).CU"),
         ({"lab/kernel.cu": WRITTEN}, "lab/kernel.cu"),
+        ({"vector_add.cu": WRITTEN, "vector_add.py": NUMPY}, "vector_add.cu"),
+        (
+            {"vector_add.c": WRITTEN, "vector_add.py": f"import gpu\n{NUMPY}", "gpu.py": ""},
+            "vector_add.py",
+        ),
+        ({"lab3.cu": WRITTEN, "vector_add.py": NUMPY}, "lab3.cu"),
+        ({"old/vector_add.cu": WRITTEN, "vector_add.py": NUMPY}, "vector_add.py"),
+        ({"vector_add.cu": KERNEL, "vector_add.py": NUMPY}, "vector_add.py"),
+        (
+            {"assignment1/vector_add.cu": WRITTEN, "assignment1/vector_add.py": NUMPY}
+            | {"extra/vector_add.cu": WRITTEN, "extra/vector_add.py": NUMPY},
+            "assignment1/vector_add.cu",
+        ),
+        ({"a.ipynb": notebook_of(f"%%writefile add.cu\n{WRITTEN}", NUMPY)}, "add.cu"),
+        ({"a.ipynb": notebook_of(f"%%cuda\n{EMPTY}", f"%%cuda -t\n{WRITTEN}")}, "cell_2.cu"),
+        ({"a.ipynb": notebook_of(f"%%cuda_group_save -g x -n add.cu\n{WRITTEN}")}, "add.cu"),
+        ({"a.ipynb": notebook_of(f"import numba\n{STARTER}", f"%%cu\n{WRITTEN}")}, "cell_2.cu"),
+        ({"a.ipynb": notebook_of(f"%%cuda\n{WRITTEN}", PYTHON)}, "a.ipynb"),
         (
             {"assignment1/vector_add.cu": WRITTEN, "extra/vector_add.cu": WRITTEN},
             "assignment1/vector_add.cu",
@@ -52,7 +71,7 @@ launches = ["getpid"]
 def test_which_file_is_graded(tmp_path, files, entry):
     submission = catalogue.find("assignment1").read(write_files(tmp_path, files))
     assert (submission.entry, submission.problem) == (entry, None)
-    assert (submission.native is None) == entry.endswith(".py")
+    assert (submission.native is None) == entry.endswith((".py", ".ipynb"))
 
 
 @pytest.mark.parametrize(

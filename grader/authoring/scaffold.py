@@ -22,6 +22,10 @@ _SAMPLE = "my_task"
 _LIBRARIES = ("numpy", "numba", "cupy", "cuda", "pyopencl", "pycuda")
 _TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, *_LIBRARIES}
 _TAKEN |= {"np", "njit", "kernel", "fill", "reload", "range", "x", "y"}
+_C_WORDS = """auto bool case catch char const default delete do double export extern float friend
+    int long main new private public register short signed static switch template this throw union
+    void"""
+_TAKEN_IN_C = set(_C_WORDS.split())
 
 _README = """\
 # {title}
@@ -58,7 +62,10 @@ def new_course(folder: Path, names: list[str] | None, install: str | None) -> No
     write_new(folder, files | {"assignments/.gitkeep": b""})
 
 
-def add_assignment(course: Path, name: str, commands: Collection[str]) -> list[str]:
+def add_assignment(
+    course: Path, name: str, commands: Collection[str], language: str = "numba"
+) -> list[str]:
+    sample = _sample(language)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,39}", name) or name in commands:
         raise UsageError(
             f"An assignment cannot be called {name!r}. Use up to 40 letters, digits, - and _, "
@@ -68,13 +75,25 @@ def add_assignment(course: Path, name: str, commands: Collection[str]) -> list[s
         raise UsageError(f"The course has an assignment {name} already.")
     word = name.replace("-", "_").lower()
     word = f"my_{word}" if word in _TAKEN or word.startswith("test") else word
+    word = f"my_{word}" if language == "cuda" and word in _TAKEN_IN_C else word
     files = {}
-    for path, content in _files_of(catalogue.builtin_course() / "examples/course", _SAMPLE).items():
+    for path, content in sample.items():
         text = re.sub(rf'(grade |# |title = "){_SAMPLE}', rf"\g<1>{name}", content.decode())
-        place = path.replace(f"{_SAMPLE}.py", f"{word}.py").replace(f"/{_SAMPLE}/", f"/{name}/")
+        place = path.replace(f"{_SAMPLE}.", f"{word}.").replace(f"/{_SAMPLE}/", f"/{name}/")
         files[place] = text.replace(_SAMPLE, word).encode()
     write_new(course, files)
     return sorted(files)
+
+
+def _sample(language: str) -> dict[str, bytes]:
+    folder = catalogue.builtin_course() / "examples/course"
+    files = _files_of(folder, _SAMPLE)
+    if language == "numba":
+        return files
+    if language != "cuda":
+        raise UsageError(f"There is no sample in {language!r}. Choose numba or cuda.")
+    shared = (path for path in files if path.startswith("assignments/") or "/cpu/" in path)
+    return {path: files[path] for path in shared} | _files_of(folder / language, _SAMPLE)
 
 
 def write_new(folder: Path, files: dict[str, bytes]) -> None:

@@ -30,13 +30,19 @@ def new(
     print(f"Made a course in {folder}. Keep it private. There, run: grade course add NAME")
 
 
-def add(name: Annotated[str, typer.Argument(metavar="NAME")], course: EditedCourse = None) -> None:
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    language: Annotated[
+        str, typer.Option(metavar="numba|cuda", help="Of its solutions.")
+    ] = "numba",
+    course: EditedCourse = None,
+) -> None:
     """Add a small working assignment, to edit."""
     from grader.authoring import scaffold
     from grader.cli.main import COMMANDS
     from grader.course import catalogue
 
-    for path in scaffold.add_assignment(catalogue.edited_course(course), name, COMMANDS):
+    for path in scaffold.add_assignment(catalogue.edited_course(course), name, COMMANDS, language):
         print(f"wrote {path}")
     print(f"Edit them, then run: grade course check {name}")
 

@@ -13,6 +13,7 @@ from grader.course.release import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
 from grader.intake import listing, several
 from grader.intake import submission as intake
+from grader.intake.languages import Languages
 from grader.intake.submission import Submission
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -158,11 +159,19 @@ class Assignment:
     def reference(self, name: str) -> Path:
         return self.references / name
 
+    @property
+    def _languages(self) -> Languages | None:
+        if not self.toolchains:
+            return None
+        usual, file = self.toolchains.get(self.settings.language), Path(self.settings.file)
+        python = tuple(name for name in self.libraries if name in LIBRARIES)
+        return Languages(file.with_suffix(usual.suffixes[0]).name if usual else file.name, python)
+
     def _read(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
-        file, is_native = self.settings.file, bool(self.toolchains)
+        file, native = self.settings.file, self._languages
         found = several.first_written(
             self.settings.functions,
-            lambda function: intake.read(path, file, hidden, function, self.name, native=is_native),
+            lambda function: intake.read(path, file, hidden, function, self.name, native=native),
         )
         if found.problem or not listing.is_native(found.entry):
             return found

@@ -2,13 +2,15 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from grader.intake import encoding, listing, notebook
 from grader.intake.definitions import defines, is_written
+from grader.intake.languages import Languages
 from grader.intake.listing import Listing
 from grader.model import c_text
 from grader.model.errors import UsageError
@@ -34,10 +36,12 @@ _REASONS = (
     "the other leaves {function} unwritten",
     "the other's name marks it as set aside",
     "it lies nearer the top",
+    "the other imports no GPU library that the assignment allows",
     "its name is nearer to {entry}",
     "its name marks it as final",
     "nothing tells them apart, and its name comes last in order",
 )
+_Judge = Callable[[str], bool]
 
 
 class Likeness(IntEnum):
@@ -54,6 +58,7 @@ class Candidate(NamedTuple):
     path: PurePosixPath
     likeness: Likeness
     is_written: bool
+    could_score: bool = True
 
     @property
     def rank(self) -> tuple[object, ...]:
@@ -65,6 +70,7 @@ class Candidate(NamedTuple):
             self.is_written,
             self.likeness > Likeness.RENAMED or not _SET_ASIDE.search(self.path.name.lower()),
             -len(self.path.parts),
+            self.could_score,
             self.likeness,
             bool(_FINAL.search(name)),
             (in_order, name),
@@ -77,23 +83,27 @@ class Choice(NamedTuple):
     is_written: bool = False
 
 
-def choose(files: Listing, entry: str, function: str, native: bool = False) -> Choice:
-    found = list(_candidates(files, entry, function, native))
+def choose(files: Listing, entry: str, function: str, native: Languages | None = None) -> Choice:
     programs = list(_programs(files, entry, function)) if native else []
+    has_rival = any(item.is_written for item in programs)
+    judge = partial(native.could_score, files=files) if native and has_rival else lambda _: True
+    found = list(_candidates(files, entry, function, bool(native), judge))
     # Beside Python, a file that lacks the function holds only that one's kernels.
     found += [item for item in programs if item.likeness and (item.is_written or not found)]
     if not any(item.is_written for item in found):
-        found += _under_other_names(files, function, {item.path for item in found})
+        found += _under_other_names(files, function, {item.path for item in found}, judge)
+    if not any(item.is_written and item.could_score and item.likeness for item in found):
         found += [item for item in programs if not item.likeness and item.is_written]
     if entry in files or any(
         len(item.path.parts) == 1 and item.likeness is Likeness.NATIVE for item in found
     ):
         # Starter code does not give way to a subfolder, which may hold the references.
         found = [item for item in found if _is_beside_entry(item) or _is_beaten(item, found)]
+    asked = native.usual_file if native else entry
     if _is_a_collection(found):
-        return Choice(None, _too_many(found, entry))
+        return Choice(None, _too_many(found, asked))
     if not found:
-        return Choice(None, _missing(files, entry, function))
+        return Choice(None, _missing(files, asked, function))
     best, *others = sorted(found, key=lambda item: item.rank, reverse=True)
     finding = _explained(best, others, entry, function) if others else None
     if best.likeness is Likeness.OTHER_NAME and not others:
@@ -103,11 +113,17 @@ def choose(files: Listing, entry: str, function: str, native: bool = False) -> C
     return Choice(str(best.path), finding, best.is_written)
 
 
-def in_own_folder(files: Listing, name: str, function: str, native: bool = False) -> str | None:
+def in_own_folder(
+    files: Listing, name: str, function: str, native: Languages | None = None
+) -> str | None:
     """Of several files of one name, the written one at `folder/file`, unless one lies higher."""
     suffixes = (".py", *(PROGRAM_SUFFIXES if native else ()))
     names = (name.removesuffix(".py") + suffix for suffix in suffixes)
-    return next(filter(None, (_in_own_folder(files, each, function) for each in names)), None)
+    own = list(filter(None, (_in_own_folder(files, each, function) for each in names)))
+    if native and own[1:] and listing.is_python(own[0]):
+        python = encoding.decoded(files[own[0]].read())
+        return own[0] if native.could_score(python, files) else own[1]
+    return own[0] if own else None
 
 
 def _in_own_folder(files: Listing, name: str, function: str) -> str | None:
@@ -149,7 +165,9 @@ def _programs(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
             yield Candidate(path, likeness, c_text.is_written(text, function))
 
 
-def _candidates(files: Listing, entry: str, function: str, native: bool) -> Iterator[Candidate]:
+def _candidates(
+    files: Listing, entry: str, function: str, native: bool, could_score: _Judge
+) -> Iterator[Candidate]:
     renamed = re.compile(rf"{re.escape(entry[:-3])}{_ADDED}\.py(\.py|\.txt)?", re.IGNORECASE)
     paths = sorted(map(PurePosixPath, files), key=lambda path: len(path.parts))
     paths = [path for path in paths if len(path.parts) <= MAX_DEPTH]
@@ -161,26 +179,29 @@ def _candidates(files: Listing, entry: str, function: str, native: bool) -> Iter
             )
             text = encoding.decoded(item.read()) if item.size <= _MAX_SCRIPT_BYTES else function
             if likeness > Likeness.RENAMED or function in text:
-                yield Candidate(path, likeness, is_written(text, function))
+                yield Candidate(path, likeness, is_written(text, function), could_score(text))
     for path in [path for path in paths if listing.is_notebook(path.name)][:MAX_NOTEBOOKS]:
         try:
             book = notebook.read(str(path), listing.read_packed(str(path), files[str(path)]))
         except UsageError:
             continue  # _missing mentions it, if nothing else is found
         text = "\n".join(book.shown.values())
-        if defines(text, function):
-            yield Candidate(path, Likeness.NOTEBOOK, is_written(text, function))
-        elif native and any(c_text.is_written(book.shown[w.cell], function) for w in book.writes):
+        programs = (write.text for write in book.writes if listing.is_native(write.path))
+        if native and any(c_text.is_written(program, function) for program in programs):
             yield Candidate(path, Likeness.NOTEBOOK, True)
+        elif defines(text, function):
+            yield Candidate(path, Likeness.NOTEBOOK, is_written(text, function), could_score(text))
 
 
-def _under_other_names(files: Listing, function: str, known: set[PurePosixPath]) -> list[Candidate]:
+def _under_other_names(
+    files: Listing, function: str, known: set[PurePosixPath], could_score: _Judge
+) -> list[Candidate]:
     paths = [PurePosixPath(name) for name in files if name.lower().endswith(".py")]
     others = [path for path in paths if path not in known and len(path.parts) <= MAX_DEPTH]
     small = (path for path in others[:_MAX_SCRIPTS] if files[str(path)].size <= _MAX_SCRIPT_BYTES)
     texts = ((path, encoding.decoded(files[str(path)].read())) for path in small)
     return [
-        Candidate(path, Likeness.OTHER_NAME, True)
+        Candidate(path, Likeness.OTHER_NAME, True, could_score(text))
         for path, text in texts
         if defines(text, function) and is_written(text, function)
     ]
@@ -208,7 +229,7 @@ def _too_many(found: list[Candidate], entry: str) -> Finding:
 
 
 def _missing(files: Listing, entry: str, function: str) -> Finding:
-    scripts = [name for name in files if name.lower().endswith(".py")]
+    scripts = [name for name in files if name.lower().endswith(PurePosixPath(entry).suffix)]
     by_name = {PurePosixPath(name).name.lower(): name for name in reversed(scripts)}
     close = [by_name[name] for name in difflib.get_close_matches(entry.lower(), by_name, n=1)]
     if likely := close or scripts[: len(scripts) == 1]:

@@ -18,6 +18,8 @@ _SPECIAL = re.compile(
     r"(\s*)(?:([\w, .]+?)\s*=\s*)?"
     r"(?:%(\w+)|(!|(?=(?:pip3?|conda|ls|cat|cd|mkdir) ))|\?|(?=[\w.]+\?+\s*$))(.*)"
 )
+_CUDA_MAGICS = ("cuda", "cu", "cuda_group_save")  # of nvcc4jupyter, and of its forerunner
+_CUDA_NAME = re.compile(r"(?:^|\s)(?:-n|--name)[ =]+[\"']?([\w.-]+)")
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)")
 _OPTIONS = re.compile(r"\s*(?:-[nrp]\s*\d+\s+|--?[a-zA-Z][\w-]*\s+)*")
 _WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that they are given
@@ -31,8 +33,15 @@ _MISSING = {"FileNotFoundError", "ModuleNotFoundError", "ImportError", "OSError"
 _CONSEQUENCES = {_SHELL: _MISSING, _MAGIC: _MISSING | {"NameError"}}
 
 
+class _Magic(NamedTuple):
+    name: str
+    options: str
+    first_line: int  # of the body
+    body: str
+
+
 class Write(NamedTuple):
-    """A cell that begins with %%writefile."""
+    """A cell that begins with %%writefile, or that a magic hands to nvcc."""
 
     cell: str
     first_line: int
@@ -75,8 +84,9 @@ def read(name: str, content: bytes) -> Notebook:
         if text.strip():
             cell = cell_name(name, number)
             notebook.shown[cell] = text
-            write = _as_write(cell, text)
-            notebook.writes.extend([write] if write else [])
+            magic = _magic_of(text)
+            write = _as_write(cell, magic)
+            notebook.writes.extend(filter(None, [write, _as_cuda_file(cell, magic, number)]))
             source, skipped_lines = (write.python, []) if write else _as_python(text)
             notebook.cells.append(Cell(cell, source))
             notebook.skipped.extend(_skipped(cell, *line) for line in skipped_lines)
@@ -98,16 +108,34 @@ def _code_cells(name: str, content: bytes) -> list[str]:
         raise UsageError(f"{name} is not a notebook that Jupyter could open: {reason}") from error
 
 
-def _as_write(cell: str, text: str) -> Write | None:
+def is_cuda_cell(text: str) -> bool:
+    return _magic_of(text).name in _CUDA_MAGICS
+
+
+def _magic_of(text: str) -> _Magic:
+    """Its name is empty if the cell begins with none."""
     lines = text.split("\n")
     first = _first_code(lines)
     magic = _CELL_MAGIC.fullmatch(lines[first])
-    if not magic or magic[1] not in ("writefile", "file"):
+    name, options = magic.groups() if magic else ("", "")
+    return _Magic(name, options, first + 2, "\n".join(lines[first + 1 :]) + "\n")
+
+
+def _as_write(cell: str, magic: _Magic) -> Write | None:
+    if magic.name not in ("writefile", "file"):
         return None
-    words = magic[2].split()
+    words = magic.options.split()
     path = " ".join(word for word in words if word not in ("-a", "--append")).strip("\"'")
-    appends, body = "-a" in words or "--append" in words, "\n".join(lines[first + 1 :]) + "\n"
-    return Write(cell, first + 2, path, appends, body) if path else None
+    appends = "-a" in words or "--append" in words
+    return Write(cell, magic.first_line, path, appends, magic.body) if path else None
+
+
+def _as_cuda_file(cell: str, magic: _Magic, number: int) -> Write | None:
+    if magic.name not in _CUDA_MAGICS:
+        return None
+    named = _CUDA_NAME.search(magic.options)
+    path = named[1] if named else f"cell_{number}.cu"
+    return Write(cell, magic.first_line, path, False, magic.body)
 
 
 def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:

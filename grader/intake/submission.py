@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from grader.intake import choice, definitions, encoding, listing, notebook
+from grader.intake.languages import Languages
 from grader.intake.listing import Listing
 from grader.model import c_text
 from grader.model.errors import UsageError
@@ -69,7 +70,7 @@ def read(
     function: str = "",
     within: str = "",
     *,
-    native: bool = False,
+    native: Languages | None = None,
 ) -> Submission:
     """`entry` is the file that the assignment asks for. Folders in `hidden` are left out.
 
@@ -90,9 +91,9 @@ def read(
             files = listing.of_archive(str(path), listing.of_file(path))
             return _found_in(path, files, entry, function, within, native)
         if not (listing.is_python(path.name) or (native and listing.is_native(path.name))):
-            kind = "program" if native else "Python file"
+            kind, asked = ("program", native.usual_file) if native else ("Python file", entry)
             raise UsageError(
-                f"{path} is not a {kind}, a notebook, a zip or a tar. Give {entry} or its folder."
+                f"{path} is not a {kind}, a notebook, a zip or a tar. Give {asked} or its folder."
             )
         is_named_right = _has_own_folder(path, entry)
         files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else Listing()
@@ -127,7 +128,7 @@ def _readable() -> Iterator[None]:
 
 
 def _found_in(
-    path: Path, files: Listing, entry: str, function: str, within: str, native: bool
+    path: Path, files: Listing, entry: str, function: str, within: str, native: Languages | None
 ) -> Submission:
     if own := choice.in_own_folder(files, f"{within}/{entry}", function, native):
         return _submission(path, files, own, entry, function, native)
@@ -142,7 +143,8 @@ def _found_in(
         # The work may well be where we did not look, so a zero could be wrong.
         reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, entry))
         if reason := next(reasons, None):
-            raise UsageError(f"Found no {'finished ' if chosen else ''}{entry}, and {reason}")
+            asked = native.usual_file if native else entry
+            raise UsageError(f"Found no {'finished ' if chosen else ''}{asked}, and {reason}")
     if chosen is None:
         return Submission(entry, {}, finding)
     submission = _submission(path, files, chosen, entry, function, native)
@@ -185,7 +187,7 @@ def _unreached(files: Listing, entry: str) -> Iterator[str]:
 
 
 def _submission(
-    path: Path, files: Listing, chosen: str, entry: str, function: str, native: bool
+    path: Path, files: Listing, chosen: str, entry: str, function: str, native: Languages | None
 ) -> Submission:
     sources = _sources(path, files, chosen)
     if not listing.is_notebook(chosen):
@@ -203,9 +205,11 @@ def _submission(
         named = []
     elif not defining and not named:
         named = [name for name in written if definitions.defines(written[name], function)]
-    if native and not defining and not named:
+    python = "\n".join([*cells.values(), *(written[name] for name in named)])
+    is_finished = (defining or named) and definitions.is_written(python, function)
+    if native and not (is_finished and native.could_score(python, [*files, *written])):
         programs = filter(listing.is_native, written)
-        named = [name for name in programs if c_text.is_written(written[name], function)]
+        named = [name for name in programs if c_text.is_written(written[name], function)] or named
     problem = None
     if not named and not cells:
         problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from grader.course.assignment import Settings
+from grader.intake import listing, notebook
 from grader.intake import submission as intake
+from grader.model import c_text
 from grader.model.errors import UsageError
 from grader.sandbox.base import write_readable
 
@@ -21,18 +23,23 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
     """A notebook in a new folder, if a cell has defined the function since its file was written."""
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
-    defined = (shell.user_ns.get(name) for name in settings.functions) if shell else ()
-    if not shell or not any(getattr(each, "__module__", "") == "__main__" for each in defined):
+    if not shell:
         return None
+    defined = (shell.user_ns.get(name) for name in settings.functions)
+    is_defined = any(getattr(each, "__module__", "") == "__main__" for each in defined)
     texts: list[str] = shell.history_manager.input_hist_raw[1:]  # so that cell 7 is In [7]
     cells, is_latest = [], False
     for text in texts:
         writes = _WRITES.match(text)
         tree = None if writes else _parsed(shell, text)
+        is_cuda = notebook.is_cuda_cell(text)
         if writes and settings.file in writes[1]:
             is_latest = False
-        elif tree and any(_defines(tree, name) for name in settings.functions):
-            is_latest = True
+        elif is_cuda or (writes and listing.is_native(writes[1].strip())):
+            if settings.native and any(c_text.is_written(text, f) for f in settings.functions):
+                is_latest = is_cuda
+        elif tree and is_defined:
+            is_latest |= any(_defines(tree, name) for name in settings.functions)
         cells.append(text if tree else "")  # the others never ran, or left a file that we copy
     if not is_latest:
         return None
