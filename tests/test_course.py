@@ -19,7 +19,8 @@ from grader.course.release import Release, Times
 from grader.course.settings import CourseSettings
 from grader.model.errors import UsageError
 from grader.model.result import Result
-from support import ROOT, errors, graded, notebook_of, require_gpu, run_grade
+from native import require_toolchain, write_files
+from support import ROOT, errors, graded, notebook_of, require_gpu, run_grade, write_course
 
 SAMPLES = ROOT / "tests/samples"
 
@@ -55,6 +56,44 @@ def test_an_added_assignment_is_named_throughout(course, name, word):
     settings = catalogue.find(name, course).settings
     assert (settings.title, settings.file, settings.function) == (name, f"{word}.py", word)
     assert not any("my_task" in path + (course / path).read_text() for path in paths)
+
+
+def test_an_assignment_in_cuda_c_asks_for_that_and_prefers_it(course, tmp_path):
+    paths = scaffold.add_assignment(course, "double", [], "cuda")
+    assert not any("my_task" in path + (course / path).read_text() for path in paths)
+    assignment, work = catalogue.find("double", course), write_files(tmp_path / "w", {"x.txt": ""})
+    assert assignment.read(work).problem.message == "The submission has no file my_double.cu."
+    shutil.copy(course / "reference/double/cuda/my_double.cu", work)
+    shutil.copy(course / "reference/double/cpu/my_double.py", work)
+    assert assignment.read(work).entry == "my_double.cu"
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_an_added_assignment_in_cuda_c_passes_its_check_and_is_released(course):
+    require_toolchain("cuda")
+    assert run_grade("course", "add", "squares", "--language=cuda", cwd=course).returncode == 0
+    checked = run_grade("course", "check", "squares", "--seeds=1", "--mutants=2", cwd=course)
+    assert checked.returncode == 0, checked.stdout
+    assert run_grade("course", "release", "../out", "squares", cwd=course).returncode == 0
+    assert (course.parent / "out/squares/squares.cu").is_file()
+
+
+@pytest.mark.slow
+def test_hidden_timeouts_take_no_public_points(tmp_path):
+    public = (
+        '@check("Small", points=50)\ndef test_small(submission): submission.solve(1)\n'
+        '@check("Neat", points=30, group="method")\ndef test_neat(submission): submission.solve(1)'
+    )
+    course = write_course(tmp_path / "course", public, "[limits]\nseconds = 1\n")
+    hidden = "import pytest\n" + "".join(
+        f'@pytest.mark.check("Large", points=10)\ndef test_{n}(submission): submission.solve({n})\n'
+        for n in (2, 3)
+    )
+    write_files(course, {"assignments/task/hidden/test_large.py": hidden})
+    work = write_files(tmp_path / "work", {"task.py": "def solve(n):\n    while n > 1: pass"})
+    result = graded("task", work, "--course", course)
+    assert (result["score"], [each["code"] for each in errors(result)]) == (80, ["timeout"])
 
 
 def test_a_course_is_found_from_the_current_folder_and_never_from_the_submission(

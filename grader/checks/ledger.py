@@ -56,12 +56,15 @@ class Ledger:
             message = f"Of {native.toolchain.title} code, only the results can be checked."
             raise Unmeasured("unsupported", message)
         timeouts = [other for other in self.rubric.cases.values() if other.timed_out]
-        most = MAX_TIMEOUTS * len(self._bench.virtual.functions)
         if case.needs_gpu:
             if timeouts:
                 raise Blocked("Code that has timed out is not run on a real GPU.", timeouts[0])
             self._bench.on_gpu()
-        elif case.criterion.group != "safety" and (
+            return
+        # A hidden case must not take the points that the students' copy has shown as earned.
+        timeouts = [other for other in timeouts if case.is_hidden or not other.is_hidden]
+        most = MAX_TIMEOUTS * len(self._bench.virtual.functions)
+        if case.criterion.group != "safety" and (
             len(timeouts) >= most or any(t.criterion is case.criterion for t in timeouts)
         ):
             raise Blocked("Not run, because earlier calls timed out.", timeouts[0])

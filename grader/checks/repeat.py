@@ -6,7 +6,6 @@ from pathlib import Path
 
 from grader.checks.bench import Bench
 from grader.checks.rubric import Case
-from grader.course.assignment import HIDDEN
 from grader.course.catalogue import default_course
 from grader.model.text import plain
 
@@ -27,6 +26,6 @@ def command(bench: Bench, case: Case) -> str:
         words += ["--device", "virtual"]
     selection = name if _SELECTABLE.fullmatch(name) else case.criterion.name
     words += ["--seed", str(bench.seed)]
-    if is_here or not case.item.path.is_relative_to(bench.assignment.folder / HIDDEN):
+    if is_here or not case.is_hidden:
         words += ["-k", selection]  # a student has no hidden check to select
     return plain(shlex.join(words), 1000)

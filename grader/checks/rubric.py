@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -25,6 +26,7 @@ class Case:
     item: pytest.Item
     criterion: "Criterion"
     is_replay: bool
+    is_hidden: bool
     status: Status = "unmeasured"
     share: float = 0
     reason: Reason | None = "deselected"
@@ -86,8 +88,10 @@ class Criterion:
 
 
 class Rubric:
-    def __init__(self, items: Iterable[pytest.Item], points: dict[str, float]) -> None:
-        """`points` are the settings', which go before those of the marks."""
+    def __init__(
+        self, items: Iterable[pytest.Item], points: dict[str, float], hidden: Path
+    ) -> None:
+        """`points` are the settings', which go before those of the marks. `hidden` is a folder."""
         self._points = points
         self.criteria: dict[object, Criterion] = {}
         self.cases: dict[pytest.Item, Case] = {}
@@ -96,7 +100,9 @@ class Rubric:
             if function not in self.criteria:
                 self.criteria[function] = self._criterion(item)
             device = getattr(getattr(item, "callspec", None), "params", {}).get("submission")
-            case = self.cases[item] = Case(item, self.criteria[function], device == "gpu")
+            is_hidden = item.path.resolve().is_relative_to(hidden)
+            case = Case(item, self.criteria[function], device == "gpu", is_hidden)
+            self.cases[item] = case
             if not case.is_replay:
                 case.criterion.cases.append(case)
         names = [criterion.name for criterion in self.criteria.values()]
@@ -122,7 +128,7 @@ class Rubric:
     def with_prerequisites(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """The items and all that they wait for, in the order in which to run them."""
         wanted = {self.cases[item] for item in items}
-        ordered = sorted(self.cases.values(), key=lambda case: case.stage)
+        ordered = sorted(self.cases.values(), key=lambda case: (case.stage, case.is_hidden))
         for case in reversed(ordered):
             if case in wanted:
                 every, some = self.prerequisites(case)

@@ -19,6 +19,7 @@ from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
 from grader.checks.stopwatch import Stopwatch
 from grader.checks.submission_fixture import SubmissionFixture
+from grader.course.assignment import HIDDEN
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 
@@ -103,7 +104,8 @@ class GradingSession:
         try:
             if self.problem:
                 raise self.problem
-            rubric = Rubric(everything, self._bench.assignment.settings.points)
+            assignment = self._bench.assignment
+            rubric = Rubric(everything, assignment.settings.points, assignment.folder / HIDDEN)
             if not items:
                 names = ", ".join(criterion.name for criterion in rubric.criteria.values())
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")
