@@ -125,6 +125,40 @@ def test_a_cpu_loop_that_mentions_the_model_earns_nothing(tmp_path, model, heade
 
 
 @slow
+@pytest.mark.parametrize("model", [model for model in MODELS[::-1] if model != "hip"])
+@pytest.mark.sampled(2)
+def test_an_answer_that_needs_no_launch_is_unmeasured(tmp_path, model):
+    require_toolchain(model)
+    path = reference(model)
+    on_device = path.read_text().replace("void vector_add(", "static void on_device(")
+    beside = """
+        void vector_add(const float *a, const float *b, float *c, int n) {
+            on_device(a, a, c, n);
+            for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+        }"""
+    write_files(tmp_path, {path.name: on_device + beside})
+    result = graded("assignment1", tmp_path, *SHORT)
+    assert (result["score"], result["unmeasured"]) == (0, 100)
+    (finding,) = result["findings"]
+    assert "even when no launch is made" in finding["message"]
+    assert finding["source"] == (on_device + beside).split("\n")[finding["line"] - 1].strip() != ""
+
+
+@slow
+def test_an_earlier_launch_s_answer_is_not_taken_for_the_cpu_s(tmp_path):
+    require_toolchain("openacc")
+    text = """#include <string.h>
+    static float kept[1 << 16];
+    void vector_add(const float *a, const float *b, float *c, int n) {
+        #pragma acc parallel loop copyin(a[:n], b[:n]) copyout(kept[:n])
+        for (int i = 0; i < n; i++) kept[i] = a[i] + b[i];
+        memcpy(c, kept, n * sizeof *c);
+    }"""
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.c": text}), *SHORT)
+    assert (result["score"], result["findings"]) == (15, [])
+
+
+@slow
 @pytest.mark.parametrize(
     ("model", "source", "edit", "score", "code", "line"),
     [

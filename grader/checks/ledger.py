@@ -83,7 +83,8 @@ class Ledger:
             self._record_failure(case, error)
         elif isinstance(error, Unmeasured):
             case.status, case.reason = "unmeasured", error.reason
-            self._judged += [(error.finding, case)] if error.finding else []
+            if error.finding:
+                self._judged.append((self._bench.virtual.vetted(error.finding), case))
         elif isinstance(error, pytest.skip.Exception):
             case.status, case.reason = "unmeasured", "unsupported"
         else:

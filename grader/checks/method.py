@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.checks.difference import cells_in
-from grader.checks.outcomes import Failure
+from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.run import Run
 from grader.model.errors import UsageError
 from grader.model.finding import Finding, Location
@@ -50,6 +50,8 @@ def assert_computed_on_device(
     launches = run.trace.launches
     if not launches:
         raise no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
+    if run.without_launches:
+        _require_needed_launches(run, run.without_launches())
     if run.disturbed is None:
         return
     if accesses and _only_copied(run):
@@ -196,6 +198,29 @@ def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
 def no_gpu_work(message: str, where: Location | None) -> Failure:
     hint = "The points are for computing it on the GPU: return what the GPU wrote."
     return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _require_needed_launches(run: Run, without: object) -> None:
+    """Unmeasured, not lost: a right program may fill one array on the CPU, then on the device."""
+    before, after = cells_in(run.value), cells_in(without)
+    if [array.shape for array in before] != [array.shape for array in after]:
+        return
+    computed = unchanged = 0
+    for old, new in zip(before, after, strict=True):
+        is_computed = old != 0
+        for given in arrays_in(run.arguments):
+            if given.shape == old.shape:  # a cell that the host may have carried over
+                is_computed &= old != given
+        computed += int(is_computed.sum())
+        unchanged += int((is_computed & (old == new)).sum())
+    if 2 * unchanged > computed:
+        message = "The answer is right even when no launch is made, so it may be the CPU's."
+        hint = (
+            "The points are for computing it on the device, and are left unmeasured. Does a loop "
+            "on the CPU write the answer too? Give that loop an array of its own."
+        )
+        finding = Finding(code="unsupported", message=message, hint=hint)
+        raise Unmeasured("unsupported", message, finding.at(run.trace.launches[-1].where))
 
 
 def _only_copied(run: Run) -> bool:

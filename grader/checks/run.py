@@ -30,6 +30,9 @@ class Run:
     # For picking the cells to check, which the submission must not foresee.
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
 
+    # Calls again with no launch made, where a CPU stands in for the device. None if that fails.
+    without_launches: Callable[[], Any] | None = field(default=None, repr=False)
+
     @property
     def call(self) -> str:
         return f"{self.function}({', '.join(map(describe, self.arguments))})"

@@ -1,6 +1,7 @@
 """Calls one submission on one device, and starts a new worker whenever the last has died."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 import numpy as np
 
 from grader.checks import breakdowns
+from grader.checks.idle_twin import IdleTwin
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.checks.run import Run
 from grader.checks.sanitiser import Sanitiser
@@ -59,6 +61,7 @@ class Runner:
         self.pruning = Pruning.NONE
         self._obstacles: dict[str, Exception] = {}  # why a function cannot be called
         self._sanitiser = Sanitiser(submission, station.plan)
+        self._twin = IdleTwin(submission, station)
         station.place(submission.files)
 
     def start(self) -> Connection:
@@ -94,6 +97,9 @@ class Runner:
         )
         disturbed = partial(self._call_disturbed, function, arguments)
         is_virtual = self._station.plan.device == "virtual"
+        idle = None
+        if (native := self._native) and native.toolchain.is_opaque and native.toolchain.skippable:
+            idle = partial(self._twin.call, function, native, arguments)
         answer = self._ask(request, arguments, turn)
         run = Run(
             function=self.function,
@@ -109,6 +115,7 @@ class Runner:
             rng=self._rng.spawn(1)[0],
             disturbed=disturbed if self._can_disturb else None,
             watched=partial(self._call_watched, function) if is_virtual else None,
+            without_launches=idle,
         )
         if not timed:  # those are large
             self.runs.append(run)
@@ -139,10 +146,8 @@ class Runner:
         return plain(text, self._limits.output_kb << 10)
 
     def close(self) -> None:
-        try:
-            self._sanitiser.close()
-        finally:
-            self._station.close()
+        with closing(self._station), closing(self._sanitiser):
+            self._twin.close()
 
     @property
     def _native(self) -> Native | None:

@@ -32,6 +32,7 @@ class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
     lacks: str = ""
     runtime: Literal["cuda", "host", "oclgrind"] = "host"
     launches: tuple[Symbol, ...] = ()
+    skippable: tuple[Symbol, ...] = ()
     folders: tuple[Annotated[str, msgspec.Meta(pattern=r"\A/.")], ...] = ()
     environment: dict[Symbol, str] = {}
 

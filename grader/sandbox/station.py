@@ -57,6 +57,13 @@ class Station:
         self._own = Shelf(digest(part for name in files for part in (name.encode(), files[name])))
         write_readable(self._stage / "cache", self._own.read())
 
+    def twin(self) -> "Station":
+        """Another for the same files, which need not compile again what this one has."""
+        twin = Station(self.plan)
+        for connection in self._connections:
+            write_readable(twin._stage / "cache", connection.built)
+        return twin
+
     def worker(self) -> Connection:
         """The running one, or else a new one. Returns at once, so that it can start meanwhile."""
         with self._lock:

@@ -65,6 +65,9 @@ class Ground:
     def note(self, name: str, words: Words) -> None:
         """One of the functions that the target has noted is being called."""
 
+    def skip(self, name: str, words: Words) -> None:
+        """As `note`, but the function will not be called."""
+
     def report(self, finding: Finding) -> None:
         """For a fault of host code that the call has survived."""
 

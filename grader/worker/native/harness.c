@@ -42,6 +42,9 @@ static word enter(const char *name, word *arguments) {
 #define NOTED(symbol, name) \
     word symbol(PARAMETERS) { return ((word (*)(PARAMETERS))enter(name, (word[]){WORDS}))(WORDS); }
 
+// Takes the place of a noted function that is skipped.
+word grade_nothing(void) { return 0; }
+
 void grade_call(void (*entry)(void **), void **slots) {
     jmp_buf here;
     in_call = 1;

@@ -52,6 +52,7 @@ class Harness:
         self._library = library = ctypes.CDLL(str(_compiled(text, folder)), ctypes.RTLD_GLOBAL)
         library.grade_allocate.restype = library.grade_real.restype = _Word
         library.grade_room.restype = ctypes.c_int64
+        self.nothing = ctypes.cast(library.grade_nothing, ctypes.c_void_p).value or 0
         self._real: dict[str, int] = {}
         self._trespass = (_Word * (4 + _FRAMES)).in_dll(library, "grade_trespass")
         self._must_leave = ctypes.c_int.in_dll(library, "grade_must_leave")

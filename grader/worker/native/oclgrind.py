@@ -31,6 +31,7 @@ _MAX_GRANTED_SECONDS = 30
 # OpenCL's own numbers.
 _BUILD_FAILURE, _INVALID_BUILD_OPTIONS = -11, -43
 _SOURCE, _KERNEL_NAMES = 0x1164, 0x1168
+_WAIT_LIST_AT = {"clEnqueueNDRangeKernel": 6, "clEnqueueTask": 2}  # among the arguments
 _SETTINGS = {
     "DATA_RACES": 1,
     "NUM_THREADS": 1,  # so that a race ends the same way each time
@@ -86,6 +87,10 @@ class Oclgrind(StandIn):
         if name == "clEnqueueNDRangeKernel" and words[4] and rank <= 3:
             items = math.prod((_Word * rank).from_address(words[4]))
             self._grant(min(items * _SECONDS_AN_ITEM, _MAX_GRANTED_SECONDS))
+
+    def skipping(self, name: str, words: Words) -> None:
+        if at := _WAIT_LIST_AT.get(name):  # the program may wait for the launch's event
+            self._call("clEnqueueMarkerWithWaitList", words[0], *words[at : at + 3])
 
     def findings(self) -> list[Finding]:
         logged = self._log.read_bytes()

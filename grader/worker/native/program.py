@@ -53,6 +53,7 @@ class NativeProgram:
         self._lines: Lines | None = None
         self._loads = 0
         self._is_opaque, self._is_stale = native.toolchain.is_opaque, False
+        self._skippable = native.toolchain.skippable
         builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
         for name, value in native.toolchain.environment.items():
             os.environ[name] = value.replace("{home}", builder.home)
@@ -151,6 +152,9 @@ class NativeProgram:
                 self._thrown_at = self._here()
             elif name in (*endings.NOTED, *endings.ANSWERED):
                 raise endings.of(name, words, self._here() or self._thrown_at)
+            elif self._request.skip_launches and name in self._skippable:
+                self._ground.skip(name, words)
+                return self._harness.nothing
             elif name in self._noted:
                 self._ground.note(name, words)
             else:

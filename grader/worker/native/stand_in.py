@@ -56,6 +56,9 @@ class StandIn:
     def launching(self, name: str, words: Words, where: Location | None) -> None:
         self._doubt = None
 
+    def skipping(self, name: str, words: Words) -> None:
+        """Does what the program still needs of a launch that is not made."""
+
     def findings(self) -> list[Finding]:
         """Of the call that has just ended."""
         return [self._doubt] if self._doubt else []

@@ -44,7 +44,8 @@ class Virtual(Ground):
         heard = Oclgrind.noted if toolchain.runtime == "oclgrind" else ()
         # Another model's library may free what the submission has allocated.
         fenced = () if toolchain.is_opaque else ALLOCATORS
-        return Target(None, prelude, (*fenced, *taken), (*_CLOCKS, *toolchain.launches, *heard))
+        noted = dict.fromkeys((*_CLOCKS, *toolchain.launches, *toolchain.skippable, *heard))
+        return Target(None, prelude, (*fenced, *taken), tuple(noted))
 
     def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
         self._harness = harness
@@ -65,12 +66,15 @@ class Virtual(Ground):
         where = self._files.here()
         if name in self._stand_in.noted:
             self._stand_in.note(name, words, where)
-        elif name not in _CLOCKS:
+        elif name in self._toolchain.launches:
             self._stand_in.launching(name, words, where)
             launch = Launch(name=name, grid=(1, 1, 1), block=(1, 1, 1), where=where)
             self._virtual.guarded(self._virtual.gpu.timeline.enqueue)(launch)
-        elif where:
+        elif where and name in _CLOCKS:
             self._virtual.note_clock(where)
+
+    def skip(self, name: str, words: Words) -> None:
+        self._stand_in.skipping(name, words)
 
     def report(self, finding: Finding) -> None:
         self._virtual.gpu.report(finding)

@@ -1,0 +1,50 @@
+"""A second worker, which calls native code and makes none of its launches."""
+
+from typing import Any
+
+from grader.intake.submission import Submission
+from grader.model.messages import Call, Load, Native
+from grader.sandbox.connection import Connection
+from grader.sandbox.station import Station
+
+
+class IdleTwin:
+    """It starts at its first use. The first worker's memory may still hold a launch's answer."""
+
+    def __init__(self, submission: Submission, first: Station) -> None:
+        self._submission = submission
+        self._first = first
+        self._seconds = first.plan.limits.seconds
+        self._station: Station | None = None
+        self._loaded: tuple[Connection, str] | None = None
+        self._has_given_up = False
+
+    def call(self, function: str, native: Native, arguments: tuple[Any, ...]) -> Any:
+        """The value, or None if the call broke down, as it well may without its kernels."""
+        if self._has_given_up or not (worker := self._worker_for(function, native)):
+            return None
+        answer = worker.ask(Call(seconds=self._seconds, skip_launches=True), arguments)
+        if answer.reply.error and answer.reply.error.code == "timeout":
+            self._has_given_up = True  # or every case would take that long
+        return answer.value
+
+    def close(self) -> None:
+        if self._station:
+            self._station.close()
+
+    def _worker_for(self, function: str, native: Native) -> Connection | None:
+        given = self._submission
+        if not self._station:
+            self._station = self._first.twin()
+            self._station.place(given.files)
+        if self._loaded and self._loaded[1] != function:  # a worker holds one library
+            self._station.stop_worker()
+        worker = self._station.worker()
+        if self._loaded != (worker, function):
+            worker.device_name()
+            load = Load(seconds=self._seconds, file=given.entry, function=function, native=native)
+            if worker.ask(load).reply.error:
+                self._has_given_up = True
+                return None
+            self._loaded = worker, function
+        return worker
