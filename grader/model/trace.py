@@ -112,6 +112,15 @@ class ClockRead(NamedTuple):
     where: Location
 
 
+class Crossings(NamedTuple):
+    """How often a launch used mapped memory, or managed memory that the host then changed."""
+
+    memory: MemoryKind
+    where: Location | None
+    is_scalar: bool
+    times: int
+
+
 class ThreadWork(msgspec.Struct):
     """The arithmetic that one CPU thread did on the tracers, and just after."""
 
@@ -141,6 +150,7 @@ class Trace(msgspec.Struct):
     costs: list[LineCost] = []
     stores: list[LineStores] = []
     clock_reads: list[ClockRead] = []
+    crossings: list[Crossings] = []
     cpu: CpuWork | None = None  # of a call whose threads were watched
 
     @property

@@ -69,7 +69,9 @@ class VirtualGpu:
         return self.timeline.trace
 
     def trace_with_costs(self) -> Trace:
-        return Trace(self.trace.operations, *self._ledger.totals())
+        trace = Trace(self.trace.operations, *self._ledger.totals())
+        trace.crossings = self.ordering.bus.crossings
+        return trace
 
     def begin(self, *, disturb: Disturbance = None) -> None:
         """Start a new trace. With `disturb`, the host sees what kernels write changed."""
@@ -212,7 +214,7 @@ class VirtualGpu:
                 if allocation.host is not None:  # it has more shadow than device memory has
                     self.memory.shed_stamps(allocation)
                 if allocation in owners or written.any() or read.any():
-                    self.ordering.note(allocation, step, written, read)
+                    self.ordering.note_launch(allocation, step, written, read)
         return step
 
     def touched(self, allocation: Allocation) -> NDArray[np.bool_]:
@@ -256,7 +258,7 @@ class VirtualGpu:
         for allocation in used:
             if self.ordering.watches(allocation, stream):
                 written, read = (_words(allocation, views) for views in (writes, reads))
-                self.ordering.note(allocation, step, written, read)
+                self.ordering.note_launch(allocation, step, written, read)
 
     def record(self, stream: int) -> Step:
         return self.timeline.enqueue(Record(stream=stream, where=self.locator.here()))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Launch
+from grader.vgpu.crossings import Bus, Mask
 from grader.vgpu.memory import (
     WORD,
     Allocation,
@@ -40,8 +41,10 @@ class Ordering:
         self._busy: dict[Allocation, None] = {}  # watched, and perhaps still in use
         self._last_hidden = 0  # the last operation whose writes the host was kept from
         self._last_meant = 0  # the last of those that can only be meant for the host
+        self.bus = Bus()
 
     def restart(self) -> None:
+        self.bus = Bus()
         self._last_hidden = self._last_meant = 0
 
     def watches(self, allocation: Allocation, stream: int) -> bool:
@@ -63,6 +66,12 @@ class Ordering:
         self._busy[allocation] = None
         self._show(allocation)
 
+    def note_launch(self, allocation: Allocation, step: Step, written: Mask, read: Mask) -> None:
+        self.note(allocation, step, written, read)
+        if allocation.host is not None:
+            where = self._timeline.operation(step.number).where
+            self.bus.launched(allocation, written | read, where)
+
     def forget(self, allocation: Allocation) -> None:
         self._busy.pop(allocation, None)
 
@@ -79,6 +88,7 @@ class Ordering:
             return
         if earlier := self._unfinished(allocation, self._timeline.host, changed, NO_WORDS):
             self._report_host(earlier, "changed memory that {} was still using")
+        self.bus.host_wrote(allocation, changed)
         marks = np.empty_like(host)
         set_marks_from_host(marks, host)
         for target, source in ((allocation.data, host), (allocation.marks, marks), (shown, host)):
