@@ -49,14 +49,14 @@ def cases(compilers, tmp_path_factory):
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("racy")])
 @pytest.mark.sampled(3)
 def test_a_right_program_has_no_race_and_its_work_is_counted(cases, name):
-    waits_like_another = re.search("checked|denormals|quarter", name)
+    waits_like_another = re.search("checked|denormals|quarter|late|turns", name)
     run = (counted if waits_like_another else watched)(cases, NAMES.index(name))
     assert not isinstance(run, Finding) and not cases.races_unwatched
     assert run.value == pytest.approx(run.arguments[0].sum())
     if not name.startswith("serial"):
         return grader.assert_threaded(run)
     how = "4 threads repeat" if name == "serial_in_every_thread" else "one thread does"
-    with pytest.raises(Failure, match=how):
+    with pytest.raises(Failure, match="only take turns" if "turns" in name else how):
         grader.assert_threaded(run)
 
 
@@ -67,6 +67,68 @@ def test_a_race_is_found_with_both_lines(cases, name):
     race = watched(cases, NAMES.index(name))
     assert race.code == "race"
     assert race.source.endswith("// race") and race.related_source.endswith("// race")
+
+
+@slow
+def test_a_race_is_found_although_the_other_threads_come_late(compilers, tmp_path):
+    (tmp_path / "task.c").write_text("""
+        #include <omp.h>
+        double solve(const double *x, int n, int number) {
+            double sum = 0, due = omp_get_wtime() + 0.1;
+            #pragma omp parallel
+            {
+                while (omp_get_thread_num() && omp_get_wtime() < due) continue;
+                if (number == 0) {
+                    #pragma omp sections
+                    {
+                        sum += x[0];
+                        #pragma omp section
+                        sum += x[1];
+                    }
+                } else if (number == 1) {
+                    #pragma omp for schedule(dynamic)
+                    for (int i = 0; i < 2; i++) sum += x[i];
+                } else if (number == 2) {
+                    #pragma omp for schedule(guided)
+                    for (unsigned long i = 0; i < n; i++) sum += x[i];
+                } else {
+                    #pragma omp single
+                    for (int i = 0; i < 2; i++) {
+                        #pragma omp task
+                        sum += x[i];
+                    }
+                }
+            }
+            return sum;
+        }""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        codes = [getattr(watched(runner, number), "code", None) for number in range(4)]
+    assert codes == ["race"] * 4
+
+
+@slow
+def test_every_schedule_runs_unchanged_under_the_sanitizer(compilers, tmp_path):
+    loops = "".join(
+        f"""
+        #pragma omp parallel for schedule({order}{kind}) reduction(+ : sum) {ordered}
+        for ({index} i = 0; i < count; i++) sum += i;
+        expected += count * (count - 1) / 2;"""
+        for kind in ("dynamic", "guided", "runtime")
+        for order, ordered in (("", ""), ("monotonic:", ""), ("nonmonotonic:", ""), ("", "ordered"))
+        for index in ("int", "size_t")
+    )
+    (tmp_path / "task.c").write_text(f"""
+        #include <stdlib.h>
+        double solve(const double *x, int n, int number) {{
+            volatile size_t count = 40;
+            long sum = 0, expected = 0;
+            {loops}
+            if (sum != expected) abort();
+            return sum;
+        }}""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        assert watched(runner).value == 24 * sum(range(40))
+        assert not runner.races_unwatched
 
 
 @slow
@@ -199,6 +261,36 @@ def test_in_numba_a_racy_sum_loses_its_points_and_no_others(compilers, tmp_path)
     result = graded("openmp", tmp_path)
     assert [finding["code"] for finding in errors(result)] == ["missing-function", "wrong-result"]
     assert (result["score"], statuses(result)["test_add_threaded"]) == (40, "passed")
+
+
+PYTHON_THREADS = """
+from threading import Thread
+import numpy as np
+from numba import njit
+
+@njit(nogil={nogil})
+def add_up(part, sums, number):
+    sums[number] = part.sum()
+
+def total(x):
+    parts, sums = np.array_split(x, 4), np.zeros(4)
+    threads = [Thread(target=add_up, args=(parts[k], sums, k)) for k in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return sums.sum()
+"""
+
+
+@slow
+@pytest.mark.parametrize("nogil", [True, False])
+def test_python_s_threads_share_the_work_only_without_its_lock(compilers, tmp_path, nogil):
+    (tmp_path / "warmup.py").write_text(PYTHON_THREADS.format(nogil=nogil))
+    result = graded("openmp", tmp_path, "-k", "test_total_threaded")
+    assert statuses(result)["test_total_threaded"] == ("passed" if nogil else "failed")
+    hints = [finding["hint"] for finding in errors(result) if finding["code"] == "serial-cpu"]
+    assert nogil or "nogil=True" in hints[0]
 
 
 def test_the_file_with_any_function_written_is_the_one_graded(tmp_path):

@@ -54,10 +54,13 @@ def watch_threads(run: Run, *, traced: int = 0, uses: int = 1) -> Run:
 
 
 def assert_threaded(run: Run) -> None:
-    """No CPU thread did most of the work. Work that threads repeat counts once."""
+    """No CPU thread did most of the work. Work that threads repeat counts once.
+
+    Threads that can only work in turn count as one.
+    """
     __tracebackhide__ = True
     work = _work_of(run)
-    if busiest_share(work) <= MAX_THREAD_SHARE:
+    if busiest_share(work) <= MAX_THREAD_SHARE and work.may_overlap:
         return
     shares = [thread.results / work.results for thread in work.threads]
     repeating = sum(share > MAX_THREAD_SHARE for share in shares)
@@ -65,6 +68,13 @@ def assert_threaded(run: Run) -> None:
     hint = "Give each thread a part of its own. Is the loop itself shared out?"
     if len(work.threads) == 1:
         how = "one thread does all of the work"
+    elif not work.may_overlap:  # told before the shares, which a pool then leaves to chance
+        how = "the threads only take turns: while one computes, all the others have to wait"
+        hint = (
+            "Is each thread joined before the next is started, or is the arithmetic done under a "
+            "lock? Start them all first, and lock only to combine their results. In Python, the "
+            "interpreter's own lock counts: @njit(nogil=True) lets go of it."
+        )
     elif repeating > 1:
         how = f"{repeating} threads repeat the same work"
         hint = "Every thread of a parallel region runs all of it, unless the loop is shared out."

@@ -138,6 +138,7 @@ class CpuWork(msgspec.Struct):
     results: int = 0  # the different values of all threads together
     tracer_uses: int = 0
     needed_uses: int = 0  # by any solution; the check fills this in
+    may_overlap: bool = True  # if not, whenever one thread worked, all others had to wait
     has_avx2: bool = False
     unseen: str = ""  # why these figures say nothing
 

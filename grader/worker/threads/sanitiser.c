@@ -13,6 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "others.h"
+
 void __tsan_acquire(void *), __tsan_release(void *);
 #define after __tsan_acquire  // what follows comes after all that was `before` this mark
 #define before __tsan_release
@@ -20,13 +22,21 @@ void __tsan_acquire(void *), __tsan_release(void *);
 typedef uintptr_t word;
 typedef void Body(void *);
 // Whole numbers and pointers all travel as words, so one form fits all.
-#define PARAMETERS word a, word b, word c, word d, word e, word f
-#define WORDS a, b, c, d, e, f
+#define PARAMETERS word a, word b, word c, word d, word e, word f, word g
+#define WORDS a, b, c, d, e, f, g
 
-// A short pause for the first few pieces of work, so that no one thread gets them all.
+static int is_idle(const char *call) { return strcmp(call, "running"); }
+#define counted(number, step) __atomic_add_fetch(&number, step, __ATOMIC_RELAXED)
+
+// A pause for the first few pieces of work, so that no one thread gets them all. It goes on until
+// another thread takes one, or none is on its way.
 static void give_way(void) {
-    static int pauses;
-    if (__atomic_fetch_add(&pauses, 1, __ATOMIC_RELAXED) < 64) usleep(5000);
+    static int pieces, looks;
+    int piece = counted(pieces, 1);
+    if (piece > 64) return;
+    usleep(5000);
+    while (counted(pieces, 0) == piece && !all_others(is_idle) && counted(looks, 1) < LOOKS)
+        usleep(BETWEEN_LOOKS_NS / 1000);
 }
 
 // ---- Teams and their barriers
@@ -82,13 +92,21 @@ AROUND(GOMP_single_copy_end, before(&own.team->copied), )
 #define QUEUE(name) AROUND(name, , if ((char)result) give_way())
 QUEUE(GOMP_sections_start)
 QUEUE(GOMP_sections_next)
-QUEUE(GOMP_loop_dynamic_next)
-QUEUE(GOMP_loop_guided_next)
-QUEUE(GOMP_loop_runtime_next)
-QUEUE(GOMP_loop_nonmonotonic_dynamic_next)
-QUEUE(GOMP_loop_nonmonotonic_guided_next)
-QUEUE(GOMP_loop_nonmonotonic_runtime_next)
-QUEUE(GOMP_loop_maybe_nonmonotonic_runtime_next)
+
+// `ull` is for a loop whose index is a `size_t`.
+#define SCHEDULE(kind) \
+    QUEUE(GOMP_loop_##kind##_start) QUEUE(GOMP_loop_ull_##kind##_start) \
+    QUEUE(GOMP_loop_##kind##_next) QUEUE(GOMP_loop_ull_##kind##_next)
+SCHEDULE(dynamic)
+SCHEDULE(guided)
+SCHEDULE(runtime)
+SCHEDULE(nonmonotonic_dynamic)
+SCHEDULE(nonmonotonic_guided)
+SCHEDULE(nonmonotonic_runtime)
+SCHEDULE(maybe_nonmonotonic_runtime)
+SCHEDULE(ordered_dynamic)
+SCHEDULE(ordered_guided)
+SCHEDULE(ordered_runtime)
 
 // ---- Locks
 

@@ -17,10 +17,17 @@ from grader.worker.native import programs
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder, Target
 from grader.worker.native.lines import Lines
+from grader.worker.threads import sources
 
 _SOURCE = Path(__file__).with_suffix(".c")
 _WRAPPED = sorted(
     set(re.findall(r"(?:^[A-Z]+\(|__wrap_|, )((?:GOMP|omp)_\w+)", _SOURCE.read_text(), re.M))
+    | {
+        f"GOMP_loop_{index}{kind}_{step}"
+        for kind in re.findall(r"^SCHEDULE\((\w+)", _SOURCE.read_text(), re.M)
+        for index in ("", "ull_")
+        for step in ("start", "next")
+    }
 )
 # These put nothing in order.
 _HARMLESS = re.compile(
@@ -98,8 +105,7 @@ def _require_followed(library: Path) -> None:
 
 def _driver(folder: Path) -> Path:
     """It is linked with the sanitizer, but not compiled with it."""
-    text, compiler = _SOURCE.read_text(), programs.find("gcc")
-    (folder / _SOURCE.name).write_text(text)
+    text, compiler = sources.place(_SOURCE, folder), programs.find("gcc")
     command = [compiler, "-O1", "-pie", "-fPIE", "-rdynamic", _SOURCE.name, "-osanitiser"]
     command += ["-Wl,--no-as-needed", "-ltsan", "-lgomp", "-lstdc++", "-ldl", "-pthread"]
     program = programs.built(command, folder, text, "sanitiser")

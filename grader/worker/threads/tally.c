@@ -5,14 +5,18 @@
 // Each trap lets its one instruction run, and looks at what came out. tally.py calls this.
 
 #define _GNU_SOURCE
+#include <errno.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+#include "others.h"
 
 enum { THREADS = 64, SLOT_BITS = 20, SLOTS = 1 << SLOT_BITS, WIDE = 4, FOLLOWED = 8 };
 enum { TURN = 128, LONG_PAUSE_NS = 20000000, PAUSE_NS = 3000000 };
@@ -23,11 +27,13 @@ enum { MASKS = MASK_SUBNORMAL | MASK_ROUNDED, SINGLE_STEP = 1 << 8, SIMD_EXCEPTI
 
 struct { uint64_t instructions, wide, results, sole_results, meetings; } grade_threads[THREADS];
 uint64_t grade_results, grade_instructions, grade_tracer_uses, grade_armed;
+volatile uint64_t grade_may_overlap;  // until then, the threads have only worked in turn
 
 static struct slot { uint64_t value, threads; } seen[SLOTS] __attribute__((aligned(4096)));
 static volatile uint64_t most;  // 0 while nothing is counted
 static uint64_t head_start;  // what the first thread did before a second one came
 static int round_number, next_thread;
+static volatile int paused;
 static unsigned upper_registers;
 static struct sigaction earlier[NSIG];
 
@@ -119,6 +125,7 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
         return pass_on(number, details, state);
     machine->fpregs->mxcsr |= MASKS;
     if (grade_instructions >= most) return;
+    if (paused) grade_may_overlap = 1;
     if (own.round_number != round_number) {
         own.round_number = round_number, own.to_follow = 0;
         own.number = __sync_fetch_and_add(&next_thread, 1) % THREADS;
@@ -136,14 +143,30 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
     machine->gregs[REG_EFL] |= SINGLE_STEP;
 }
 
+// For a lock, a barrier or another's end. One that sleeps for a time, or wants a core, does not.
+static int is_waiting(const char *call) { return *call && atoi(call) == SYS_futex; }
+
+// Until another thread works too, or none can. So a busy machine cannot pass for a lock.
+static void await_company(void) {
+    for (int look = 0; !grade_may_overlap && !all_others(is_waiting); look++) {
+        if (look == LOOKS) grade_may_overlap = 1;
+        nanosleep(&(struct timespec){0, BETWEEN_LOOKS_NS}, NULL);
+    }
+}
+
 // A thread that is ahead pauses. So threads overlap, and share a queue of work, on any machine.
 static void take_turns(uint64_t done) {
     if (done % TURN) return;
     int64_t skipped = head_start, all = grade_instructions - skipped;
     int64_t mine = own.number ? done : done - skipped;
     int is_far_ahead = next_thread > 1 && 20 * mine > 9 * all;
+    int students_errno = errno;
+    __sync_fetch_and_add(&paused, 1);
     if (!done || is_far_ahead) nanosleep(&(struct timespec){0, LONG_PAUSE_NS}, NULL);
     else if (3 * mine > all) nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+    await_company();
+    __sync_fetch_and_sub(&paused, 1);
+    errno = students_errno;
 }
 
 static void after_instruction(int number, siginfo_t *details, void *state) {
@@ -176,7 +199,7 @@ void grade_begin(uint64_t most_instructions, int arming_signal) {
     if (round_number++) madvise(seen, sizeof seen, MADV_DONTNEED);
     memset(grade_threads, 0, sizeof grade_threads);
     grade_results = grade_instructions = grade_tracer_uses = grade_armed = next_thread = 0;
-    head_start = 0;
+    head_start = grade_may_overlap = 0;
     most = most_instructions < SLOTS / 2 ? most_instructions : SLOTS / 2;
     handle(SIGFPE, before_instruction), handle(SIGTRAP, after_instruction);
     handle(arming_signal, arm);

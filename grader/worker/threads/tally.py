@@ -14,7 +14,7 @@ from pathlib import Path
 
 from grader.model.trace import CpuWork, ThreadWork
 from grader.worker.native import programs
-from grader.worker.threads import processor
+from grader.worker.threads import processor, sources
 
 _SOURCE = Path(__file__).with_suffix(".c")
 _THREADS = 64
@@ -45,6 +45,7 @@ def counting(work: CpuWork) -> Iterator[None]:
     rows = (_Word * len(ThreadWork.__struct_fields__) * _THREADS).in_dll(library, "grade_threads")
     work.threads = [ThreadWork(*row) for row in rows if row[0]]
     work.results, work.tracer_uses = _number(library, "results"), _number(library, "tracer_uses")
+    work.may_overlap = bool(_number(library, "may_overlap"))
     if _number(library, "instructions") >= _MAX_INSTRUCTIONS:
         work.unseen = "the call did far more arithmetic than can be followed"
 
@@ -71,9 +72,9 @@ def _library() -> ctypes.CDLL | str:
         return "that takes gcc, which is missing"
     command = [compiler, "-O2", "-fPIC", "-shared", _SOURCE.name, "-otally.so"]
     with tempfile.TemporaryDirectory(prefix="grade-tally-") as name:
-        shutil.copy(_SOURCE, name)
+        text = sources.place(_SOURCE, Path(name))
         try:
-            built = programs.built(command, Path(name), _SOURCE.read_text(), "tally.so")
+            built = programs.built(command, Path(name), text, "tally.so")
             return ctypes.CDLL(str(built))
         except (programs.BuildError, OSError):
             return "that takes gcc, which does not work here"

@@ -266,6 +266,17 @@ CASE(denormals_are_zero) {
     return sum;
 }
 
+CASE(late_starters) {
+    double sums[4];
+    std::vector<std::thread> threads;
+    for (int me = 0; me < 4; me++) {
+        threads.emplace_back([&, me] { sums[me] = part(x, n, me); });
+        usleep(150000);
+    }
+    for (auto &thread : threads) thread.join();
+    return part(sums, 4, 0, 1);
+}
+
 CASE(serial_with_denormals_as_zero) {
     _mm_setcsr(_mm_getcsr() | 0x8040);
     return part(x, n, 0, 1);
@@ -298,6 +309,32 @@ CASE(serial_but_for_a_tenth) {
     double sums[4];
     in_threads([&](int me) { sums[me] = me ? part(x, n, 26 + me, 30) : part(x, n * 27L / 30, 0, 1); });
     return part(sums, 4, 0, 1);
+}
+
+CASE(serial_in_turns_by_joining_at_once) {
+    double sum = 0;
+    for (int me = 0; me < 4; me++) std::thread([&] { sum += part(x, n, me); }).join();
+    return sum;
+}
+
+CASE(serial_in_turns_in_a_critical_section) {
+    double sum = 0;
+    #pragma omp parallel
+    #pragma omp critical
+    sum += own(x, n);
+    return sum;
+}
+
+CASE(serial_in_turns_by_a_lock_for_each_cell) {
+    std::mutex lock;
+    double sum = 0;
+    in_threads([&](int me) {
+        for (long i = 1L * n * me / 4; i < n * (me + 1L) / 4; i++) {
+            std::lock_guard<std::mutex> held(lock);
+            sum += x[i];
+        }
+    });
+    return sum;
 }
 
 CASE(racy_sum) {
