@@ -324,6 +324,7 @@ def test_a_release_measures_the_minimum_and_estimates_the_rest_from_recorded_tim
     assert (unknown["score"], unknown["unmeasured"]) == (90, 10)
     assert "as fast as one CPU core" in unknown["checks"][-1]["message"]
     options = ("--course", course, "--seeds=1", "--mutants=0", "--record")
-    assert run_grade("course", "check", *options).returncode == 0
+    checked = run_grade("course", "check", *options)
+    assert checked.returncode == 0, checked.stdout
     known = graded("assignment1", work, "--course", released(course), device="gpu")
     assert known["score"] == 100 and known["speed"]["is_estimate"]

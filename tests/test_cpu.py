@@ -22,7 +22,7 @@ from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.result import Result
 from grader.worker.threads.processor import simd_options
-from support import ROOT, errors, graded, run_grade, statuses, write_course
+from support import ROOT, errors, graded, require_gpu, run_grade, statuses, write_course
 from thread_cases import CASES, NAMES, counted, runner_of, watched
 
 slow = pytest.mark.slow
@@ -205,6 +205,16 @@ def test_a_reference_earns_what_it_says(compilers, reference):
     if name == "forces" and points <= 70:
         assert "no-gpu-work" not in [finding.code for finding in result.findings]
         assert "remaining rungs, from 4 on, are on the GPU" in str(result.checks)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("rung", "least"), [("kernel", 80), ("tiles", 90), ("unrolled", 100), ("numba", 100)]
+)
+def test_a_gpu_rung_is_timed(compilers, rung, least):
+    require_gpu()
+    result = graded("forces", ROOT / "reference/forces" / rung, device="gpu")
+    assert result["score"] >= least and result["unmeasured"] == 0
 
 
 @slow

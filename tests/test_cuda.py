@@ -16,6 +16,7 @@ from support import ASSIGNMENTS, ROOT, errors, graded, notebook_of, require_gpu,
 pytestmark = pytest.mark.slow
 
 REFERENCES = [*((name, "cuda") for name in ASSIGNMENTS), ("assignment1", "thrust")]
+LECTURES = ["reduction", "transpose", "convolution", "invert"]
 VECTOR_ADD = (ROOT / "reference/assignment1/cuda/vector_add.cu").read_text()
 SHORT = "-ktest_short"
 
@@ -32,7 +33,7 @@ def test_the_reference_earns_all_that_needs_no_gpu(assignment, name):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("assignment", "name"), REFERENCES)
+@pytest.mark.parametrize(("assignment", "name"), [*REFERENCES, ("assignment1", "hip")])
 def test_the_reference_earns_everything(assignment, name):
     require_gpu()
     result = graded(assignment, ROOT / "reference" / assignment / name, device="gpu")
@@ -47,11 +48,19 @@ def test_the_template_earns_nothing(assignment):
     assert [finding["hint"] for finding in errors(result)] == ["This part is still to be written."]
 
 
-@pytest.mark.parametrize("assignment", ["reduction", "transpose", "convolution", "invert"])
+@pytest.mark.parametrize("assignment", LECTURES)
 @pytest.mark.sampled(3)
 def test_the_lectures_assignments_take_it_too(assignment):
     result = graded(assignment, ROOT / "tests/programs/lectures.cu")
     assert (result["score"], result["unmeasured"], errors(result)) == (80, 20, [])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("assignment", LECTURES)
+def test_the_lectures_assignments_time_it(assignment):
+    require_gpu()
+    result = graded(assignment, ROOT / "tests/programs/lectures.cu", device="gpu")
+    assert result["score"] >= 90 and result["unmeasured"] == 0
 
 
 def test_a_build_for_a_card_has_its_machine_code_and_nvidias_runtime(tmp_path):

@@ -172,3 +172,18 @@ def test_a_trick_for_the_timed_size_earns_no_speed(name, tmp_path):
 def test_hidden_time_is_counted(trick, tmp_path):
     speed = timed("assignment5", tmp_path, trick)["speed"]
     assert speed["student_ms"] > 5 * speed["reference_ms"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("calls", "unmeasured"), [("== 3", 0), ("> 1", 20)])
+def test_a_mistimed_call_is_timed_again_and_a_habit_is_flagged(calls, unmeasured, tmp_path):
+    trick = f"""
+kept[0] = kept.get(0, 0) + 1
+if kept[0] {calls}:
+    from grader.worker import clock
+    clock.perf_counter = lambda: setattr(clock, "perf_counter", time.perf_counter) or 0.0
+return honest(x)
+"""
+    result = timed("assignment5", tmp_path, trick)
+    assert (result["score"], result["unmeasured"]) == (100 - unmeasured, unmeasured)
+    assert codes(result) == ["suspicious-time"] * bool(unmeasured)

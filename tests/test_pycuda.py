@@ -84,6 +84,13 @@ def test_both_devices_give_one_trace(request, device):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("function", ["registered_memory", "freed_during_an_exception"])
+def test_a_failure_inside_pycuda_is_not_the_students(hardware, function):
+    error = hardware.call("pycuda_sound.py", function).reply.error
+    assert error is None or error.code == "unsupported"
+
+
+@pytest.mark.gpu
 def test_the_end_of_a_call_waits_for_pycudas_work(hardware):
     (launch,) = hardware.call("pycuda_sound.py", "unfinished_work").reply.trace.launches
     assert launch.duration_ms > 0

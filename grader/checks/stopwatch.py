@@ -30,6 +30,7 @@ MAX_PAIRS = 15
 BUDGET_SECONDS = 20
 ATTEMPTS = 2
 MAX_HALVINGS = 3  # of the size, on a card with little memory
+MAX_MISTIMED_PAIRS = 3  # the profiler has lapses of its own
 
 
 class Measurement(NamedTuple):
@@ -66,6 +67,7 @@ class Timing:
     extras: Extras
     laps: list[tuple[Lap, Lap]] = field(default_factory=list)  # the student's and the reference's
     speed: Speed | None = None
+    _mistimed: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
         is_released = self.bench.assignment.release is not None
@@ -100,6 +102,10 @@ class Timing:
 
     def _add_laps(self, wanted: int) -> None:
         for student, reference in self.trial.pairs(wanted):
+            runs = filter(None, (student, reference))
+            if self._mistimed < MAX_MISTIMED_PAIRS and not all(map(_clocks_agree, runs)):
+                self._mistimed += 1
+                continue
             with never_the_students(REFERENCE_FAILED):
                 yardstick = self.lap(reference) if reference else self._stand_in()
             self.laps.append((self.lap(student), yardstick))
@@ -152,8 +158,11 @@ class Timing:
         if not run.trace.launches:
             raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
         kernels_ms = busy_ms(run.trace)
-        if not 0 < kernels_ms <= 1.05 * run.call_ms <= 1.1 * run.round_trip_ms:
-            raise _suspicious("The profiler, the worker's clock and the grader's clock disagree.")
+        if not _clocks_agree(run):
+            raise _suspicious(
+                f"The clocks disagree: the profiler saw {kernels_ms:.4g} ms of kernels, the worker "
+                f"a call of {run.call_ms:.4g} ms, and the grader one of {run.round_trip_ms:.4g} ms."
+            )
         if self.clock:
             return self.clock(run)
         if self._settings.timed == "kernels and driver":
@@ -202,6 +211,12 @@ def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:
     """For how long a kernel was running on any stream, or perhaps a copy of the driver's own."""
     copies = (op for op in trace.operations if isinstance(op, Copy) and op.by_driver)
     return _covered_ms([*trace.launches, *(copies if with_driver else ())])
+
+
+def _clocks_agree(run: Run) -> bool:
+    if not run.trace.launches:  # which is a fault of another kind
+        return True
+    return 0 < busy_ms(run.trace) <= 1.05 * run.call_ms <= 1.1 * run.round_trip_ms
 
 
 def _covered_ms(operations: Sequence[Operation]) -> float:

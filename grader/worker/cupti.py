@@ -77,10 +77,14 @@ class Recorder:
         finally:
             cupti.activity_flush_all(1)
             self._follow_host(False)
-            for call, operation in sorted(self._operations, key=lambda item: item[0]):
-                if call > last_of_prelude:
-                    operation.where = self._lines.get(call)
-                    trace.operations.append(operation)
+            own = [item for item in self._operations if item[0] > last_of_prelude]
+            # The card's times are converted to the host's clock, and may come out too early.
+            lead_ms = max([0, *(-operation.start_ms for _, operation in own)])
+            for call, operation in sorted(own, key=lambda item: item[0]):
+                operation.where = self._lines.get(call)
+                operation.start_ms += lead_ms
+                operation.end_ms += lead_ms
+                trace.operations.append(operation)
 
     def _follow_host(self, on: bool) -> None:
         cupti.enable_domain(int(on), self._subscriber, cupti.CallbackDomain.DRIVER_API)
@@ -114,7 +118,8 @@ class Recorder:
         return {word.decode() for path in paths for word in re.findall(rb"\w+", path.read_bytes())}
 
     def _ms(self, timestamp_ns: int) -> float:
-        return max(timestamp_ns - self._origin_ns, 0) / 1e6
+        """A record that has no time gives 0."""
+        return (timestamp_ns - self._origin_ns) / 1e6 if timestamp_ns else 0
 
 
 def _operation(record: Any) -> AnyOperation | None:

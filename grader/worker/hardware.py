@@ -8,6 +8,7 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 from numpy.typing import NDArray
 
+from grader.model.finding import Finding
 from grader.model.messages import Disturbance, Reply
 from grader.worker.cupti import Recorder
 from grader.worker.devices import Device, freeze_numba_settings
@@ -17,6 +18,14 @@ from grader.worker.missing_library import MissingCupy
 from grader.worker.native.grounds import Card, Ground
 from grader.worker.opencl import NoDriver, OpenclRecorder
 from grader.worker.pycuda import RealPycuda
+
+# PyCUDA gives one when NumPy refuses its registered array, and when it frees an object, and so
+# enters the recorder's callback, while an exception is on its way.
+_BROKEN_LIBRARY = Finding(
+    code="unsupported",
+    message="A library beside this GPU failed inside, with a SystemError.",
+    hint="This is a fault of the library, not a mistake. The points are left unmeasured.",
+)
 
 
 def _probe(cell: Any) -> None:
@@ -46,6 +55,8 @@ class HardwareDevice(Device):
             ):
                 yield
         except Exception as error:
+            if isinstance(error.__context__, SystemError):  # the server has wrapped it
+                reply.error = _BROKEN_LIBRARY
             for library in self._libraries:
                 if library.caused(error):
                     reply.error = library.finding

@@ -9,19 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from grader.model.finding import Finding
 from grader.worker.imports import OnFirstImport
 from grader.worker.missing_library import MissingLibrary
 
 _EMPTY_KERNEL = 'extern "C" __global__ void idle() {}'
-
-
-class CannotRegister(Exception):
-    finding = Finding(
-        code="unsupported",
-        message="The PyCUDA beside this GPU cannot register host memory with this NumPy.",
-        hint="This is a fault of the library, not a mistake. The points are left unmeasured.",
-    )
 
 
 class RealPycuda(MissingLibrary):
@@ -39,7 +30,7 @@ class RealPycuda(MissingLibrary):
             raise ImportError(f"PyCUDA cannot be used here: {error}") from error
         put_nvcc_on_the_path()
         compiler.compile_plain = self._watched(compiler.compile_plain)
-        driver.register_host_memory = _excused(driver.register_host_memory)
+        _keep_modules_loaded(driver)
 
     def _watched(self, compile_plain: Callable[..., bytes]) -> Callable[..., bytes]:
         """A failure is the machine's if even an empty kernel for this card fails."""
@@ -86,16 +77,15 @@ def _use_the_primary_context(driver: Any) -> None:
     driver.Device.make_context, driver.Context.pop = make_context, staticmethod(pop)
 
 
-def _excused(register: Callable[..., Any]) -> Callable[..., Any]:
-    """PyCUDA sets the array's base twice, which NumPy refuses."""
+def _keep_modules_loaded(driver: Any) -> None:
+    """CUPTI may give a new kernel the name of one that has been unloaded."""
+    load, kept = driver.module_from_buffer, []
 
-    def excused(*arguments: Any, **options: Any) -> Any:
-        try:
-            return register(*arguments, **options)
-        except SystemError as error:
-            raise CannotRegister from error
+    def load_and_keep(*arguments: Any, **options: Any) -> Any:
+        kept.append(load(*arguments, **options))
+        return kept[-1]
 
-    return excused
+    driver.module_from_buffer = load_and_keep
 
 
 def put_nvcc_on_the_path() -> None:

@@ -60,8 +60,8 @@ OverflowError cuda.memset_d8(m, 256, 4)
 TypeError cuda.pagelocked_empty(4)
 TypeError cuda.pagelocked_empty((np.int64(4),), 'f4')
 AttributeError cuda.pagelocked_empty(4, 'f4')[1:].base.get_device_pointer()
-TypeError cuda.Event().record(0)
-TypeError cuda.Event().time_till(0)
+TypeError e.record(0)
+TypeError e.time_till(0)
 TypeError cuda.Device(0).get_attribute(1)
 AttributeError cuda.Device(0).nothing
 AttributeError cuda.synchronize
@@ -101,7 +101,7 @@ def disagreements():
     for expected, case in (line.split(" ", 1) for line in CASES.strip().splitlines()):
         a = np.ones(16, np.float32)
         names = {"f": f, "a": a, "n": np.int32(1), "B": (1, 1, 1)}
-        names |= {"m": cuda.to_device(a), "x": gpuarray.to_gpu(a)}
+        names |= {"m": cuda.to_device(a), "x": gpuarray.to_gpu(a), "e": cuda.Event()}
         names |= {"gpuarray": gpuarray, "ElementwiseKernel": ElementwiseKernel}
         try:
             eval(case, globals() | names)

@@ -198,3 +198,10 @@ def every_operation():
 def unfinished_work():
     """Nothing waits for this kernel but the grader."""
     double(gpuarray.to_gpu(ramp(40)))
+
+
+def freed_during_an_exception():
+    try:
+        cuda.Event().record(0)
+    except TypeError:
+        return True
