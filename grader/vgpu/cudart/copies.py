@@ -112,7 +112,8 @@ class Copies:
         """With no stream, the host waits."""
         if not nbytes:
             return
-        target, source = self._ends(target, source, kind)
+        given = target, source
+        target, source = self._ends(*given, kind)
         gpu, number, on_host = self._gpu, self._streams.number(stream or 0), self._pointers.on_host
         for address in filter(is_on_device, (target, source)):
             self._span(address, nbytes)
@@ -125,6 +126,7 @@ class Copies:
         else:
             self._streams.cudaStreamSynchronize(stream or 0)
             on_host(target, nbytes)[:] = on_host(source, nbytes)
+        self._await_managed(given, kind, stream)
 
     def _copy_rows(
         self,
@@ -156,6 +158,16 @@ class Copies:
             self._copy(next(ends), next(ends), width * rows, Kind.Default, stream)
             for flat, rectangle in zip(sides[is_on_device(target)], written, strict=True):
                 rectangle[:] = flat.reshape(rows, width)
+        self._await_managed((to[0], of[0]), kind, stream)
+
+    def _await_managed(self, ends: tuple[int, int], kind: int, stream: int | None) -> None:
+        """Nothing says that such a copy is the device's alone, so the host may expect it done."""
+        if stream is None and kind == Kind.Default and any(map(self._is_managed, ends)):
+            self._streams.cudaStreamSynchronize(0)
+
+    def _is_managed(self, pointer: int) -> bool:
+        span = self._pointers.shared(pointer)
+        return span is not None and span.allocation.kind == "managed"
 
     def _rows(self, address: int, pitch: int, width: int, rows: int) -> list[Bytes]:
         """The data, and on the device also its marks."""
@@ -168,7 +180,7 @@ class Copies:
         return [np.lib.stride_tricks.as_strided(a, (rows, width), (pitch, 1)) for a in arrays]
 
     def _ends(self, target: int, source: int, kind: int) -> tuple[int, int]:
-        """Managed memory counts as the device's where the direction says so."""
+        """Managed memory counts as the device's unless the direction gives it to the host."""
         if kind not in list(Kind):
             raise Refused(Error.InvalidMemcpyDirection, "That is no direction.")
         name = f"cudaMemcpy{Kind(kind).name}"
@@ -182,7 +194,7 @@ class Copies:
                 what = "a pointer to host memory" if pointer else "a null pointer"
                 reason = f"The direction is {name}, but the {role} is {what}."
                 raise Refused(Error.InvalidValue, reason, _ORDER_HINT if pointer else "")
-            is_managed = is_claimed and span and span.allocation.kind == "managed"
+            is_managed = (is_claimed or kind == Kind.Default) and self._is_managed(pointer)
             ends.append(self._pointers.for_device(pointer) if is_managed else pointer)
         return ends[0], ends[1]
 
