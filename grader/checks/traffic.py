@@ -9,6 +9,7 @@ from grader.model.text import count
 from grader.model.trace import Trace
 from grader.model.wire import arrays_in
 
+_SMALL_SHARE = 1 / 4  # of the largest input. An array below it holds settings, not the data.
 _CROSSINGS = {
     "managed": (
         "After this launch the host changes managed memory that the kernel uses",
@@ -48,10 +49,13 @@ def assert_no_more_bytes(long: Run, *, than: Run) -> None:
             "Does the host need to see the data between two steps?",
         )
         raise Failure(finding.at(_grew_most(many, few)))
+    small = _SMALL_SHARE * max((array.nbytes for array in arrays_in(long.arguments)), default=0)
     for memory, (happens, hint) in _CROSSINGS.items():
         # In times, since how many bytes the host changes depends on the values.
-        seen = [item for item in long.trace.crossings if item.memory == memory]
-        often = Counter({item.where: item.times for item in seen if not item.is_scalar})
+        often = Counter[Location | None]()
+        for item in long.trace.crossings:
+            if item.memory == memory and not item.is_scalar and item.array_bytes >= small:
+                often[item.where] += item.times
         before = sum(item.times for item in than.trace.crossings if item.memory == memory)
         if often.total() > before:
             message = (

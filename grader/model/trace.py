@@ -117,7 +117,8 @@ class Crossings(NamedTuple):
 
     memory: MemoryKind
     where: Location | None
-    is_scalar: bool
+    is_scalar: bool  # what was used of it
+    array_bytes: int
     times: int
 
 

@@ -21,7 +21,7 @@ class Bus:
 
     def __init__(self) -> None:
         self._launched_at = WeakKeyDictionary[Allocation, Location | None]()
-        self._times = Counter[tuple[MemoryKind, Location | None, bool]]()
+        self._times = Counter[tuple[MemoryKind, Location | None, bool, int]]()
 
     @property
     def crossings(self) -> list[Crossings]:
@@ -34,11 +34,14 @@ class Bus:
         if allocation.kind == "managed":
             self._launched_at[allocation] = where
         else:
-            self._count("mapped", used, where)
+            self._count("mapped", allocation, used, where)
 
     def host_wrote(self, allocation: Allocation, changed: Mask) -> None:
         if allocation in self._launched_at:
-            self._count("managed", changed, self._launched_at.pop(allocation))
+            self._count("managed", allocation, changed, self._launched_at.pop(allocation))
 
-    def _count(self, memory: MemoryKind, words: Mask, where: Location | None) -> None:
-        self._times[memory, where, int(words.sum()) * WORD <= SCALAR_BYTES] += 1
+    def _count(
+        self, memory: MemoryKind, array: Allocation, words: Mask, where: Location | None
+    ) -> None:
+        is_scalar = int(words.sum()) * WORD <= SCALAR_BYTES
+        self._times[memory, where, is_scalar, array.data.size] += 1
