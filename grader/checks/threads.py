@@ -72,8 +72,10 @@ def assert_threaded(run: Run) -> None:
         how = "the threads only take turns: while one computes, all the others have to wait"
         hint = (
             "Is each thread joined before the next is started, or is the arithmetic done under a "
-            "lock? Start them all first, and lock only to combine their results. In Python, the "
-            "interpreter's own lock counts: @njit(nogil=True) lets go of it."
+            "lock? Start them all first, and lock only to combine their results. In C and C++, "
+            "`critical` and `ordered` are locks, and a future that is dropped is joined. In "
+            "Python, the interpreter's own lock counts: only compiled code lets go of it, such "
+            "as a function under @njit(nogil=True)."
         )
     elif repeating > 1:
         how = f"{repeating} threads repeat the same work"
