@@ -144,6 +144,60 @@ def test_an_answer_that_needs_no_launch_is_unmeasured(tmp_path, model):
     assert finding["source"] == (on_device + beside).split("\n")[finding["line"] - 1].strip() != ""
 
 
+FALLBACK = """#include <omp.h>
+static int has_gpu() {
+    int is_host = 1;
+    #pragma omp target map(from : is_host)
+    is_host = omp_is_initial_device();
+    return !is_host;
+}
+%s
+void vector_add(const float *a, const float *b, float *c, int n) {
+    %s
+    if (on_gpu) {
+        #pragma omp target teams distribute parallel for map(to : a[:n], b[:n]) map(from : c[:n])
+        for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+    } else {
+        for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+    }
+}"""
+
+
+@slow
+@pytest.mark.parametrize(
+    "asking",
+    [
+        ("", "static int on_gpu = has_gpu() & has_gpu();"),
+        ("", "int on_gpu = has_gpu();"),
+        ("static int on_gpu = has_gpu();", ""),
+    ],
+)
+@pytest.mark.sampled(3)
+def test_a_program_may_fall_back_on_the_cpu_if_a_launch_finds_no_device(tmp_path, asking):
+    require_toolchain("openmp_offload")
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.cpp": FALLBACK % asking}))
+    assert (result["score"], result["unmeasured"]) == (45, 55)
+
+
+@slow
+def test_a_freed_baseline_is_not_taken_for_the_answer(tmp_path):
+    require_toolchain("openacc")
+    text = """#include <stdlib.h>
+    #include <string.h>
+    void vector_add(const float *a, const float *b, float *c, int n) {
+        volatile float *baseline = malloc(n * sizeof *c);
+        for (int i = 0; i < n; i++) baseline[i] = a[i] + b[i];
+        free((void *)baseline);
+        float *sums = malloc(n * sizeof *c);
+        #pragma acc parallel loop copyin(a[:n], b[:n]) copyout(sums[:n])
+        for (int i = 0; i < n; i++) sums[i] = a[i] + b[i];
+        memcpy(c, sums, n * sizeof *c);
+        free(sums);
+    }"""
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.c": text}))
+    assert (result["score"], result["unmeasured"]) == (45, 55)
+
+
 @slow
 def test_an_earlier_launch_s_answer_is_not_taken_for_the_cpu_s(tmp_path):
     require_toolchain("openacc")

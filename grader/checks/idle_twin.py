@@ -1,5 +1,6 @@
-"""A second worker, which calls native code and makes none of its launches."""
+"""A second worker, which calls native code and skips its launches."""
 
+from dataclasses import replace
 from typing import Any
 
 from grader.intake.submission import Submission
@@ -17,13 +18,16 @@ class IdleTwin:
         self._seconds = first.plan.limits.seconds
         self._station: Station | None = None
         self._loaded: tuple[Connection, str] | None = None
+        self._has_launched = False
         self._has_given_up = False
 
-    def call(self, function: str, native: Native, arguments: tuple[Any, ...]) -> Any:
+    def call(self, function: str, native: Native, arguments: tuple[Any, ...], launches: int) -> Any:
         """The value, or None if the call broke down, as it well may without its kernels."""
-        if self._has_given_up or not (worker := self._worker_for(function, native)):
+        # A static variable may remember a launch's answer, or that a skipped one found no device.
+        afresh, self._has_launched = self._has_launched or launches > 0, launches > 0
+        if self._has_given_up or not (worker := self._worker_for(function, native, afresh)):
             return None
-        answer = worker.ask(Call(seconds=self._seconds, skip_launches=True), arguments)
+        answer = worker.ask(Call(seconds=self._seconds, most_launches=launches), arguments)
         if answer.reply.error and answer.reply.error.code == "timeout":
             self._has_given_up = True  # or every case would take that long
         return answer.value
@@ -32,15 +36,15 @@ class IdleTwin:
         if self._station:
             self._station.close()
 
-    def _worker_for(self, function: str, native: Native) -> Connection | None:
+    def _worker_for(self, function: str, native: Native, afresh: bool) -> Connection | None:
         given = self._submission
         if not self._station:
-            self._station = self._first.twin()
+            self._station = self._first.twin(replace(self._first.plan, scrubs_heap=True))
             self._station.place(given.files)
         if self._loaded and self._loaded[1] != function:  # a worker holds one library
             self._station.stop_worker()
         worker = self._station.worker()
-        if self._loaded != (worker, function):
+        if afresh or self._loaded != (worker, function):
             worker.device_name()
             load = Load(seconds=self._seconds, file=given.entry, function=function, native=native)
             if worker.ask(load).reply.error:

@@ -17,6 +17,7 @@ from grader.model.wire import arrays_in
 Fewest = Callable[..., float]
 
 MIN_THREADS = 32
+_MAX_PROBES = 3  # launches that only ask for a device, without which the CPU takes over
 _MAX_BLOCK_SHARE = 0.95
 # Effort beyond this many times the arithmetic is threads repeating each other, not sharing work.
 _MAX_USEFUL_EFFORT = 100
@@ -48,8 +49,8 @@ def assert_computed_on_device(
     launches = run.trace.launches
     if not launches:
         raise no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
-    if run.without_launches:
-        _require_needed_launches(run, run.without_launches())
+    if run.with_launches:
+        _require_needed_launches(run, run.with_launches)
     if run.disturbed is None:
         return
     if accesses and _only_copied(run):
@@ -145,11 +146,23 @@ def no_gpu_work(message: str, where: Location | None) -> Failure:
     return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
 
 
-def _require_needed_launches(run: Run, without: object) -> None:
+def _require_needed_launches(run: Run, with_launches: Callable[[int], object]) -> None:
     """Unmeasured, not lost: a right program may fill one array on the CPU, then on the device."""
-    before, after = cells_in(run.value), cells_in(without)
+    if all(_is_mostly_kept(run, with_launches(made)) for made in range(_MAX_PROBES + 1)):
+        message = "The answer is right even when no launch is made, so it may be the CPU's."
+        hint = (
+            "The points are for computing it on the device, and are left unmeasured. Does a loop "
+            "on the CPU write the answer too, as a check or a fallback? Give that loop an array "
+            "of its own, or take it out."
+        )
+        finding = Finding(code="unsupported", message=message, hint=hint)
+        raise Unmeasured("unsupported", message, finding.at(run.trace.launches[-1].where))
+
+
+def _is_mostly_kept(run: Run, other: object) -> bool:
+    before, after = cells_in(run.value), cells_in(other)
     if [array.shape for array in before] != [array.shape for array in after]:
-        return
+        return False
     computed = unchanged = 0
     for old, new in zip(before, after, strict=True):
         is_computed = old != 0
@@ -158,14 +171,7 @@ def _require_needed_launches(run: Run, without: object) -> None:
                 is_computed &= old != given
         computed += int(is_computed.sum())
         unchanged += int((is_computed & (old == new)).sum())
-    if 2 * unchanged > computed:
-        message = "The answer is right even when no launch is made, so it may be the CPU's."
-        hint = (
-            "The points are for computing it on the device, and are left unmeasured. Does a loop "
-            "on the CPU write the answer too? Give that loop an array of its own."
-        )
-        finding = Finding(code="unsupported", message=message, hint=hint)
-        raise Unmeasured("unsupported", message, finding.at(run.trace.launches[-1].where))
+    return 2 * unchanged > computed
 
 
 def _only_copied(run: Run) -> bool:

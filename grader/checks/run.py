@@ -29,9 +29,8 @@ class Run:
     waited_ms: float = 0  # of the call, for a CPU core that another program had
     # For picking the cells to check, which the submission must not foresee.
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
-
-    # Calls again with no launch made, where a CPU stands in for the device. None if that fails.
-    without_launches: Callable[[], Any] | None = field(default=None, repr=False)
+    # Calls again with only so many launches made, where a CPU stands in. None if that fails.
+    with_launches: Callable[[int], Any] | None = field(default=None, repr=False)
 
     @property
     def call(self) -> str:

@@ -115,7 +115,7 @@ class Runner:
             rng=self._rng.spawn(1)[0],
             disturbed=disturbed if self._can_disturb else None,
             watched=partial(self._call_watched, function) if is_virtual else None,
-            without_launches=idle,
+            with_launches=idle,
         )
         if not timed:  # those are large
             self.runs.append(run)

@@ -89,7 +89,7 @@ class Call(Request):
     """Call the function. `value` holds its arguments."""
 
     disturb: Disturbance = None
-    skip_launches: bool = False  # on a stand-in, which cannot disturb what they write
+    most_launches: int | None = None  # the rest are skipped, on a stand-in
     on_signal: bool = False  # it starts when one more byte has come
     timed: bool = False
     operations: int | None = None  # the most launches, copies and events on the virtual GPU

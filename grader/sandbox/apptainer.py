@@ -75,7 +75,7 @@ class Apptainer(Sandbox):
 
 def command(job: Job) -> list[str]:
     limits = job.limits
-    variables = environment(SCRATCH, [STAGE], job.threads)
+    variables = environment(job, SCRATCH, [STAGE])
     variables["PATH"] = f"{image.PREFIX}/bin:{variables['PATH']}"
     variables["CUDA_VISIBLE_DEVICES"] = ""
     if job.gpu:

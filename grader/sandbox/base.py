@@ -15,6 +15,8 @@ SCRATCH = Path("/tmp")
 
 _PACKAGE = Path(__file__).parent.parent
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+# glibc would hand small blocks out again untouched, from each thread's cache.
+_SCRUBBING = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
 _WORKER_PARTS = ("worker", "vgpu", "model")
 
 
@@ -31,6 +33,7 @@ class Job:
     shown: tuple[Path, ...] = ()  # of the host, where a toolchain lies outside the system folders
     # ThreadSanitizer reserves terabytes that it never touches. Only memory in use is then limited.
     may_reserve: bool = False
+    scrubs_heap: bool = False  # so that a new array holds nothing of a freed one
 
 
 class Exit(NamedTuple):
@@ -100,7 +103,7 @@ def confined(job: Job, python: str, stage: Path, *, user: int = 0, processes: in
     return [python, "-I", "-S", str(script), *map(str, numbers), python, *job.arguments]
 
 
-def environment(scratch: Path, import_path: list[Path], threads: int = 1) -> dict[str, str]:
+def environment(job: Job, scratch: Path, import_path: list[Path]) -> dict[str, str]:
     """All that a worker inherits: nothing of the host's."""
     return {
         "PATH": "/usr/local/bin:/usr/bin:/bin",
@@ -118,5 +121,6 @@ def environment(scratch: Path, import_path: list[Path], threads: int = 1) -> dic
         "MPLBACKEND": "Agg",
         "NUMBA_CACHE_DIR": str(scratch),
         "OMP_WAIT_POLICY": "passive",  # there may be fewer cores than threads
-        **dict.fromkeys(_THREAD_SETTINGS, str(threads)),
+        **dict.fromkeys(_THREAD_SETTINGS, str(job.threads)),
+        **(_SCRUBBING if job.scrubs_heap else {}),
     }

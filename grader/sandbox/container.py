@@ -45,7 +45,7 @@ def settings(job: Job) -> dict[str, Any]:
     return {
         "image": image.tag(),
         "command": confined(job, "python3", STAGE),
-        "environment": environment(SCRATCH, [STAGE], job.threads)
+        "environment": environment(job, SCRATCH, [STAGE])
         | {"PATH": "/opt/worker/bin:/usr/local/bin:/usr/bin:/bin"}
         | ({} if job.gpu else {"NVIDIA_VISIBLE_DEVICES": "void"}),
         "device_requests": [gpu] if job.gpu else [],

@@ -42,7 +42,7 @@ def python_for(job: Job) -> str:
 
 def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
     packages = cuda12.packages_in(own) if (own := own_environment(job)) else package_folders()
-    variables = environment(scratch, [stage, *packages], job.threads)
+    variables = environment(job, scratch, [stage, *packages])
     variables |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
 

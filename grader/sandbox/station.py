@@ -25,6 +25,7 @@ class Plan:
     hidden: tuple[Path, ...]
     threads: int = 1
     shown: tuple[Path, ...] = ()
+    scrubs_heap: bool = False
 
 
 class Station:
@@ -57,9 +58,9 @@ class Station:
         self._own = Shelf(digest(part for name in files for part in (name.encode(), files[name])))
         write_readable(self._stage / "cache", self._own.read())
 
-    def twin(self) -> "Station":
+    def twin(self, plan: Plan) -> "Station":
         """Another for the same files, which need not compile again what this one has."""
-        twin = Station(self.plan)
+        twin = Station(plan)
         for connection in self._connections:
             write_readable(twin._stage / "cache", connection.built)
         return twin
@@ -81,6 +82,7 @@ class Station:
                     plan.hidden,
                     plan.threads,
                     shown=plan.shown,
+                    scrubs_heap=plan.scrubs_heap,
                 )
                 self._connections.append(started)
             return self._connections[-1]

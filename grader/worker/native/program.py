@@ -54,6 +54,7 @@ class NativeProgram:
         self._loads = 0
         self._is_opaque, self._is_stale = native.toolchain.is_opaque, False
         self._skippable = native.toolchain.skippable
+        self._launches_left: int | None = None
         builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
         for name, value in native.toolchain.environment.items():
             os.environ[name] = value.replace("{home}", builder.home)
@@ -83,7 +84,11 @@ class NativeProgram:
     def serving(self, request: Call, reply: Reply) -> Iterator[None]:
         """Around a call."""
         self._request, self._reply, reply.returned_at = request, reply, self._definition
-        yield
+        self._launches_left = request.most_launches
+        try:
+            yield
+        finally:
+            self._launches_left = None  # a later load makes those of its constructors
 
     def __call__(self, *arguments: Any) -> Any:
         assert self._interface
@@ -152,7 +157,7 @@ class NativeProgram:
                 self._thrown_at = self._here()
             elif name in (*endings.NOTED, *endings.ANSWERED):
                 raise endings.of(name, words, self._here() or self._thrown_at)
-            elif self._request.skip_launches and name in self._skippable:
+            elif name in self._skippable and not self._take_launch():
                 self._ground.skip(name, words)
                 return self._harness.nothing
             elif name in self._noted:
@@ -166,6 +171,12 @@ class NativeProgram:
             # A queue is often a static, whose lock stays held if its constructor is left.
             self._is_stale = self._is_opaque
         return result
+
+    def _take_launch(self) -> bool:
+        if self._launches_left is None:
+            return True
+        self._launches_left -= 1
+        return self._launches_left >= 0
 
     def _here(self) -> Location | None:
         return self._lines.innermost(self._harness.frames()) if self._lines else None
