@@ -27,7 +27,7 @@ def matrices(m, k, n):
 
 
 def virtual_gpu(**budget):
-    from grader.vgpu.gpu import VirtualGpu
+    from grader.vgpu.driver.gpu import VirtualGpu
     from grader.vgpu.numba import frontend
     from grader.worker.locator import StudentFiles
 

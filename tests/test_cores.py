@@ -5,8 +5,8 @@ import pytest
 
 from differential.cases import compile_c
 from grader.vgpu.budget import Budget
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.launch import LaunchRequest
 from grader.worker.locator import StudentFiles
 from support import PROGRAMS

@@ -7,7 +7,7 @@ import pytest
 from differential.cases import compile_c
 from grader.checks.costs import advice
 from grader.model.finding import Location
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.launch import LaunchRequest
 from grader.worker.locator import StudentFiles
 from support import PROGRAMS, graded, write_course

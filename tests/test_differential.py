@@ -4,7 +4,7 @@ import pytest
 
 from differential import devices
 from differential.cases import CASES, differences, opcodes
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.lowering import cooperation
 from grader.vgpu.lowering.emitter import LOWERINGS
 from grader.vgpu.ptx.syntax import SYSTEM_OPCODES

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from differential.cases import CASES
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import DeviceError, Unsupported
-from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.ptx.parser import parse
 from grader.worker.locator import StudentFiles
 from support import PROGRAMS

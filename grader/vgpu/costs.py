@@ -14,7 +14,7 @@ from grader.model.costs import SECTOR_BYTES, LineCost, LineStores
 from grader.model.finding import Location
 from grader.model.trace import Dim3
 from grader.vgpu import lockstep
-from grader.vgpu.memory import Memory
+from grader.vgpu.driver.memory import Memory
 from grader.vgpu.program import Program
 from grader.vgpu.runtime import layout
 

@@ -13,9 +13,9 @@ from grader.vgpu import card
 from grader.vgpu.budget import Budget
 from grader.vgpu.collector import collector_paused
 from grader.vgpu.costs import Account
+from grader.vgpu.driver.memory import Memory
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.memory import Memory
 from grader.vgpu.observer import Observer
 from grader.vgpu.runtime import layout
 from grader.vgpu.runtime.layout import Outcome, State

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location
 from grader.model.trace import SCALAR_BYTES, Launch
-from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import UNSET_WORD_MARKS, Span, whole_words
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.memory import UNSET_WORD_MARKS, Span, whole_words
 from grader.vgpu.sites import MARK_KERNEL, MARK_UNSET
 
 _RECENT = 8  # operations

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from grader.vgpu.driver.memory import Allocation, Memory
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.lowering.kernel import lower
 from grader.vgpu.lowering.meters import Meters
-from grader.vgpu.memory import Allocation, Memory
 from grader.vgpu.ptx.flatten import flatten
 from grader.vgpu.ptx.parser import parse
 from grader.vgpu.ptx.syntax import Variable

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model.trace import Dim3
+from grader.vgpu.driver.memory import WORD, Memory
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.memory import WORD, Memory
 from grader.vgpu.runtime import layout
 from grader.vgpu.runtime.jit import Image, runtime_code
 from grader.vgpu.sites import SITE_LIMIT

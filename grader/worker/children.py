@@ -8,7 +8,7 @@ import msgspec
 
 from grader.model.finding import Finding
 from grader.model.trace import AnyOperation
-from grader.vgpu.gpu import VirtualGpu
+from grader.vgpu.driver.gpu import VirtualGpu
 
 
 class _Note(msgspec.Struct):

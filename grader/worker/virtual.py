@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from grader.model.finding import Location
 from grader.model.messages import Disturbance, Reply
 from grader.model.trace import ClockRead
-from grader.vgpu import card, gpu
+from grader.vgpu import card
 from grader.vgpu.collector import collector_paused
+from grader.vgpu.driver import gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker.deadline import Deadline

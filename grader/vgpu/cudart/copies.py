@@ -10,9 +10,9 @@ from grader.vgpu.cudart.calls import Error, Int, Refused
 from grader.vgpu.cudart.kernels import Kernels
 from grader.vgpu.cudart.pointers import Pointers, is_on_device
 from grader.vgpu.cudart.streams import Streams
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.memory import Bytes, Span
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Bytes, Span
 from grader.vgpu.runtime import layout
 from grader.vgpu.sites import MARK_HOST
 

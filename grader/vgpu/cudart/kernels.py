@@ -14,8 +14,8 @@ from grader.vgpu import card
 from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, store, words_at
 from grader.vgpu.cudart.pointers import Pointers
 from grader.vgpu.cudart.streams import Streams
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.program import LoadedModule, Program
 from grader.vgpu.runtime.layout import MAX_THREADS

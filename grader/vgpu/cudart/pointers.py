@@ -14,9 +14,9 @@ from grader.model.text import count
 from grader.model.trace import MemoryKind
 from grader.vgpu import card
 from grader.vgpu.cudart.calls import Error, Int, Refused, is_mapped, store
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.memory import Allocation, Bytes, Span
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Allocation, Bytes, Span
 from grader.vgpu.runtime import layout
 
 _MAPPED = 2  # the flag of cudaHostAlloc and cudaHostRegister alike

@@ -14,8 +14,8 @@ from grader.vgpu.cudart.device import Device
 from grader.vgpu.cudart.kernels import Kernels, ParameterNames
 from grader.vgpu.cudart.pointers import Host, Pointers
 from grader.vgpu.cudart.streams import Streams
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import DeviceError, Unsupported
-from grader.vgpu.gpu import VirtualGpu
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
 _ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}

@@ -4,8 +4,8 @@ import ctypes
 import itertools
 
 from grader.vgpu.cudart.calls import Error, Int, Refused, store
-from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.timeline import DEFAULT_STREAM, Point, Step
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step
 
 _LEGACY, _PER_THREAD = 1, 2
 _NON_BLOCKING = 1

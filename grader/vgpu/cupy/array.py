@@ -12,8 +12,8 @@ from grader.vgpu.cupy import memory, pointers, streams
 from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.device import Device
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, unsupported_type
+from grader.vgpu.driver.memory import Allocation
 from grader.vgpu.errors import DeviceError, Unsupported
-from grader.vgpu.memory import Allocation
 
 DTYPE_LETTERS = "?bhilqBHILQefdFD"
 SCALARS = (bool, int, float, complex, np.number, np.bool_)

@@ -18,7 +18,7 @@ from grader.vgpu.cupy import (
     ufuncs,
 )
 from grader.vgpu.cupy.session import entry
-from grader.vgpu.gpu import Guard, VirtualGpu
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 
 VERSION = "14.2.0"
 

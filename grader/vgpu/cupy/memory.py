@@ -15,8 +15,8 @@ from grader.vgpu.cupy.api import LookAlike, unsupported
 from grader.vgpu.cupy.device import Device
 from grader.vgpu.cupy.pointers import as_integer
 from grader.vgpu.cupy.session import OutOfMemoryError, Refusal, entry, session
+from grader.vgpu.driver.memory import Allocation
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.memory import Allocation
 
 POOL_UNIT = 512
 

@@ -14,7 +14,7 @@ from grader.vgpu.cupy import memory
 from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.pointers import as_integer
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.memory import Allocation, pattern_bytes
+from grader.vgpu.driver.memory import Allocation, pattern_bytes
 
 
 class PinnedMemory(LookAlike):

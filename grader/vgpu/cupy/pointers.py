@@ -13,8 +13,8 @@ import numpy as np
 from grader.model.finding import Finding
 from grader.vgpu.cupy import streams
 from grader.vgpu.cupy.session import checking_input, session
+from grader.vgpu.driver.memory import Allocation, Bytes
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.memory import Allocation, Bytes
 
 _LOWEST_HOST_ADDRESS = 1 << 16
 

@@ -12,7 +12,7 @@ from grader.vgpu.cupy import api, memory, pinned, pointers, streams
 from grader.vgpu.cupy.device import Device, attribute, properties, require_device
 from grader.vgpu.cupy.pointers import as_integer
 from grader.vgpu.cupy.session import CUDARuntimeError, Refusal, entry, session
-from grader.vgpu.memory import Allocation, pattern_bytes
+from grader.vgpu.driver.memory import Allocation, pattern_bytes
 
 is_hip = False
 

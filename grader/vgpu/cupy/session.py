@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 from grader.model.finding import Finding
-from grader.vgpu.gpu import Guard, VirtualGpu
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.session import CUDARuntimeError, Refusal, entry, session
-from grader.vgpu.timeline import DEFAULT_STREAM, Step
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
 
 LEGACY, PER_THREAD = 1, 2  # the handles of CUDA's two default streams
 EVENTS: WeakValueDictionary[int, "Event"] = WeakValueDictionary()  # by handle

@@ -10,10 +10,10 @@ from cuda.bindings import driver as binding
 from numba.cuda.cudadrv.driver import CudaAPIError
 
 from grader.vgpu import card
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.memory import Allocation, Bytes
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import VirtualGpu
-from grader.vgpu.memory import Allocation, Bytes
-from grader.vgpu.timeline import DEFAULT_STREAM, Step
 
 _CONTEXT = 1
 _LEGACY_STREAM = 1

@@ -14,8 +14,8 @@ from numba.cuda.cudadrv import devicearray
 from numba.cuda.cudadrv import driver as numba_driver
 from numba.cuda.memory_management import nrt
 
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.numba.driver import Driver
 from grader.vgpu.numba.health import probe_after_failures
 from grader.vgpu.numba.indexing import remembering_index, with_axis_checks

@@ -8,7 +8,7 @@ from numba import cuda, float32
 from numba.cuda.dispatcher import CUDADispatcher
 
 from grader.vgpu import card
-from grader.vgpu.gpu import Guard
+from grader.vgpu.driver.gpu import Guard
 
 
 def compile_idle_kernel() -> None:

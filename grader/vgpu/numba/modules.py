@@ -9,8 +9,8 @@ from typing import Any
 from numba.cuda import types
 from numba.cuda.cudadrv import driver as numba_driver
 
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.numba.driver import stream_number
 from grader.vgpu.program import Program

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location
 from grader.model.trace import Allocate, Copy, Trace
-from grader.vgpu.memory import Bytes, pattern_bytes
+from grader.vgpu.driver.memory import Bytes, pattern_bytes
+from grader.vgpu.driver.timeline import Step
 from grader.vgpu.opencl.driver import (
     Described,
     Refusal,
@@ -26,7 +27,6 @@ from grader.vgpu.opencl.driver import (
     refuse,
     size_of,
 )
-from grader.vgpu.timeline import Step
 
 _Flags = cl.mem_flags
 _HOST_DATA = _Flags.USE_HOST_PTR | _Flags.COPY_HOST_PTR

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from grader.model.finding import Finding
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.opencl import hooks
 
 P = ParamSpec("P")

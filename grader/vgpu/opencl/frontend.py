@@ -8,8 +8,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
 
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.gpu import Guard, VirtualGpu
 from grader.vgpu.opencl import hooks
 from grader.vgpu.opencl.driver import driver, entry
 

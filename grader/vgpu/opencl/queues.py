@@ -7,10 +7,10 @@ import pyopencl as cl
 
 from grader.model.finding import Finding
 from grader.model.trace import Timestamp
+from grader.vgpu.driver.memory import Allocation
+from grader.vgpu.driver.timeline import Point, Step
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.memory import Allocation
 from grader.vgpu.opencl.driver import Described, Refusal, converted, driver, entry, expect, refuse
-from grader.vgpu.timeline import Point, Step
 
 WaitList = Iterable["Event"] | None
 

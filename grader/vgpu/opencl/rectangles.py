@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.vgpu.memory import Allocation
+from grader.vgpu.driver.memory import Allocation
 from grader.vgpu.opencl import queues, transfers
 from grader.vgpu.opencl.buffers import MemoryObjectHolder, host_bytes
 from grader.vgpu.opencl.driver import converted, driver, entry, refuse, size_of

@@ -4,12 +4,12 @@ from typing import Any
 
 import pyopencl as cl
 
-from grader.vgpu.memory import Bytes
+from grader.vgpu.driver.memory import Bytes
+from grader.vgpu.driver.timeline import Step
 from grader.vgpu.opencl import arguments, queues
 from grader.vgpu.opencl.buffers import MemoryObjectHolder, host_bytes
 from grader.vgpu.opencl.driver import converted, driver, entry, expect, refuse, size_of
 from grader.vgpu.opencl.queues import CommandQueue, Event, NannyEvent, WaitList
-from grader.vgpu.timeline import Step
 
 _NO_READING = cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.HOST_WRITE_ONLY
 _NO_WRITING = cl.mem_flags.HOST_NO_ACCESS | cl.mem_flags.HOST_READ_ONLY

@@ -6,7 +6,7 @@ from typing import Any
 
 from grader.vgpu.cupy import api
 from grader.vgpu.cupy.session import entry, session
-from grader.vgpu.gpu import Guard, VirtualGpu
+from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.pycuda import arithmetic, context, cumath
 from grader.vgpu.pycuda.names import NAMES, enum
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from grader.model.trace import MemoryKind
 from grader.vgpu.cupy import pointers
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.memory import Allocation, Bytes
+from grader.vgpu.driver.memory import Allocation, Bytes
 from grader.vgpu.pycuda.context import require_context
 from grader.vgpu.pycuda.errors import ArgumentError, LogicError, driver_call, refusal, unsigned
 from grader.vgpu.pycuda.names import NAMES, look_alike

@@ -3,10 +3,10 @@
 from typing import Self
 
 from grader.vgpu.cupy.session import entry, session
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
 from grader.vgpu.pycuda.context import require_context
 from grader.vgpu.pycuda.errors import LogicError, expect, refusal, unsigned
 from grader.vgpu.pycuda.names import NAMES, look_alike
-from grader.vgpu.timeline import DEFAULT_STREAM, Step
 
 _NON_BLOCKING = 1
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from grader.model.finding import Finding
 from grader.vgpu.cupy import pointers
 from grader.vgpu.cupy.session import session
+from grader.vgpu.driver.memory import Allocation
+from grader.vgpu.driver.ordering import NO_WORDS
+from grader.vgpu.driver.timeline import Step
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.memory import Allocation
-from grader.vgpu.ordering import NO_WORDS
-from grader.vgpu.timeline import Step
 
 
 class Window(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grader.vgpu.cupy import pointers
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.memory import Bytes
+from grader.vgpu.driver.memory import Bytes
 from grader.vgpu.pycuda import strided
 from grader.vgpu.pycuda.errors import LogicError, driver_call, refusal, unsigned
 from grader.vgpu.pycuda.memory import DeviceAllocation, mem_alloc, pointer_of

@@ -8,7 +8,7 @@ from grader.model.toolchain import Toolchain
 from grader.model.trace import Launch
 from grader.vgpu.cudart import device
 from grader.vgpu.cudart.runtime import Runtime
-from grader.vgpu.memory import whole_words
+from grader.vgpu.driver.memory import whole_words
 from grader.worker.locator import StudentFiles
 from grader.worker.native import linking, stand_in
 from grader.worker.native.build import Target

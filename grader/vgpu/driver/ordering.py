@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Launch
-from grader.vgpu.crossings import Bus, Mask
-from grader.vgpu.memory import (
+from grader.vgpu.driver.bus import Bus, Mask
+from grader.vgpu.driver.memory import (
     WORD,
     Allocation,
     Memory,
@@ -23,7 +23,7 @@ from grader.vgpu.memory import (
     set_marks_from_host,
     whole_words,
 )
-from grader.vgpu.timeline import DEFAULT_STREAM, Point, Step, Timeline
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 
 NO_WORDS = slice(0)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grader.model.finding import Location
 from grader.model.trace import SCALAR_BYTES, Crossings, MemoryKind
-from grader.vgpu.memory import WORD, Allocation
+from grader.vgpu.driver.memory import WORD, Allocation
 
 Mask = NDArray[np.bool_]  # by word
 

@@ -24,16 +24,16 @@ from grader.model.trace import (
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.costs import Ledger
+from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory, Span, set_marks_from_host
+from grader.vgpu.driver.ordering import NO_WORDS, Ordering
+from grader.vgpu.driver.timeline import Point, Step, Timeline
 from grader.vgpu.executor import Executor, Progress
 from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.memory import WORD, Allocation, Bytes, Memory, Span, set_marks_from_host
 from grader.vgpu.observer import Observer
-from grader.vgpu.ordering import NO_WORDS, Ordering
 from grader.vgpu.program import LoadedModule
 from grader.vgpu.runtime import layout
 from grader.vgpu.sites import MARK_HOST, Locator
-from grader.vgpu.timeline import Point, Step, Timeline
 
 _LIBRARY_BLOCK = 128
 
