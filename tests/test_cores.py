@@ -40,7 +40,7 @@ def run(ptx, mistake=0, blocks=BLOCKS, **budget):
     arguments = [address.to_bytes(8, "little"), mistake.to_bytes(4, "little")]
     program = gpu.load([ptx], "").kernel("run", "run")
     gpu.launch(LaunchRequest(program, (blocks, 1, 1), (THREADS, 1, 1), arguments))
-    gpu.download(cells.view(np.uint8), address, 0, waits=True)
+    gpu.transfers.copy(cells.view(np.uint8), gpu.memory.span(address, cells.nbytes), 0, waits=True)
     assert shares == sorted(shares) and len(shares) > 3 and shares[-1] == 1
     return gpu, cells
 

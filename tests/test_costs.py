@@ -31,7 +31,7 @@ def trace_of():
     def run(kernel, memory="device", launches=1):
         gpu.begin()
         array = gpu.allocate(4 * 32768, memory)
-        gpu.fill(array.address, 0, array.data.size, 0)
+        gpu.transfers.fill(gpu.memory.span(array.address, array.data.size), 0, 0)
         arguments = [array.address.to_bytes(8, "little")]
         request = LaunchRequest(module.kernel(kernel, kernel), (4, 1, 1), (128, 1, 1), arguments)
         for _ in range(launches):

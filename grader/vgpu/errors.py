@@ -29,6 +29,14 @@ class DeviceError(RuntimeError):
         self.finding = finding
 
 
+class InvalidHandle(DeviceError):
+    """Of a stream or an event. `is_harmless` if no answer can be wrong because of it."""
+
+    def __init__(self, reason: str, hint: str = "", *, is_harmless: bool = False) -> None:
+        super().__init__(Finding(code="exception", message=reason, hint=hint))
+        self.is_harmless = is_harmless
+
+
 class Halt(BaseException):
     """The call cannot go on. Not an Exception, so that `except Exception` lets it through."""
 

@@ -10,7 +10,7 @@ from grader.model import poison
 from grader.model.finding import Finding, Location
 from grader.model.trace import SCALAR_BYTES, Launch
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.driver.memory import UNSET_WORD_MARKS, Span, whole_words
+from grader.vgpu.driver.memory import UNSET_WORD_MARKS, Bytes, Span, whole_words
 from grader.vgpu.sites import MARK_KERNEL, MARK_UNSET
 
 _RECENT = 8  # operations
@@ -24,7 +24,7 @@ class Leaks:
         self._gaps: dict[Location | None, Finding] = {}
         self._own_nans: set[Location | None] = set()  # gaps beside NaNs that a kernel computed
         self._spoilt: dict[Location | None, list[int]] = {}  # the marks in each line's downloads
-        gpu.download_checks.append(self._note_download)
+        gpu.transfers.on_download.append(self._note_download)
 
     def note_complaint(self, arrays: list[NDArray[Any]], where: Location | None) -> None:
         """A line that uses these arrays has printed something odd, or failed an assertion."""
@@ -57,10 +57,10 @@ class Leaks:
         """A library's result may be a structure with padding."""
         recent = reversed(self._gpu.trace.operations[-_RECENT:])
         launch = next((op for op in recent if isinstance(op, Launch)), None)
-        return span.nbytes <= SCALAR_BYTES and launch is not None and launch.by_library
+        return span.data.size <= SCALAR_BYTES and launch is not None and launch.by_library
 
-    def _note_download(self, span: Span) -> None:
-        marks = span.marks
+    def _note_download(self, span: Span, host: Bytes) -> None:
+        marks = span.marks.ravel()
         if marks.max(initial=0) < MARK_UNSET:
             return
         where, is_spoilt = self._gpu.locator.here(), marks > MARK_UNSET
@@ -77,7 +77,7 @@ class Leaks:
                 hint="Does the grid cover every cell? Is this the array that the kernel wrote?",
             )
             self._gaps.setdefault(where, finding.at(where))
-            if np.isnan(whole_words(span.data)[~unset].view(np.float32)).any():
+            if np.isnan(whole_words(span.data.ravel())[~unset].view(np.float32)).any():
                 self._own_nans.add(where)
 
 

@@ -26,12 +26,12 @@ def on_virtual(gpu, case):
     ]
     addresses = [gpu.allocate(array.size, "device").address for array in arrays]
     for address, array in zip(addresses, arrays, strict=True):
-        gpu.upload(address, array, 0, waits=True)
+        gpu.transfers.copy(gpu.memory.span(address, array.size), array, 0, waits=True)
     program = gpu.load([case.ptx()], "run").kernel("run", "run")
     arguments = [address.to_bytes(8, "little") for address in addresses]
     shape = (case.blocks, 1, 1), (THREADS // case.blocks, 1, 1)
     gpu.launch(LaunchRequest(program, *shape, arguments, SHARED_BYTES))
-    gpu.download(arrays[1], addresses[1], 0, waits=True)
+    gpu.transfers.copy(arrays[1], gpu.memory.span(addresses[1], arrays[1].size), 0, waits=True)
     return outputs
 
 

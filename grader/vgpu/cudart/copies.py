@@ -2,19 +2,15 @@
 
 from enum import IntEnum
 
-import numpy as np
-
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu.cudart.calls import Error, Int, Refused
 from grader.vgpu.cudart.kernels import Kernels
-from grader.vgpu.cudart.pointers import Pointers, is_on_device
-from grader.vgpu.cudart.streams import Streams
+from grader.vgpu.cudart.pointers import Pointers
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.driver.memory import Bytes, Span
+from grader.vgpu.driver.memory import Box, Span, is_on_device
+from grader.vgpu.driver.transfers import End
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.runtime import layout
-from grader.vgpu.sites import MARK_HOST
 
 _ORDER_HINT = "The target comes first and the source second, as in an assignment."
 
@@ -30,12 +26,9 @@ class Kind(IntEnum):
 class Copies:
     """Methods have the runtime's names."""
 
-    def __init__(
-        self, gpu: VirtualGpu, pointers: Pointers, streams: Streams, kernels: Kernels
-    ) -> None:
+    def __init__(self, gpu: VirtualGpu, pointers: Pointers, kernels: Kernels) -> None:
         self._gpu = gpu
         self._pointers = pointers
-        self._streams = streams
         self._kernels = kernels
 
     def cudaMemcpy(self, target: int, source: int, nbytes: int, kind: Int) -> None:
@@ -85,48 +78,26 @@ class Copies:
         self._copy_rows((target, to_pitch), (source, pitch), width, rows, kind, stream)
 
     def cudaMemset(self, target: int, byte: Int, nbytes: int) -> None:
-        self.cudaMemsetAsync(target, byte, nbytes, 0)
-        span = self._pointers.shared(target)
-        if span and span.allocation.kind != "managed":  # the real one waits for pinned memory
-            self._streams.cudaStreamSynchronize(0)
+        self._fill(target, byte, Box.of(nbytes), None)
 
     def cudaMemsetAsync(self, target: int, byte: Int, nbytes: int, stream: int) -> None:
-        if nbytes:
-            address = self._pointers.for_device(target)
-            self._span(address, nbytes)
-            self._gpu.fill(address, byte % 256, nbytes, self._streams.number(stream))
+        self._fill(target, byte, Box.of(nbytes), stream)
 
     def cudaMemset2D(self, target: int, pitch: int, byte: Int, width: int, rows: int) -> None:
-        self.cudaMemset2DAsync(target, pitch, byte, width, rows, 0)
+        self._fill(target, byte, Box.of_rows(rows, width, pitch), None)
 
     def cudaMemset2DAsync(
         self, target: int, pitch: int, byte: Int, width: int, rows: int, stream: int
     ) -> None:
-        if width * rows:
-            data, marks = self._rows(self._pointers.for_device(target), pitch, width, rows)
-            with self._gpu.staging(width * rows) as dense:
-                self.cudaMemsetAsync(dense.address, byte, width * rows, stream)
-            data[:], marks[:] = byte % 256, MARK_HOST
+        self._fill(target, byte, Box.of_rows(rows, width, pitch), stream)
+
+    def _fill(self, target: int, byte: int, box: Box, stream: int | None) -> None:
+        if box.extent:
+            span, number = self._span(target, box), self._gpu.streams.number(stream or 0)
+            self._gpu.transfers.fill(span, byte % 256, number, waits=stream is None)
 
     def _copy(self, target: int, source: int, nbytes: int, kind: int, stream: int | None) -> None:
-        """With no stream, the host waits."""
-        if not nbytes:
-            return
-        given = target, source
-        target, source = self._ends(*given, kind)
-        gpu, number, on_host = self._gpu, self._streams.number(stream or 0), self._pointers.on_host
-        for address in filter(is_on_device, (target, source)):
-            self._span(address, nbytes)
-        if is_on_device(target) and is_on_device(source):
-            gpu.copy(target, source, nbytes, number)
-        elif is_on_device(target):
-            gpu.upload(target, on_host(source, nbytes), number, waits=stream is None)
-        elif is_on_device(source):
-            gpu.download(on_host(target, nbytes), source, number, waits=stream is None)
-        else:
-            self._streams.cudaStreamSynchronize(stream or 0)
-            on_host(target, nbytes)[:] = on_host(source, nbytes)
-        self._await_managed(given, kind, stream)
+        self._copy_rows((target, nbytes), (source, nbytes), nbytes, 1, kind, stream)
 
     def _copy_rows(
         self,
@@ -137,79 +108,52 @@ class Copies:
         kind: int,
         stream: int | None,
     ) -> None:
-        """Each end is a pointer and a pitch. It counts as one copy, between dense arrays."""
+        """Each end is a pointer and a pitch. With no stream, it is the form that waits."""
         if width > min(to[1], of[1]):
             raise Refused(Error.InvalidPitchValue, "The width is larger than a pitch.")
-        if to[1] == of[1] == width or rows <= 1 or not width:
-            return self._copy(to[0], of[0], width * rows, kind, stream)
-        target, source = self._ends(to[0], of[0], kind)
-        if not is_on_device(target):
-            self._streams.cudaStreamSynchronize(stream or 0)
-        written = self._rows(target, to[1], width, rows)
-        read = self._rows(source, of[1], width, rows)
-        with self._gpu.staging(width * rows) as dense:
-            on_host = np.empty(width * rows, np.uint8)
-            sides = {True: (dense.data, dense.marks), False: (on_host,)}
-            for flat, rectangle in zip(sides[is_on_device(source)], read, strict=True):
-                flat[:] = rectangle.ravel()
-            ends = (
-                dense.address if is_on_device(p) else on_host.ctypes.data for p in (target, source)
-            )
-            self._copy(next(ends), next(ends), width * rows, Kind.Default, stream)
-            for flat, rectangle in zip(sides[is_on_device(target)], written, strict=True):
-                rectangle[:] = flat.reshape(rows, width)
-        self._await_managed((to[0], of[0]), kind, stream)
-
-    def _await_managed(self, ends: tuple[int, int], kind: int, stream: int | None) -> None:
-        """Nothing says that such a copy is the device's alone, so the host may expect it done."""
-        if stream is None and kind == Kind.Default and any(map(self._is_managed, ends)):
-            self._streams.cudaStreamSynchronize(0)
-
-    def _is_managed(self, pointer: int) -> bool:
-        span = self._pointers.shared(pointer)
-        return span is not None and span.allocation.kind == "managed"
-
-    def _rows(self, address: int, pitch: int, width: int, rows: int) -> list[Bytes]:
-        """The data, and on the device also its marks."""
-        nbytes = pitch * (rows - 1) + width
-        if is_on_device(address):
-            span = self._span(address, nbytes)
-            arrays = [span.data, span.marks]
-        else:
-            arrays = [self._pointers.on_host(address, nbytes)]
-        return [np.lib.stride_tricks.as_strided(a, (rows, width), (pitch, 1)) for a in arrays]
-
-    def _ends(self, target: int, source: int, kind: int) -> tuple[int, int]:
-        """Managed memory counts as the device's unless the direction gives it to the host."""
+        if not width * rows:
+            return
         if kind not in list(Kind):
             raise Refused(Error.InvalidMemcpyDirection, "That is no direction.")
-        name = f"cudaMemcpy{Kind(kind).name}"
-        claims = name.endswith("ToDevice"), name.startswith("cudaMemcpyDevice")
-        ends = []
-        for role, pointer, is_claimed in zip(
-            ("target", "source"), (target, source), claims, strict=True
-        ):
-            span = self._pointers.shared(pointer)
-            if is_claimed and not (span or is_on_device(pointer)):
-                what = "a pointer to host memory" if pointer else "a null pointer"
-                reason = f"The direction is {name}, but the {role} is {what}."
-                raise Refused(Error.InvalidValue, reason, _ORDER_HINT if pointer else "")
-            is_managed = (is_claimed or kind == Kind.Default) and self._is_managed(pointer)
-            ends.append(self._pointers.for_device(pointer) if is_managed else pointer)
-        return ends[0], ends[1]
+        sides = (
+            self._is_device_side("target", to[0], kind),
+            self._is_device_side("source", of[0], kind),
+        )
+        number = self._gpu.streams.number(stream or 0)
+        target, source = (
+            self._end(pointer, Box.of_rows(rows, width, pitch), is_device_side)
+            for (pointer, pitch), is_device_side in zip((to, of), sides, strict=True)
+        )
+        self._gpu.transfers.memcpy(target, source, number, waits=stream is None)
 
-    def _span(self, address: int, nbytes: int) -> Span:
-        if not (allocation := self._gpu.memory.owner(address)):
-            what = "has been freed" if is_on_device(address) else "is not on the device"
+    def _is_device_side(self, role: str, pointer: int, kind: int) -> bool:
+        """Managed memory counts as the device's unless the direction gives it to the host."""
+        name, memory = f"cudaMemcpy{Kind(kind).name}", self._gpu.memory
+        claimed = name.endswith("ToDevice") if role == "target" else "MemcpyDevice" in name
+        if claimed and not (memory.host_place(pointer) or is_on_device(pointer)):
+            what = "a pointer to host memory" if pointer else "a null pointer"
+            reason = f"The direction is {name}, but the {role} is {what}."
+            raise Refused(Error.InvalidValue, reason, _ORDER_HINT if pointer else "")
+        may_be_managed = claimed or kind == Kind.Default
+        return is_on_device(pointer) or (may_be_managed and memory.is_device_side(pointer))
+
+    def _end(self, pointer: int, box: Box, is_device_side: bool) -> End:
+        if is_device_side:
+            return self._span(pointer, box)
+        return box.within(self._pointers.on_host(pointer, box.extent))
+
+    def _span(self, pointer: int, box: Box) -> Span:
+        if not (place := self._gpu.memory.place(pointer)):
+            what = "has been freed" if is_on_device(pointer) else "is not on the device"
             raise Refused(Error.InvalidValue, f"The memory at that pointer {what}.")
-        offset = layout.split(address)[1]
-        if not 0 <= offset <= allocation.data.size - nbytes:
+        allocation, offset = place.allocation, place.offset
+        if not 0 <= offset <= allocation.data.size - box.extent:
             start = f" from byte {offset:,}" if offset else ""
             finding = Finding(
                 code="out-of-bounds",
-                message=f"This uses {count(nbytes, 'byte')}{start} "
+                message=f"This uses {count(box.extent, 'byte')}{start} "
                 f"of a device array that has {allocation.data.size:,}. So it does nothing.",
                 hint="Sizes are in bytes, both here and in cudaMalloc.",
             )
             raise DeviceError(finding)
-        return Span(allocation, offset, nbytes)
+        return Span(allocation, offset, box)

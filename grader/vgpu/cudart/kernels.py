@@ -13,7 +13,6 @@ from grader.model.trace import Dim3
 from grader.vgpu import card
 from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, store, words_at
 from grader.vgpu.cudart.pointers import Pointers
-from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
@@ -53,12 +52,9 @@ class _Pending:
 class Kernels:
     """Methods have the runtime's names, less any leading underscores."""
 
-    def __init__(
-        self, gpu: VirtualGpu, pointers: Pointers, streams: Streams, names: ParameterNames
-    ) -> None:
+    def __init__(self, gpu: VirtualGpu, pointers: Pointers, names: ParameterNames) -> None:
         self._gpu = gpu
         self._pointers = pointers
-        self._streams = streams
         self._names = cache(names)
         self._modules: list[_Module] = []
         self._kernels: dict[int, _Kernel] = {}  # by the address of the host's stub
@@ -71,8 +67,8 @@ class Kernels:
         return where
 
     def address_of(self, symbol: int) -> int:
-        if self._pointers.shared(symbol):
-            return self._pointers.for_device(symbol)
+        if place := self._gpu.memory.host_place(symbol):
+            return place.address
         if symbol not in self._variables:
             hint = "Pass the variable itself: not its address, and not its name in quotes."
             raise Refused(Error.InvalidSymbol, "That is no variable on the device.", hint)
@@ -200,7 +196,7 @@ class Kernels:
             arguments=arguments,
             shared_bytes=shared,
             shared_limit=kernel.shared_limit,
-            stream=self._streams.number(stream),
+            stream=self._gpu.streams.number(stream),
             arrays=[
                 ArrayArgument(name, int.from_bytes(word[:8], "little")) for name, word in named
             ],
@@ -213,7 +209,7 @@ class Kernels:
         """A structure or a lambda may hold pointers too."""
         if not self._gpu.memory.visible or len(argument) % 8:
             return argument
-        words = [self._pointers.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
+        words = [self._gpu.memory.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
         return struct.pack(f"{len(words)}Q", *words)
 
 

@@ -3,7 +3,6 @@
 As with unified addressing, memory that both sides can reach has one pointer: the host's.
 """
 
-import ctypes
 import struct
 from typing import Protocol
 
@@ -15,13 +14,11 @@ from grader.model.trace import MemoryKind
 from grader.vgpu import card
 from grader.vgpu.cudart.calls import Error, Int, Refused, is_mapped, store
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.driver.memory import Allocation, Bytes, Span
+from grader.vgpu.driver.memory import POINTER_TYPES, Allocation, Bytes, host_bytes
 from grader.vgpu.errors import DeviceError
-from grader.vgpu.runtime import layout
 
 _MAPPED = 2  # the flag of cudaHostAlloc and cudaHostRegister alike
 _PITCH = 512
-_MEMORY_TYPES = {"pinned": 1, "mapped": 1, "device": 2, "managed": 3}
 
 
 class Host(Protocol):
@@ -35,10 +32,6 @@ class Host(Protocol):
         """How many bytes from here on belong to the array, if that is known."""
 
 
-def is_on_device(pointer: int) -> bool:
-    return layout.BLOCK_REGIONS <= pointer >> layout.OFFSET_BITS < layout.REGIONS
-
-
 class Pointers:
     """Methods whose names begin with cuda are the runtime's."""
 
@@ -47,15 +40,6 @@ class Pointers:
         self._host = host
         self.allocated: dict[int, Allocation] = {}  # in host memory, by us
         self._registered: dict[int, Allocation] = {}
-
-    def shared(self, pointer: int) -> Span | None:
-        """The place in pinned, mapped or managed memory."""
-        return self._gpu.memory.host_place(pointer)
-
-    def for_device(self, pointer: int) -> int:
-        """Any other number stays as it is. The end of an array counts, as iterators point there."""
-        span = self._gpu.memory.host_place(pointer, or_end=True)
-        return span.allocation.address + span.offset if span else pointer
 
     def on_host(self, pointer: int, nbytes: int) -> Bytes:
         room = self._host.room(pointer)
@@ -69,7 +53,7 @@ class Pointers:
         if room is None and not is_mapped(pointer, nbytes):
             reason = f"The host has no {count(nbytes, 'byte')} at that pointer."
             raise Refused(Error.InvalidValue, reason, "Has the pointer been given a value?")
-        return np.asarray((ctypes.c_uint8 * nbytes).from_address(pointer), np.uint8)
+        return host_bytes(pointer, nbytes)
 
     def forget_freed(self) -> None:
         """Memory that was still registered when it was freed."""
@@ -130,7 +114,7 @@ class Pointers:
     def cudaHostRegister(self, pointer: int, nbytes: int, flags: Int) -> None:
         if not nbytes:
             raise Refused(Error.InvalidValue, "The size is 0.")
-        if self.shared(pointer) or self.shared(pointer + nbytes - 1):
+        if self._gpu.memory.is_registered(pointer, nbytes):
             reason = "That memory is pinned already."
             raise Refused(Error.HostMemoryAlreadyRegistered, reason, is_harmless=True)
         kind: MemoryKind = "mapped" if flags & _MAPPED else "pinned"
@@ -140,19 +124,18 @@ class Pointers:
         if pointer not in self._registered:
             reason = "That memory is not registered."
             raise Refused(Error.HostMemoryNotRegistered, reason, is_harmless=True)
-        self._gpu.synchronise()
-        self._gpu.free(self._registered.pop(pointer))
+        self._gpu.free(self._registered.pop(pointer), waits=True)
 
     def cudaHostGetDevicePointer(self, place: int, pointer: int) -> None:
-        if not self.shared(pointer):
+        if not self._gpu.memory.host_place(pointer):
             hint = "Only memory from cudaHostAlloc or cudaHostRegister can be mapped."
             raise Refused(Error.InvalidValue, "That is ordinary host memory.", hint)
         store(place, pointer)
 
     def cudaPointerGetAttributes(self, place: int, pointer: int) -> None:
-        allocation = self._gpu.memory.owner(self.for_device(pointer))
-        kind = _MEMORY_TYPES[allocation.kind] if allocation else 0
-        on_host = pointer if kind != _MEMORY_TYPES["device"] else 0
+        found = self._gpu.memory.place(pointer)
+        kind = POINTER_TYPES[found.allocation.kind] if found else 0
+        on_host = pointer if kind != POINTER_TYPES["device"] else 0
         fields = struct.pack("iiQQ", kind, 0 if kind else -2, pointer if kind else 0, on_host)
         self.on_host(place, len(fields))[:] = np.frombuffer(fields, np.uint8)
 

@@ -15,7 +15,7 @@ from grader.vgpu.cudart.kernels import Kernels, ParameterNames
 from grader.vgpu.cudart.pointers import Host, Pointers
 from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.errors import DeviceError, Unsupported
+from grader.vgpu.errors import DeviceError, InvalidHandle, Unsupported
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
 _ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}
@@ -35,14 +35,13 @@ class _LastError:
 
 class Runtime:
     def __init__(self, gpu: VirtualGpu, host: Host, names: ParameterNames) -> None:
-        streams = Streams(gpu)
         self.pointers = Pointers(gpu, host)
-        self.kernels = Kernels(gpu, self.pointers, streams, names)
+        self.kernels = Kernels(gpu, self.pointers, names)
         self.has_explained_an_error = False  # so the program did not ignore it
         self._gpu = gpu
         self._last = ByThread(_LastError)
-        copies = Copies(gpu, self.pointers, streams, self.kernels)
-        parts = (self, streams, self.pointers, self.kernels, copies, Device())
+        copies = Copies(gpu, self.pointers, self.kernels)
+        parts = (self, Streams(gpu), self.pointers, self.kernels, copies, Device())
         self._methods = {
             name: getattr(part, name) for part in parts for name in dir(part) if name[:4] == "cuda"
         }
@@ -52,7 +51,7 @@ class Runtime:
         if name not in self._methods:
             raise Unsupported(f"a call of {name}")
         try:
-            return int(invoke(self._methods[name], words) or 0)
+            return self._invoke(name, words)
         except Refused as refusal:
             self._last.own.error = refusal.error
             call = "The launch" if "Launch" in name else name
@@ -68,6 +67,13 @@ class Runtime:
             finding = replace(error.finding, hint=f"{error.finding.hint} {hint}".strip())
         self._gpu.report(finding.at(self._gpu.locator.here()))
         return self._last.own.error
+
+    def _invoke(self, name: str, words: Sequence[int]) -> int:
+        try:
+            return int(invoke(self._methods[name], words) or 0)
+        except InvalidHandle as error:
+            reason, hint, code = str(error), error.finding.hint, Error.InvalidResourceHandle
+            raise Refused(code, reason, hint, is_harmless=error.is_harmless) from None
 
     def cudaPeekAtLastError(self) -> int:
         return self._last.own.error

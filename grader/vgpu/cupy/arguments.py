@@ -172,7 +172,7 @@ def bytes_of(value: Any, parameter: Parameter) -> bytes:
     if isinstance(value, ndarray):
         return value._address.to_bytes(8, "little")
     if value.dtype.kind in "iu" and value.itemsize == parameter.nbytes == 8 and value > 0:
-        return pointers.device_address(int(value)).to_bytes(8, "little")
+        return session.gpu.memory.for_device(int(value)).to_bytes(8, "little")
     return bytes(value.tobytes())
 
 

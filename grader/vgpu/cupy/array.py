@@ -13,6 +13,7 @@ from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.device import Device
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, unsupported_type
 from grader.vgpu.driver.memory import Allocation
+from grader.vgpu.driver.streams import LEGACY
 from grader.vgpu.errors import DeviceError, Unsupported
 
 DTYPE_LETTERS = "?bhilqBHILQefdFD"
@@ -61,8 +62,8 @@ class ndarray(LookAlike):
         place = pointers.locate(memptr.ptr)
         if place is None:
             raise DeviceError(pointers.unreachable("The memory given to this array"))
-        self._memory, self._allocation = memptr.mem, place[0]
-        self._view = _window(*place, shape, dtype, strides, order)
+        self._memory, self._allocation = memptr.mem, place.allocation
+        self._view = _window(place.allocation, place.offset, shape, dtype, strides, order)
 
     dtype: Any = property(lambda self: self._view.dtype)
     strides: Any = property(lambda self: self._view.strides)
@@ -96,7 +97,7 @@ class ndarray(LookAlike):
 
     @property
     def _pointer(self) -> int:
-        return pointers.shown_address(self._allocation) + self._offset
+        return self._allocation.pointer + self._offset
 
     @property
     def _address(self) -> int:
@@ -108,7 +109,7 @@ class ndarray(LookAlike):
             "shape": self.shape,
             "typestr": self.dtype.str,
             "descr": self.dtype.descr,
-            "stream": streams.get_current_stream().ptr or streams.LEGACY,
+            "stream": streams.get_current_stream().ptr or LEGACY,
             "version": 3,
             "strides": None if self._view.flags.c_contiguous else self.strides,
             "data": (self._address if self.size else 0, False),
@@ -171,7 +172,7 @@ def shared(value: Any) -> ndarray | None:
     if interface is None:
         return None
     if interface.get("stream") is not None:
-        streams.wait_for(streams.numbered(interface["stream"]))
+        streams.ExternalStream(interface["stream"]).synchronize()
     shape, dtype = interface["shape"], interface["typestr"]
     if not math.prod(shape):
         return ndarray(shape, dtype)

@@ -25,10 +25,11 @@ def assign(target: ndarray, value: Any) -> None:
         with checking_input():
             value = np.array(value, target.dtype)
         if not value.tobytes().strip(b"\0") and target._view.flags.forc and target.size:
-            gpu.fill(target._address, 0, target.nbytes, stream)
+            gpu.transfers.fill(gpu.memory.span(target._address, target.nbytes), 0, stream)
             return
     elif _is_one_block(target, value):
-        gpu.copy(target._address, value._address, target.nbytes, stream)
+        to, of = (gpu.memory.span(array._address, target.nbytes) for array in (target, value))
+        gpu.transfers.copy(to, of, stream, waits=False)
         return
 
     def spread(source: NDArray[Any], _: object) -> NDArray[Any]:
@@ -174,7 +175,7 @@ def get(
             RuntimeError("`out` cannot be specified when copying to non-contiguous ndarray")
         )
     number = streams.number_of(stream)
-    with streams.ExternalStream(number):
+    with streams.ExternalStream((stream or streams.get_current_stream()).ptr):
         source = array(source, None, None, "C" if out.flags.c_contiguous else "F")
     pointers.copy(out.ctypes.data, source._pointer, out.nbytes, number, waits=blocking)
     result: NDArray[Any] = out

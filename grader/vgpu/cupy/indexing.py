@@ -61,7 +61,7 @@ def scatter(
 def _parts(key: Any) -> list[Any]:
     parts = [_part(part) for part in (key if isinstance(key, tuple) else (key,))]
     if any(isinstance(part, ndarray) and part.dtype == np.bool_ for part in parts):
-        streams.wait_for(streams.number_of())  # the host must learn how many cells are chosen
+        streams.get_current_stream().synchronize()  # the host must learn how many cells are chosen
     return parts
 
 

@@ -53,7 +53,7 @@ class Memory(BaseMemory):
     def __init__(self, size: int) -> None:
         self.size = as_integer(size)
         self._allocation = allocate(self.size, self._kind)
-        self.ptr = pointers.shown_address(self._allocation)
+        self.ptr = self._allocation.pointer
 
     def __del__(self) -> None:
         if self._allocation:
@@ -129,13 +129,17 @@ class MemoryPointer(LookAlike):
         number = streams.number_of(stream)
         pointers.copy(_address(mem), self.ptr, as_integer(size), number, waits=False)
 
+    @entry
     def memset(self, value: int, size: int) -> None:
-        self.memset_async(value, size, streams.Stream.null)
+        self._fill(value, size, 0, waits=True)
 
     @entry
     def memset_async(self, value: int, size: int, stream: Any = None) -> None:
-        address, number = pointers.device_address(self.ptr), streams.number_of(stream)
-        session.gpu.fill(address, as_integer(value) % 256, as_integer(size), number)
+        self._fill(value, size, streams.number_of(stream), waits=False)
+
+    def _fill(self, value: int, size: int, stream: int, *, waits: bool) -> None:
+        target = session.gpu.memory.span(self.ptr, as_integer(size))
+        session.gpu.transfers.fill(target, as_integer(value) % 256, stream, waits=waits)
 
 
 def _address(memory: Any) -> int:

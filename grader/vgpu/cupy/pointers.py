@@ -1,42 +1,20 @@
-"""Addresses as CuPy shows them, and copies between them.
-
-CUDA gives pinned memory one address for host and device. Ours differ, so a program sees the
-host's, and it is translated on the way to the virtual GPU.
-"""
+"""Addresses as a Python program gives them, and copies between them."""
 
 import ctypes
 import operator
 from typing import Any
 
-import numpy as np
-
 from grader.model.finding import Finding
-from grader.vgpu.cupy import streams
 from grader.vgpu.cupy.session import checking_input, session
-from grader.vgpu.driver.memory import Allocation, Bytes
+from grader.vgpu.driver.memory import Span, host_bytes
+from grader.vgpu.driver.transfers import End
 from grader.vgpu.errors import DeviceError
 
-_LOWEST_HOST_ADDRESS = 1 << 16
+_HOST_ADDRESSES = range(1 << 16, 1 << 48)
 
 
-def shown_address(allocation: Allocation) -> int:
-    return allocation.address if allocation.host is None else int(allocation.host.ctypes.data)
-
-
-def locate(pointer: int) -> tuple[Allocation, int] | None:
-    """The allocation that a kernel would reach through this address, and the offset in it."""
-    memory = session.gpu.memory
-    if not _LOWEST_HOST_ADDRESS <= pointer < 1 << 63:
-        return None
-    if allocation := memory.owner(pointer):
-        return allocation, pointer - allocation.address
-    span = memory.host_span(host_bytes(pointer, 1))
-    return (span.allocation, span.offset) if span else None
-
-
-def device_address(pointer: int) -> int:
-    place = locate(pointer)
-    return place[0].address + place[1] if place else pointer
+def locate(pointer: int) -> Span | None:
+    return session.gpu.memory.place(pointer)
 
 
 def unreachable(what: str) -> Finding:
@@ -53,36 +31,20 @@ def as_integer(value: Any) -> int:
         return operator.index((value.value or 0) if isinstance(value, ctypes.c_void_p) else value)
 
 
-def host_bytes(pointer: int, nbytes: int) -> Bytes:
-    return np.asarray((ctypes.c_uint8 * nbytes).from_address(pointer), np.uint8)
-
-
 def copy(target: int, source: int, nbytes: int, stream: int, *, waits: bool) -> None:
     """cudaMemcpy: the two addresses say which way it goes."""
-    gpu = session.gpu
-    if nbytes <= 0:
-        return
-    to_device, from_device = _is_on_device(target), _is_on_device(source)
-    if to_device and from_device:
-        gpu.copy(device_address(target), device_address(source), nbytes, stream)
-    elif to_device:
-        gpu.upload(device_address(target), _reached(source, nbytes), stream, waits=waits)
-    elif from_device:
-        gpu.download(_reached(target, nbytes), device_address(source), stream, waits=waits)
-    else:  # mapped memory is the host's own, so nothing crosses the bus
-        streams.wait_for(stream)
-        _reached(target, nbytes)[:] = _reached(source, nbytes)
+    if nbytes > 0:
+        ends = _end(target, nbytes), _end(source, nbytes)
+        session.gpu.transfers.memcpy(*ends, stream, waits=waits)
 
 
-def _is_on_device(pointer: int) -> bool:
-    place = locate(pointer)
-    return place is not None and place[0].kind in ("device", "managed")
-
-
-def _reached(pointer: int, nbytes: int) -> Bytes:
-    if place := locate(pointer):
-        pointer = shown_address(place[0]) + place[1]
-    elif not _LOWEST_HOST_ADDRESS <= pointer < 1 << 47:
+def _end(pointer: int, nbytes: int) -> End:
+    memory = session.gpu.memory
+    if memory.is_device_side(pointer):
+        return memory.span(pointer, nbytes)
+    if place := memory.place(pointer):
+        pointer = place.allocation.pointer + place.offset
+    elif pointer not in _HOST_ADDRESSES:
         message = "A copy uses memory that is not allocated, or that has been freed."
         raise DeviceError(Finding(code="out-of-bounds", message=message))
     return host_bytes(pointer, nbytes)

@@ -66,7 +66,7 @@ class _Routine:
             return views
         answer = self._operation(values, controls, out).run()
         if self._name in catalogue.WAITS:
-            streams.wait_for(streams.number_of())
+            streams.get_current_stream().synchronize()
         return None if self._name in catalogue.UPDATES else answer
 
     def _operation(self, values: Any, controls: Any, out: ndarray | None) -> Operation:

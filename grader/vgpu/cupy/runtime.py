@@ -12,17 +12,16 @@ from grader.vgpu.cupy import api, memory, pinned, pointers, streams
 from grader.vgpu.cupy.device import Device, attribute, properties, require_device
 from grader.vgpu.cupy.pointers import as_integer
 from grader.vgpu.cupy.session import CUDARuntimeError, Refusal, entry, session
-from grader.vgpu.driver.memory import Allocation, pattern_bytes
+from grader.vgpu.driver.memory import POINTER_TYPES, Allocation, host_bytes, pattern_bytes
 
 is_hip = False
 
-_POINTER_TYPES = {"pinned": 1, "mapped": 1, "device": 2, "managed": 3}
 _NO_DEVICE = -2
 _DISABLE_TIMING = 2
+_NOT_READY = 600
 
 _owned: dict[int, Any] = {}
 _registered: dict[int, tuple[Allocation, object]] = {}
-_events: dict[int, streams.Event] = {}
 _lately_freed: deque[object] = deque(maxlen=8)  # so that a late read sees poison, not a crash
 
 
@@ -108,9 +107,9 @@ def hostRegister(ptr: int, size: int, flags: int) -> None:
     ptr, size = as_integer(ptr), as_integer(size)
     if ptr <= 0 or size <= 0:
         raise _error("InvalidValue", "invalid argument")
-    if pointers.locate(ptr) or pointers.locate(ptr + size - 1):
+    if pointers.locate(ptr) or session.gpu.memory.is_registered(ptr, size):
         raise _error("HostMemoryAlreadyRegistered", "part of this memory is already mapped")
-    allocation = memory.allocate(size, "mapped", pointers.host_bytes(ptr, size))
+    allocation = memory.allocate(size, "mapped", host_bytes(ptr, size))
     _registered[ptr] = allocation, _owner_of(ptr)
 
 
@@ -129,8 +128,8 @@ def _owner_of(pointer: int) -> object:
 def hostUnregister(ptr: int) -> None:
     if as_integer(ptr) not in _registered:
         raise _error("HostMemoryNotRegistered", "this is no registered memory")
-    session.gpu.synchronise()
-    session.gpu.free(_registered.pop(ptr)[0])
+    session.gpu.free(_registered[ptr][0], waits=True)
+    del _registered[ptr]
 
 
 @entry
@@ -138,8 +137,8 @@ def pointerGetAttributes(ptr: int) -> SimpleNamespace:
     place = pointers.locate(as_integer(ptr))
     if place is None:
         return SimpleNamespace(device=_NO_DEVICE, devicePointer=0, hostPointer=ptr, type=0)
-    host_pointer = 0 if place[0].host is None else ptr
-    kind = _POINTER_TYPES[place[0].kind]
+    host_pointer = 0 if place.allocation.host is None else ptr
+    kind = POINTER_TYPES[place.allocation.kind]
     return SimpleNamespace(device=0, devicePointer=ptr, hostPointer=host_pointer, type=kind)
 
 
@@ -150,17 +149,20 @@ def memcpy(dst: int, src: int, size: int, kind: int) -> None:
 
 @entry
 def memcpyAsync(dst: int, src: int, size: int, kind: int, stream: int) -> None:
-    number = streams.numbered(as_integer(stream))
+    number = session.gpu.streams.number(as_integer(stream))
     pointers.copy(as_integer(dst), as_integer(src), as_integer(size), number, waits=False)
 
 
+def _pointer(ptr: int, size: int) -> memory.MemoryPointer:
+    return memory.MemoryPointer(memory.UnownedMemory(ptr, size, None), 0)
+
+
 def memset(ptr: int, value: int, size: int) -> None:
-    memsetAsync(ptr, value, size, 0)
+    _pointer(ptr, size).memset(value, size)
 
 
 def memsetAsync(ptr: int, value: int, size: int, stream: int) -> None:
-    pointer = memory.MemoryPointer(memory.UnownedMemory(ptr, size, None), 0)
-    pointer.memset_async(value, size, streams.ExternalStream(stream))
+    _pointer(ptr, size).memset_async(value, size, streams.ExternalStream(stream))
 
 
 def memPrefetchAsync(devPtr: int, count: int, dstDevice: int, stream: int) -> None:
@@ -175,45 +177,52 @@ def streamCreate() -> int:
     return streamCreateWithFlags(0)
 
 
+@entry
 def streamDestroy(stream: int) -> None:
-    pass
+    session.gpu.streams.destroy(stream)
 
 
 def streamSynchronize(stream: int) -> None:
     streams.ExternalStream(stream).synchronize()
 
 
+def streamQuery(stream: int) -> int:
+    return 0 if streams.ExternalStream(stream).done else _NOT_READY
+
+
+@entry
 def streamWaitEvent(stream: int, event: int, flags: int = 0) -> None:
-    streams.ExternalStream(stream).wait_event(_event(event))
+    session.gpu.streams.wait_for_event(session.gpu.streams.number(stream), event)
 
 
+@entry
 def eventCreateWithFlags(flags: int) -> int:
-    event = streams.Event(disable_timing=bool(flags & _DISABLE_TIMING))
-    _events[event.ptr] = event
-    return event.ptr
+    return session.gpu.streams.create_event(timed=not as_integer(flags) & _DISABLE_TIMING)
 
 
 def eventCreate() -> int:
     return eventCreateWithFlags(0)
 
 
+@entry
 def eventDestroy(event: int) -> None:
-    _events.pop(event, None)
+    session.gpu.streams.destroy_event(event)
 
 
+@entry
 def eventRecord(event: int, stream: int) -> None:
-    _event(event).record(streams.ExternalStream(stream))
+    session.gpu.streams.record(event, session.gpu.streams.number(stream))
 
 
+@entry
 def eventSynchronize(event: int) -> None:
-    _event(event).synchronize()
+    session.gpu.streams.synchronise_event(event)
+
+
+@entry
+def eventQuery(event: int) -> int:
+    return 0 if session.gpu.streams.query_event(event) else _NOT_READY
 
 
 def eventElapsedTime(start: int, end: int) -> float:
-    return streams.get_elapsed_time(_event(start), _event(end))
-
-
-def _event(handle: int) -> streams.Event:
-    if handle not in streams.EVENTS:
-        raise CUDARuntimeError("cudaErrorInvalidResourceHandle: invalid resource handle")
-    return streams.EVENTS[handle]
+    return streams.elapsed_ms(start, end)

@@ -1,16 +1,12 @@
-"""Streams and events, on the virtual GPU's timeline."""
+"""Streams and events, under CuPy's names."""
 
 import threading
-from functools import cache
 from typing import Any, Self
-from weakref import WeakValueDictionary
 
 from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.session import CUDARuntimeError, Refusal, entry, session
-from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
-
-LEGACY, PER_THREAD = 1, 2  # the handles of CUDA's two default streams
-EVENTS: WeakValueDictionary[int, "Event"] = WeakValueDictionary()  # by handle
+from grader.vgpu.driver.streams import PER_THREAD
+from grader.vgpu.errors import InvalidHandle
 
 
 class _Thread(threading.local):
@@ -30,64 +26,52 @@ def number_of(stream: Any = None) -> int:
     stream = get_current_stream() if stream is None else stream
     if not hasattr(stream, "ptr"):
         raise Refusal(AttributeError(f"{type(stream).__name__!r} object has no attribute 'ptr'"))
-    return numbered(stream.ptr)
-
-
-def numbered(handle: int) -> int:
-    if handle == PER_THREAD:
-        return _per_thread_stream(threading.get_ident())
-    return DEFAULT_STREAM if handle == LEGACY else int(handle)
-
-
-@cache
-def _per_thread_stream(thread: int) -> int:
-    return session.gpu.timeline.new_stream(blocking=True)
-
-
-def wait_for(number: int) -> None:
-    session.gpu.wait(session.gpu.timeline.end_of_stream(number))
+    return session.gpu.streams.number(int(stream.ptr))
 
 
 class Event(LookAlike):
     _real = "cupy.cuda.Event"
 
+    ptr = 0
+
+    @entry
     def __init__(
         self, block: bool = False, disable_timing: bool = False, interprocess: bool = False
     ) -> None:
         if interprocess and not disable_timing:
-            raise ValueError("Timing must be disabled for interprocess events")
-        self.ptr = id(self)
-        EVENTS[self.ptr] = self
-        self._is_timed = not disable_timing
-        self._step: Step | None = None
+            raise Refusal(ValueError("Timing must be disabled for interprocess events"))
+        self.ptr = session.gpu.streams.create_event(timed=not disable_timing)
+
+    def __del__(self) -> None:
+        if self.ptr:
+            session.gpu.streams.destroy_event(self.ptr)
 
     @entry
     def record(self, stream: Any = None) -> None:
-        self._step = session.gpu.record(number_of(stream))
+        session.gpu.streams.record(self.ptr, number_of(stream))
 
     @entry
     def synchronize(self) -> None:
-        if self._step:
-            session.gpu.wait(self._step.end)
+        session.gpu.streams.synchronise_event(self.ptr)
 
     @property
+    @entry
     def done(self) -> bool:
-        """Polling ends only once the event has happened, so the first poll may as well wait."""
-        self.synchronize()
-        return True
+        return session.gpu.streams.query_event(self.ptr)
 
 
 @entry
 def get_elapsed_time(start_event: Any, end_event: Any) -> float:
-    steps = [_checked(event)._step for event in (start_event, end_event)]
-    if not (steps[0] and steps[1] and start_event._is_timed and end_event._is_timed):
-        raise Refusal(
-            CUDARuntimeError(
-                "cudaErrorInvalidResourceHandle: invalid resource handle. "
-                "Both events must have been recorded, and made with timing switched on."
-            )
-        )
-    return session.gpu.elapsed_ms(steps[0], steps[1])
+    return elapsed_ms(_checked(start_event).ptr, _checked(end_event).ptr)
+
+
+@entry
+def elapsed_ms(start: int, end: int) -> float:
+    try:
+        return session.gpu.streams.elapsed_ms(start, end)
+    except InvalidHandle as error:
+        text = f"cudaErrorInvalidResourceHandle: invalid resource handle. {error}"
+        raise Refusal(CUDARuntimeError(text)) from None
 
 
 def _checked(event: object) -> Event:
@@ -132,12 +116,12 @@ class Stream(LookAlike):
 
     @entry
     def synchronize(self) -> None:
-        wait_for(number_of(self))
+        session.gpu.streams.synchronise(number_of(self))
 
     @property
+    @entry
     def done(self) -> bool:
-        self.synchronize()
-        return True
+        return session.gpu.streams.query(number_of(self))
 
     @entry
     def record(self, event: Any = None) -> Event:
@@ -147,8 +131,7 @@ class Stream(LookAlike):
 
     @entry
     def wait_event(self, event: Any) -> None:
-        if step := _checked(event)._step:
-            session.gpu.timeline.make_stream_wait(number_of(self), step.end)
+        session.gpu.streams.wait_for_event(number_of(self), _checked(event).ptr)
 
 
 class ExternalStream(Stream):
@@ -161,7 +144,7 @@ class ExternalStream(Stream):
 
 @entry
 def _new_stream(blocking: bool) -> int:
-    return session.gpu.timeline.new_stream(blocking=blocking)
+    return session.gpu.streams.create(blocking=blocking)
 
 
 Stream.null, Stream.ptds = Stream(null=True), Stream(ptds=True)

@@ -1,10 +1,10 @@
-"""The virtual GPU as a library's front end sees it: the few operations of a driver."""
+"""The virtual GPU as a front end sees it: memory, modules and launches, and the other parts."""
 
 import functools
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,26 +14,25 @@ from grader.model.messages import Disturbance
 from grader.model.trace import (
     Allocate,
     Compile,
-    Copy,
-    Direction,
     Launch,
     MemoryKind,
-    Record,
     Trace,
     Work,
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.costs import Ledger
-from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory, Span, set_marks_from_host
-from grader.vgpu.driver.ordering import NO_WORDS, Ordering
-from grader.vgpu.driver.timeline import Point, Step, Timeline
+from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory
+from grader.vgpu.driver.ordering import Ordering
+from grader.vgpu.driver.streams import Streams
+from grader.vgpu.driver.timeline import Step, Timeline
+from grader.vgpu.driver.transfers import Transfers
 from grader.vgpu.executor import Executor, Progress
 from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest
 from grader.vgpu.observer import Observer
 from grader.vgpu.program import LoadedModule
 from grader.vgpu.runtime import layout
-from grader.vgpu.sites import MARK_HOST, Locator
+from grader.vgpu.sites import Locator
 
 _LIBRARY_BLOCK = 128
 
@@ -58,9 +57,10 @@ class VirtualGpu:
         self.timeline = Timeline(budget.operations)
         self.imports = 0  # how often the program has started afresh
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
-        self.download_checks: list[Callable[[Span], None]] = []
         self._findings = Findings()
         self.ordering = Ordering(self.memory, self.timeline, self.report)
+        self.streams = Streams(self.timeline, self.ordering, locator, self.report)
+        self.transfers = Transfers(self.memory, self.timeline, self.ordering, self.streams, locator)
         self._executor = Executor(self.memory, budget, progress)
         self._ledger = Ledger(self.memory)
 
@@ -119,16 +119,10 @@ class VirtualGpu:
         self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self.locator.here()))
         return allocation
 
-    @contextmanager
-    def staging(self, nbytes: int) -> Iterator[Allocation]:
-        """Device memory for a front end's own use, which the trace does not show."""
-        allocation = self.memory.allocate(nbytes, "device")
-        try:
-            yield allocation
-        finally:
-            self.free(allocation)
-
-    def free(self, allocation: Allocation) -> None:
+    def free(self, allocation: Allocation, *, waits: bool = False) -> None:
+        """A program's own call `waits`. A pool or a garbage collector may put that off."""
+        if waits:
+            self.synchronise()
         self.ordering.forget(allocation)
         self.memory.free(allocation)
 
@@ -137,43 +131,6 @@ class VirtualGpu:
             self.timeline.on_host(Compile(name=name, where=self.locator.here()))
         with self.own_time():
             return LoadedModule(ptx, self.memory, self.locator, self.own_time)
-
-    def upload(self, address: int, host: Bytes, stream: int, *, waits: bool) -> Step:
-        target = self.memory.span(address, host.size)
-        if pinned := self.memory.host_span(host):
-            step = self._copy_span("h2d", target, pinned, stream)
-        else:
-            self.ordering.take_host_writes(target.allocation)
-            target.data[:] = host
-            set_marks_from_host(target.marks, host)
-            step = self._copied("h2d", stream, target, target=target)
-        if waits:
-            self.wait(step.end)
-        return step
-
-    def download(self, host: Bytes, address: int, stream: int, *, waits: bool) -> Step:
-        source = self.memory.span(address, host.size)
-        for check in self.download_checks:
-            check(source)
-        if pinned := self.memory.host_span(host):
-            step = self._copy_span("d2h", pinned, source, stream)
-        else:
-            self.ordering.take_host_writes(source.allocation)
-            step = self._copied("d2h", stream, source, source=source)
-            self.memory.as_host_sees(source, host)
-        if waits or not pinned:  # drivers finish a copy into pageable memory before they return
-            self.wait(step.end)
-        return step
-
-    def copy(self, target: int, source: int, nbytes: int, stream: int) -> Step:
-        spans = self.memory.span(target, nbytes), self.memory.span(source, nbytes)
-        return self._copy_span("d2d", *spans, stream)
-
-    def fill(self, address: int, byte: int, nbytes: int, stream: int) -> Step:
-        target = self.memory.span(address, nbytes)
-        self.ordering.take_host_writes(target.allocation)
-        target.data[:], target.marks[:] = byte, MARK_HOST
-        return self._copied("fill", stream, target, target=target)
 
     def launch(self, request: LaunchRequest) -> Step:
         request.validate()
@@ -260,53 +217,8 @@ class VirtualGpu:
                 written, read = (_words(allocation, views) for views in (writes, reads))
                 self.ordering.note_launch(allocation, step, written, read)
 
-    def record(self, stream: int) -> Step:
-        return self.timeline.enqueue(Record(stream=stream, where=self.locator.here()))
-
-    def elapsed_ms(self, first: Step, second: Step) -> float:
-        where = self.locator.here()
-        if not all(self.timeline.host.knows(step.stream, step.number) for step in (first, second)):
-            finding = Finding(
-                code="missing-sync",
-                message="The host asked for the time between two events before both had happened.",
-                hint="Recording an event only puts it in a queue. What must the host wait for?",
-            )
-            self.report(finding.at(where))
-        return self.timeline.elapsed_ms(first, second, where)
-
-    def wait(self, point: Point) -> None:
-        self.ordering.wait(point, self.locator.here())
-
     def synchronise(self) -> None:
-        self.wait(self.timeline.end_of_everything())
-
-    def _copy_span(self, direction: Direction, target: Span, source: Span, stream: int) -> Step:
-        for span in (source, target):
-            self.ordering.take_host_writes(span.allocation)
-        target.data[:], target.marks[:] = source.data, source.marks
-        return self._copied(direction, stream, target, target=target, source=source)
-
-    def _copied(
-        self,
-        direction: Direction,
-        stream: int,
-        moved: Span,
-        target: Span | None = None,
-        source: Span | None = None,
-    ) -> Step:
-        copy = Copy(
-            direction=direction,
-            nbytes=moved.nbytes,
-            stream=stream,
-            fingerprint=get_args(Direction).index(direction) << 32 | zlib.crc32(moved.data.data),
-            where=self.locator.here(),
-        )
-        step = self.timeline.enqueue(copy)
-        if source:
-            self.ordering.note(source.allocation, step, NO_WORDS, source.words)
-        if target:
-            self.ordering.note(target.allocation, step, target.words, NO_WORDS)
-        return step
+        self.streams.synchronise_all()
 
 
 def _words(allocation: Allocation, views: Views) -> NDArray[np.bool_]:

@@ -1,9 +1,11 @@
 """The virtual GPU's memory, and the shadow that it keeps beside it."""
 
+import ctypes
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from grader.model import poison
@@ -19,6 +21,7 @@ Bytes = NDArray[np.uint8]
 Words = slice | NDArray[np.bool_]
 
 WORD = 4
+POINTER_TYPES = {"pinned": 1, "mapped": 1, "device": 2, "managed": 3}  # as CUDA numbers them
 
 # Mantissa bits of a float32, and of both halves of a float64. The strong reach most single bytes.
 _FLIPPED_BITS = {"strong": 0x00080808, "faint": 0x00000002}
@@ -42,8 +45,48 @@ def whole_words(data: Bytes) -> NDArray[np.uint32]:
 
 def set_marks_from_host(marks: Bytes, host: Bytes) -> None:
     """`np.empty` leaves the unset pattern, so that is still unset on the device."""
-    marks[:] = MARK_HOST
-    whole_words(marks)[whole_words(host) == poison.UNSET] = UNSET_WORD_MARKS
+    dense = marks.reshape(-1)  # a copy, if it has gaps
+    dense[:] = MARK_HOST
+    whole_words(dense)[whole_words(host.ravel()) == poison.UNSET] = UNSET_WORD_MARKS
+    if marks.ndim > 1:
+        marks[...] = dense.reshape(marks.shape)
+
+
+def is_on_device(pointer: int) -> bool:
+    return layout.BLOCK_REGIONS <= pointer >> layout.OFFSET_BITS < layout.REGIONS
+
+
+class Box(NamedTuple):
+    """How a copy's bytes lie in memory, with or without gaps. The last axis has none."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, size: "int | Box") -> "Box":
+        return size if isinstance(size, Box) else cls((size,), (1,))
+
+    @classmethod
+    def of_rows(cls, rows: int, width: int, pitch: int) -> "Box":
+        return cls.of(rows * width) if rows <= 1 else cls((rows, width), (pitch, 1))
+
+    @classmethod
+    def of_cells(cls, shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> Self:
+        return cls((*shape, itemsize), (*strides, 1))
+
+    @property
+    def extent(self) -> int:
+        """From its first byte to its last."""
+        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return last + 1 if all(self.shape) else 0
+
+    def within(self, flat: Bytes) -> Bytes:
+        return flat if len(self.shape) == 1 else as_strided(flat, self.shape, self.strides)
+
+
+def host_bytes(pointer: int, size: int | Box) -> Bytes:
+    box = Box.of(size)
+    return box.within(np.asarray((ctypes.c_uint8 * box.extent).from_address(pointer), np.uint8))
 
 
 @dataclass(eq=False)
@@ -55,6 +98,7 @@ class Allocation:
     stamps: NDArray[np.int64]  # by word
     readers: NDArray[np.int64] | None = None  # second stamps, which few kernels need
     host: Bytes | None = None  # what the host sees, if it can see this memory
+    host_address: int = 0
     shown: Bytes | None = None  # the host's view when we last looked
     # For each stream: by word, the numbers of the last operations that wrote and that read it.
     uses: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = field(default_factory=dict)
@@ -62,6 +106,11 @@ class Allocation:
     @property
     def address(self) -> int:
         return layout.device_address(self.region)
+
+    @property
+    def pointer(self) -> int:
+        """What a program sees. As with unified addressing, shared memory has the host's."""
+        return self.host_address or self.address
 
     def marks_of(self, view: NDArray[Any]) -> Bytes:
         """The marks of a view into `data`, with a last axis for each element's bytes."""
@@ -101,20 +150,29 @@ class Allocation:
 class Span:
     allocation: Allocation
     offset: int
-    nbytes: int
+    box: Box
+
+    @property
+    def address(self) -> int:
+        return self.allocation.address + self.offset
 
     @property
     def data(self) -> Bytes:
-        return self.allocation.data[self.offset : self.offset + self.nbytes]
+        return self._part_of(self.allocation.data)
 
     @property
     def marks(self) -> Bytes:
-        return self.allocation.marks[self.offset : self.offset + self.nbytes]
+        return self._part_of(self.allocation.marks)
 
     @property
-    def words(self) -> slice:
+    def words(self) -> Words:
         """Those that it fills."""
-        return slice(words_in(self.offset), (self.offset + self.nbytes) // WORD)
+        if len(self.box.shape) > 1:
+            return self.allocation.words_of(self.data)
+        return slice(words_in(self.offset), (self.offset + self.box.extent) // WORD)
+
+    def _part_of(self, whole: Bytes) -> Bytes:
+        return self.box.within(whole[self.offset : self.offset + self.box.extent])
 
 
 class Memory:
@@ -140,9 +198,7 @@ class Memory:
             stamps = np.zeros(words_in(nbytes), np.int64)
             allocation = Allocation(self._next_region, kind, data, marks, stamps)
             if kind != "device":
-                allocation.host = data.copy() if host is None else host
-                allocation.shown = data.copy()
-                self.visible[allocation] = None
+                self._show_at(allocation, data.copy() if host is None else host)
         except MemoryError as error:  # the shadow is our need, not the program's
             raise Unsupported("this much device memory within the memory limit") from error
         self.allocations[allocation.region] = allocation
@@ -188,50 +244,77 @@ class Memory:
     def owner(self, address: int) -> Allocation | None:
         return self.allocations.get(layout.split(address)[0])
 
-    def span(self, address: int, nbytes: int) -> Span:
-        allocation, offset = self.owner(address), layout.split(address)[1]
-        if allocation is None or not 0 <= offset <= allocation.data.size - nbytes:
-            message = f"A copy of {nbytes:,} bytes reaches outside its device array."
+    def span(self, pointer: int, size: int | Box) -> Span:
+        """Of device memory, or of host memory that the device can reach."""
+        box, place = Box.of(size), self.place(pointer)
+        if place is None or not 0 <= place.offset <= place.allocation.data.size - box.extent:
+            message = f"A copy of {box.extent:,} bytes reaches outside its device array."
             raise DeviceError(Finding(code="out-of-bounds", message=message))
-        return Span(allocation, offset, nbytes)
+        return Span(place.allocation, place.offset, box)
+
+    def place(self, pointer: int) -> Span | None:
+        """Where a kernel gets with this pointer, as a span of no length."""
+        if not is_on_device(pointer):
+            return self.host_place(pointer)
+        allocation = self.owner(pointer)
+        return Span(allocation, layout.split(pointer)[1], Box.of(0)) if allocation else None
+
+    def host_place(self, pointer: int, *, slack: int = 0) -> Span | None:
+        """Likewise, in pinned, mapped or managed memory, or up to `slack` bytes outside it."""
+        nearest, least = None, slack
+        for allocation in list(self.visible):
+            offset = pointer - allocation.host_address
+            distance = max(-offset, offset - allocation.data.size + 1, 0)
+            if distance <= least:
+                nearest, least = Span(allocation, offset, Box.of(0)), distance
+        return nearest
 
     def host_span(self, host: Bytes) -> Span | None:
-        """These host bytes as part of pinned, mapped or managed memory, if they are."""
-        for allocation in list(self.visible):
-            assert allocation.host is not None
-            offset = host.ctypes.data - allocation.host.ctypes.data
-            if 0 <= offset <= allocation.host.size - host.size:
-                return Span(allocation, offset, host.size)
+        """These host bytes as part of such memory, if they are."""
+        box, place = Box(host.shape, host.strides), self.host_place(host.ctypes.data)
+        if place and place.offset + box.extent <= place.allocation.data.size:
+            return Span(place.allocation, place.offset, box)
         return None
 
-    def host_place(self, pointer: int, *, or_end: bool = False) -> Span | None:
-        """Likewise for a pointer, as a span of no length."""
-        ends = []
-        for allocation in list(self.visible):
-            assert allocation.host is not None
-            offset = pointer - allocation.host.ctypes.data
-            if 0 <= offset < allocation.host.size:
-                return Span(allocation, offset, 0)
-            ends += [Span(allocation, offset, 0)] * (or_end and offset == allocation.host.size)
-        return ends[0] if ends else None
+    def is_registered(self, pointer: int, nbytes: int) -> bool:
+        """Whether any of these host bytes are pinned, mapped or managed already."""
+        return any(
+            -nbytes < pointer - allocation.host_address < allocation.data.size
+            for allocation in list(self.visible)
+        )
+
+    def for_device(self, pointer: int) -> int:
+        """Any other number stays as it is. The end of an array counts, as iterators point there."""
+        place = self.host_place(pointer, slack=1)
+        return place.address if place else pointer
+
+    def is_device_side(self, pointer: int) -> bool:
+        """For a copy that is given no direction."""
+        place = self.place(pointer)
+        return place is not None and place.allocation.kind in ("device", "managed")
 
     def manage(self, allocation: Allocation, host: Bytes) -> None:
         """From now on the host sees this device memory, there."""
-        host[:] = allocation.data
-        allocation.kind, allocation.host, allocation.shown = "managed", host, host.copy()
+        host[:], allocation.kind = allocation.data, "managed"
+        self._show_at(allocation, host)
+
+    def _show_at(self, allocation: Allocation, host: Bytes) -> None:
+        allocation.host, allocation.host_address = host, host.ctypes.data
+        allocation.shown = allocation.data.copy()
         self.visible[allocation] = None
 
-    def as_host_sees(self, span: Span, into: Bytes | None = None) -> Bytes:
-        data, marks = np.empty_like(span.data) if into is None else into, span.marks
-        data[:] = span.data
+    def as_host_sees(self, span: Span, into: Bytes) -> None:
+        into[...], marks = span.data, span.marks
+
+        def repeated(pattern: int) -> Bytes:
+            return pattern_bytes(pattern, into.size, span.offset).reshape(into.shape)
+
         if self.disturbance:
-            bits = pattern_bytes(_FLIPPED_BITS[self.disturbance], span.nbytes, span.offset)
-            data ^= bits * (marks == MARK_KERNEL)
+            into ^= repeated(_FLIPPED_BITS[self.disturbance]) * (marks == MARK_KERNEL)
         if marks.max(initial=0) > MARK_UNSET:
             spoilt = marks > MARK_UNSET
-            np.copyto(data, pattern_bytes(poison.SPOILT, span.nbytes, span.offset), where=spoilt)
+            np.copyto(into, repeated(poison.SPOILT), where=spoilt)
             self.escaped.update(np.unique(marks[spoilt]).tolist())
-        return data
 
     def require_room(self, nbytes: int) -> None:
         if nbytes > card.NOMINAL_BYTES:

@@ -17,6 +17,7 @@ from grader.vgpu.driver.bus import Bus, Mask
 from grader.vgpu.driver.memory import (
     WORD,
     Allocation,
+    Box,
     Memory,
     Span,
     Words,
@@ -131,10 +132,9 @@ class Ordering:
         return 0
 
     def _show(self, allocation: Allocation) -> None:
-        if allocation.host is None:
+        if allocation.host is None or (shown := allocation.shown) is None:
             return
-        span = Span(allocation, 0, allocation.data.size)
-        shown = self._memory.as_host_sees(span, allocation.shown)
+        self._memory.as_host_sees(Span(allocation, 0, Box.of(shown.size)), shown)
         for stream, (writes, _) in allocation.uses.items():
             hidden = writes[: shown.size // WORD] > self._timeline.host.done.get(stream, 0)
             if hidden.any():

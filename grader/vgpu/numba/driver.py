@@ -1,30 +1,18 @@
 """The CUDA driver calls that numba-cuda makes, answered by the virtual GPU."""
 
-import ctypes
-import itertools
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 from cuda.bindings import driver as binding
 from numba.cuda.cudadrv.driver import CudaAPIError
 
 from grader.vgpu import card
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.driver.memory import Allocation, Bytes
-from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
-from grader.vgpu.errors import Unsupported
+from grader.vgpu.driver.memory import Span, host_bytes
+from grader.vgpu.driver.transfers import End
+from grader.vgpu.errors import InvalidHandle, Unsupported
 
 _CONTEXT = 1
-_LEGACY_STREAM = 1
-
-
-def stream_number(handle: Any) -> int:
-    return DEFAULT_STREAM if int(handle) == _LEGACY_STREAM else int(handle)
-
-
-def host_bytes(pointer: Any, nbytes: int) -> Bytes:
-    return np.asarray((ctypes.c_uint8 * nbytes).from_address(int(pointer)), np.uint8)
 
 
 def _refusal(function: str, error: str) -> Exception:
@@ -38,11 +26,8 @@ class Driver:
 
     def __init__(self, gpu: VirtualGpu) -> None:
         self._gpu = gpu
-        self._handles = itertools.count(1)
+        self._streams = gpu.streams
         self._contexts: list[int] = []
-        self._on_host: dict[int, Allocation] = {}
-        self._events: dict[int, Step] = {}
-        self._untimed_events: set[int] = set()
 
     def device(self, number: int) -> SimpleNamespace:
         """Stands in for cuda.core's Device."""
@@ -110,10 +95,8 @@ class Driver:
 
     def cuPointerGetAttribute(self, attribute: Any, pointer: Any) -> Any:
         """Numba asks only for a pointer's address on the device."""
-        if self._gpu.memory.owner(int(pointer)):
-            return pointer
-        if span := self._gpu.memory.host_span(host_bytes(pointer, 1)):
-            return binding.CUdeviceptr(span.allocation.address + span.offset)
+        if place := self._gpu.memory.place(int(pointer)):
+            return binding.CUdeviceptr(place.address)
         raise _refusal("cuPointerGetAttribute", "INVALID_VALUE")
 
     def cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -128,90 +111,83 @@ class Driver:
 
     def cuMemHostAlloc(self, nbytes: int, flags: int) -> int:
         is_mapped = flags & binding.CU_MEMHOSTALLOC_DEVICEMAP
-        allocation = self._gpu.allocate(max(nbytes, 4), "mapped" if is_mapped else "pinned")
-        pointer = self.host_pointer(allocation.address)
-        self._on_host[pointer] = allocation
-        return pointer
+        return self._gpu.allocate(max(nbytes, 4), "mapped" if is_mapped else "pinned").pointer
 
     def cuMemFreeHost(self, pointer: int) -> None:
-        self._gpu.free(self._on_host.pop(int(pointer)))
+        self._gpu.free(self._span(pointer, 0).allocation)
 
     def cuMemHostRegister(self, pointer: int, nbytes: int, flags: int) -> None:
-        host = host_bytes(pointer, nbytes)
-        if self._gpu.memory.host_span(host):
+        if self._gpu.memory.is_registered(int(pointer), nbytes):
             raise _refusal("cuMemHostRegister", "HOST_MEMORY_ALREADY_REGISTERED")
         is_mapped = flags & binding.CU_MEMHOSTREGISTER_DEVICEMAP
-        self._on_host[pointer] = self._gpu.allocate(
-            nbytes, "mapped" if is_mapped else "pinned", host
-        )
+        host = host_bytes(int(pointer), nbytes)
+        self._gpu.allocate(nbytes, "mapped" if is_mapped else "pinned", host)
 
     def cuMemHostUnregister(self, pointer: int) -> None:
-        self._gpu.synchronise()
-        self.cuMemFreeHost(pointer)
+        self._gpu.free(self._span(pointer, 0).allocation, waits=True)
 
     def cuMemHostGetDevicePointer(self, pointer: int, flags: int) -> Any:
-        return binding.CUdeviceptr(self._on_host[int(pointer)].address)
+        return binding.CUdeviceptr(self._span(pointer, 0).address)
 
     def host_pointer(self, address: int) -> int:
-        allocation = self._gpu.memory.owner(address)
-        assert allocation and allocation.host is not None
-        return int(allocation.host.ctypes.data)
+        return self._span(address, 0).allocation.pointer
 
-    def cuMemcpyHtoD(self, target: int, source: int, nbytes: int) -> None:
-        self._gpu.upload(int(target or 0), host_bytes(source, nbytes), DEFAULT_STREAM, waits=True)
+    def cuMemcpyHtoD(self, target: int, source: int, nbytes: int, stream: Any = None) -> None:
+        self._copy(self._span(target, nbytes), host_bytes(int(source), nbytes), stream)
 
-    def cuMemcpyHtoDAsync(self, target: int, source: int, nbytes: int, stream: Any) -> None:
-        host = host_bytes(source, nbytes)
-        self._gpu.upload(int(target or 0), host, stream_number(stream), waits=False)
+    def cuMemcpyDtoH(self, target: int, source: int, nbytes: int, stream: Any = None) -> None:
+        self._copy(host_bytes(int(target), nbytes), self._span(source, nbytes), stream)
 
-    def cuMemcpyDtoH(self, target: int, source: int, nbytes: int) -> None:
-        self._gpu.download(host_bytes(target, nbytes), int(source or 0), DEFAULT_STREAM, waits=True)
+    def cuMemcpyDtoD(self, target: int, source: int, nbytes: int, stream: Any = None) -> None:
+        self._copy(self._span(target, nbytes), self._span(source, nbytes), stream)
 
-    def cuMemcpyDtoHAsync(self, target: int, source: int, nbytes: int, stream: Any) -> None:
-        host = host_bytes(target, nbytes)
-        self._gpu.download(host, int(source or 0), stream_number(stream), waits=False)
+    def cuMemsetD8(self, target: Any, byte: int, nbytes: int, stream: Any = None) -> None:
+        span, number = self._span(target, nbytes), self._number(stream)
+        self._gpu.transfers.fill(span, byte % 256, number, waits=stream is None)
 
-    def cuMemcpyDtoD(self, target: int, source: int, nbytes: int, stream: Any = 0) -> None:
-        self._gpu.copy(int(target or 0), int(source or 0), nbytes, stream_number(stream))
-
-    def cuMemsetD8(self, target: Any, byte: int, nbytes: int, stream: Any = 0) -> None:
-        self._gpu.fill(int(target or 0), byte % 256, nbytes, stream_number(stream))
-
+    cuMemcpyHtoDAsync = cuMemcpyHtoD
+    cuMemcpyDtoHAsync = cuMemcpyDtoH
     cuMemcpyDtoDAsync = cuMemcpyDtoD
     cuMemsetD8Async = cuMemsetD8
 
     def cuStreamCreate(self, flags: int) -> Any:
         is_free = flags & int(binding.CUstream_flags.CU_STREAM_NON_BLOCKING)
-        return binding.CUstream(self._gpu.timeline.new_stream(blocking=not is_free))
+        return binding.CUstream(self._streams.create(blocking=not is_free))
 
     def cuStreamSynchronize(self, stream: Any) -> None:
-        self._gpu.wait(self._gpu.timeline.end_of_stream(stream_number(stream)))
+        self._streams.synchronise(self._number(stream))
 
     def cuStreamWaitEvent(self, stream: Any, event: int, flags: int) -> None:
-        if event in self._events:
-            self._gpu.timeline.make_stream_wait(stream_number(stream), self._events[event].end)
+        self._streams.wait_for_event(self._number(stream), int(event))
 
     def cuEventCreate(self, flags: int) -> Any:
-        handle = next(self._handles)
-        if flags & int(binding.CUevent_flags.CU_EVENT_DISABLE_TIMING):
-            self._untimed_events.add(handle)
-        return binding.CUevent(handle)
+        is_untimed = flags & int(binding.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+        return binding.CUevent(self._streams.create_event(timed=not is_untimed))
 
     def cuEventDestroy(self, event: int) -> None:
-        self._events.pop(event, None)
-        self._untimed_events.discard(event)
+        self._streams.destroy_event(int(event))
 
     def cuEventRecord(self, event: int, stream: Any) -> None:
-        self._events[event] = self._gpu.record(stream_number(stream))
+        self._streams.record(int(event), self._number(stream))
 
     def cuEventSynchronize(self, event: Any) -> None:
-        if int(event) in self._events:
-            self._gpu.wait(self._events[int(event)].end)
+        self._streams.synchronise_event(int(event))
 
-    # Polling ends only once the event has happened, so the first poll may as well wait.
-    cuEventQuery = cuEventSynchronize
+    def cuEventQuery(self, event: Any) -> None:
+        if not self._streams.query_event(int(event)):
+            raise _refusal("cuEventQuery", "NOT_READY")
 
     def cuEventElapsedTime(self, first: int, second: int) -> float:
-        if any(key not in self._events or key in self._untimed_events for key in (first, second)):
-            raise _refusal("cuEventElapsedTime", "INVALID_HANDLE")
-        return self._gpu.elapsed_ms(self._events[first], self._events[second])
+        try:
+            return self._streams.elapsed_ms(int(first), int(second))
+        except InvalidHandle:
+            raise _refusal("cuEventElapsedTime", "INVALID_HANDLE") from None
+
+    def _number(self, stream: Any) -> int:
+        return self._streams.number(int(stream or 0))
+
+    def _span(self, pointer: Any, nbytes: int) -> Span:
+        return self._gpu.memory.span(int(pointer or 0), nbytes)
+
+    def _copy(self, target: End, source: End, stream: Any) -> None:
+        self._gpu.transfers.copy(target, source, self._number(stream), waits=stream is None)

@@ -26,7 +26,7 @@ DriverError: type[Exception] = numba_driver.CudaAPIError
 
 def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     """Once a process. `guard` wraps every way from Numba into the virtual GPU."""
-    _replace_driver(Driver(gpu), guard)
+    _replace_driver(gpu, guard)
     _replace_compiler_options()
     _replace_kernels(gpu, guard)
     _replace_host_arguments()
@@ -36,7 +36,9 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     config.CUDA_DEALLOCS_COUNT = 0  # no deferred frees: the shadow makes memory dear
 
 
-def _replace_driver(driver: Driver, guard: Guard) -> None:
+def _replace_driver(gpu: VirtualGpu, guard: Guard) -> None:
+    driver = Driver(gpu)
+
     def wrap(_: object, name: str) -> Callable[..., Any]:
         def missing(*arguments: object) -> None:
             raise Unsupported(f"the driver call {name}")

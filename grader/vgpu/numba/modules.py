@@ -12,7 +12,6 @@ from numba.cuda.cudadrv import driver as numba_driver
 from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
-from grader.vgpu.numba.driver import stream_number
 from grader.vgpu.program import Program
 from grader.vgpu.runtime.layout import MAX_THREADS
 
@@ -100,7 +99,7 @@ class Function:
             block=(int(config.block[0]), int(config.block[1]), int(config.block[2])),
             arguments=[_packed(w, item.nbytes) for w, item in zip(words, parameters, strict=True)],
             shared_bytes=int(config.shmem_size),
-            stream=stream_number(stream.handle),
+            stream=self.module.gpu.streams.number(int(stream.handle)),
             arrays=[
                 ArrayArgument(name, int(words[n] or 0)) for n, name in self._array_names.items()
             ],

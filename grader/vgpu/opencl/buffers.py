@@ -83,8 +83,8 @@ class Storage:
         """The device is about to use it."""
         gpu = driver.gpu
         if self.has_unsent_data and self.host is not None:
-            address = self.allocation.address
-            self.own(gpu.upload(address, self.host, driver.host_stream, waits=True))
+            whole = gpu.memory.span(self.allocation.address, self.host.size)
+            self.own(gpu.transfers.copy(whole, self.host, driver.host_stream, waits=True))
         self.is_blank = self.has_unsent_data = False
         if any(was is not None and not np.array_equal(now, was) for now, was in self.maps.values()):
             message = "This uses a buffer that is still mapped, and misses what the host wrote."

@@ -42,7 +42,7 @@ class Driver:
 
     def connect(self, gpu: VirtualGpu, guard: Guard) -> None:
         self.gpu = gpu
-        self.host_stream = gpu.timeline.new_stream(blocking=False)
+        self.host_stream = gpu.streams.create(blocking=False)
         self._guarded = guard(self._attempt)
 
     def call(self, work: Callable[[], T]) -> T:

@@ -18,7 +18,7 @@ _Flags = cl.map_flags
 class _Mapping:
     def __init__(self, queue: CommandQueue, storage: Storage, offset: int, nbytes: int) -> None:
         self.queue, self.storage = queue, storage
-        self.address = storage.allocation.address + offset
+        self.span = driver.gpu.memory.span(storage.allocation.address + offset, nbytes)
         self.host = storage.host_part(offset, nbytes)
         self.key = object()
 
@@ -30,7 +30,7 @@ class _Mapping:
         if storage.has_unsent_data and self.host.size < storage.allocation.data.size:
             return queues.instant(queue, "UNMAP_MEM_OBJECT")  # it will go with the rest
         storage.is_blank = storage.has_unsent_data = False
-        step = driver.gpu.upload(self.address, self.host, stream, waits=False)
+        step = driver.gpu.transfers.copy(self.span, self.host, stream, waits=False)
         return Event(queue, "UNMAP_MEM_OBJECT", storage.own(step))
 
     def drop(self) -> None:
@@ -108,7 +108,7 @@ def enqueue_map_buffer(
     else:
         # What a write will replace must be there first, so only a read can be left pending.
         waits = is_blocking or is_writing
-        step = transfers.move(mapping.host, mapping.address, stream, is_upload=False, waits=waits)
+        step = transfers.move(mapping.host, mapping.span, mapping.host, stream, waits=waits)
         event = Event(queue, "MAP_BUFFER", storage.own(step))
     storage.note_fetched()
     storage.maps[mapping.key] = (mapping.host, mapping.host.copy() if is_writing else None)

@@ -1,4 +1,4 @@
-"""Command queues as streams of the timeline, and events as its steps."""
+"""Command queues and events, under OpenCL's names."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -8,6 +8,7 @@ import pyopencl as cl
 from grader.model.finding import Finding
 from grader.model.trace import Timestamp
 from grader.vgpu.driver.memory import Allocation
+from grader.vgpu.driver.streams import Queue
 from grader.vgpu.driver.timeline import Point, Step
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.opencl.driver import Described, Refusal, converted, driver, entry, expect, refuse
@@ -23,15 +24,14 @@ watched_arrays: dict[Allocation, Point] = {}
 
 
 class CommandQueue(Described):
-    """Always in order, which an out-of-order queue is allowed to be."""
-
     _info_table = cl.command_queue_info
 
     @entry
     def __init__(self, context: Any, device: Any = None, properties: Any = 0) -> None:
         checked = converted(_OclgrindQueue, context, device, properties or 0)
         self.context, self.device, self.properties = context, checked.device, checked.properties
-        self.stream = driver.gpu.timeline.new_stream(blocking=False)
+        in_order = not self.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        self.commands = Queue(driver.gpu.streams, driver.gpu.timeline, in_order=in_order)
 
     def __enter__(self) -> Self:
         return self
@@ -47,7 +47,7 @@ class CommandQueue(Described):
 
     @entry
     def finish(self) -> None:
-        wait(driver.gpu.timeline.end_of_stream(self.stream))
+        wait(self.commands.end)
 
 
 class Event(Described):
@@ -71,10 +71,12 @@ class Event(Described):
         return _ProfilingInfoGetter(self)
 
     @property
+    @entry
     def command_execution_status(self) -> Any:
-        """Asking is taken as waiting, so that a polling loop ends."""
-        self.wait()
-        return cl.command_execution_status.COMPLETE
+        is_done = driver.gpu.streams.poll(self.step.end)
+        forget_finished_copies()
+        status = cl.command_execution_status
+        return status.COMPLETE if is_done else status.RUNNING
 
     @entry
     def wait(self) -> None:
@@ -94,13 +96,7 @@ class Event(Described):
                 hint="Make the queue with properties=cl.command_queue_properties.PROFILING_ENABLE.",
             )
             raise refuse("clGetEventProfilingInfo", "PROFILING_INFO_NOT_AVAILABLE", "", finding)
-        if not gpu.timeline.host.knows(self.step.stream, self.step.number):
-            finding = Finding(
-                code="missing-sync",
-                message="The host asked for an event's time before its command had finished.",
-                hint="Enqueueing only puts a command in a queue. What must the host wait for?",
-            )
-            gpu.report(finding.at(gpu.locator.here()))
+        gpu.streams.require_finished(self.step)
         times = {
             **dict.fromkeys((info.QUEUED, info.SUBMIT), self._queued_ms),
             info.START: self._operation.start_ms,
@@ -129,7 +125,7 @@ class NannyEvent(Event):
 
 
 def wait(point: Point) -> None:
-    driver.gpu.wait(point)
+    driver.gpu.streams.wait(point)
     forget_finished_copies()
 
 
@@ -142,16 +138,14 @@ def forget_finished_copies() -> None:
 
 
 def stream_after(queue: CommandQueue, wait_for: WaitList) -> int:
-    """The queue's stream, made to wait for these events."""
-    stream = expect(queue, CommandQueue).stream
-    for event in _events(wait_for):
-        driver.gpu.timeline.make_stream_wait(stream, event.step.end)
-    return stream
+    """The stream for the queue's next command, made to wait for these events."""
+    commands = expect(queue, CommandQueue).commands
+    return commands.stream_after([event.step.end for event in _events(wait_for)])
 
 
 def instant(queue: CommandQueue, command: str, wait_for: WaitList = None) -> Event:
     """The event of a command that has no work to do."""
-    return Event(queue, command, driver.gpu.record(stream_after(queue, wait_for)))
+    return Event(queue, command, driver.gpu.streams.mark(stream_after(queue, wait_for)))
 
 
 @entry
@@ -161,12 +155,21 @@ def wait_for_events(events: WaitList) -> None:
 
 @entry
 def enqueue_marker(queue: CommandQueue, wait_for: WaitList = None) -> Event:
-    return instant(queue, "MARKER", wait_for)
+    return _after_earlier(queue, "MARKER", wait_for)
 
 
 @entry
 def enqueue_barrier(queue: CommandQueue, wait_for: WaitList = None) -> Event:
-    return instant(queue, "BARRIER", wait_for)
+    event = _after_earlier(queue, "BARRIER", wait_for)
+    queue.commands.hold_back(event.step.end)
+    return event
+
+
+def _after_earlier(queue: CommandQueue, command: str, wait_for: WaitList) -> Event:
+    """With no events to wait for, it waits for all that the queue holds."""
+    commands = expect(queue, CommandQueue).commands
+    points = [event.step.end for event in _events(wait_for)] or [commands.end]
+    return Event(queue, command, driver.gpu.streams.mark(commands.stream_after(points)))
 
 
 def _events(wait_for: WaitList) -> list[Event]:

@@ -4,8 +4,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from grader.vgpu.driver.memory import Bytes
+from grader.vgpu.driver.memory import Bytes, Span
 from grader.vgpu.driver.timeline import Step
+from grader.vgpu.driver.transfers import End
 from grader.vgpu.opencl import arguments, queues
 from grader.vgpu.opencl.buffers import MemoryObjectHolder, host_bytes
 from grader.vgpu.opencl.driver import converted, driver, entry, expect, refuse, size_of
@@ -25,12 +26,12 @@ def write_buffer(
     is_blocking: bool = True,
 ) -> Event:
     host, stream = host_bytes(hostbuf), queues.stream_after(queue, wait_for)
-    address = reach("clEnqueueWriteBuffer", queue, mem, dst_offset, host.size, _NO_WRITING)
+    target = reach("clEnqueueWriteBuffer", queue, mem, dst_offset, host.size, _NO_WRITING)
     if not host.size:
         return queues.instant(queue, "WRITE_BUFFER")
     mem.note_upload(None if dst_offset else hostbuf)
-    step = move(host, address, stream, is_upload=True, waits=is_blocking)
-    return _nanny(queue, "WRITE_BUFFER", step, hostbuf)
+    step = move(target, host, host, stream, waits=is_blocking)
+    return nanny(queue, "WRITE_BUFFER", step, hostbuf)
 
 
 @entry
@@ -44,12 +45,12 @@ def read_buffer(
 ) -> Event:
     host, stream = host_bytes(hostbuf, writable=True), queues.stream_after(queue, wait_for)
     arguments.check_download(expect(mem, MemoryObjectHolder), hostbuf)
-    address = reach("clEnqueueReadBuffer", queue, mem, src_offset, host.size, _NO_READING)
+    source = reach("clEnqueueReadBuffer", queue, mem, src_offset, host.size, _NO_READING)
     if not host.size:
         return queues.instant(queue, "READ_BUFFER")
     mem.storage.note_fetched()
-    step = move(host, address, stream, is_upload=False, waits=is_blocking)
-    return _nanny(queue, "READ_BUFFER", step, hostbuf)
+    step = move(host, source, host, stream, waits=is_blocking)
+    return nanny(queue, "READ_BUFFER", step, hostbuf)
 
 
 @entry
@@ -69,7 +70,8 @@ def copy_buffer(
     if not nbytes:
         return queues.instant(queue, "COPY_BUFFER")
     dst.uploaded_as, dst.written_as = src.uploaded_as if nbytes == dst.size else None, None
-    return Event(queue, "COPY_BUFFER", driver.gpu.copy(target, source, nbytes, stream))
+    step = driver.gpu.transfers.copy(target, source, stream, waits=False)
+    return Event(queue, "COPY_BUFFER", step)
 
 
 @entry
@@ -82,15 +84,13 @@ def fill_buffer(
     wait_for: WaitList = None,
 ) -> Event:
     unit, stream = host_bytes(pattern), queues.stream_after(queue, wait_for)
-    address = reach("clEnqueueFillBuffer", queue, mem, offset, size)
+    target = reach("clEnqueueFillBuffer", queue, mem, offset, size)
     if unit.size.bit_count() != 1 or unit.size > 128 or offset % unit.size or size % unit.size:
         raise refuse("clEnqueueFillBuffer", "INVALID_VALUE", "the pattern does not fit the range")
     if not size:
         return queues.instant(queue, "FILL_BUFFER")
     mem.note_upload(None)
-    step = driver.gpu.fill(address, 0, int(size), stream)
-    driver.gpu.memory.span(address, int(size)).data.reshape(-1, unit.size)[:] = unit
-    return Event(queue, "FILL_BUFFER", step)
+    return Event(queue, "FILL_BUFFER", driver.gpu.transfers.fill(target, unit, stream))
 
 
 @entry
@@ -116,23 +116,20 @@ def check_range(
 
 def reach(
     routine: str, queue: CommandQueue, mem: Any, offset: int, nbytes: int, forbidden: int = 0
-) -> int:
-    """The address of a range that the device is about to use."""
+) -> Span:
+    """A range that the device is about to use."""
     check_range(routine, queue, mem, offset, nbytes, forbidden)
     mem.storage.make_ready()
-    return int(mem.address + offset)
+    return driver.gpu.memory.span(int(mem.address + offset), int(nbytes))
 
 
-def move(host: Bytes, address: int, stream: int, *, is_upload: bool, waits: bool) -> Step:
-    """Unlike CUDA, OpenCL lets a copy with any host array go on after the call."""
+def move(target: End, source: End, host: Bytes, stream: int, *, waits: bool) -> Step:
+    """One end lies in `host`. Unlike CUDA, OpenCL lets a copy with any array outlast the call."""
     gpu = driver.gpu
     queues.forget_finished_copies()
     if not waits and host.flags.writeable and gpu.memory.host_span(host) is None:
         queues.watched_arrays[gpu.memory.allocate(host.size, "pinned", host)] = gpu.timeline.host
-    if is_upload:
-        step = gpu.upload(address, host, stream, waits=bool(waits))
-    else:
-        step = gpu.download(host, address, stream, waits=bool(waits))
+    step = gpu.transfers.copy(target, source, stream, waits=bool(waits))
     if (span := gpu.memory.host_span(host)) and span.allocation in queues.watched_arrays:
         queues.watched_arrays[span.allocation] = step.end.after(
             queues.watched_arrays[span.allocation]
@@ -141,7 +138,7 @@ def move(host: Bytes, address: int, stream: int, *, is_upload: bool, waits: bool
     return step
 
 
-def _nanny(queue: CommandQueue, command: str, step: Step, hostbuf: object) -> Event:
+def nanny(queue: CommandQueue, command: str, step: Step, hostbuf: object) -> Event:
     event = NannyEvent(queue, command, step)
     event.ward = hostbuf
     return event

@@ -14,7 +14,7 @@ from grader.model.text import count
 from grader.vgpu.cupy import arguments, pointers
 from grader.vgpu.cupy.array import DTYPE_LETTERS, ndarray
 from grader.vgpu.cupy.memory import MemoryPointer, UnownedMemory
-from grader.vgpu.cupy.session import Refusal, checking_input, unsupported_type
+from grader.vgpu.cupy.session import Refusal, checking_input, session, unsupported_type
 from grader.vgpu.pycuda import transfers
 from grader.vgpu.pycuda.array import GPUArray
 from grader.vgpu.pycuda.errors import LogicError, refusal
@@ -68,7 +68,7 @@ class _Pointer(ndarray):
 
     def __init__(self, start: MemoryPointer, dtype: Any) -> None:
         super().__init__(0, dtype, start)
-        self._start = pointers.device_address(start.ptr)
+        self._start = session.gpu.memory.for_device(start.ptr)
 
     @property
     def _address(self) -> int:

@@ -11,10 +11,9 @@ import numpy as np
 from grader.vgpu.cupy.array import SCALARS, ndarray
 from grader.vgpu.cupy.memory import MemoryPointer, UnownedMemory
 from grader.vgpu.cupy.operation import Operation
-from grader.vgpu.cupy.session import Refusal, checking_input, entry
+from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
 from grader.vgpu.cupy.streams import ExternalStream
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.pycuda import strided
 from grader.vgpu.pycuda.arguments import as_field
 from grader.vgpu.pycuda.array import GPUArray, on_device, require_contiguous
 from grader.vgpu.pycuda.errors import driver_call
@@ -141,10 +140,9 @@ def fill(array: GPUArray, value: Any, stream: Any = None) -> GPUArray:
         value = scalar(value, array.dtype)
     if array.size:
         with driver_call("cuLaunchKernel"), checking_input():
-            cell = np.array(value, array.dtype)
-            strided.fill(
-                strided.window(array.ptr, array.size, array.dtype), cell, number_of(stream)
-            )
+            cell = np.array(value, array.dtype).reshape(1).view(np.uint8)
+            target = session.gpu.memory.span(array.ptr, array.nbytes)
+            session.gpu.transfers.fill(target, cell, number_of(stream))
     return array
 
 

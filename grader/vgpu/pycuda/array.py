@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from grader.vgpu.cupy.api import unsupported
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.pycuda import memory, strided, transfers
+from grader.vgpu.driver.memory import Box, host_bytes
+from grader.vgpu.driver.transfers import End
+from grader.vgpu.pycuda import memory, transfers
 from grader.vgpu.pycuda.errors import driver_call, expect, refusal
 from grader.vgpu.pycuda.memory import mem_alloc
 from grader.vgpu.pycuda.pools import DeviceMemoryPool
@@ -278,10 +280,12 @@ def _copy_with_gaps(target: Any, source: Any, stream: Any, *, waits: bool) -> No
     if min(*target.strides, *source.strides) < 0:
         raise Refusal(OverflowError("a copy cannot follow negative strides"))
     with driver_call("cuMemcpy2D"):
-        to, of = (
-            strided.window(x.ptr, x.shape, x.dtype, x.strides) if isinstance(x, GPUArray) else x
-            for x in (target, source)
-        )
-        step = strided.copy(to, of, number_of(stream))
-    if waits and not (isinstance(target, GPUArray) and isinstance(source, GPUArray)):
-        session.gpu.wait(step.end)
+        ends = _end_of_copy(target), _end_of_copy(source)
+        session.gpu.transfers.copy(*ends, number_of(stream), waits=waits)
+
+
+def _end_of_copy(array: Any) -> End:
+    box = Box.of_cells(array.shape, array.strides, array.dtype.itemsize)
+    if isinstance(array, GPUArray):
+        return session.gpu.memory.span(array.ptr, box)
+    return host_bytes(array.ctypes.data, box)

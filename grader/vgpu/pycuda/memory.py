@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model.trace import MemoryKind
-from grader.vgpu.cupy import pointers
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.driver.memory import Allocation, Bytes
+from grader.vgpu.driver.memory import Allocation, Bytes, host_bytes
 from grader.vgpu.pycuda.context import require_context
 from grader.vgpu.pycuda.errors import ArgumentError, LogicError, driver_call, refusal, unsigned
 from grader.vgpu.pycuda.names import NAMES, look_alike
@@ -31,7 +30,7 @@ class _Owner:
             raise refusal(LogicError(f"{call} failed: invalid argument"), "The size is 0 bytes.")
         with driver_call(call):
             self._allocation = session.gpu.allocate(max(nbytes, 1), kind, host)
-        self._pointer = pointers.shown_address(self._allocation)
+        self._pointer = self._allocation.pointer
         self._host = self._allocation.host  # arrays may outlive `free`
 
     @entry
@@ -39,9 +38,7 @@ class _Owner:
         if not self._allocation:
             error = LogicError("free failed: invalid resource handle")
             raise refusal(error, "This memory has been freed already.")
-        if self._host is not None:
-            session.gpu.synchronise()  # as the driver does before it lets go of host memory
-        session.gpu.free(self._allocation)
+        session.gpu.free(self._allocation, waits=True)
         self._allocation = None
 
     def __del__(self) -> None:
@@ -171,8 +168,8 @@ def aligned_empty(shape: Any, dtype: Any, order: Any = "C", alignment: int = 409
 def register_host_memory(ary: Any, flags: int = 0) -> NDArray[Any]:
     if not (isinstance(ary, np.ndarray) and ary.flags.c_contiguous and ary.size):
         raise Refusal(LogicError("register_host_memory failed: ary is not a contiguous array"))
-    host = pointers.host_bytes(ary.ctypes.data, ary.nbytes)
-    if session.gpu.memory.host_span(host):
+    host = host_bytes(ary.ctypes.data, ary.nbytes)
+    if session.gpu.memory.is_registered(ary.ctypes.data, ary.nbytes):
         raise Refusal(LogicError("cuMemHostRegister failed: the memory is already mapped"))
     owner = RegisteredHostMemory()
     owner.base = ary

@@ -1,9 +1,10 @@
-"""Streams and events, on the virtual GPU's timeline."""
+"""Streams and events, under PyCUDA's names."""
 
 from typing import Self
 
 from grader.vgpu.cupy.session import entry, session
-from grader.vgpu.driver.timeline import DEFAULT_STREAM, Step
+from grader.vgpu.driver.timeline import DEFAULT_STREAM
+from grader.vgpu.errors import InvalidHandle
 from grader.vgpu.pycuda.context import require_context
 from grader.vgpu.pycuda.errors import LogicError, expect, refusal, unsigned
 from grader.vgpu.pycuda.names import NAMES, look_alike
@@ -19,35 +20,40 @@ def number_of(stream: object) -> int:
 
 @look_alike
 class Event:
+    _handle = 0
+
     @entry
     def __init__(self, flags: int = 0) -> None:
         require_context()
-        self._is_timed = not unsigned(flags, "flags") & NAMES["event_flags"]["DISABLE_TIMING"]
-        self._step: Step | None = None
+        is_timed = not unsigned(flags, "flags") & NAMES["event_flags"]["DISABLE_TIMING"]
+        self._handle = session.gpu.streams.create_event(timed=is_timed)
+
+    def __del__(self) -> None:
+        if self._handle:
+            session.gpu.streams.destroy_event(self._handle)
 
     @entry
     def record(self, stream: object = None) -> Self:
-        self._step = session.gpu.record(number_of(stream))
+        session.gpu.streams.record(self._handle, number_of(stream))
         return self
 
     @entry
     def synchronize(self) -> Self:
-        if self._step:
-            session.gpu.wait(self._step.end)
+        session.gpu.streams.synchronise_event(self._handle)
         return self
 
+    @entry
     def query(self) -> bool:
-        """Polling ends only once the event has happened, so the first poll may as well wait."""
-        self.synchronize()
-        return True
+        return session.gpu.streams.query_event(self._handle)
 
     @entry
     def time_till(self, end: "Event", /) -> float:
-        expect(Event, end, "The other event")
-        if not (self._step and end._step and self._is_timed and end._is_timed):
-            hint = "Both events must have been recorded, and made with timing switched on."
-            raise refusal(LogicError("cuEventElapsedTime failed: invalid resource handle"), hint)
-        return session.gpu.elapsed_ms(self._step, end._step)
+        other = expect(Event, end, "The other event")
+        try:
+            return session.gpu.streams.elapsed_ms(self._handle, other._handle)
+        except InvalidHandle as error:
+            text = "cuEventElapsedTime failed: invalid resource handle"
+            raise refusal(LogicError(text), str(error)) from None
 
     @entry
     def time_since(self, start: "Event", /) -> float:
@@ -60,17 +66,16 @@ class Stream:
     def __init__(self, flags: int = 0) -> None:
         require_context()
         is_blocking = not unsigned(flags, "flags") & _NON_BLOCKING
-        self.handle = session.gpu.timeline.new_stream(blocking=is_blocking)
+        self.handle = session.gpu.streams.create(blocking=is_blocking)
 
     @entry
     def synchronize(self) -> None:
-        session.gpu.wait(session.gpu.timeline.end_of_stream(self.handle))
+        session.gpu.streams.synchronise(self.handle)
 
+    @entry
     def is_done(self) -> bool:
-        self.synchronize()
-        return True
+        return session.gpu.streams.query(self.handle)
 
     @entry
     def wait_for_event(self, event: Event, /) -> None:
-        if step := expect(Event, event, "The event")._step:
-            session.gpu.timeline.make_stream_wait(self.handle, step.end)
+        session.gpu.streams.wait_for_event(self.handle, expect(Event, event, "The event")._handle)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.vgpu.cupy import pointers
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.driver.memory import Bytes
-from grader.vgpu.pycuda import strided
+from grader.vgpu.driver.memory import Box, Bytes
+from grader.vgpu.driver.transfers import End
 from grader.vgpu.pycuda.errors import LogicError, driver_call, refusal, unsigned
 from grader.vgpu.pycuda.memory import DeviceAllocation, mem_alloc, pointer_of
 from grader.vgpu.pycuda.names import look_alike
@@ -32,24 +31,22 @@ def _bytes_of(host: Any, *, is_written: bool = False) -> Bytes:
     return np.frombuffer(view if view.c_contiguous else view.tobytes("F"), np.uint8)
 
 
-def _address(memory: object, what: str) -> int:
-    return pointers.device_address(pointer_of(memory, what))
-
-
 def upload(dest: Any, src: Any, stream: Any, *, waits: bool) -> None:
-    address, host, number = _address(dest, "The destination"), _bytes_of(src), number_of(stream)
+    pointer, host, number = pointer_of(dest, "The destination"), _bytes_of(src), number_of(stream)
     if host.size:
         with driver_call("cuMemcpyHtoD"):
-            session.gpu.upload(address, host, number, waits=waits)
+            target = session.gpu.memory.span(pointer, host.size)
+            session.gpu.transfers.copy(target, host, number, waits=waits)
     if isinstance(dest, DeviceAllocation):  # zeros are the same in every type
         dest.uploaded = src.dtype if isinstance(src, np.ndarray) and host.any() else None
 
 
 def download(dest: Any, src: Any, stream: Any, *, waits: bool) -> None:
-    address, number = _address(src, "The source"), number_of(stream)
+    pointer, number = pointer_of(src, "The source"), number_of(stream)
     if (host := _bytes_of(dest, is_written=True)).size:
         with driver_call("cuMemcpyDtoH"):
-            session.gpu.download(host, address, number, waits=waits)
+            source = session.gpu.memory.span(pointer, host.size)
+            session.gpu.transfers.copy(host, source, number, waits=waits)
 
 
 @entry
@@ -79,10 +76,11 @@ def memcpy_dtod(dest: Any, src: Any, size: int) -> None:
 
 @entry
 def memcpy_dtod_async(dest: Any, src: Any, size: int, stream: Any = None) -> None:
-    target, source = _address(dest, "The destination"), _address(src, "The source")
+    ends = pointer_of(dest, "The destination"), pointer_of(src, "The source")
     if unsigned(size, "size"):
         with driver_call("cuMemcpyDtoD"):
-            session.gpu.copy(target, source, size, number_of(stream))
+            target, source = (session.gpu.memory.span(pointer, size) for pointer in ends)
+            session.gpu.transfers.copy(target, source, number_of(stream), waits=stream is None)
     if isinstance(dest, DeviceAllocation):
         dest.uploaded = None
 
@@ -115,13 +113,13 @@ def _memsets(bits: int) -> tuple[Callable[..., None], ...]:
         dest: Any, pitch: int, data: int, width: int, height: int, stream: Any = None
     ) -> None:
         pointer, value = pointer_of(dest, "The destination"), unsigned(data, "The value", bits)
-        shape = unsigned(height, "height"), unsigned(width, "The size")
-        strides, number = (unsigned(pitch, "pitch"), bits // 8), number_of(stream)
-        if all(shape):
+        unit = np.array([value], f"u{bits // 8}").view(np.uint8)
+        shape = unsigned(height, "height"), unsigned(width, "The size") * unit.size
+        box, number = Box.of_rows(*shape, unsigned(pitch, "pitch")), number_of(stream)
+        if box.extent:
             with driver_call(f"cuMemsetD{bits}"):
-                strided.fill(
-                    strided.window(pointer, shape, f"u{bits // 8}", strides), value, number
-                )
+                target = session.gpu.memory.span(pointer, box)
+                session.gpu.transfers.fill(target, unit, number, waits=stream is None)
         if isinstance(dest, DeviceAllocation):
             dest.uploaded = None
 
@@ -175,20 +173,14 @@ class Memcpy2D:
         with driver_call("cuMemcpy2D"):
             source = self._side(self._source, self.src_x_in_bytes, self.src_y, self.src_pitch)
             target = self._side(self._target, self.dst_x_in_bytes, self.dst_y, self.dst_pitch)
-            if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
-                target[...] = source
-                return
-            step = strided.copy(target, source, number)
-        if stream is None:
-            session.gpu.wait(step.end)
+            session.gpu.transfers.memcpy(target, source, number, waits=stream is None)
 
-    def _side(self, memory: int | Bytes, x: int, y: int, pitch: int) -> strided.Window | Bytes:
+    def _side(self, memory: int | Bytes, x: int, y: int, pitch: int) -> End:
         pitch = unsigned(pitch, "The pitch") or self.width_in_bytes
         offset = unsigned(y, "y") * pitch + unsigned(x, "x")
-        shape = self.height, self.width_in_bytes
+        box = Box.of_rows(self.height, self.width_in_bytes, pitch)
         if isinstance(memory, int):
-            return strided.window(memory + offset, shape, np.uint8, (pitch, 1))
-        try:
-            return np.ndarray(shape, np.uint8, memory.data, offset, (pitch, 1))
-        except (TypeError, ValueError):
-            raise Refusal(LogicError("cuMemcpy2D failed: the host's array is too small")) from None
+            return session.gpu.memory.span(memory + offset, box)
+        if offset + box.extent > memory.size:
+            raise Refusal(LogicError("cuMemcpy2D failed: the host's array is too small"))
+        return box.within(memory[offset : offset + box.extent])

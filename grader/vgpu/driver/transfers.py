@@ -1,0 +1,103 @@
+"""Copies and fills, and which of them make the host wait."""
+
+import zlib
+from collections.abc import Callable
+from typing import get_args
+
+import numpy as np
+
+from grader.model.trace import Copy, Direction
+from grader.vgpu.driver.memory import Bytes, Memory, Span, set_marks_from_host
+from grader.vgpu.driver.ordering import NO_WORDS, Ordering
+from grader.vgpu.driver.streams import Streams
+from grader.vgpu.driver.timeline import Step, Timeline
+from grader.vgpu.sites import MARK_HOST, Locator
+
+End = Span | Bytes  # of a copy: on the device's side, or on the host's
+
+
+class Transfers:
+    """With `waits`, a call is the form without Async, which still need not wait for everything."""
+
+    def __init__(
+        self,
+        memory: Memory,
+        timeline: Timeline,
+        ordering: Ordering,
+        streams: Streams,
+        locator: Locator,
+    ) -> None:
+        self.on_download: list[Callable[[Span, Bytes], None]] = []
+        self._memory = memory
+        self._timeline = timeline
+        self._ordering = ordering
+        self._streams = streams
+        self._locator = locator
+
+    def memcpy(self, target: End, source: End, stream: int, *, waits: bool) -> None:
+        """Between any two places. From host to host, nothing crosses the bus."""
+        if isinstance(target, np.ndarray) and isinstance(source, np.ndarray):
+            self._streams.synchronise(stream)
+            target[...] = source
+        else:
+            self.copy(target, source, stream, waits=waits)
+
+    def copy(self, target: End, source: End, stream: int, *, waits: bool) -> Step:
+        """At least one end is on the device's side. Both have one shape."""
+        direction: Direction = "h2d" if not isinstance(source, Span) else "d2d"
+        direction = direction if isinstance(target, Span) else "d2h"
+        written, read = self._as_span(target), self._as_span(source)
+        spans = [span for span in (read, written) if span]
+        for span in spans:
+            self._ordering.take_host_writes(span.allocation)
+        if read and written:
+            written.data[...], written.marks[...] = read.data, read.marks
+        elif written and isinstance(source, np.ndarray):
+            written.data[...] = source
+            set_marks_from_host(written.marks, written.data)
+        step = self._enqueue(direction, stream, written, read)
+        if read and not isinstance(target, Span):
+            if not written:
+                self._memory.as_host_sees(read, target)
+            for listener in self.on_download:
+                listener(read, target)
+        is_seen = direction != "d2d" or any(span.allocation.host is not None for span in spans)
+        # Drivers finish a copy into pageable memory before they return.
+        if not written or (waits and is_seen):
+            self._streams.wait(step.end)
+        return step
+
+    def fill(self, target: Span, unit: Bytes | int, stream: int, *, waits: bool = False) -> Step:
+        """With one byte, or with a few that repeat."""
+        self._ordering.take_host_writes(target.allocation)
+        data, unit = target.data, np.asarray(unit, np.uint8).reshape(-1)
+        data.reshape(*data.shape[:-1], -1, unit.size)[...] = unit
+        target.marks[...] = MARK_HOST
+        step = self._enqueue("fill", stream, target, None)
+        if waits and target.allocation.kind in ("pinned", "mapped"):
+            self._streams.wait(step.end)
+        return step
+
+    def _as_span(self, end: End) -> Span | None:
+        """None for pageable memory."""
+        return end if isinstance(end, Span) else self._memory.host_span(end)
+
+    def _enqueue(
+        self, direction: Direction, stream: int, written: Span | None, read: Span | None
+    ) -> Step:
+        moved = written or read
+        assert moved
+        content = zlib.crc32(np.ascontiguousarray(moved.data).data)
+        copy = Copy(
+            direction=direction,
+            nbytes=moved.data.size,
+            stream=stream,
+            fingerprint=get_args(Direction).index(direction) << 32 | content,
+            where=self._locator.here(),
+        )
+        step = self._timeline.enqueue(copy)
+        if read and self._ordering.watches(read.allocation, stream):
+            self._ordering.note(read.allocation, step, NO_WORDS, read.words)
+        if written and self._ordering.watches(written.allocation, stream):
+            self._ordering.note(written.allocation, step, written.words, NO_WORDS)
+        return step
