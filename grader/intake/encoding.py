@@ -1,27 +1,32 @@
-"""Text as any editor may have saved it."""
+"""Text as any editor, spreadsheet or archiver may have saved it."""
 
-import codecs
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+# With more to choose from, a class list's few names are often misread.
+_WINDOWS = ("cp1252", "cp1251", "gb18030")
+IN_ZIPS = ("cp437", "cp866", "cp1251", "gb18030")
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 _DECLARATION = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)([-\w.]+)")
 
 
 def decoded(content: bytes) -> str:
-    """With plain line feeds. Never fails, since Latin-1 reads any bytes."""
-    for encoding in _candidates(content):
-        try:
-            return _with_line_feeds(content.decode(encoding).lstrip("\ufeff"))
-        except (ValueError, LookupError):
-            continue
-    return _with_line_feeds(content.decode("latin-1"))
+    """With plain line feeds. Never fails."""
+    if b"\0" in content:
+        return _as_text(content, _detected(content, _WIDE) or "utf-8", "replace")
+    declared = _DECLARATION.match(_as_text(content[:400], "latin-1"))
+    for encoding in ("utf-8", *([declared[2]] if declared else [])):  # Python's own rule
+        with suppress(ValueError, LookupError):
+            return _as_text(content, encoding)
+    return _as_text(content, code_page(content), "replace")
+
+
+def code_page(content: bytes, among: Sequence[str] = _WINDOWS) -> str:
+    """Of text that is not UTF-8. A lone accent tells nothing, and ASCII drowns what does."""
+    telling = b"\n".join(filter(_OTHER_SCRIPT.search, content.splitlines()))
+    return _detected(telling, among) or among[0]
 
 
 def as_utf8(text: str) -> bytes:
@@ -29,17 +34,15 @@ def as_utf8(text: str) -> bytes:
     return _DECLARATION.sub(r"\1utf-8", text).encode(errors="replace")
 
 
-def _candidates(content: bytes) -> list[str]:
-    marked = [encoding for mark, encoding in _MARKS.items() if content.startswith(mark)]
-    # Code is mostly ASCII, so UTF-16 with no mark has a zero in every other byte.
-    even, odd = content[0:400:2], content[1:400:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0):
-        marked.append("utf-16-le")
-    elif even.count(0) > len(even) / 2 > odd.count(0):
-        marked.append("utf-16-be")
-    declared = _DECLARATION.match(_with_line_feeds(content[:400].decode("latin-1")))
-    return [*marked, "utf-8", *([declared[2]] if declared else []), "cp1252"]
+def _detected(content: bytes, among: Sequence[str]) -> str | None:
+    import chardet  # slow, and nearly all text is UTF-8
+
+    found = chardet.detect(
+        content, include_encodings=among, no_match_encoding=None, empty_input_encoding=None
+    )
+    return found["encoding"]
 
 
-def _with_line_feeds(text: str) -> str:
+def _as_text(content: bytes, encoding: str, errors: str = "strict") -> str:
+    text = content.decode(encoding, errors).lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n")

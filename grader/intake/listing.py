@@ -159,19 +159,30 @@ def own_paths(paths: Collection[str]) -> list[str]:
     ]
 
 
-def name_in_zip(member: zipfile.ZipInfo) -> str:
+def named_members(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
+    """Windows writes names in its language's code page, and does not say which."""
+    members = [(_unicode_name(member), member) for member in archive.infolist()]
+    raw = {member: member.filename.encode("cp437") for name, member in members if name is None}
+    page = encoding.code_page(b"\n".join(raw.values()), encoding.IN_ZIPS) if raw else ""
+    return [
+        (raw[member].decode(page, "replace") if name is None else name, member)
+        for name, member in members
+    ]
+
+
+def _unicode_name(member: zipfile.ZipInfo) -> str | None:
     """Many tools write UTF-8 without saying so, or put it in a field of its own."""
     if member.flag_bits & _UTF8_FLAG:
         return member.filename
-    with suppress(UnicodeError):
-        fields = member.extra
-        while len(fields) >= 4:
-            kind, length = struct.unpack_from("<HH", fields)
-            if kind == _UNICODE_PATH_FIELD and length > 5:
-                return fields[9 : 4 + length].decode()  # after a version and a checksum
-            fields = fields[4 + length :]
+    fields = member.extra
+    while len(fields) >= 4:
+        kind, length = struct.unpack_from("<HH", fields)
+        if kind == _UNICODE_PATH_FIELD and length > 5:
+            return fields[9 : 4 + length].decode(errors="replace")  # after a version and a checksum
+        fields = fields[4 + length :]
+    with suppress(UnicodeDecodeError):
         return member.filename.encode("cp437").decode()
-    return member.filename
+    return None
 
 
 def read_packed(name: str, item: Item) -> bytes:
@@ -186,11 +197,11 @@ _Members = Iterator[tuple[str, int, _Opener | None, bool]]  # name, size, opener
 
 def _zip_members(name: str, content: IO[bytes]) -> _Members:
     archive = zipfile.ZipFile(content)
-    for member in archive.infolist():
+    for written, member in named_members(archive):
         if member.flag_bits & 1:
             raise UsageError(f"{name} has a password. Make it again without one.")
         open_ = None if stat.S_ISLNK(member.external_attr >> 16) else partial(archive.open, member)
-        yield name_in_zip(member), member.file_size, open_, member.is_dir()
+        yield written, member.file_size, open_, member.is_dir()
 
 
 def _tar_members(name: str, content: IO[bytes]) -> _Members:

@@ -8,16 +8,18 @@ from grader.batch.gradebook.table import Record
 # Matched against a whole heading, in lower case and with no spaces, accents or punctuation.
 _ROLES = {
     "email": r"(student|user|primary|campus)?e?mail(address|adresse)?|courriel"
-    r"|adressede(courriel|messagerie)|(direccionde)?correo(electronico)?",
+    r"|adressede(courriel|messagerie)|(direccionde)?correo(electronico)?"
+    r"|(адрес)?(электронн(ая|ои))?почт[аы]|(电子)?邮(箱|件)(地址)?",
     "number": r"sis(user)?id|orgdefinedid|idnumber|idnummer|matrikel(nummer|nr)"
-    r"|(student|matriculation|registration|roll)(number|num|no|nr)",
-    "login": r"(sis)?login(id|name)?|user(name)?|netid|uni|(github|gitlab)(user(name)?|login)?",
+    r"|(student|matriculation|registration|roll)(number|num|no|nr)|学号|индивидуальныиномер",
+    "login": r"(sis)?login(id|name)?|user(name)?|netid|uni|(github|gitlab)(user(name)?|login)?"
+    r"|логин|用户名",
     "id": r"(student|user|canvas|lms|campus|university)?id|sid|uid|identifier|identifiant",
-    "first": r"(first|given|fore)names?|first|vorname|prenom",
-    "last": r"(last|family|sur)name|last|nachname|nom|apellidos?",
+    "first": r"(first|given|fore)names?|first|vorname|prenom|имя",
+    "last": r"(last|family|sur)name|last|nachname|nom|apellidos?|фамилия",
     "name": r"(student|full|sortable|display)?name|student|vollstandigername|nomcomplet"
-    r"|nombre(completo)?",
-    "group": r"(group|team)(s|name|id|number)?|gruppe|groupe|grupo",
+    r"|nombre(completo)?|фио|полноеимя|студент|姓名|全名",
+    "group": r"(group|team)(s|name|id|number)?|gruppe|groupe|grupo|группа|小组",
     "time": r"lastmodifiedsubmission",
     "status": r"status",
 }

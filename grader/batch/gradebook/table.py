@@ -3,10 +3,12 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from grader.intake.encoding import code_page
 from grader.model.errors import UsageError
 
 MAX_BYTES = 20 * 2**20
@@ -97,16 +99,17 @@ def _decode(path: Path) -> tuple[str, str]:
         raise UsageError(f"{path} is a workbook or an archive. Save the sheet as CSV (UTF-8).")
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is over {MAX_BYTES // 2**20} MiB, the limit for a sheet.")
-    # Latin-1 reads any bytes, and writes the same ones back.
-    marked = _MARKS.get(content[:2])
-    for encoding in [marked] if marked else ["utf-8", "cp1252", "latin-1"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text, encoding
+    for name in _encodings(content):
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := content.decode(name)):
+                return text, name
     raise UsageError(f"{path} is not text in a known encoding. Save it as CSV (UTF-8).")
+
+
+def _encodings(content: bytes) -> Iterator[str]:
+    yield _MARKS.get(content[:2], "utf-8")
+    yield code_page(content)
+    yield "latin-1"  # it reads any bytes, and writes the same ones back
 
 
 def _split(text: str, separator: str) -> Iterator[Record]:

@@ -55,7 +55,7 @@ def open_tree(source: Path, hidden: tuple[Path, ...]) -> Iterator[list[Member]]:
             members, archive = _on_disk(source.resolve(), {p.resolve() for p in hidden}), None
         else:
             archive = zipfile.ZipFile(source)
-            members = [_in_zip(archive, info) for info in archive.infolist()]
+            members = [_in_zip(archive, *named) for named in listing.named_members(archive)]
     except FileNotFoundError as error:
         raise UsageError(f"There is no file or folder {source}.") from error
     except OSError as error:
@@ -85,8 +85,8 @@ def _is_litter(path: str) -> bool:
     return any(part.lower() in _LITTER or part.startswith("._") for part in path.split("/"))
 
 
-def _in_zip(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
-    written = unicodedata.normalize("NFC", listing.name_in_zip(info)).replace("\\", "/")
+def _in_zip(archive: zipfile.ZipFile, name: str, info: zipfile.ZipInfo) -> Member:
+    written = unicodedata.normalize("NFC", name).replace("\\", "/")
     parts = [part for part in written.split("/") if part not in ("", ".")]
     path = "/" * (written.startswith("/") and bool(parts)) + "/".join(parts)
     if stat.S_ISLNK(info.external_attr >> 16):
