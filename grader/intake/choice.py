@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from grader.intake import encoding, listing, notebook
+from grader.intake import encoding, listing, notebook, saved_notebook
 from grader.intake.definitions import defines, is_written
 from grader.intake.languages import Languages
-from grader.intake.listing import Listing
+from grader.intake.listing import Item, Listing
 from grader.model import c_text
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -121,7 +121,7 @@ def in_own_folder(
     names = (name.removesuffix(".py") + suffix for suffix in suffixes)
     own = list(filter(None, (_in_own_folder(files, each, function) for each in names)))
     if native and own[1:] and listing.is_python(own[0]):
-        python = encoding.decoded(files[own[0]].read())
+        python = _python(files[own[0]])
         return own[0] if native.could_score(python, files) else own[1]
     return own[0] if own else None
 
@@ -132,9 +132,18 @@ def _in_own_folder(files: Listing, name: str, function: str) -> str | None:
     if len(own) != 1 or len(namesakes) == 1 or files[own[0]].size > _MAX_SCRIPT_BYTES:
         return None
     is_highest = all(path.count("/") >= own[0].count("/") for path in namesakes)
-    text = encoding.decoded(files[own[0]].read())
-    judge = c_text.is_written if listing.is_native(name) else is_written
-    return own[0] if is_highest and judge(text, function) else None
+    if listing.is_native(name):
+        has_work = c_text.is_written(encoding.decoded(files[own[0]].read()), function)
+    else:
+        has_work = is_written(_python(files[own[0]]), function)
+    return own[0] if is_highest and has_work else None
+
+
+def _python(script: Item) -> str:
+    """With what it writes, if it was saved from a notebook."""
+    text = encoding.decoded(script.read())
+    book = saved_notebook.read("", text)
+    return "\n".join([book.cells[0].source, *(each.text for each in book.writes)]) if book else text
 
 
 def _is_a_collection(found: list[Candidate]) -> bool:
@@ -177,7 +186,7 @@ def _candidates(
             likeness = Likeness(
                 Likeness.RENAMED + (path.name.lower() == entry.lower()) + (path.name == entry)
             )
-            text = encoding.decoded(item.read()) if item.size <= _MAX_SCRIPT_BYTES else function
+            text = _python(item) if item.size <= _MAX_SCRIPT_BYTES else function
             if likeness > Likeness.RENAMED or function in text:
                 yield Candidate(path, likeness, is_written(text, function), could_score(text))
     for path in [path for path in paths if listing.is_notebook(path.name)][:MAX_NOTEBOOKS]:
@@ -199,7 +208,7 @@ def _under_other_names(
     paths = [PurePosixPath(name) for name in files if name.lower().endswith(".py")]
     others = [path for path in paths if path not in known and len(path.parts) <= MAX_DEPTH]
     small = (path for path in others[:_MAX_SCRIPTS] if files[str(path)].size <= _MAX_SCRIPT_BYTES)
-    texts = ((path, encoding.decoded(files[str(path)].read())) for path in small)
+    texts = ((path, _python(files[str(path)])) for path in small)
     return [
         Candidate(path, Likeness.OTHER_NAME, True, could_score(text))
         for path, text in texts

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.intake import encoding
-from grader.model.errors import UsageError
+from grader.intake import ipynb
 from grader.model.finding import Finding
 from grader.model.script import Cell, Origin, cell_name
 
 # A line for IPython: `%magic rest`, `!command`, either of them assigned, or a request for help.
 _SPECIAL = re.compile(
     r"(\s*)(?:([\w, .]+?)\s*=\s*)?"
-    r"(?:%(\w+)|(!|(?=(?:pip3?|conda|ls|cat|cd|mkdir) ))|\?|(?=[\w.]+\?+\s*$))(.*)"
+    r"(?:%%?(\w+)|(!|(?=(?:pip3?|conda|ls|cat|cd|mkdir) ))|\?|(?=[\w.]+\?+\s*$))(.*)"
 )
 _CUDA_MAGICS = ("cuda", "cu", "cuda_group_save")  # of nvcc4jupyter, and of its forerunner
 _CUDA_NAME = re.compile(r"(?:^|\s)(?:-n|--name)[ =]+[\"']?([\w.-]+)")
@@ -80,32 +79,27 @@ class Notebook(NamedTuple):
 
 def read(name: str, content: bytes) -> Notebook:
     notebook = Notebook([], {}, [], [])
-    for number, text in enumerate(_code_cells(name, content), 1):
+    for number, text in enumerate(ipynb.code_cells(name, content), 1):
         if text.strip():
-            cell = cell_name(name, number)
-            notebook.shown[cell] = text
-            magic = _magic_of(text)
-            write = _as_write(cell, magic)
-            notebook.writes.extend(filter(None, [write, _as_cuda_file(cell, magic, number)]))
-            source, skipped_lines = (write.python, []) if write else _as_python(text)
-            notebook.cells.append(Cell(cell, source))
-            notebook.skipped.extend(_skipped(cell, *line) for line in skipped_lines)
+            cell = of_cell(cell_name(name, number), text, number)
+            notebook.cells.extend(cell.cells)
+            notebook.shown.update(cell.shown)
+            notebook.skipped.extend(cell.skipped)
+            notebook.writes.extend(cell.writes)
     return notebook
 
 
-def _code_cells(name: str, content: bytes) -> list[str]:
-    """Other cells count too, as they do on the student's screen, but they are empty."""
-    import nbformat  # slow, and most submissions are not notebooks
+def of_cell(name: str, text: str, number: int) -> Notebook:
+    magic = _magic_of(text)
+    write = _as_write(name, magic)
+    writes = list(filter(None, [write, _as_cuda_file(name, magic, number)]))
+    source, lines = (write.python, []) if write else _as_python(text)
+    skipped = [skipped_line(name, *line) for line in lines]
+    return Notebook([Cell(name, source)], {name: text}, skipped, writes)
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            text = encoding.decoded(content)
-            cells = nbformat.convert(nbformat.reader.reads(text), 4).cells  # type: ignore[no-untyped-call]
-        sources = [cell.source if cell.cell_type == "code" else "" for cell in cells]
-        return [source.replace("\r\n", "\n") for source in sources]
-    except Exception as error:  # nbformat has no one kind for a damaged file
-        reason = str(error).partition("\n")[0][:200]
-        raise UsageError(f"{name} is not a notebook that Jupyter could open: {reason}") from error
+
+def has_cell_magic(text: str) -> bool:
+    return bool(_magic_of(text).name)
 
 
 def is_cuda_cell(text: str) -> bool:
@@ -152,6 +146,13 @@ def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
         if name == "capture" and any(not word.startswith("-") for word in words):
             skipped.append((first + 1, _MAGIC))  # the variable that would hold the output
         lines[first] = _statement(magic[2]) if name == "timeit" else ""
+    python, others = without_magics(lines, is_cell=True)
+    return python, skipped + others
+
+
+def without_magics(lines: list[str], *, is_cell: bool = False) -> tuple[str, list[tuple[int, str]]]:
+    """Python in place of each line for IPython, and those that are left out, with the reason."""
+    lines, skipped = list(lines), list[tuple[int, str]]()
     # Only where Python stumbles: inside a string or brackets, such a line is Python's own.
     while (number := _first_error(lines)) and (special := _SPECIAL.fullmatch(lines[number - 1])):
         indent, target, name, bang, rest = special.groups()
@@ -162,7 +163,10 @@ def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
             if bang is not None or (name and name not in _HARMLESS):
                 skipped.append((number, _reason(name)))
         if name == "timeit" and target:
-            return "", [(number, _MAGIC)]  # what follows would read IPython's timings
+            if is_cell:
+                return "", [(number, _MAGIC)]  # what follows would read IPython's timings
+            python = "None"
+            skipped.append((number, _MAGIC))
         end = number
         while name not in _WRAPPERS and lines[end - 1].endswith("\\") and end < len(lines):
             end += 1
@@ -185,6 +189,10 @@ def _statement(text: str) -> str:
     return text[options.end() if options else 0 :]
 
 
+def parses(python: str) -> bool:
+    return _first_error([python]) is None
+
+
 def _first_error(lines: list[str]) -> int | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -196,7 +204,7 @@ def _first_error(lines: list[str]) -> int | None:
     return None
 
 
-def _skipped(cell: str, line: int, reason: str) -> Finding:
+def skipped_line(cell: str, line: int, reason: str) -> Finding:
     return Finding(code="skipped-command", severity="advice", file=cell, line=line, message=reason)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.intake import encoding, notebook
+from grader.intake import encoding, listing, notebook, saved_notebook
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import PROGRAM_SUFFIXES, Cell
@@ -36,6 +36,9 @@ def read(path: Path) -> Script:
     elif path.suffix.lower() in (".py", "", *PROGRAM_SUFFIXES):
         text = encoding.decoded(content)
         script = Script(path, [Cell(path.name, text)], {path.name: text})
+        is_python = not listing.is_native(path.name)
+        if is_python and (saved := saved_notebook.read(path.name, text, must_write=True)):
+            script = Script(path, saved.cells, saved.shown, saved.skipped)
     else:
         raise UsageError(f"{path} is not a script (.py), a notebook (.ipynb) or a program (.cu).")
     if sum(len(cell.source) for cell in script.cells) > MAX_CODE_CHARACTERS:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from grader.intake import choice, definitions, encoding, listing, notebook
+from grader.intake import choice, definitions, encoding, listing, notebook, saved_notebook
 from grader.intake.languages import Languages
 from grader.intake.listing import Listing
 from grader.model import c_text
@@ -30,7 +30,7 @@ class Submission:
     problem: Finding | None = None  # why it cannot be run
     advice: list[Finding] = field(default_factory=list)
     native: Native | None = None  # if the entry is not Python
-    # The rest is for a notebook.
+    # The rest is for a notebook, or a script that was saved from one.
     cells: list[str] = field(default_factory=list)  # among the files, to run in place of the entry
     shown: dict[str, str] = field(default_factory=dict)  # each cell as the student wrote it
     origins: dict[str, list[Origin]] = field(default_factory=dict)  # of the files that cells write
@@ -175,6 +175,9 @@ def _closed(files: Listing) -> Iterator[str]:
             yield f"{name} is past the limit of {MAX_NESTING} archives inside each other."
         elif listing.is_foreign_archive(name):
             yield f"{name} is a kind of archive that is not opened. Use a zip."
+        elif listing.is_notebook(name) and files[name].size > listing.MAX_PACKED_BYTES:
+            limit = listing.MAX_PACKED_BYTES >> 20
+            yield f"{name} is over the limit of {limit} MB. Clear its outputs, and save it again."
 
 
 def _unreached(files: Listing, entry: str) -> Iterator[str]:
@@ -190,14 +193,18 @@ def _submission(
     path: Path, files: Listing, chosen: str, entry: str, function: str, native: Languages | None
 ) -> Submission:
     sources = _sources(path, files, chosen)
-    if not listing.is_notebook(chosen):
-        return Submission(chosen, sources)
-    book = notebook.read(chosen, listing.read_packed(chosen, files[chosen]))
+    saved = _saved_notebooks(sources)
+    sources |= {name: book.cells[0].source.encode() for name, book in saved.items()}
+    shown = {name: book.shown[name] for name, book in saved.items()}
+    if listing.is_notebook(chosen):
+        book = notebook.read(chosen, listing.read_packed(chosen, files[chosen]))
+        writing = {write.cell for write in book.writes}
+    elif chosen in saved:
+        book, writing = saved[chosen], set()
+    else:
+        return Submission(chosen, sources, shown=shown)
     written, origins = book.written_files(posixpath.dirname(chosen))
-    writing = {write.cell for write in book.writes}
     cells = {cell.name: cell.source for cell in book.cells if cell.name not in writing}
-    sources |= {name: encoding.as_utf8(text) for name, text in (cells | written).items()}
-    _require_storable(path, {name: len(content) for name, content in sources.items()})
     # A file that the notebook writes under the assignment's name is what it hands in.
     named = [name for name in written if posixpath.basename(name).lower() == entry.lower()]
     defining = [text for text in cells.values() if definitions.defines(text, function)]
@@ -210,6 +217,10 @@ def _submission(
     if native and not (is_finished and native.could_score(python, [*files, *written])):
         programs = filter(listing.is_native, written)
         named = [name for name in programs if c_text.is_written(written[name], function)] or named
+    if chosen in written and chosen not in named:  # a saved notebook that writes over itself
+        del written[chosen], origins[chosen]
+    sources |= {name: encoding.as_utf8(text) for name, text in (cells | written).items()}
+    _require_storable(path, {name: len(content) for name, content in sources.items()})
     problem = None
     if not named and not cells:
         problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")
@@ -217,11 +228,17 @@ def _submission(
         named[-1] if named else chosen,
         sources,
         problem,
-        cells=[] if named else list(cells),
-        shown=book.shown,
+        cells=[] if named or chosen in saved else list(cells),
+        shown=shown | book.shown,
         origins=origins,
         skipped=[] if named else book.skipped,
     )
+
+
+def _saved_notebooks(sources: dict[str, bytes]) -> dict[str, notebook.Notebook]:
+    scripts = filter(listing.is_python, sources)
+    books = {name: saved_notebook.read(name, sources[name].decode()) for name in scripts}
+    return {name: book for name, book in books.items() if book}
 
 
 def _sources(path: Path, files: Listing, chosen: str) -> dict[str, bytes]:

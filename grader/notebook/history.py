@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import json
 import re
 import sys
 import warnings
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.course.assignment import Settings
-from grader.intake import listing, notebook
+from grader.intake import ipynb, listing, notebook
 from grader.intake import submission as intake
 from grader.model import c_text
 from grader.model.errors import UsageError
@@ -47,16 +46,7 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
     with contextlib.suppress(UsageError):  # too large a folder to be the work on one assignment
         write_readable(folder, intake.read_with_neighbours(Path(path.name)).files)
     folder.mkdir(exist_ok=True)
-    code: dict[str, object] = {
-        "cell_type": "code",
-        "metadata": {},
-        "outputs": [],
-        "execution_count": None,
-    }
-    content = [code | {"source": text} for text in cells]
-    path.write_text(
-        json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": content})
-    )
+    path.write_bytes(ipynb.of_cells(cells))
     return path
 
 

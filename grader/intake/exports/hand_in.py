@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from grader.intake import listing
+from grader.intake import ipynb, listing
 from grader.intake.exports.parcel import Attempt, Parcel
 from grader.intake.exports.tree import Member
 from grader.intake.submission import MAX_NESTING
@@ -17,6 +17,7 @@ from grader.model.text import count, plain
 ROUTINE = "Took "  # begins every note that calls for no look
 MAX_FILES = 5000
 MAX_BYTES = listing.MAX_PACKED_BYTES - (2 << 20)  # zipped again, they must still be within that
+_LARGE_NOTEBOOK_BYTES = 5 << 20
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class HandIn:
         attempt = self._attempt
         members = _own(attempt.load() if attempt.load else attempt.files)
         wanted = [member for member in members if listing.is_wanted(member.path, member.size)]
-        files = {member.path: member.read() for member in self._within_limits(wanted)}
+        files = {member.path: _lean(member) for member in self._within_limits(wanted)}
         items = {name: listing.Item(len(data), data.__bytes__) for name, data in files.items()}
         if not _may_hold_code(listing.Listing(items), MAX_NESTING):
             raise UsageError(_without_code(attempt.others + [member.path for member in members]))
@@ -42,11 +43,21 @@ class HandIn:
         if _size(members) > MAX_BYTES and _has(members, self._wanted_file):
             members = [member for member in members if not listing.is_archive(member.path)]
         if _size(members) > MAX_BYTES or len(members) > MAX_FILES:
+            largest = max(members, key=lambda member: member.size)
             raise UsageError(
                 f"The sources, notebooks and archives are over the limit of {MAX_FILES:,} files "
-                f"or {MAX_BYTES >> 20} MB."
+                f"or {MAX_BYTES >> 20} MB. The largest is {plain(largest.path, 200)}."
             )
         return members
+
+
+def _lean(member: Member) -> bytes:
+    """A batch copies each submission several times, so a large notebook keeps only its code."""
+    content = member.read()
+    with suppress(UsageError):  # grading it will say what is wrong
+        if listing.is_notebook(member.path) and member.size > _LARGE_NOTEBOOK_BYTES:
+            return ipynb.of_cells(ipynb.code_cells(member.path, content))
+    return content
 
 
 def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
