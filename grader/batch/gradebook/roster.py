@@ -90,6 +90,7 @@ def _completed(entry: Entry, matches: list[Match]) -> Entry:
         people=people,
         name=people[0].name if is_alone and people[0].name else entry.name,
         submitted_at=max(times, default=entry.submitted_at),
+        late=any(student.is_late for _, student in pairs if student) or entry.late,
     )
 
 

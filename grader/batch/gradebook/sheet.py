@@ -26,6 +26,8 @@ class Sheet:
             self.notes.append(f"Scaled from {self.possible:g} points to the sheet's {maximum:g}.")
         elif not maximum:
             self.notes.append(f"The sheet states no maximum. Grades are out of {self.possible:g}.")
+        for line in sorted(self.table.totals):
+            self.notes.append(f"Line {line} sums up the class, and is left as it was.")
         decimal_mark = _decimal_mark(self.table, self.column)
         for mark in marks:
             student = mark.seat.match.student

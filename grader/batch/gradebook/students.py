@@ -7,9 +7,9 @@ from datetime import datetime
 from itertools import product
 from pathlib import Path
 
-from grader.batch.gradebook import headings
+from grader.batch.gradebook import headings, totals
 from grader.batch.gradebook import table as tables
-from grader.batch.gradebook.identity import Identifier, Identity, squashed
+from grader.batch.gradebook.identity import Identifier, Identity, squashed, words
 from grader.batch.gradebook.table import Record, Table
 from grader.model.errors import UsageError
 
@@ -21,8 +21,9 @@ _CLOCKS = ("%I:%M %p", "%H:%M")
 class Student(Identity):
     rows: list[Record]  # several, if the file repeats them
     groups: list[str]
-    submitted_at: datetime | None  # only Moodle's worksheet has these two
+    submitted_at: datetime | None  # only Moodle's worksheet has these three
     has_extension: bool
+    is_late: bool
 
     @property
     def is_dummy(self) -> bool:
@@ -37,11 +38,13 @@ def read(path: Path) -> tuple[Table, list[Student]]:
             f"{path} has no header row with a column such as "
             "ID, Student number, Username, Email or Name."
         )
+    _set_totals_aside(table)
     roles = _roles(table)
     students: dict[object, Student] = {}
     for row in table.rows:
         student = _student(table, row, roles)
-        is_furniture = "canvas" in roles and not student.ids  # such as Points Possible
+        own = {"canvas", "moodle"} & set(roles)  # which all but a row such as Points Possible have
+        is_furniture = own and not any(each.kind in own for each in student.ids)
         is_anyone = any(map(squashed, (student.name, *(each.value for each in student.ids))))
         if is_anyone and not is_furniture and row.texts != table.header.texts:
             key = (student.name, *student.ids) if student.ids else row.line
@@ -51,6 +54,18 @@ def read(path: Path) -> tuple[Table, list[Student]]:
     if not students:
         raise UsageError(f"{path} lists no students under its header on line {table.header.line}.")
     return table, list(students.values())
+
+
+def _set_totals_aside(table: Table) -> None:
+    """Before the roles are settled, since those depend on the first row."""
+    roles = map(headings.role_of, table.header.texts)
+    personal = (*headings.ID_ROLES, "name", "first", "last")
+    columns = [index for index, role in enumerate(roles) if role in personal or not index]
+
+    def identifying(row: Record) -> dict[int, str]:
+        return {column: row[column] for column in columns if squashed(row[column])}
+
+    table.totals = totals.among(table.rows, identifying)
 
 
 def _roles(table: Table) -> list[str]:
@@ -91,8 +106,9 @@ def _student(table: Table, row: Record, roles: list[str]) -> Student:
     group = first_of.get("group", "")
     groups = [group, *group.split(",")] if group else []
     time = _time(first_of.get("time", ""))
-    has_extension = "extension" in first_of.get("status", "").lower()
-    return Student(first_of.get("name", parts), ids, [row], groups, time, has_extension)
+    status = words(first_of.get("status", "")) if "moodle" in roles else ()
+    name = first_of.get("name", parts)
+    return Student(name, ids, [row], groups, time, "extension" in status, "late" in status)
 
 
 def _unwrapped(text: str) -> str:

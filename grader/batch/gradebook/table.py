@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -53,10 +53,12 @@ class Table:
     separator: str
     records: list[Record]
     header: Record
+    totals: set[int] = field(default_factory=set)  # the lines that sum up the others
 
     @property
     def rows(self) -> list[Record]:
-        return [row for row in self.records if row.line > self.header.line and row.width]
+        below = (row for row in self.records if row.line > self.header.line and row.width)
+        return [row for row in below if row.line not in self.totals]
 
     def put(self, row: Record, column: int, number: str) -> None:
         row.cells += [""] * (column + 1 - len(row.cells))

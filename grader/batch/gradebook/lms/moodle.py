@@ -26,14 +26,27 @@ def column(table: Table, wanted: str, names: list[str]) -> Column:
     if "scale" in titles:
         raise UsageError(f"{table.path} grades on a scale. Set the assignment to use points.")
     # In any language, the maximum follows the grade.
-    maxima = {number(row[titles.get("maximumgrade", grade.index + 1)]) for row in table.rows}
+    maximum = _maximum(table, titles.get("maximumgrade", grade.index + 1))
 
     def obstacle(row: Record) -> str:
         is_locked = squashed(row[titles.get("gradecanbechanged")]) == "no"
         return "The grade is locked in Moodle." if is_locked else ""
 
-    maximum = maxima.pop() if len(maxima) == 1 else None
     return replace(grade, maximum=maximum, is_capped=True, obstacle=obstacle)
+
+
+def _maximum(table: Table, column: int) -> float:
+    """Moodle drops a grade above it without a word, so it is never guessed."""
+    rows = [row for row in table.rows if headings.participant_id(row[0])]
+    lines = {number(row[column]): row.line for row in reversed(rows) if row[column]}
+    if len(lines) > 1:
+        first, second, *_ = sorted(lines.values())
+        raise UsageError(f"{table.path}: lines {first} and {second} differ in the maximum grade.")
+    if not (maximum := next(iter(lines), None)) or maximum < 0:
+        raise UsageError(
+            f"{table.path} states no maximum grade. Give --sheet the worksheet as Moodle writes it."
+        )
+    return maximum
 
 
 def feedback_name(entry: Entry, student: Student) -> str:
