@@ -196,14 +196,13 @@ def unzipped(path):
 
 
 @pytest.mark.parametrize("is_team", [True, False])
-def test_a_moodle_team_is_graded_by_member_and_never_by_its_number(tmp_path, is_team):
+def test_a_moodle_team_is_graded_by_member_and_gets_feedback_by_its_number(tmp_path, is_team):
     batch = Class(tmp_path, "moodle", [(entry("7003", "Team 7", is_team=is_team), 80)])
     sheet = MOODLE + '"Participant 7003","Third Three","Team 8",,,100.00,Yes,-,-,\n'
     filled = batch.export("moodle", cells(sheet), feedback=tmp_path / "feedback.zip")
     assert filled == cells(sheet, "80.00", "80.00")
     assert unzipped(tmp_path / "feedback.zip") == {
-        "First Öne_7001_assignsubmission_file/feedback.html": "report of 7003",
-        "Second Two_7002_assignsubmission_file/feedback.html": "report of 7003",
+        "Team 7_7003_assignsubmission_file/feedback.html": "report of 7003"
     }
 
 

@@ -91,7 +91,8 @@ def test_overrides_are_final_and_a_zero_is_only_for_the_missing(mixed):
     ("moment", "score"),
     [
         ("10-07 00:14", "80"),
-        ("10-07 00:14:01", "70"),
+        ("10-07 00:14:59", "80"),
+        ("10-07 00:15", "70"),
         ("10-07 04:14Z", "80"),
         ("10-07 04:15Z", "70"),
         ("10-08 00:14", "70"),
@@ -170,7 +171,7 @@ def test_the_sample_policy_still_means_the_same(tmp_path):
         "1006": "0",
     }
     cutoffs = [policy.load(sample).cutoff(each) for each in batch.folder.manifest().entries[:3]]
-    assert cutoffs == [at("10-14 04:14Z"), at("10-18 04:14:59Z"), at("10-12 04:14Z")]
+    assert cutoffs == [at(f"10-{day} 04:14:59.999999Z") for day in (14, 18, 12)]
 
 
 def test_a_student_whose_work_may_be_under_another_name_gets_no_zero(tmp_path):
@@ -181,7 +182,7 @@ def test_a_student_whose_work_may_be_under_another_name_gets_no_zero(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rules", "cutoff"), [("", None), (PER_DAY, None), (DEADLINE, at("10-07 03:59Z"))]
+    ("rules", "cutoff"), [("", None), (PER_DAY, None), (DEADLINE, at("10-07 03:59:59.999999Z"))]
 )
 def test_late_work_is_accepted_only_if_the_policy_prices_it(tmp_path, rules, cutoff):
     (tmp_path / "policy.toml").write_text("format = 1\n" + rules)
@@ -216,7 +217,8 @@ def test_a_time_with_no_zone_is_local(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "Asia/Tokyo")
         time.tzset()
-        found = [policy.parse_time(t) for t in ("2026-10-06 21:00", "2026-10-06 08:00 -04:00")]
+        texts = ("2026-10-06 21:00", "2026-10-06 08:00 -04:00")
+        found = [policy.of_batch(None, policy.moment_of(text)).deadline for text in texts]
     time.tzset()
     assert found == [datetime(2026, 10, 6, 12, tzinfo=UTC)] * 2
 

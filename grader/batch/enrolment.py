@@ -55,7 +55,7 @@ def enrol(
         with_roster([], roster)  # a mistake in it should not have to wait for the export
     hidden = (folder.path, *assignment.secrets)
     opened = partial(open_export, given.source, assignment.settings.file, hidden=hidden)
-    terms = policy.load(rules) if rules else policy.NONE
+    terms = policy.of_batch(rules, deadline)
     known: dict[str, Entry] = {}
     if roster and terms.students:  # an extension may go by an id that only the roster has
         with opened(lambda entry: None) as export:
@@ -63,7 +63,7 @@ def enrol(
         known = {entry.id: entry for entry in listed}
 
     def cutoff(entry: Entry) -> datetime | None:
-        return deadline or terms.cutoff(known.get(entry.id, entry))
+        return terms.cutoff(known.get(entry.id, entry))
 
     with opened(cutoff, other_work=_other_work(assignment)) as export:
         if earlier and earlier.source != export.kind:
@@ -75,6 +75,8 @@ def enrol(
         entries = []
         for hand_in in export.hand_ins:
             content, old = _read(hand_in), before.get(hand_in.entry.id)
+            if old:
+                hand_in.entry.notes += [note for note in old.notes if note.startswith(REPLACES)]
             if earlier and old and old.submission not in ("", hand_in.entry.submission):
                 _set_aside(folder, folder.row(earlier, old), hand_in.entry)
             _store(folder.submission_file(hand_in.entry), content)
@@ -83,6 +85,7 @@ def enrol(
     entries = with_roster(entries, roster, export.kind) if roster else entries
     for entry in entries:
         entry.notes = list(dict.fromkeys(entry.notes))
+        entry.late = terms.is_late(entry)
     for path, name in ((given.roster, ROSTER), (given.policy, POLICY)):
         if path:
             write_whole(folder.given(name), path.read_bytes())
@@ -95,7 +98,7 @@ def enrol(
         assignment_hash=parcel.sha256(course),
         seed=earlier.seed if earlier else new_seed() if seed is None else seed,
         source=export.kind,
-        deadline=deadline,
+        deadline=terms.deadline if deadline else None,
         entries=entries,
         strays=export.strays,
     )
@@ -165,6 +168,7 @@ def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> li
     kept = [e for e in earlier if (e.submission or e.refusal) and e.id.casefold() not in ids]
     for entry in kept:
         entry.notes.append(_KEPT)
+        entry.late = None if entry.submitted_at else entry.late  # the deadline may have changed
         if entry.submission and (path := folder.submission_file(entry)).exists():
             entry.submission = parcel.sha256(path.read_bytes())
         elif entry.submission and not folder.result_file(entry).exists():

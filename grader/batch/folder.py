@@ -13,6 +13,8 @@ from grader.model.result import Result
 
 ROSTER, POLICY = "roster.csv", "policy.toml"  # in given/
 REPLACED = "replaced"  # the folder of earlier work and its results
+PARTS = ("results", "reports", "submissions", "given", REPLACED)
+ROUNDING = 0.05  # of points, which each check rounds by itself
 
 Status = Literal[
     "graded",  # every point was given or lost
@@ -20,7 +22,7 @@ Status = Literal[
     "review",  # some points are unmeasured for a reason that staff must look at
     "missing",  # nothing was handed in
     "refused",  # what was handed in cannot be graded
-    "fault",  # the machine failed every time
+    "fault",  # the machine failed every time, or the stored result is damaged
     "pending",  # the batch stopped before it came to this one
 ]
 
@@ -29,6 +31,7 @@ class Row(NamedTuple):
     entry: Entry
     status: Status
     result: Result | None  # for the first three statuses
+    damage: str = ""  # why the stored result is not believed
 
     @property
     def reason(self) -> str:
@@ -39,6 +42,8 @@ class Row(NamedTuple):
             return (self.entry.fault or open_[0].message) if open_ else ""
         if self.status == "missing":
             return "Nothing was handed in."
+        if self.damage:
+            return f"The stored result {self.damage}. Run the batch again, to grade it afresh."
         return self.entry.refusal or self.entry.fault or "Not graded yet. Run the batch again."
 
 
@@ -88,9 +93,14 @@ class BatchFolder:
     def row(self, manifest: Manifest, entry: Entry) -> Row:
         if not entry.submission:
             return Row(entry, "refused" if entry.refusal else "missing", None)
-        result = self._current_result(manifest, entry)
+        try:
+            result = self._current_result(manifest, entry)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return Row(entry, "fault", None, f"is damaged: {error}")
         if result is None:
             return Row(entry, "fault" if entry.fault else "pending", None)
+        if problem := _impossibility(result, manifest.possible):
+            return Row(entry, "fault", None, f"is impossible: {problem}")
         reasons = {check.reason for check in result.checks if check.unmeasured}
         status: Status = "review" if reasons - {"hardware"} or entry.fault else "unmeasured"
         return Row(entry, status if reasons else "graded", result)
@@ -99,7 +109,7 @@ class BatchFolder:
         path = self.result_file(entry)
         try:
             result = msgspec.json.decode(path.read_bytes(), type=Result)
-        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        except FileNotFoundError:
             return None
         except OSError as error:
             raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
@@ -108,3 +118,15 @@ class BatchFolder:
         made_from = result.provenance.submission, result.provenance.assignment, result.seed
         wanted = entry.submission, manifest.assignment_hash, manifest.seed
         return result if made_from == wanted else None
+
+
+def _impossibility(result: Result, possible: float) -> str:
+    """`possible` is the batch's, which is 0 until the reference has been graded."""
+    if possible and abs(result.possible - possible) > ROUNDING:
+        return f"it is out of {result.possible:g} points, and the batch out of {possible:g}"
+    if not all(
+        0 <= part <= result.possible + ROUNDING for part in (result.score, result.unmeasured)
+    ):
+        open_ = f", with {result.unmeasured:g} unmeasured" if result.unmeasured else ""
+        return f"it scores {result.score:g} of {result.possible:g}{open_}"
+    return ""

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from grader.batch import parcel, verdicts
-from grader.batch.folder import REPLACED, BatchFolder, Row
+from grader.batch.folder import PARTS, BatchFolder, Row
 from grader.batch.job import Outcome
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import GraderFault, UsageError
@@ -18,8 +18,7 @@ from grader.model.text import plain
 from grader.report import files, html
 from grader.report.storage import DRAFTS, write_whole
 
-_PARTS = ("results", "reports", "submissions", "given", REPLACED)
-_OURS = ("index.html", "grades.csv", *_PARTS)
+_OURS = ("index.html", "grades.csv", *PARTS)
 _LOCK = ".grade-lock"
 
 
@@ -38,7 +37,7 @@ def claimed(path: Path) -> Iterator[BatchFolder]:
             raise UsageError(f"Another batch is running in {path}. Wait for it to end.") from error
         except OSError as error:
             raise UsageError(f"Cannot lock {path}: {error.strerror}. Use another disk.") from error
-        for place in (path, *(path / part for part in _PARTS)):
+        for place in (path, *(path / part for part in PARTS)):
             files.prepare(place)
             for draft in place.glob(DRAFTS):
                 draft.unlink()

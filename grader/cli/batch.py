@@ -28,7 +28,7 @@ def command(
     roster: Annotated[Path | None, _file("List those who handed in nothing, too.")] = None,
     deadline: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Take the last commit or attempt before this."),
+        typer.Option(metavar="TIME", help="Accept no work from after this minute."),
     ] = None,
     policy: Annotated[Path | None, _file("Take each student's deadline from this.")] = None,
     course: Course = None,
@@ -56,7 +56,7 @@ def command(
         raise UsageError("A batch needs the extra `batch`: install grade[batch] the same way.")
     from grader.batch.cluster import Request
     from grader.batch.enrolment import Class
-    from grader.batch.gradebook.policy import parse_time
+    from grader.batch.gradebook.policy import moment_of
     from grader.batch.run import Batch
     from grader.checks.bench import Options
     from grader.cli.batching import carry_out
@@ -64,7 +64,7 @@ def command(
 
     batch = Batch(
         catalogue.find(name, catalogue.own_course(course)),
-        Class(source, roster, policy, parse_time(deadline) if deadline else None),
+        Class(source, roster, policy, moment_of(deadline) if deadline else None),
         out,
         Options(device, sandbox, seed, time_scale),
         Request(cluster, cores, workers, sbatch or [], (tls_ca_file, tls_cert, tls_key)),

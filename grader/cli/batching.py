@@ -72,7 +72,7 @@ def _summarise(folder: BatchFolder, graded: int) -> Status:
         print(f"{len(lines[state]):5} {_STATES[state]}")
         for line in lines[state][:_MAX_LISTED] if state in _LISTED else ():
             print(f"        {line}")
-    if replaced := sum(REPLACES in note for entry in manifest.entries for note in entry.notes):
+    if replaced := sum(REPLACES in " ".join(entry.notes) for entry in manifest.entries):
         print(f"{replaced:5} in place of earlier work. The class page has the old scores")
     if manifest.strays:
         print(f"{len(manifest.strays):5} of the export's files belong to nobody")

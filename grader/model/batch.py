@@ -23,7 +23,8 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     is_team: bool = False
     submitted_at: datetime | None = None  # with no zone, if the LMS gives none
     passed_over_at: datetime | None = None  # of the first other work from after the cutoff
-    late: bool | None = None  # as the LMS says
+    earliest_at: datetime | None = None  # of the first attempt or commit, if another was taken
+    late: bool | None = None  # by the batch's deadline if there is a time, or else as the LMS says
     feedback_prefix: str = ""  # under which the LMS takes a file back
     notes: list[str] = []  # what staff may want to know, such as which attempt was taken
     refusal: str = ""  # why what was handed in cannot be graded

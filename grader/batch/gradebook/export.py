@@ -3,11 +3,12 @@
 import os
 import pkgutil
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from grader.batch.folder import POLICY, BatchFolder
+from grader.batch.folder import PARTS, POLICY, BatchFolder
 from grader.batch.gradebook import feedback, lms, plain, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
@@ -18,7 +19,7 @@ from grader.model import text
 from grader.model.errors import UsageError
 from grader.report.storage import write_whole
 
-_BATCH_FILES = ("batch.json", "grades.csv", "index.html", "results", "reports", "submissions")
+_BATCH_FILES = ("batch.json", "grades.csv", "index.html", *PARTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +49,9 @@ def export(folder: BatchFolder, request: Request) -> Outcome:
     manifest = folder.manifest()
     _check_outputs(folder, request)
     # The batch let in late work under its policy, which must not now go unpenalised.
-    rules = request.policy or folder.remembered(POLICY)
-    policy = policies.load(rules) if rules else policies.NONE
+    rules = folder.remembered(POLICY)
+    policy = policies.of_batch(rules, manifest.deadline)
+    policy = policies.load(request.policy, policy) if request.policy else policy
     table, listed = students.read(request.sheet) if request.sheet else (None, None)
     sheet = None
     if system and table:
@@ -66,8 +68,14 @@ def export(folder: BatchFolder, request: Request) -> Outcome:
     outcome = _outcome(marks, request.output, sheet)
     if rules and not request.policy:
         outcome.notes.insert(0, f"Applied the policy that the batch was given: {rules}.")
+    if manifest.deadline and policy.deadline == manifest.deadline:
+        due = manifest.deadline.isoformat(" ", "minutes")
+        outcome.notes.insert(0, f"Applied the deadline that the batch was given: {due}.")
+    if policy is policies.NONE and (late := sum(bool(mark.is_late) for mark in marks)):
+        outcome.notes.append(f"{late} handed in late. With no --policy, that costs nothing.")
     if system and request.feedback:
-        content, reports, left_out = feedback.archive(folder, marks, system.feedback_name)
+        name_for = partial(system.feedback_name, manifest.source)
+        content, reports, left_out = feedback.archive(folder, marks, name_for)
         write_whole(request.feedback.resolve(), content)
         outcome.notes.append(f"Wrote {text.count(reports, 'report')} to {request.feedback}.")
         outcome.left_out += left_out

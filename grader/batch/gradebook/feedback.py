@@ -9,11 +9,16 @@ from grader.batch.gradebook.marks import Mark
 from grader.batch.gradebook.students import Student
 from grader.model.batch import Entry
 
+_NO_ADDRESS = "No feedback: the LMS needs the id of their file or group, from its own download."
+
 
 def archive(
     folder: BatchFolder, marks: list[Mark], name_for: Callable[[Entry, Student], str]
 ) -> tuple[bytes, int, list[str]]:
-    """Its bytes, how many reports it holds, and who gets none. A report goes only with a grade."""
+    """Its bytes, how many reports it holds, and who gets none. A report goes only with a grade.
+
+    A whole team sees it, so nothing of the policy or the sheet may be added to it.
+    """
     content, names, left_out = io.BytesIO(), set(), []
     with zipfile.ZipFile(content, "w") as zipped:
         for mark in marks:
@@ -22,7 +27,7 @@ def archive(
                 continue
             name, report = name_for(entry, student), folder.report_file(entry)
             if not name:
-                left_out.append(f"{mark.seat.label}: No feedback: the LMS has no file of theirs.")
+                left_out.append(f"{mark.seat.label}: {_NO_ADDRESS}")
             elif not report.is_file():
                 left_out.append(f"{mark.seat.label}: No feedback: {report} is gone.")
             elif name not in names:

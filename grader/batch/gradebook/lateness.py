@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from grader.batch.gradebook.policy import Policy, Terms
+from grader.batch.gradebook.policy import NONE, Policy, Terms
 from grader.batch.gradebook.seats import Seat
 from grader.model.batch import Entry
 from grader.model.text import count
@@ -21,17 +21,22 @@ class Lateness:
 def judge(policy: Policy, team: list[Seat]) -> Lateness:
     """One member's extension is the whole team's."""
     entry, terms = team[0].entry, [terms for seat in team for terms in seat.terms]
-    if policy.deadline is None and policy.late is None:
+    lateness = _judged(policy, entry, terms)
+    is_granted = any(seat.match.student and seat.match.student.has_extension for seat in team)
+    is_punished = lateness.percent or not lateness.is_accepted
+    if is_punished and is_granted and not any(each.is_extension for each in terms):
+        return _unknown(entry, "the sheet shows an extension. Put it in the policy too.")
+    return lateness
+
+
+def _judged(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
+    if policy is NONE or not (policy.deadline or policy.late or entry.late):
         return Lateness(entry.late)
     if policy.deadline is None or entry.submitted_at is None:
         return _by_flag(policy, entry, terms)
     if policy.deadline.tzinfo and not entry.submitted_at.tzinfo and not policy.time_zone:
         return _unknown(entry, "the LMS gives the time with no zone. Set time_zone.")
-    lateness = _by_time(policy, policy.aware(entry.submitted_at), terms)
-    is_granted = any(seat.match.student and seat.match.student.has_extension for seat in team)
-    if lateness.is_late and is_granted and not any(each.is_extension for each in terms):
-        return _unknown(entry, "the sheet shows an extension. Put it in the policy too.")
-    return lateness
+    return _by_time(policy, policy.aware(entry.submitted_at), terms)
 
 
 def _by_flag(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
@@ -43,6 +48,8 @@ def _by_flag(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
         return _unknown(entry, "there is no time of submission. Moodle's is in its worksheet.")
     if any(each.is_extension for each in terms):
         return Lateness(False, reason="No penalty: has an extension, and the LMS says only LATE.")
+    if policy.late is None and not policy.grace_minutes:
+        return Lateness(True, reason="Late, which is not accepted.", is_accepted=False)
     if policy.late is None or policy.late.flat_percent is None:
         return _unknown(entry, "the LMS says only LATE. Set flat_percent under [late].")
     return _penalty(policy.late.flat_percent, "Late")

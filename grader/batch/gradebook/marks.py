@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from grader.batch.folder import BatchFolder, Row, Status
+from grader.batch.folder import ROUNDING, BatchFolder, Row, Status
 from grader.batch.gradebook.lateness import Lateness, judge
 from grader.batch.gradebook.policy import Policy
 from grader.batch.gradebook.seats import Seat
@@ -13,7 +13,8 @@ from grader.model.result import Result
 from grader.model.text import count
 
 _UNSETTLED = "Some points need a GPU."
-_PASSED_OVER = "The policy accepts later work than was graded. Run the batch with this --policy."
+_OTHER_WORK = "The policy accepts {} work than was graded. Run the batch with this --policy."
+_UNDATED = Lateness(None, reason="A plain folder has no time, so --deadline does not apply to it.")
 
 
 @dataclass(eq=False)
@@ -44,16 +45,20 @@ def mark_class(
     folder: BatchFolder, manifest: Manifest, seats: list[Seat], policy: Policy, unmeasured: str
 ) -> list[Mark]:
     marks = []
+    # Whoever collects folders decides what is on time. Only a policy can say otherwise.
+    takes_undated = manifest.source in ("folders", "git") and not policy.late
+    takes_undated &= manifest.deadline is not None and policy.deadline == manifest.deadline
     for _, group in groupby(seats, key=lambda seat: id(seat.entry)):
         team = list(group)
         row = folder.row(manifest, team[0].entry)
-        lateness = judge(policy, team)
+        is_undated = takes_undated and not row.entry.submitted_at
+        lateness = _UNDATED if is_undated else judge(policy, team)
         own = [_mark(seat, row, lateness, policy, unmeasured) for seat in team]
-        later, terms = row.entry.passed_over_at, [each for seat in team for each in seat.terms]
-        if later and policy.deadline and policy.accepts(later, terms):
+        if other := _other_work(policy, team, lateness):
             for mark in (mark for mark in own if not mark.is_override):
-                mark.withhold(_PASSED_OVER)
+                mark.withhold(_OTHER_WORK.format(other))
         marks += own
+    _require_possible(marks, manifest.possible)
     open_ = [mark for mark in marks if mark.status == "unmeasured" and mark.reason == _UNSETTLED]
     if open_:
         raise UsageError(
@@ -61,6 +66,16 @@ def mark_class(
             "batch again on one, or give --unmeasured scale, zero or award."
         )
     return marks
+
+
+def _other_work(policy: Policy, team: list[Seat], lateness: Lateness) -> str:
+    """Whether a batch with this policy would have taken a later or an earlier attempt."""
+    entry, terms = team[0].entry, [each for seat in team for each in seat.terms]
+    if policy.deadline and entry.passed_over_at and policy.accepts(entry.passed_over_at, terms):
+        return "later"
+    if not lateness.is_accepted and entry.earliest_at and policy.accepts(entry.earliest_at, terms):
+        return "earlier"
+    return ""
 
 
 def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: str) -> Mark:
@@ -76,6 +91,11 @@ def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: 
         mark.score, mark.reason = for_nothing, row.reason
     elif row.result is None or row.status == "review":
         mark.withhold(f"{row.status}: {row.reason}")
+    elif problem := _contradiction(row.result):
+        mark.withhold(
+            f"The stored score is {row.result.score:g}, but {problem}. "
+            "To change a grade, give a score in the policy."
+        )
     elif not lateness.is_known or (not lateness.is_accepted and for_nothing is None):
         mark.withhold(lateness.reason)
     elif not lateness.is_accepted:
@@ -84,6 +104,27 @@ def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: 
         _settle(mark, row.result, unmeasured)
         _penalise(mark, row.result, lateness, policy)
     return mark
+
+
+def _require_possible(marks: list[Mark], possible: float) -> None:
+    """The policy may give extra credit, but not a slip of the finger."""
+    for mark in (mark for mark in marks if mark.score is not None):
+        if possible <= 0:
+            raise UsageError("The batch does not know its points yet. Run it to its end first.")
+        if (mark.score or 0) > 2 * possible:
+            raise UsageError(
+                f"The policy gives {mark.seat.label} {mark.score:g} of {possible:g} points. "
+                "It can give at most twice the maximum."
+            )
+
+
+def _contradiction(result: Result) -> str:
+    """As where someone has edited the result's total."""
+    if result.lost < -ROUNDING:
+        return f"{result.unmeasured:g} of {result.possible:g} points are unmeasured"
+    has_all = round(sum(check.possible for check in result.checks), 2) == result.possible
+    earned = round(sum(check.score for check in result.checks), 2)
+    return f"its checks add up to {earned:g}" if has_all and earned != result.score else ""
 
 
 def _settle(mark: Mark, result: Result, unmeasured: str) -> None:

@@ -1,14 +1,15 @@
 """Deadlines, penalties, extensions and overrides: the content of a policy file."""
 
 import re
-import tomllib
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
+import tomli
+from msgspec.structs import replace
 
 from grader.batch.gradebook.identity import Identifier, people_of
 from grader.intake.encoding import decoded
@@ -53,13 +54,25 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def cutoff(self, entry: Entry) -> datetime | None:
         """The moment after which this entry's work is not accepted at all."""
+        return self._cutoff(self._terms_of(entry))
+
+    def is_late(self, entry: Entry) -> bool | None:
+        """By its time if that can tell, or else as the LMS says."""
+        due = self.due(self._terms_of(entry))
+        return self.aware(entry.submitted_at) > due if due and entry.submitted_at else entry.late
+
+    def with_deadline(self, deadline: datetime) -> "Policy":
+        """As --deadline gives one. The LMS's times are then in its zone, unless we name another."""
+        zone = self.time_zone or f"{deadline:%z}"
+        return replace(self, deadline=deadline, time_zone=zone)
+
+    def _terms_of(self, entry: Entry) -> list[Terms]:
         people = people_of(entry, "")
-        terms = [
+        return [
             terms
             for key, terms in self.students.items()
             if is_entry_called(entry, key) or any(closeness(person, key) for person in people)
         ]
-        return self._cutoff(terms)
 
     def accepts(self, moment: datetime, terms: list[Terms]) -> bool:
         cutoff = self._cutoff(terms)
@@ -70,7 +83,10 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return None if days is None else self.due(terms, days)
 
     def due(self, terms: list[Terms], days_later: float = 0) -> datetime | None:
-        """With the grace and the longest extension. A day follows the clock when that changes."""
+        """With the grace and the longest extension, and to the end of its minute.
+
+        A day follows the clock when that changes.
+        """
         if self.deadline is None:
             return None
         own = [
@@ -79,22 +95,26 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if each.is_extension
         ]
         latest = max(own, default=self._later(self.deadline, days_later))
-        return (latest.astimezone(UTC) + timedelta(minutes=self.grace_minutes)).astimezone(
-            latest.tzinfo
-        )
+        end = latest.astimezone(UTC) + timedelta(minutes=self.grace_minutes)
+        return end.replace(second=59, microsecond=999_999).astimezone(latest.tzinfo)
 
     def aware(self, moment: datetime) -> datetime:
         if moment.tzinfo is None and self.time_zone:
-            return moment.replace(tzinfo=ZoneInfo(self.time_zone))
+            return moment.replace(tzinfo=_zone(self.time_zone))
         return moment if moment.tzinfo else moment.astimezone()
 
     def _later(self, moment: datetime, days: float) -> datetime:
         if moment.tzinfo and self.time_zone:
-            moment = moment.astimezone(ZoneInfo(self.time_zone))
+            moment = moment.astimezone(_zone(self.time_zone))
         return self.aware(moment + timedelta(days=days))
 
 
 NONE = Policy(format=1)
+
+
+def _zone(name: str) -> tzinfo | None:
+    is_offset = name.startswith(("+", "-"))
+    return datetime.strptime(name, "%z").tzinfo if is_offset else ZoneInfo(name)
 
 
 def closeness(person: Person, key: str) -> int:
@@ -108,28 +128,37 @@ def is_entry_called(entry: Entry, key: str) -> bool:
     return key.removeprefix("batch:") == entry.id or (entry.is_team and key == entry.name)
 
 
-def load(path: Path) -> Policy:
+def load(path: Path, base: Policy = NONE) -> Policy:
+    """If it has no deadline, that of `base` holds."""
     try:
-        table = tomllib.loads(decoded(path.read_bytes()))
+        table = tomli.loads(decoded(path.read_bytes()))
         students = table.get("students")
         _read_deadline(table)
         for key, terms in students.items() if isinstance(students, dict) else ():
             _check_terms(key, terms)
         policy = msgspec.convert(table, Policy)
+        if base.deadline and not policy.deadline:
+            policy = replace(
+                policy,
+                deadline=base.deadline,
+                time_zone=policy.time_zone or base.time_zone,
+                grace_minutes=policy.grace_minutes or base.grace_minutes,
+            )
         _check(policy)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UsageError) as error:
+    except (tomli.TOMLDecodeError, msgspec.ValidationError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error
     return policy
 
 
-def parse_time(text: str) -> datetime:
-    """In this machine's zone, if it states none."""
-    return NONE.aware(_moment(text))
+def of_batch(path: Path | None, deadline: datetime | None) -> Policy:
+    """From a batch's --policy and --deadline. It keeps the second only if that came last."""
+    policy = load(path) if path else NONE
+    return policy.with_deadline(policy.aware(deadline)) if deadline else policy
 
 
-def _moment(text: str) -> datetime:
+def moment_of(text: str) -> datetime:
     with suppress(ValueError):
         if re.match(r"\s*2\d{3}-\d\d-\d\d\s*$", text):
             return datetime.combine(date.fromisoformat(text.strip()), time(23, 59, 59))
@@ -143,7 +172,7 @@ def _moment(text: str) -> datetime:
 
 def _read_deadline(table: dict[str, Any]) -> None:
     if "deadline" in table:
-        table["deadline"] = _moment(str(table["deadline"]))
+        table["deadline"] = moment_of(str(table["deadline"]))
 
 
 def _check_terms(key: str, terms: object) -> None:
@@ -165,7 +194,7 @@ def _check_terms(key: str, terms: object) -> None:
 def _check(policy: Policy) -> None:
     try:
         if policy.time_zone:
-            ZoneInfo(policy.time_zone)
+            _zone(policy.time_zone)
     except (KeyError, ValueError, OSError) as error:
         raise UsageError(
             f"time_zone {policy.time_zone!r} is not known. Give one such as America/New_York."

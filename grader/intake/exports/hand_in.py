@@ -77,6 +77,7 @@ def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
         entry.notes.append(f"{ROUTINE}{_named(attempt)}.{since}")
     elif len(attempts) > 1:
         entry.notes.append(f"{ROUTINE}{_named(attempt)}, number {position} of {len(attempts)}.")
+    entry.earliest_at = attempts[0].time if position > 1 else None
     if other := _first_with_other_work(attempt, attempts[position:]):
         entry.passed_over_at = other.time
     if not in_time:

@@ -28,6 +28,10 @@ def column(table: Table, wanted: str, names: list[str]) -> Column:
     return choose(table, columns, wanted, names)
 
 
-def feedback_name(entry: Entry, student: Student) -> str:
-    """Canvas finds the submission by the user's and the attachment's id in the prefix."""
-    return f"{entry.feedback_prefix.rstrip('_')}_feedback.html" if entry.feedback_prefix else ""
+def feedback_name(source: str, entry: Entry, student: Student) -> str:
+    """Canvas takes the first two numbers between underscores for the user and the attachment."""
+    if source != "canvas" or not entry.feedback_prefix:
+        return ""
+    *name, user, attachment = entry.feedback_prefix.rstrip("_").split("_")
+    name = [f"no{part}" if part.isdecimal() else part for part in name]  # as in team_7
+    return "_".join([*name, user, attachment, "feedback.html"])

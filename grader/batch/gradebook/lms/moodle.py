@@ -49,8 +49,15 @@ def _maximum(table: Table, column: int) -> float:
     return maximum
 
 
-def feedback_name(entry: Entry, student: Student) -> str:
-    """By the participant's id, also in a team: a group's id would find someone else."""
-    name = re.sub(r"[\W_]+", " ", student.name).strip() or "Participant"
-    ids = [each.value for each in student.ids if each.kind == "moodle"]
-    return f"{name}_{ids[0]}_assignsubmission_file/feedback.html" if ids else ""
+def feedback_name(source: str, entry: Entry, student: Student) -> str:
+    """Where teams hand in, Moodle reads the number as a group's. Only its own download has that."""
+    own = next((each.value for each in student.ids if each.kind == "moodle"), "")
+    downloaded = entry.id if source == "moodle" and entry.id.isdecimal() else ""
+    if entry.is_team or student.groups:
+        # An older Moodle gives each member a copy, and then reads the member's number.
+        number = downloaded if entry.is_team or downloaded == own else ""
+    else:
+        number = own
+    name = re.sub(r"[\W_]+", " ", entry.name if entry.is_team else student.name).strip()
+    folder = f"{name or 'Participant'}_{number}_assignsubmission_file"
+    return f"{folder}/feedback.html" if number else ""
