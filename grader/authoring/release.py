@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from grader.authoring import expectations, scaffold, secrecy, speed_audit, workflows
 from grader.batch.parcel import files_in, sha256
@@ -13,7 +13,7 @@ from grader.course import catalogue
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
 from grader.course.catalogue import RELEASED
 from grader.course.files import as_json, read_json
-from grader.course.release import RELEASE_FILE, Release
+from grader.course.release import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
@@ -88,7 +88,8 @@ def release(
 def _course_part(assignment: Assignment) -> Files:
     name = assignment.name
     checks = files_in(assignment.folder, f"assignments/{name}/")
-    hidden = {path: checks.pop(path) for path in list(checks) if _is_hidden(path)}
+    folder = PurePath("assignments", name)
+    hidden = {p: checks.pop(p) for p in list(checks) if is_hidden_file(PurePath(p), folder)}
     for path in (path for path in checks if _SOUNDS_SECRET.search(path.split("/", 2)[2])):
         raise UsageError(
             f"{path} would be released. Move it into assignments/{name}/{HIDDEN}/, or rename it."
@@ -107,10 +108,6 @@ def _course_part(assignment: Assignment) -> Files:
     record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
     files[f"assignments/{name}/{RELEASE_FILE}"] = as_json(record)
     return {f"{RELEASED}/{path}": content for path, content in files.items()}
-
-
-def _is_hidden(path: str) -> bool:
-    return HIDDEN in path.lower().split("/")[2:-1]
 
 
 def _hidden_points(assignment: Assignment, public: Files) -> float:

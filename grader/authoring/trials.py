@@ -32,6 +32,7 @@ class Trials:
             sandbox=self._options.sandbox,
             device="gpu" if card else "virtual",
             card=card,
+            shows_hidden=True,
         )
         outcome = machine.do(job)
         if outcome.fault:

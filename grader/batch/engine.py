@@ -23,7 +23,7 @@ class Errand:
     unconfirmed: list[Result] = field(default_factory=list)
 
 
-def errand_for(row: Row, time_scale: float = 1) -> Errand | None:
+def errand_for(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Errand | None:
     """What is left to do for a row, if anything."""
     if row.result is None:
         return Errand(row.entry) if row.entry.submission else None
@@ -32,7 +32,8 @@ def errand_for(row: Row, time_scale: float = 1) -> Errand | None:
     has_more_time = isinstance(made_by, Provenance) and time_scale > made_by.time_scale
     if has_more_time and any(finding.code == "timeout" for finding in row.result.findings):
         return Errand(row.entry)
-    if row.status == "review" and is_older:
+    may_tell_secrets = has_hidden and not any(check.is_withheld for check in row.result.checks)
+    if is_older and (row.status == "review" or may_tell_secrets):
         return Errand(row.entry)
     if verdicts.trouble(row.result):
         return Errand(row.entry, needs_card=row.result.device.kind == "gpu")

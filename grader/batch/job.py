@@ -12,6 +12,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     sandbox: str
     device: str
     card: str = ""  # the only one that it may see
+    shows_hidden: bool = False
 
 
 class Outcome(msgspec.Struct, frozen=True, kw_only=True):

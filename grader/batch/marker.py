@@ -35,7 +35,7 @@ def mark(job: Job, folder: Path) -> Outcome:
     if problem and problem.code == "missing-file":  # nothing would run, so staff must decide
         return Outcome(refusal=problem.message)
     options = Options(job.device, job.sandbox, job.seed, job.time_scale, is_handed_in=True)
-    result = grade(assignment, path, options)
+    result = grade(assignment, path, options, shows_hidden=job.shows_hidden)
     result.provenance = Provenance(
         submission=parcel.sha256(job.submission),
         assignment=parcel.sha256(job.course),

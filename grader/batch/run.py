@@ -15,6 +15,7 @@ from grader.batch.job import Job
 from grader.batch.store import Store, claimed
 from grader.checks.bench import Options, validate
 from grader.course.assignment import Assignment
+from grader.course.release import is_hidden_file
 from grader.model.errors import GraderFault, UsageError
 
 
@@ -65,7 +66,10 @@ class Batch:
         warn: Callable[[str], None],
     ) -> int:
         rows = store.folder.rows(store.manifest)
-        errands = [errand for row in rows if (errand := errand_for(row, self.options.time_scale))]
+        folder = self.assignment.folder
+        has_hidden = any(is_hidden_file(path, folder) for path in folder.rglob("*.py"))
+        found = (errand_for(row, self.options.time_scale, has_hidden) for row in rows)
+        errands = [errand for errand in found if errand]
         if not self.cluster.may_have_gpu(self.options.device):
             errands = [errand for errand in errands if not errand.needs_card]
         if not errands and store.manifest.possible:

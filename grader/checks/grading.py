@@ -31,6 +31,7 @@ def grade(
     *,
     for_report: bool = False,
     station: Station | None = None,
+    shows_hidden: bool = False,
 ) -> Result:
     if next(_gradings):
         gc.collect()  # the last one's arrays, which pytest's cycles hold
@@ -47,7 +48,7 @@ def grade(
     arguments += ["-pno:unraisableexception"]  # its warnings go unread, and cost full collections
     chatter = io.StringIO()
     with contextlib.closing(Bench(assignment, path, options, station)) as bench:
-        session = GradingSession(bench, on_start)
+        session = GradingSession(bench, on_start, shows_hidden=shows_hidden)
         with _isolated(chatter), importable(assignment.folder):
             status = pytest.main(arguments, [session, plugin])
             _require_finished(session, status, chatter.getvalue())

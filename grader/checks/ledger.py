@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from grader.checks import causes, costs, doubts, repeat
@@ -13,6 +14,7 @@ from grader.checks.bench import Bench
 from grader.checks.comparison import Mismatch, WrongForm
 from grader.checks.diagnosis import WrongAnswer, diagnose
 from grader.checks.difference import Difference
+from grader.checks.hidden import Secrets
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import GROUPS, Case, Rubric
 from grader.checks.run import Run
@@ -44,12 +46,14 @@ class Ledger:
         self._judged: list[tuple[Finding, Case]] = []  # what the checks made of it
         self._wrong: dict[WrongAnswer, Case] = {}  # those that no other finding explains
         self._explanation: tuple[Finding, Case] | None = None  # of the other wrong answers
+        self._secrets = Secrets()
         self._runs_before = 0
         self._result: Result | None = None
 
     def admit(self, case: Case) -> None:
         """Raises if the case is not to be run."""
         self._runs_before = len(self._bench.virtual.runs)
+        self._secrets.note_start(case, lambda: self._bench.virtual.printed)
         self.rubric.require_prerequisites(case)
         native = self._bench.virtual.submission.native
         if native and native.toolchain.is_opaque and case.criterion.group != "results":
@@ -72,6 +76,7 @@ class Ledger:
     def record(self, case: Case, error: BaseException | None) -> None:
         new = self._bench.virtual.findings[len(self._watched) :]
         self._watched += [(finding, case) for finding in new]
+        self._secrets.note_runs(case, self._bench.virtual.runs[self._runs_before :])
         error = doubts.excused(error, self._bench.virtual.submission.native, new)
         case.reason, case.share, case.message = None, 0, plain(str(error or ""))
         if error is None:
@@ -113,7 +118,7 @@ class Ledger:
                 checks=checks,
                 findings=findings,
                 speed=bench.speed,
-                output=bench.virtual.printed,
+                output=self._secrets.output(bench.virtual.printed),
             )
         return self._result
 
@@ -140,7 +145,7 @@ class Ledger:
                 self._wrong[answer] = case
             elif not self._explanation:
                 self._explanation = cause, case
-            self.mismatch = self.mismatch or answer.difference
+            self.mismatch = self.mismatch or (None if case.is_secret else answer.difference)
         finding = runner.vetted(finding)
         case.share, case.message = error.share, finding.message
         case.timed_out = finding.code == "timeout"
@@ -161,31 +166,38 @@ class Ledger:
                 first.message += plain(f" The grader could not diagnose it: {error!r}", 300)
         cases = list(self.rubric.cases.values())
         advice = [*runner.submission.advice, *self._flood()]
-        if not self.mismatch:  # first make it right
-            advice += costs.steady_advice(runner.runs)
+        if not (self.mismatch or self._wrong or self._explanation):  # first make it right
+            advice += costs.steady_advice(self._secrets.public(runner.runs))
         blamed = [case.cause for case in cases]
         seen = [
             *((_softened(item, blamed), case) for item, case in self._watched),
             *self._judged,
-            *((runner.vetted(item), cases[0]) for item in advice),
         ]
-        return causes.told(seen, cases, partial(repeat.command, self._bench))
+        seen = self._secrets.withheld(self._watched, seen, cases)
+        seen += [(runner.vetted(item), cases[0]) for item in advice]
+        findings = causes.told(seen, cases, partial(repeat.command, self._bench))
+        return [replace(finding, repeat=finding.repeat or UNSET) for finding in findings]
 
     def _diagnose(self, wrong: dict[WrongAnswer, Case]) -> None:
         """One finding takes the place of each wrong answer's own."""
-        shown, finding = diagnose(list(wrong))
-        finding, self.mismatch = self._bench.virtual.vetted(finding), shown.difference
+        public = [answer for answer, case in wrong.items() if not case.is_secret]
+        shown, finding = diagnose(public or list(wrong))
+        finding = self._bench.virtual.vetted(finding)
+        self.mismatch = shown.difference if public else self.mismatch
         first, symptoms = wrong[shown], [case.cause for case in wrong.values()]
         first.message = finding.message
-        unset = [pair for pair in self._watched if pair[0].code in UNSET_CODES]
+        # What only a hidden case saw cannot explain a public one.
+        told = [pair for pair in self._watched if first.is_secret or not pair[1].is_secret]
+        unset = [pair for pair in told if pair[0].code in UNSET_CODES]
+        other = self._explanation
         if unset and finding.code == "unwritten-output":  # the same cells, seen twice
             if shown.difference.expected[shown.untouched].any():  # a kernel should have set them
-                symptoms += [other for other, _ in unset]
+                symptoms += [each for each, _ in unset]
             else:
                 finding, first = unset[0]
-        elif self._explanation and not shown.patterns:
+        elif other and not shown.patterns and (first.is_secret or not other[1].is_secret):
             # A stray read of a real cell gives a wrong number, and no sign of where it came from.
-            finding, first = self._explanation
+            finding, first = other
         for seen in (self._watched, self._judged):
             seen[:] = [(finding, first) if pair[0] in symptoms else pair for pair in seen]
         for case in self.rubric.cases.values():

@@ -14,6 +14,8 @@ _SELECTABLE = re.compile(r"[\w:+.\[\]\\/-]+")  # what pytest's -k takes as one n
 
 
 def command(bench: Bench, case: Case) -> str:
+    if case.is_secret or (case.is_hidden and bench.options.is_handed_in):
+        return ""  # a student cannot run it
     words = ["grade", bench.assignment.name]
     is_here = not bench.options.is_handed_in
     if is_here and bench.path != Path():
@@ -25,7 +27,6 @@ def command(bench: Bench, case: Case) -> str:
         name = _DEVICE_ID.sub("", name)
         words += ["--device", "virtual"]
     selection = name if _SELECTABLE.fullmatch(name) else case.criterion.name
-    words += ["--seed", str(bench.seed)]
-    if is_here or not case.is_hidden:
-        words += ["-k", selection]  # a student has no hidden check to select
+    words += ["--seed", str(bench.seed), "-k", selection]
+    words += ["--show-hidden"] if case.is_hidden else []
     return plain(shlex.join(words), 1000)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from grader.checks.outcomes import Blocked, Unmeasured
+from grader.course.release import is_hidden_file
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.result import Check, Reason, Status
@@ -15,6 +17,11 @@ from grader.model.result import Check, Reason, Status
 # Safety runs after method, so that it judges the calls that method checks make too.
 STAGES = ("results", "method", "safety", "replay", "speed")
 GROUPS = ("results", "safety", "method", "speed")
+SHOWS = ("points", "title", "all")  # of a hidden check, to a student
+_WITHHELD = {
+    "failed": "Its details are not shown.",
+    "unmeasured": "It could not be judged. Staff see why with `grade --show-hidden`.",
+}
 
 Tests = Callable[..., object] | tuple[Callable[..., object], ...]
 
@@ -34,6 +41,18 @@ class Case:
     timed_out: bool = False
     cause: "Case | Finding | None" = None  # why it was lost
     is_symptom: bool = False  # its own message is not its cause's
+
+    @property
+    def is_secret(self) -> bool:
+        return self.criterion.show != "all"
+
+    @property
+    def public_message(self) -> str:
+        """Why a case was not run says nothing of the case itself."""
+        is_routine = self.reason in ("hardware", "deselected")
+        if not self.is_secret or is_routine:
+            return self.message
+        return _WITHHELD.get(self.status, self.message)
 
     @property
     def root_cause(self) -> Finding | None:
@@ -62,6 +81,7 @@ class Criterion:
     group: str = "results"
     needs: Tests = ()  # all of their cases must pass
     needs_any: Tests = ()  # one of their cases must pass
+    show: str = ""  # one of SHOWS. A hidden check's name and title are replaced accordingly
     cases: list[Case] = field(default_factory=list, init=False)
 
     def result(self) -> Check:
@@ -80,6 +100,7 @@ class Criterion:
             unmeasured=min(self._points(len(open_)), round(self.points - score, 2)),
             reason=min((case.reason for case in open_), key=routine.__contains__, default=None),
             message=worst.message,
+            is_withheld=self.show != "all" or msgspec.UNSET,
         )
 
     def _points(self, cases: float) -> float:
@@ -89,25 +110,36 @@ class Criterion:
 
 class Rubric:
     def __init__(
-        self, items: Iterable[pytest.Item], points: dict[str, float], hidden: Path
+        self,
+        items: Iterable[pytest.Item],
+        points: dict[str, float],
+        folder: Path,
+        *,
+        shows_hidden: bool = False,
     ) -> None:
-        """`points` are the settings', which go before those of the marks. `hidden` is a folder."""
+        """`points` are the settings', which go before those of the marks."""
         self._points = points
         self.criteria: dict[object, Criterion] = {}
         self.cases: dict[pytest.Item, Case] = {}
         for item in items:
             function = getattr(item, "function", item)
+            is_hidden = is_hidden_file(item.path.resolve(), folder)
             if function not in self.criteria:
-                self.criteria[function] = self._criterion(item)
+                self.criteria[function] = self._criterion(item, is_hidden and not shows_hidden)
             device = getattr(getattr(item, "callspec", None), "params", {}).get("submission")
-            is_hidden = item.path.resolve().is_relative_to(hidden)
             case = Case(item, self.criteria[function], device == "gpu", is_hidden)
             self.cases[item] = case
             if not case.is_replay:
                 case.criterion.cases.append(case)
         names = [criterion.name for criterion in self.criteria.values()]
+        secret = (criterion for criterion in self.criteria.values() if criterion.show != "all")
+        for number, criterion in enumerate(secret, 1):
+            criterion.name = f"hidden_{number}"
+            if criterion.show == "points":
+                criterion.title = f"Hidden check {number}"
         for name in points.keys() - names:
-            raise UsageError(f"[points] names {name}, but the checks are: {', '.join(names)}.")
+            shown = ", ".join(criterion.name for criterion in self.criteria.values())
+            raise UsageError(f"[points] names {name}, but the checks are: {shown}.")
         if not sum(criterion.points for criterion in self.criteria.values()):
             raise UsageError("The assignment's checks add up to 0 points.")
 
@@ -154,7 +186,7 @@ class Rubric:
         undecided = every + [c for cs in some if all(c.status != "passed" for c in cs) for c in cs]
         for other in undecided:
             if other.reason:
-                raise Unmeasured(other.reason, other.message)
+                raise Unmeasured(other.reason, other.public_message)
 
     def results(self) -> list[Check]:
         ordered = sorted(
@@ -173,7 +205,7 @@ class Rubric:
                 raise UsageError(f"A check needs {name}, which is not among the checks.")
         return [case for function in functions for case in self.criteria[function].cases]
 
-    def _criterion(self, item: pytest.Item) -> Criterion:
+    def _criterion(self, item: pytest.Item, is_secret: bool) -> Criterion:
         name: Any = getattr(item, "originalname", item.name)
         mark = item.get_closest_marker("check")
         if mark is None:
@@ -187,6 +219,9 @@ class Rubric:
         criterion.points = self._points.get(name, criterion.points)
         if criterion.group not in GROUPS:
             raise UsageError(f"The group of {name} must be one of: {', '.join(GROUPS)}.")
+        if criterion.show not in ("", *SHOWS):
+            raise UsageError(f"The `show` of {name} must be one of: {', '.join(SHOWS)}.")
+        criterion.show = (criterion.show or "points") if is_secret else "all"
         if not isinstance(criterion.points, int | float) or not 0 <= criterion.points < 1e6:
             raise UsageError(f"The points of {name} must be a number that is not negative.")
         return criterion

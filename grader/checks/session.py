@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -19,7 +20,7 @@ from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
 from grader.checks.stopwatch import Stopwatch
 from grader.checks.submission_fixture import SubmissionFixture
-from grader.course.assignment import HIDDEN
+from grader.course.release import is_hidden_file
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 
@@ -27,7 +28,14 @@ from grader.model.result import Result
 class GradingSession:
     __name__ = SESSION_NAME  # pytest registers a plugin under this
 
-    def __init__(self, bench: Bench, on_start: Callable[[str], None] = lambda title: None) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        on_start: Callable[[str], None] = lambda title: None,
+        *,
+        shows_hidden: bool = False,
+    ) -> None:
+        self._shows_hidden = shows_hidden
         self.ledger: Ledger | None = None
         self.problem: UsageError | None = None  # with the assignment or the selection
         self._bench = bench
@@ -43,9 +51,13 @@ class GradingSession:
         assert self.ledger
         result = self.ledger.result()
         timings = self._stopwatch.cases if for_report else []
+        secret = [case for case in self.ledger.rubric.cases.values() if case.is_secret]
+        if result.speed and any(case.criterion.group == "speed" for case in secret):
+            result.speed.size = result.speed.case = msgspec.UNSET
+            timings = []
         if for_report:
             self._on_start("Gathering the report's figures")
-        exhibits = list(self._exhibits.values())
+        exhibits = [each for each in self._exhibits.values() if not each.case.is_secret]
         result.evidence = evidence.gather(
             result, self._bench.virtual, exhibits, self.ledger.mismatch, timings
         )
@@ -93,9 +105,10 @@ class GradingSession:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.problem = UsageError(
-                f"The assignment's checks do not load.\n{report.longreprtext}"
-            )
+            folder, why = self._bench.assignment.folder, report.longreprtext
+            if not self._shows_hidden and is_hidden_file(folder / report.fspath / "-", folder):
+                why = "A hidden one is to blame. Staff see why with `grade --show-hidden`."
+            self.problem = UsageError(f"The assignment's checks do not load.\n{why}")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, Any]:
@@ -105,7 +118,8 @@ class GradingSession:
             if self.problem:
                 raise self.problem
             assignment = self._bench.assignment
-            rubric = Rubric(everything, assignment.settings.points, assignment.folder / HIDDEN)
+            points, folder = assignment.settings.points, assignment.folder
+            rubric = Rubric(everything, points, folder, shows_hidden=self._shows_hidden)
             if not items:
                 names = ", ".join(criterion.name for criterion in rubric.criteria.values())
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")

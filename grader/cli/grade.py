@@ -49,6 +49,9 @@ def command(
     ] = Unmeasured.scale,
     time_scale: TimeScale = 1,
     watch: Annotated[bool, typer.Option("--watch", help="Grade again at each save.")] = False,
+    show_hidden: Annotated[
+        bool, typer.Option("--show-hidden", help="For staff: all that hidden checks found.")
+    ] = False,
 ) -> None:
     """Grade a submission, with or without a GPU."""
     from grader.checks.bench import Options
@@ -56,5 +59,6 @@ def command(
     from grader.course import catalogue
 
     options = Options(device, sandbox, seed, time_scale)
-    order = Order(catalogue.find(name, course), path, options, selection, out, format_, unmeasured)
+    assignment = catalogue.find(name, course)
+    order = Order(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
     raise typer.Exit(order.watch() if watch else order.grade())

@@ -33,6 +33,7 @@ class Order:
     out: Path | None
     format: str
     unmeasured: str
+    shows_hidden: bool = False
 
     def grade(self, station: Station | None = None) -> Status:
         form = None if self.format == "terminal" else formats.find(self.format)
@@ -72,6 +73,7 @@ class Order:
                 lambda title: spinner.update(Text(title)),
                 for_report=self.out is not None,
                 station=station,
+                shows_hidden=self.shows_hidden,
             )
         if self.out:
             files.write(result, self.out)

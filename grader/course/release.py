@@ -1,11 +1,19 @@
 """What the students' copy of an assignment knows of the parts that it lacks."""
 
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 import msgspec
 
 RELEASE_FILE = "release.json"  # beside the checks, in the students' copy
 TIMES_FILE = "times.json"  # beside the references, in the instructor's
+
+
+def is_hidden_file(path: PurePath, assignment_folder: PurePath) -> bool:
+    """Whether a release leaves it out."""
+    is_inside = path.is_relative_to(assignment_folder)
+    folders = path.relative_to(assignment_folder).parts[:-1] if is_inside else ()
+    return "hidden" in map(str.lower, folders)
 
 
 class RecordedTime(msgspec.Struct, frozen=True, kw_only=True):

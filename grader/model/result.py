@@ -32,6 +32,7 @@ class Check(msgspec.Struct, kw_only=True):
     unmeasured: float = 0
     reason: Reason | None = None
     message: str = ""
+    is_withheld: bool | msgspec.UnsetType = msgspec.UNSET  # a hidden check's details are
 
 
 class Speed(msgspec.Struct, kw_only=True):
