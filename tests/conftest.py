@@ -1,4 +1,5 @@
 import os
+import secrets
 from collections import Counter
 from pathlib import Path
 
@@ -12,6 +13,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on e
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_state(tmp_path_factory, monkeypatch):
+    """No test is staff of another's course, or of the developer's."""
+    monkeypatch.setenv("GRADE_STATE", str(tmp_path_factory.getbasetemp() / secrets.token_hex(8)))
 
 
 @pytest.hookimpl(tryfirst=True)

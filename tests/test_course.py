@@ -201,7 +201,7 @@ def test_mutants_take_each_kind_in_turn():
     assert len({mutant.slip.partition(":")[0] for mutant in mutants(source, 5)}) == 5
 
 
-def test_a_release_has_no_secret_and_counts_the_hidden_points(course):
+def test_a_release_has_no_secret_and_counts_the_hidden_points(course, monkeypatch):
     scaffold.add_assignment(course, "squares", [])
     settings = course / "assignments/squares/assignment.toml"
     settings.write_text(
@@ -219,7 +219,8 @@ def test_a_release_has_no_secret_and_counts_the_hidden_points(course):
     ):
         assert secret not in everything
     assert [path.name for path in out.glob(".course/reference/*/*")] == ["cpu", "cpu"]
-    assert catalogue.find("squares", out).release.hidden_points == 7
+    monkeypatch.chdir(out)
+    assert catalogue.find("squares").release.hidden_points == 7
 
 
 @pytest.mark.parametrize(
@@ -328,3 +329,16 @@ def test_a_release_measures_the_minimum_and_estimates_the_rest_from_recorded_tim
     assert checked.returncode == 0, checked.stdout
     known = graded("assignment1", work, "--course", released(course), device="gpu")
     assert known["score"] == 100 and known["speed"]["is_estimate"]
+
+
+@pytest.mark.slow
+def test_a_check_that_could_not_make_its_wrong_answers_says_so(tmp_path):
+    checks = (
+        '@check("Greets", points=100)\ndef test_it(submission): assert submission.solve().value'
+    )
+    course = course_in(tmp_path, checks, reference="def solve():\n    return 'hello'\n")
+    starter = "def solve():\n    raise NotImplementedError\n"
+    files = {"student_template/task/numba/task.py": starter, "assignments/task/README.md": ""}
+    said = run_grade("course", "check", "--course", write_files(course, files), "--seeds=1").stdout
+    assert "? an answer from zeros could not be made" in said and "? no mutant could" in said
+    assert said.endswith("The check is incomplete: 2 trials could not be made (?).\n")

@@ -53,7 +53,13 @@ class Audit:
             try:
                 yield judge(*(grading.result() for grading in gradings))
             except MissingToolchain as error:
-                yield Verdict("note", f"a solution could not be tried. {error}")
+                yield Verdict("untried", f"a solution could not be tried. {error}")
+        fair = [each for each in trials if expectations.is_a_fair_mutant(each[1].result())]
+        if len(fair) < len(trials):
+            yield Verdict("untried", f"{count(len(trials) - len(fair), 'mutant')} could not be run")
+        elif self.most_mutants and not trials:
+            yield Verdict("untried", "no mutant could be made from the reference")
+        trials = fair
         missed = [mutant for mutant, trial in trials if not trial.result().lost]
         if trials:
             text = f"{len(trials) - len(missed)} of {count(len(trials), 'mutant')} lose points"

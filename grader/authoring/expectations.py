@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from grader.authoring.impostors import APPLIED
+from grader.authoring.impostors import APPLIED, ZEROS
 from grader.intake import encoding
 from grader.model.result import Check, Result
 from grader.model.text import count
@@ -15,7 +15,7 @@ _UNLOADABLE = ("missing-file", "compile-error")
 
 
 class Verdict(NamedTuple):
-    kind: Literal["passed", "failed", "note"]
+    kind: Literal["passed", "failed", "note", "untried"]
     text: str
 
 
@@ -104,9 +104,22 @@ def as_labelled(name: str, files: dict[str, bytes], result: Result) -> Verdict:
 
 def refused(name: str, result: Result) -> Verdict:
     if APPLIED not in result.output:
-        if result.lost:
-            return Verdict("note", f"an answer from {name} could not be made from the reference")
+        # Any answer can be made zeros, so this one is of a kind that is not understood.
+        if name.startswith(ZEROS) or not _has_passed(result):
+            return Verdict("untried", f"an answer from {name} could not be made from the reference")
         return Verdict("passed", f"an answer from {name} cannot arise")
     if any(check.status == "failed" for check in result.checks if check.group == "results"):
         return Verdict("passed", f"an answer from {name} fails")
+    if not result.lost and not _has_passed(result):
+        return Verdict("untried", f"an answer from {name} could not be judged")
     return Verdict("failed", f"an answer from {name} passes. Is a tolerance too wide?")
+
+
+def is_a_fair_mutant(result: Result) -> bool:
+    """One that does not compile, or that could not be judged, says nothing of the checks."""
+    is_broken = any(finding.code in _UNLOADABLE for finding in result.findings)
+    return not is_broken and (result.lost > 0 or _has_passed(result))
+
+
+def _has_passed(result: Result) -> bool:
+    return all(check.status == "passed" or check.reason == "hardware" for check in result.checks)

@@ -33,14 +33,13 @@ def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") 
         "run_autograder": workflows.filled("run_autograder", **quoted).encode(),
         workflows.INSTALLER: (workflows.TEMPLATES / workflows.INSTALLER).read_bytes(),
     }
-    with zipfile.ZipFile(io.BytesIO(parcel.of_assignment(assignment))) as course:
-        files |= {f"course/{name}": course.read(name) for name in course.namelist()}
+    files |= {f"course/{name}": data for name, data in parcel.assignment_files(assignment).items()}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, data in (scripts | files).items():
             member = zipfile.ZipInfo(name)
             member.create_system = 3
-            member.external_attr = (0o100755 if name in scripts else 0o100644) << 16
+            member.external_attr = (0o100755 if name in scripts else parcel.mode_of(data)) << 16
             archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     return content.getvalue()
 

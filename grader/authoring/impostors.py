@@ -1,6 +1,7 @@
 """Wrong answers that every assignment's checks should refuse, made from its reference."""
 
 APPLIED = "grade: impostor at work"  # printed once the answer has been made a wrong one
+ZEROS = "zeros"
 
 # Each is appended to the reference. `right` is the reference's own function.
 _FRAME = """
@@ -27,7 +28,7 @@ def _impostor(right):
 {function} = _impostor({function})
 """
 _BODIES = {
-    "zeros": """
+    ZEROS: """
     def wrong(*arguments):
         return changed(right(*arguments), np.zeros_like)
 """,

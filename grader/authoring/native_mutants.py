@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.authoring.impostors import APPLIED
+from grader.authoring.impostors import APPLIED, ZEROS
 from grader.authoring.mutants import Mutant, in_turns
 from grader.model import c_text
 from grader.model.interface import RETURNED, Interface, Part
@@ -74,7 +74,7 @@ def impostors(source: bytes, interface: Interface) -> dict[str, bytes]:
         return next((part for part in arrays if (part.extents, types[part.name]) == kind), None)
 
     steps = {
-        "zeros": ("", "".join(_each(part, "0") for part in outputs)),
+        ZEROS: ("", "".join(_each(part, "0") for part in outputs)),
         "the unchanged input": (
             "",
             "".join(_each(o, f"{i.name}[grade_i]") for o in outputs if (i := first_alike(o))),

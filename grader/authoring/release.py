@@ -9,17 +9,17 @@ from grader.authoring import expectations, scaffold, secrecy, speed_audit, workf
 from grader.batch.parcel import files_in, sha256
 from grader.checks.bench import Options
 from grader.checks.grading import grade
-from grader.course import catalogue
+from grader.course import catalogue, seal, staff
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
-from grader.course.catalogue import RELEASED
 from grader.course.files import as_json, read_json
 from grader.course.release import RELEASE_FILE, Release, is_hidden_file
+from grader.course.seal import RELEASED, SEAL_FILE
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
 Files = dict[str, bytes]
 
-_WRITTEN = f"{RELEASED}/written.json"  # the hash of each file outside the course, as released
+_WRITTEN = f"{RELEASED}/{SEAL_FILE}"
 _SOUNDS_SECRET = re.compile(r"hidden|secret|private", re.IGNORECASE)
 _README = """\
 # {title}
@@ -35,7 +35,7 @@ grade {first} --watch    # or at each save
 {rows}
 
 No GPU is needed, except for the speed points. Each push is graded too. `{released}` holds the
-checks, and changing them changes no mark: your work is graded with the course's own copy.
+checks. Leave it as it is: `grade` refuses a changed one, and marks come from the course's own copy.
 """
 _INSTALLATION = """\
 ```sh
@@ -60,7 +60,7 @@ def release(
         files |= _course_part(assignment) | _working_folder(assignment, language)
     names = [assignment.name for assignment in assignments]
     flows = workflows.for_students(names, settings.install)
-    files |= {path: text.encode() for path, text in flows.items()}
+    files |= scaffold.encoded(flows)
     files |= {"README.md": _readme(settings, assignments, files), ".gitignore": scaffold.IGNORED}
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
@@ -81,7 +81,11 @@ def release(
     for name in stale:
         (folder / name).unlink()
     outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
-    scaffold.write(folder, files | {_WRITTEN: as_json(outside)})
+    scaffold.write(folder, files)
+    sealed = seal.present(folder / RELEASED)
+    inside = {f"{RELEASED}/{name}": hashed for name, hashed in sealed.items()}
+    scaffold.write(folder, {_WRITTEN: as_json(outside | inside)})
+    staff.remember(course)
     return assignments
 
 

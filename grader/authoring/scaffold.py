@@ -10,8 +10,8 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from grader.authoring import workflows
-from grader.batch.parcel import files_in
-from grader.course import catalogue
+from grader.batch.parcel import Executable, files_in, write_file
+from grader.course import catalogue, staff
 from grader.course.settings import COURSE_FILE
 from grader.model.errors import UsageError
 
@@ -47,7 +47,7 @@ def new_course(folder: Path, names: list[str] | None, install: str | None) -> No
     """With these of the built-in assignments, or with all of them."""
     builtin, title = catalogue.builtin_course(), folder.resolve().name
     install = _own_source() if install is None else install
-    files = {path: text.encode() for path, text in workflows.for_course(install).items()}
+    files = encoded(workflows.for_course(install))
     for name in catalogue.names_in(builtin) if names is None else names:
         files |= _files_of(builtin, catalogue.find(name, builtin).name)
     settings = (
@@ -60,6 +60,7 @@ def new_course(folder: Path, names: list[str] | None, install: str | None) -> No
     optional = {"README.md": _README.format(title=title).encode(), ".gitignore": IGNORED}
     files |= {name: content for name, content in optional.items() if not (folder / name).exists()}
     write_new(folder, files | {"assignments/.gitkeep": b""})
+    staff.remember(folder)
 
 
 def add_assignment(
@@ -96,6 +97,11 @@ def _sample(language: str) -> dict[str, bytes]:
     return {path: files[path] for path in shared} | _files_of(folder / language, _SAMPLE)
 
 
+def encoded(texts: dict[str, str]) -> dict[str, bytes]:
+    kinds = {path: Executable if text.startswith("#!") else bytes for path, text in texts.items()}
+    return {path: kinds[path](text.encode()) for path, text in texts.items()}
+
+
 def write_new(folder: Path, files: dict[str, bytes]) -> None:
     for name in (name for name in files if (folder / name).exists()):
         raise UsageError(f"{folder / name} exists already, so nothing was written.")
@@ -105,8 +111,7 @@ def write_new(folder: Path, files: dict[str, bytes]) -> None:
 def write(folder: Path, files: dict[str, bytes]) -> None:
     try:
         for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            write_file(folder / name, content)
     except OSError as error:
         raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from error
 

@@ -16,6 +16,7 @@ from grader.batch.gradebook.roster import with_roster
 from grader.checks.bench import new_seed
 from grader.course import catalogue
 from grader.course.assignment import Assignment
+from grader.course.seal import RELEASED
 from grader.intake.exports import HandIn, open_export
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
@@ -47,7 +48,7 @@ def enrol(
         raise UsageError("Give --deadline or --policy, not both. A policy holds a deadline.")
     rules = given.policy or folder.remembered(POLICY)
     deadline = given.deadline or (earlier.deadline if earlier and not given.policy else None)
-    if os.path.isdir(given.source / catalogue.RELEASED):
+    if os.path.isdir(given.source / RELEASED):
         raise UsageError(
             f"{given.source} is one student's repository. Give the folder of them all."
         )

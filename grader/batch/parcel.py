@@ -3,6 +3,7 @@
 import hashlib
 import io
 import re
+import stat
 import zipfile
 from pathlib import Path
 
@@ -14,20 +15,44 @@ _BACKUP = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
 _EPOCH = (1980, 1, 1, 0, 0, 0)
 
 
+class Executable(bytes):
+    """The content of a file that may be run."""
+
+
+def mode_of(content: bytes) -> int:
+    return 0o100755 if isinstance(content, Executable) else 0o100644
+
+
 def pack(files: dict[str, bytes]) -> bytes:
     """A zip with no compression, since that differs between versions of zlib."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name in sorted(files):
             member = zipfile.ZipInfo(name, _EPOCH)
-            member.create_system, member.external_attr = 3, 0o100644 << 16
+            member.create_system, member.external_attr = 3, mode_of(files[name]) << 16
             archive.writestr(member, files[name])
     return content.getvalue()
 
 
 def unpack(parcel: bytes, folder: Path) -> None:
     with zipfile.ZipFile(io.BytesIO(parcel)) as archive:
-        archive.extractall(folder)
+        for member in archive.infolist():
+            path = Path(archive.extract(member, folder))
+            if member.external_attr >> 16 & stat.S_IXUSR:
+                _let_run(path)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    if isinstance(content, Executable):
+        _let_run(path)
+
+
+def _let_run(path: Path) -> None:
+    """By whoever may read it."""
+    mode = path.stat().st_mode
+    path.chmod(mode | (mode & 0o444) >> 2)
 
 
 def sha256(parcel: bytes) -> str:
@@ -35,6 +60,10 @@ def sha256(parcel: bytes) -> str:
 
 
 def of_assignment(assignment: Assignment) -> bytes:
+    return pack(assignment_files(assignment))
+
+
+def assignment_files(assignment: Assignment) -> dict[str, bytes]:
     """As a course of one assignment. What no mark depends on is left out, and regrades nobody."""
     files = files_in(assignment.folder, f"assignments/{assignment.name}/")
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
@@ -42,15 +71,20 @@ def of_assignment(assignment: Assignment) -> bytes:
     files.pop(f"reference/{assignment.name}/{TIMES_FILE}", None)
     if assignment.settings.native and settings_of(assignment.course).toolchains:
         files[COURSE_FILE] = (assignment.course / COURSE_FILE).read_bytes()
-    return pack(files)
+    return files
 
 
 def files_in(folder: Path, prefix: str = "") -> dict[str, bytes]:
     """Less what editors and Python leave about, which may be from before a solution was cut out."""
     paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
-        prefix + name.as_posix(): path.read_bytes()
+        prefix + name.as_posix(): _content(path)
         for name, path in paths.items()
         if not _BACKUP.search(name.name)
         and not any(part.startswith((".", "__pycache__")) for part in name.parts)
     }
+
+
+def _content(path: Path) -> bytes:
+    content = path.read_bytes()
+    return Executable(content) if path.stat().st_mode & stat.S_IXUSR else content

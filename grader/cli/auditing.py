@@ -1,5 +1,6 @@
 """Carries out `grade course check`. It is apart from the options so that --help stays quick."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -19,7 +20,12 @@ from grader.model.errors import UsageError
 from grader.model.text import count
 from grader.sandbox import choice
 
-_MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "note": ("·", "yellow")}
+_MARKS = {
+    "passed": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "note": ("·", "yellow"),
+    "untried": ("?", "yellow"),
+}
 
 
 def carry_out(
@@ -30,11 +36,10 @@ def carry_out(
     no_gpu = "--device virtual was given" if options.device == "virtual" else gpu_problem()
     if no_gpu and (must_record or options.device == "gpu"):
         raise UsageError(f"That needs a GPU, and {no_gpu}.")
-    console, problems = Console(soft_wrap=True), 0
+    console, kinds = Console(soft_wrap=True), Counter[str]()
 
     def show(verdict: Verdict) -> None:
-        nonlocal problems
-        problems += verdict.kind == "failed"
+        kinds[verdict.kind] += 1
         text = verdict.text.replace("\n", "\n    ")
         console.print(Text.assemble("  ", _MARKS[verdict.kind], " ", text))
 
@@ -52,5 +57,12 @@ def carry_out(
                     show(verdict)
             except UsageError as error:
                 show(Verdict("failed", str(error)))
-    print(f"{count(problems, 'problem')}." if problems else "No problem.")
-    return Status.POINTS_LOST if problems else Status.OK
+    print(_summary(kinds["failed"], kinds["untried"]))
+    return Status.POINTS_LOST if kinds["failed"] else Status.OK
+
+
+def _summary(problems: int, untried: int) -> str:
+    parts = [f"{count(problems, 'problem')}."] if problems else []
+    if untried:
+        parts.append(f"The check is incomplete: {count(untried, 'trial')} could not be made (?).")
+    return " ".join(parts) or "No problem."

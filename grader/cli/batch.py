@@ -63,7 +63,7 @@ def command(
     from grader.course import catalogue
 
     batch = Batch(
-        catalogue.find(name, catalogue.own_course(course)),
+        catalogue.find(name, catalogue.own_course(course, source)),
         Class(source, roster, policy, moment_of(deadline) if deadline else None),
         out,
         Options(device, sandbox, seed, time_scale),

@@ -14,6 +14,8 @@ from grader.cli.options import (
     Unmeasured,
 )
 
+_PLATFORMS = ("gradescope", "prairielearn", "autolab", "classroom50")
+
 
 def command(
     name: AssignmentName,
@@ -59,6 +61,7 @@ def command(
     from grader.course import catalogue
 
     options = Options(device, sandbox, seed, time_scale)
-    assignment = catalogue.find(name, course)
+    find = catalogue.for_marks if format_ in _PLATFORMS else catalogue.find
+    assignment = find(name, course, path)
     order = Order(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
     raise typer.Exit(order.watch() if watch else order.grade())

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from grader.course import seal, staff, trust
 from grader.course.assignment import SETTINGS_FILE, Assignment
+from grader.course.seal import RELEASED
 from grader.course.settings import COURSE_FILE, settings_of
 from grader.model.errors import UsageError
-
-RELEASED = ".course"  # the course inside a student's repository
 
 
 def builtin_course() -> Path:
@@ -22,7 +22,8 @@ def default_course() -> Path:
         return _inside(Path(named))
     here = Path.cwd()
     for folder in map(_inside, (here, *here.parents)):
-        if _is_own(folder / COURSE_FILE) and (folder / "assignments").is_dir():
+        sign = folder / ("assignments" if folder.name == RELEASED else COURSE_FILE)
+        if _is_own(sign) and (folder / "assignments").is_dir():
             return folder
     return builtin_course()
 
@@ -31,8 +32,14 @@ def names_in(course: Path) -> list[str]:
     return sorted(path.parent.name for path in course.glob(f"assignments/*/{SETTINGS_FILE}"))
 
 
-def find(name: str, course: Path | None = None) -> Assignment:
+def find(name: str, course: Path | None = None, work: Path | None = None) -> Assignment:
+    """`work` is what is to be graded."""
+    is_named = _is_named(course)
     course = _inside(course) if course else default_course()
+    if is_named:
+        trust.vet_named(course)
+    elif course != builtin_course():
+        trust.vet_found(course, name, work)
     if not (names := names_in(course)):
         raise UsageError(f"{course} is not a course: it has no assignments/NAME/{SETTINGS_FILE}.")
     if name not in names:
@@ -40,15 +47,23 @@ def find(name: str, course: Path | None = None) -> Assignment:
     return Assignment.load(course / "assignments" / name)
 
 
-def own_course(course: Path | None) -> Path:
-    """For the commands that need an instructor's copy."""
+def for_marks(name: str, course: Path | None, work: Path) -> Assignment:
+    """For a platform, whose score counts: a release serves only if it has been named."""
+    if not _is_named(course):
+        _require_no_release(default_course())
+    return find(name, course, work)
+
+
+def own_course(course: Path | None, source: Path | None = None) -> Path:
+    """For the commands that need an instructor's copy. `source` holds the class's work."""
+    is_named = _is_named(course)
     course = _inside(course) if course else default_course()
-    if course.name == RELEASED:
-        raise UsageError(
-            f"{course.parent} is a release for students. Run this in the course's own repository, "
-            "or give --course."
-        )
+    _require_no_release(course)
     settings_of(course)
+    if course != builtin_course():
+        if source and not is_named and course.resolve().is_relative_to(source.resolve()):
+            raise trust.among_the_work(course)
+        staff.remember(course)
     return course
 
 
@@ -71,12 +86,25 @@ def select(course: Path, names: list[str] | None) -> list[Assignment]:
 
 
 def _inside(folder: Path) -> Path:
-    return folder / RELEASED if os.path.isfile(folder / RELEASED / COURSE_FILE) else folder
+    parts = (folder / RELEASED / name for name in (COURSE_FILE, "assignments"))
+    return folder / RELEASED if any(map(os.path.exists, parts)) else folder
+
+
+def _is_named(course: Path | None) -> bool:
+    return bool(course or os.environ.get("GRADE_COURSE"))
+
+
+def _require_no_release(course: Path) -> None:
+    if seal.is_release(course):
+        raise UsageError(
+            f"{course.parent if course.name == RELEASED else course} is a release for students. "
+            "Run this in the course's own repository, or give --course."
+        )
 
 
 def _is_own(path: Path) -> bool:
     """Checks run unconfined, so another user must not be able to plant them, as in /tmp."""
-    if not os.path.isfile(path):
+    if not os.path.exists(path):
         return False
     me = os.geteuid() if hasattr(os, "geteuid") else None
     is_in_public = path.parent.stat().st_mode & 0o1000 or path.parent.parent.stat().st_mode & 0o1000

@@ -1,0 +1,73 @@
+"""Checks run unconfined and decide the mark, so they must not be a student's."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.course import seal, staff
+from grader.course.assignment import SETTINGS_FILE, Settings
+from grader.course.files import read_toml
+from grader.course.release import RELEASE_FILE, is_hidden_file
+from grader.model.errors import UsageError
+
+_OWN_WORK = ("reference", "examples", "student_template")
+
+
+def vet_named(course: Path) -> None:
+    """One that the user has named. It may be a student's own CI that did."""
+    if any(course.glob(f"assignments/*/{RELEASE_FILE}")) or (course / seal.SEAL_FILE).exists():
+        seal.require_unedited(course)
+
+
+def vet_found(course: Path, name: str, work: Path | None) -> None:
+    """One that the current folder lies in. `work` is what is to be graded with it."""
+    taught = staff.teaching(name)
+    if seal.is_release(course):
+        seal.require_unedited(course)
+        if taught and (course / "assignments" / name).is_dir():
+            _require_copy_of(taught, course, name)
+    elif work and course.resolve() not in taught:
+        course, work = course.resolve(), work.resolve()
+        is_own = any(work.is_relative_to(course / part) for part in _OWN_WORK)
+        is_beside = work.is_relative_to(course) and not is_own
+        if course.is_relative_to(work) or (taught and is_beside):
+            raise among_the_work(course)
+
+
+def among_the_work(course: Path) -> UsageError:
+    return UsageError(
+        f"The checks in {course} came with the work that is to be graded, so they were not run. "
+        "Give --course, with your own course. If this is it, give --course and this folder."
+    )
+
+
+def _require_copy_of(taught: list[Path], course: Path, name: str) -> None:
+    differences = [_difference(course, own, name) for own in taught]
+    if all(differences):
+        raise UsageError(
+            f"{course} is not a copy of your course {taught[0]}: assignments/{name}/"
+            f"{differences[0]}. None of it was run.\n"
+            f"Give --course {taught[0]}. To trust this copy, give --course {course}."
+        )
+
+
+def _difference(release: Path, course: Path, name: str) -> str:
+    theirs, ours = release / "assignments" / name, course / "assignments" / name
+    found, own = seal.present(theirs), seal.present(ours)
+    public = {file: hashed for file, hashed in own.items() if not is_hidden_file(ours / file, ours)}
+    for files in (found, public):
+        for file in (RELEASE_FILE, "README.md"):
+            files.pop(file, None)
+    with suppress(UsageError):
+        if _public_settings(theirs, theirs) == _public_settings(ours, theirs):
+            public[SETTINGS_FILE] = found[SETTINGS_FILE]
+    return seal.difference(found, public)
+
+
+def _public_settings(folder: Path, released: Path) -> Settings:
+    """A release leaves out the points of hidden checks."""
+    settings = read_toml(folder / SETTINGS_FILE, Settings)
+    code = b"".join(path.read_bytes() for path in released.rglob("*.py") if path.is_file())
+    points = {name: n for name, n in settings.points.items() if f"def {name}(".encode() in code}
+    return replace(settings, points=points)
