@@ -3,23 +3,23 @@
 import re
 import shutil
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from grader.authoring import expectations, scaffold, secrecy, speed_audit, workflows
 from grader.batch.parcel import files_in, sha256
 from grader.checks.bench import Options
 from grader.checks.grading import grade
-from grader.course import catalogue
+from grader.course import catalogue, seal, staff
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
-from grader.course.catalogue import RELEASED
 from grader.course.files import as_json, read_json
-from grader.course.release import RELEASE_FILE, Release
+from grader.course.release import RELEASE_FILE, Release, is_hidden_file
+from grader.course.seal import RELEASED, SEAL_FILE
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
 Files = dict[str, bytes]
 
-_WRITTEN = f"{RELEASED}/written.json"  # the hash of each file outside the course, as released
+_WRITTEN = f"{RELEASED}/{SEAL_FILE}"
 _SOUNDS_SECRET = re.compile(r"hidden|secret|private", re.IGNORECASE)
 _README = """\
 # {title}
@@ -35,7 +35,7 @@ grade {first} --watch    # or at each save
 {rows}
 
 No GPU is needed, except for the speed points. Each push is graded too. `{released}` holds the
-checks, and changing them changes no mark: your work is graded with the course's own copy.
+checks. Leave it as it is: `grade` refuses a changed one, and marks come from the course's own copy.
 """
 _INSTALLATION = """\
 ```sh
@@ -60,7 +60,7 @@ def release(
         files |= _course_part(assignment) | _working_folder(assignment, language)
     names = [assignment.name for assignment in assignments]
     flows = workflows.for_students(names, settings.install)
-    files |= {path: text.encode() for path, text in flows.items()}
+    files |= scaffold.encoded(flows)
     files |= {"README.md": _readme(settings, assignments, files), ".gitignore": scaffold.IGNORED}
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
@@ -81,14 +81,19 @@ def release(
     for name in stale:
         (folder / name).unlink()
     outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
-    scaffold.write(folder, files | {_WRITTEN: as_json(outside)})
+    scaffold.write(folder, files)
+    sealed = seal.present(folder / RELEASED)
+    inside = {f"{RELEASED}/{name}": hashed for name, hashed in sealed.items()}
+    scaffold.write(folder, {_WRITTEN: as_json(outside | inside)})
+    staff.remember(course)
     return assignments
 
 
 def _course_part(assignment: Assignment) -> Files:
     name = assignment.name
     checks = files_in(assignment.folder, f"assignments/{name}/")
-    hidden = {path: checks.pop(path) for path in list(checks) if _is_hidden(path)}
+    folder = PurePath("assignments", name)
+    hidden = {p: checks.pop(p) for p in list(checks) if is_hidden_file(PurePath(p), folder)}
     for path in (path for path in checks if _SOUNDS_SECRET.search(path.split("/", 2)[2])):
         raise UsageError(
             f"{path} would be released. Move it into assignments/{name}/{HIDDEN}/, or rename it."
@@ -107,10 +112,6 @@ def _course_part(assignment: Assignment) -> Files:
     record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
     files[f"assignments/{name}/{RELEASE_FILE}"] = as_json(record)
     return {f"{RELEASED}/{path}": content for path, content in files.items()}
-
-
-def _is_hidden(path: str) -> bool:
-    return HIDDEN in path.lower().split("/")[2:-1]
 
 
 def _hidden_points(assignment: Assignment, public: Files) -> float:

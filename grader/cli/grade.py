@@ -14,6 +14,8 @@ from grader.cli.options import (
     Unmeasured,
 )
 
+_PLATFORMS = ("gradescope", "prairielearn", "autolab", "classroom50")
+
 
 def command(
     name: AssignmentName,
@@ -49,6 +51,9 @@ def command(
     ] = Unmeasured.scale,
     time_scale: TimeScale = 1,
     watch: Annotated[bool, typer.Option("--watch", help="Grade again at each save.")] = False,
+    show_hidden: Annotated[
+        bool, typer.Option("--show-hidden", help="For staff: all that hidden checks found.")
+    ] = False,
 ) -> None:
     """Grade a submission, with or without a GPU."""
     from grader.checks.bench import Options
@@ -56,5 +61,7 @@ def command(
     from grader.course import catalogue
 
     options = Options(device, sandbox, seed, time_scale)
-    order = Order(catalogue.find(name, course), path, options, selection, out, format_, unmeasured)
+    find = catalogue.for_marks if format_ in _PLATFORMS else catalogue.find
+    assignment = find(name, course, path)
+    order = Order(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
     raise typer.Exit(order.watch() if watch else order.grade())

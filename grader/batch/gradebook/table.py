@@ -3,10 +3,12 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from grader.intake.encoding import code_page
 from grader.model.errors import UsageError
 
 MAX_BYTES = 20 * 2**20
@@ -51,10 +53,12 @@ class Table:
     separator: str
     records: list[Record]
     header: Record
+    totals: set[int] = field(default_factory=set)  # the lines that sum up the others
 
     @property
     def rows(self) -> list[Record]:
-        return [row for row in self.records if row.line > self.header.line and row.width]
+        below = (row for row in self.records if row.line > self.header.line and row.width)
+        return [row for row in below if row.line not in self.totals]
 
     def put(self, row: Record, column: int, number: str) -> None:
         row.cells += [""] * (column + 1 - len(row.cells))
@@ -97,16 +101,17 @@ def _decode(path: Path) -> tuple[str, str]:
         raise UsageError(f"{path} is a workbook or an archive. Save the sheet as CSV (UTF-8).")
     if len(content) > MAX_BYTES:
         raise UsageError(f"{path} is over {MAX_BYTES // 2**20} MiB, the limit for a sheet.")
-    # Latin-1 reads any bytes, and writes the same ones back.
-    marked = _MARKS.get(content[:2])
-    for encoding in [marked] if marked else ["utf-8", "cp1252", "latin-1"]:
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text, encoding
+    for name in _encodings(content):
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := content.decode(name)):
+                return text, name
     raise UsageError(f"{path} is not text in a known encoding. Save it as CSV (UTF-8).")
+
+
+def _encodings(content: bytes) -> Iterator[str]:
+    yield _MARKS.get(content[:2], "utf-8")
+    yield code_page(content)
+    yield "latin-1"  # it reads any bytes, and writes the same ones back
 
 
 def _split(text: str, separator: str) -> Iterator[Record]:
