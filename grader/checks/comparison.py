@@ -11,6 +11,7 @@ from grader.checks.outcomes import Failure
 from grader.checks.patterns import KnownMistake
 from grader.checks.run import describe
 from grader.checks.submission_fixture import SubmissionFixture
+from grader.model import poison
 from grader.model.finding import Finding
 from grader.model.wire import arrays_in
 
@@ -31,8 +32,8 @@ class Mismatch(Failure):
     @property
     def has_poison(self) -> bool:
         values = self.difference.actual[self.difference.wrong]
-        # No integer is a NaN, so there a stray load leaves no sure mark.
-        return values.dtype.kind != "f" or bool(np.isnan(values).any()) or not values.any()
+        # Integers wrap, so there a stray load leaves no sure mark.
+        return values.dtype.kind != "f" or poison.is_wild(values) or not values.any()
 
 
 class WrongForm(Failure):

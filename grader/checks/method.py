@@ -8,8 +8,10 @@ import numpy as np
 from grader.checks.difference import cells_in
 from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.run import Run
+from grader.model import poison
 from grader.model.errors import UsageError
 from grader.model.finding import Finding, Location
+from grader.model.messages import Disturbance
 from grader.model.trace import Launch
 from grader.model.wire import arrays_in
 
@@ -66,18 +68,7 @@ def assert_computed_on_device(
             f"The answer is right, but the kernels did too little {need.noun} to have made it."
         )
         raise no_gpu_work(message, launches[-1].where)
-    before, after = cells_in(run.value), cells_in(run.disturbed("strong"))
-    # Zeros, such as a fixed border, need no computing.
-    enough = sum(np.count_nonzero(array) for array in before) / 2
-    if not after:
-        # It checks its own work and refused. Rounding can swallow much of a faint change.
-        after, enough = cells_in(run.disturbed("faint")), min(enough, 1)
-    if [array.shape for array in before] != [array.shape for array in after]:
-        return
-    changed = sum(np.count_nonzero(old != new) for old, new in zip(before, after, strict=True))
-    if changed < enough:
-        message = "The answer is right, but it does not come from what the kernels wrote."
-        raise no_gpu_work(message, launches[-1].where)
+    _require_dependence(run, run.disturbed)
 
 
 def assert_own_kernel(
@@ -144,6 +135,33 @@ def assert_parallel(
 def no_gpu_work(message: str, where: Location | None) -> Failure:
     hint = "The points are for computing it on the GPU: return what the GPU wrote."
     return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) -> None:
+    """A program that checks its own work refuses the first disturbance, and perhaps the second."""
+    before, where = cells_in(run.value), run.trace.launches[-1].where
+    for how in ("strong", "faint", "unchecked"):
+        after = cells_in(disturbed(how))
+        if [array.shape for array in before] == [array.shape for array in after]:
+            break
+    else:
+        message = "The function fails when what its kernels wrote is changed, as a test."
+        hint = (
+            "So it cannot be seen whether the answer comes from the GPU, and the points are left "
+            "unmeasured. Does the function check its own answer? Move that check out of it."
+        )
+        finding = Finding(code="unsupported", message=message, hint=hint)
+        raise Unmeasured("unsupported", message, finding.at(where))
+    needed = changed = 0
+    for old, new in zip(before, after, strict=True):
+        # Its check may have stopped it half way. Zeros, such as a fixed border, need no computing.
+        is_written = ~poison.holds(new, poison.UNSET)
+        needed += int(np.count_nonzero(old[is_written]))
+        changed += int(np.count_nonzero((old != new)[is_written]))
+    # Rounding can swallow much of a faint change.
+    if changed < (min(needed / 2, 1) if how == "faint" else needed / 2):
+        message = "The answer is right, but it does not come from what the kernels wrote."
+        raise no_gpu_work(message, where)
 
 
 def _require_needed_launches(run: Run, with_launches: Callable[[int], object]) -> None:

@@ -25,7 +25,7 @@ def assert_synchronised(submission: SubmissionFixture) -> None:
 def _assert_none_of(submission: SubmissionFixture, codes: frozenset[str]) -> None:
     runner = submission._runner
     for finding in runner.findings:
-        if finding.code in codes:
+        if finding.code in codes and finding.severity == "error":
             raise Failure(finding)
     if runner.has_gaps:
         raise Unmeasured("unsupported", "Some calls could not be watched to their end.")

@@ -12,8 +12,8 @@ from grader.model.wire import arrays_in
 _SMALL_SHARE = 1 / 4  # of the largest input. An array below it holds settings, not the data.
 _CROSSINGS = {
     "managed": (
-        "After this launch the host changes managed memory that the kernel uses",
-        "Can the device do that part, or can two buffers swap their roles?",
+        "After this launch the host reads or changes managed memory that the kernel uses",
+        "Does the host need it between two steps? Can the device do that part?",
     ),
     "mapped": (
         "This launch works on mapped memory, which is the host's",

@@ -41,16 +41,18 @@ def command(
     """Run a script, a notebook or a program on the virtual GPU, and report mistakes and costs."""
     from rich.console import Console
 
-    from grader.checks.inspection import Setting, inspect
+    from grader.checks.inspection import INTERRUPTED, Setting, inspect
     from grader.intake import script
     from grader.report import activity
 
     if str(path).startswith("--") and not path.exists():
         raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")
     output = sys.stderr if format_ is Format.json else sys.stdout
-    result = inspect(script.read(path), Setting(arguments or [], output, sandbox, cores))
+    setting = Setting(arguments or [], output, sandbox, cores, activity.announce)
+    result = inspect(script.read(path), setting)
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())
     else:
         activity.show(result, Console())
-    raise typer.Exit(_STATUSES[result.outcome])
+    is_interrupted = INTERRUPTED in (result.unchecked or ())
+    raise typer.Exit(Status.INTERRUPTED if is_interrupted else _STATUSES[result.outcome])

@@ -19,18 +19,18 @@ def write_starter(assignment: Assignment, language: str, folder: Path) -> dict[P
         if path.is_file() and "__pycache__" not in path.parts
     }
     try:
-        return {
-            target: _write_new(target, source.read_bytes()) for target, source in sources.items()
-        }
+        return {target: _write_new(target, source) for target, source in sources.items()}
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}.") from error
 
 
-def _write_new(path: Path, content: bytes) -> bool:
+def _write_new(path: Path, source: Path) -> bool:
+    content = source.read_bytes()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
             file.write(content)
     except FileExistsError:
         return False
+    path.chmod(path.stat().st_mode | source.stat().st_mode & 0o111)
     return True

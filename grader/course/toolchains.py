@@ -1,14 +1,15 @@
 """The toolchains of a course, and which of them a file needs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from grader.course.files import read_toml
 from grader.course.settings import settings_of
 from grader.model import c_text
-from grader.model.script import HEADER_SUFFIXES
+from grader.model.script import HEADER_SUFFIXES, PROGRAM_SUFFIXES
 from grader.model.toolchain import Toolchain
 
 Toolchains = dict[str, Toolchain]
@@ -21,18 +22,36 @@ def of_course(course: Path) -> Toolchains:
 
 
 def recognise(toolchains: Toolchains, entry: str, files: Mapping[str, bytes]) -> str | None:
-    """By the file's suffix, its text and that of the headers which it names."""
-    suffix, source = PurePosixPath(entry).suffix.lower(), files[entry]
+    """By the file's suffix and text, or else by the text of a file whose function it calls."""
+    suffix = PurePosixPath(entry).suffix.lower()
+    able = [name for name, toolchain in toolchains.items() if suffix in toolchain.suffixes]
+    for file in chain([entry], _called_from(entry, files)):
+        text = _with_headers(file, files)
+        for name in able:
+            if (sign := toolchains[name].recognise) and re.search(sign, text):
+                return name
+    return able[-1] if able else None
+
+
+def _with_headers(file: str, files: Mapping[str, bytes]) -> str:
+    source = files[file]
     headers = (
         content
         for name, content in files.items()
         if name.lower().endswith(HEADER_SUFFIXES) and PurePosixPath(name).name.encode() in source
     )
-    text = "\n".join(c_text.without_text(part.decode()) for part in (source, *headers))
-    able = [name for name, toolchain in toolchains.items() if suffix in toolchain.suffixes]
-    signs = ((name, toolchains[name].recognise) for name in able)
-    recognised = (name for name, sign in signs if sign and re.search(sign, text))
-    return next(recognised, able[-1] if able else None)
+    return "\n".join(c_text.without_text(part.decode()) for part in (source, *headers))
+
+
+def _called_from(entry: str, files: Mapping[str, bytes]) -> Iterator[str]:
+    others = [name for name in files if name != entry and name.lower().endswith(PROGRAM_SUFFIXES)]
+    code = _with_headers(entry, files) if others else ""
+    called = set(re.findall(r"\b(?!(?:if|for|while|switch|catch)\b)(\w+)\s*\(", code))
+    lacking = [name for name in called if not c_text.definition(code, name)]
+    for other in others:
+        text = files[other].decode()
+        if any(c_text.definition(text, name) for name in lacking):
+            yield other
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from grader.intake import ipynb
+from grader.model import c_text
 from grader.model.finding import Finding
 from grader.model.script import Cell, Origin, cell_name
 
@@ -27,9 +28,22 @@ _HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config"}
 _SETTING_NAMES = {"run", "load", "loadpy", "store", "pylab", "cython", "aimport", "nbimport"}
 _SHELL = "This is for the shell or for IPython, so it was not run."
 _MAGIC = "This is for IPython, so it was not run and defined nothing."
+_QUERY = "This only asks about the machine or its files, and was not run."
+_INSTALL = "This installs packages, and was not run."
+_ONLY_ASKS = re.compile(
+    r"(nvidia-smi|clinfo|ls|lscpu|cat|head|tail|echo|pwd|free|df|uname|which|date|whoami|nproc)\b"
+    r"|\S+ (--version|-V|list|show|freeze)\b"
+)
+_INSTALLS = re.compile(r"(uv )?(pip3?|conda|mamba)\b")
 # The exceptions that each can cause by not being run.
-_MISSING = {"FileNotFoundError", "ModuleNotFoundError", "ImportError", "OSError"}
-_CONSEQUENCES = {_SHELL: _MISSING, _MAGIC: _MISSING | {"NameError"}}
+_NO_MODULE = {"ModuleNotFoundError", "ImportError"}
+_MISSING = _NO_MODULE | {"FileNotFoundError", "OSError"}
+_CONSEQUENCES = {
+    _QUERY: set(),
+    _INSTALL: _NO_MODULE,
+    _SHELL: _MISSING,
+    _MAGIC: _MISSING | {"NameError"},
+}
 
 
 class _Magic(NamedTuple):
@@ -102,6 +116,16 @@ def has_cell_magic(text: str) -> bool:
     return bool(_magic_of(text).name)
 
 
+def cuda_programs(shown: dict[str, str]) -> dict[str, str]:
+    """Of these cells, those that nvcc4jupyter would run, with each line where it stands."""
+    magics = {name: _magic_of(text) for name, text in shown.items() if is_cuda_cell(text)}
+    return {
+        name: "\n" * (magic.first_line - 1) + magic.body
+        for name, magic in magics.items()
+        if c_text.definition(magic.body, "main")
+    }
+
+
 def is_cuda_cell(text: str) -> bool:
     return _magic_of(text).name in _CUDA_MAGICS
 
@@ -161,7 +185,7 @@ def without_magics(lines: list[str], *, is_cell: bool = False) -> tuple[str, lis
         else:
             python = "[]" if target else "pass"  # a command's output is a list of lines
             if bang is not None or (name and name not in _HARMLESS):
-                skipped.append((number, _reason(name)))
+                skipped.append((number, _reason(name, rest)))
         if name == "timeit" and target:
             if is_cell:
                 return "", [(number, _MAGIC)]  # what follows would read IPython's timings
@@ -180,8 +204,13 @@ def _first_code(lines: list[str]) -> int:
     return next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
 
 
-def _reason(magic: str | None) -> str:
-    return _MAGIC if magic in _SETTING_NAMES else _SHELL
+def _reason(magic: str | None, rest: str = "") -> str:
+    if magic in _SETTING_NAMES:
+        return _MAGIC
+    command = f"{magic or ''} {rest.strip()}".strip()
+    if re.search(r"[;&>]", command):
+        return _SHELL
+    return _QUERY if _ONLY_ASKS.match(command) else _INSTALL if _INSTALLS.match(command) else _SHELL
 
 
 def _statement(text: str) -> str:

@@ -64,6 +64,15 @@ def definition(text: str, name: str, *, kernel: bool = False) -> Definition | No
     return None
 
 
+def declares(text: str, name: str) -> bool:
+    """Whether a type stands before the name somewhere, so that it is not only used."""
+    typed = rf"\b(?!(?:return|else|do|case|throw|new)\b)\w+[ \t*&>]+(?:\w+::)*~?{re.escape(name)}\b"
+    code = without_text(text)
+    starts = (code[: match.start()].rstrip()[-1:] for match in re.finditer(typed, code))
+    is_special = re.search(rf"\b(class|struct)\s+{re.escape(name.lstrip('~'))}\b", code)
+    return bool(is_special) or any(start not in ("(", "=", "+", "-", "/", ",") for start in starts)
+
+
 def is_written(text: str, name: str) -> bool:
     """Starter code leaves the body empty."""
     found = definition(text, name)

@@ -7,7 +7,7 @@ import msgspec
 
 BOUNDS_CODES = frozenset({"out-of-bounds"})
 UNSET_CODES = frozenset({"uninitialised-read"})
-SYNC_CODES = frozenset({"race", "divergent-barrier", "missing-sync"})
+SYNC_CODES = frozenset({"race", "divergent-barrier", "invalid-mask", "missing-sync"})
 SAFETY_CODES = BOUNDS_CODES | UNSET_CODES | SYNC_CODES
 # In C a call that fails only returns a code, and the program goes on.
 REFUSAL_CODES = frozenset({"cuda-error", "invalid-launch", "out-of-memory"})

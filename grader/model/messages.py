@@ -7,13 +7,14 @@ import msgspec
 
 from grader.model.finding import Finding, Location
 from grader.model.interface import Interface
-from grader.model.script import Activity, Cell, Origin
+from grader.model.script import Cell, Origin
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu", "sanitiser"]
 # How much to change what kernels write, as the host sees it.
-Disturbance = Literal["strong", "faint"] | None
+# The last is as strong as the first, and keeps the program's own check from stopping the call.
+Disturbance = Literal["strong", "faint", "unchecked"] | None
 
 MAX_BUILT = 16
 MAX_BUILT_BYTES = 1 << 20
@@ -114,6 +115,7 @@ class Execute(Request):
     cores: int
     streams: tuple[int, int, int] | None  # descriptors to use as the standard ones
     native: Native | None = None
+    native_cells: list[str] = []  # by name, those that are programs of their own
 
 
 class WarmUp(Request):
@@ -139,4 +141,5 @@ class Reply(msgspec.Struct, kw_only=True):
     changed_at: Location | None = None
     returned_at: Location | None = None
     built: Built = {}  # new machine code, for the cache
-    activity: Activity | None = None  # in place of a script's trace, which may be very long
+    is_interim: bool = False  # from a script that is still running, so more will follow
+    waits_for: str | None = None  # a cell that the grader is to run, before it sends one more byte

@@ -1,6 +1,5 @@
 """What `grade run` found: the content of its JSON."""
 
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -8,7 +7,7 @@ import msgspec
 from grader.model.costs import LineCost
 from grader.model.finding import Finding, Location
 from grader.model.result import Device
-from grader.model.trace import Copy, Dim3, Direction, Launch, Trace
+from grader.model.trace import AnyOperation, Copy, Dim3, Direction, Launch, Trace
 
 FORMAT = 1
 MAX_ROWS = 1000
@@ -71,15 +70,30 @@ class CopyRow(msgspec.Struct, kw_only=True):
     nbytes: int = 0
 
 
-class Activity(msgspec.Struct):
-    launches: list[LaunchRow] = []
-    copies: list[CopyRow] = []
-    costs: list[LineCost] = []
+class Activity:
+    """Adds up a script's launches and copies as they are made."""
 
-    @classmethod
-    def of(cls, trace: Trace) -> "Activity":
-        copies = (op for op in trace.operations if isinstance(op, Copy) and op.direction != "fill")
-        return cls(_launch_rows(trace.launches), _copy_rows(copies), trace.costs[:MAX_ROWS])
+    def __init__(self) -> None:
+        self.launches: dict[object, LaunchRow] = {}
+        self.copies: dict[object, CopyRow] = {}
+
+    def add(self, op: AnyOperation) -> None:
+        if isinstance(op, Launch):
+            first = LaunchRow(
+                kernel=op.name,
+                where=op.where,
+                grid=op.grid,
+                block=op.block,
+                by_library=op.by_library,
+            )
+            launches = self.launches.setdefault((op.name, op.where), first)
+            launches.count += 1
+            launches.steps += op.work.steps if op.work else 0
+        elif isinstance(op, Copy) and op.direction != "fill":
+            empty = CopyRow(direction=op.direction, where=op.where)
+            copies = self.copies.setdefault((op.direction, op.where), empty)
+            copies.count += 1
+            copies.nbytes += op.nbytes
 
 
 def shortened(trace: Trace) -> Trace:
@@ -87,28 +101,6 @@ def shortened(trace: Trace) -> Trace:
     one_of_each = {(launch.name, launch.by_library): launch for launch in trace.launches}
     launches = list(one_of_each.values())[:MAX_ROWS]
     return Trace([*launches], trace.costs[:MAX_ROWS], trace.stores[:MAX_ROWS])
-
-
-def _launch_rows(launches: Iterable[Launch]) -> list[LaunchRow]:
-    rows: dict[object, LaunchRow] = {}
-    for op in launches:
-        first = LaunchRow(
-            kernel=op.name, where=op.where, grid=op.grid, block=op.block, by_library=op.by_library
-        )
-        row = rows.setdefault((op.name, op.where), first)
-        row.count += 1
-        row.steps += op.work.steps if op.work else 0
-    return list(rows.values())[:MAX_ROWS]
-
-
-def _copy_rows(copies: Iterable[Copy]) -> list[CopyRow]:
-    rows: dict[object, CopyRow] = {}
-    for op in copies:
-        first = CopyRow(direction=op.direction, where=op.where)
-        row = rows.setdefault((op.direction, op.where), first)
-        row.count += 1
-        row.nbytes += op.nbytes
-    return list(rows.values())[:MAX_ROWS]
 
 
 class ScriptResult(msgspec.Struct, kw_only=True):
@@ -121,6 +113,7 @@ class ScriptResult(msgspec.Struct, kw_only=True):
     launches: list[LaunchRow]
     copies: list[CopyRow]
     costs: list[LineCost]
+    unchecked: list[str] | msgspec.UnsetType = msgspec.UNSET  # what was left out, as clauses
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

@@ -10,7 +10,8 @@ def function_name(symbol: str) -> str:
     name, rest = symbol, re.sub(r"^_ZN?", "", symbol) if symbol.startswith("_Z") else ""
     while length := re.match(r"L?(\d+)", rest):
         end = length.end() + int(length[1])
-        name, rest = rest[length.end() : end], rest[end:]
+        # Only a nested name has several parts. After a plain one come its parameters' types.
+        name, rest = rest[length.end() : end], rest[end:] if symbol.startswith("_ZN") else ""
     return name
 
 

@@ -113,7 +113,7 @@ class ClockRead(NamedTuple):
 
 
 class Crossings(NamedTuple):
-    """How often a launch used mapped memory, or managed memory that the host then changed."""
+    """How often a launch used mapped memory, or managed memory that the host then used."""
 
     memory: MemoryKind
     where: Location | None

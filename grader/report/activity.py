@@ -1,5 +1,6 @@
 """What `grade run` found, for a terminal."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.model.costs import LineCost
-from grader.model.finding import Location
+from grader.model.finding import Finding, Location
 from grader.model.script import ScriptResult
 from grader.model.text import count, plain
 from grader.model.trace import spell
@@ -62,14 +63,25 @@ def show(result: ScriptResult, console: Console) -> None:
     terminal.say(console, Text(f"{plain(result.script)}: {_verdict(result)}", "bold"))
 
 
+def announce(finding: Finding) -> None:
+    """One line, while the script is still running."""
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""  # a line of progress
+    place = "".join(f" at {_place(quote.where)}" for quote in wording.quotes(finding)[:1])
+    print(erase + plain(f"grade: {finding.code}{place}: {finding.message}"), file=sys.stderr)
+
+
 def _verdict(result: ScriptResult) -> str:
     launches = count(sum(row.count for row in result.launches), "launch", "launches")
     errors = sum(f.severity == "error" and f.code != "unsupported" for f in result.findings)
-    if result.outcome == "unsupported":
-        return f"no errors in {launches}, but the virtual GPU could not run it all."
-    if not result.launches and any(finding.code == "crash" for finding in result.findings):
-        return "crashed on the virtual GPU."  # with the record of its launches
-    return f"{count(errors, 'error') if errors else 'no errors'} in {launches} on the virtual GPU."
+    unchecked = list(result.unchecked or ())
+    if any(finding.code == "unsupported" for finding in result.findings):
+        unchecked.insert(0, "the virtual GPU could not run it all")
+    if not (result.launches or errors or unchecked):
+        unchecked = ["no kernel ran"]
+    found = f"{count(errors, 'error') if errors else 'no errors'} in {launches}"
+    return (
+        f"{found}, but {' and '.join(unchecked)}." if unchecked else f"{found} on the virtual GPU."
+    )
 
 
 def _heaviest(rows: Sequence[Row], weight: Callable[[Row], float]) -> Iterable[Row]:

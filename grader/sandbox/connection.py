@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -54,6 +54,7 @@ class Connection:
         self._is_overdue = False
         self._device_name: str | None = None
         self.is_open = True
+        self.on_interim: Callable[[Reply], None] = lambda reply: None
         self.built_at_start: dict[str, bytes] = {}  # before any student's code ran
         self.built: dict[str, bytes] = {}
         arguments = ["-m", "grader.worker", device, str(self._folder)]
@@ -125,13 +126,24 @@ class Connection:
                 if turn:
                     held.enter_context(turn)
                     start = time.perf_counter()
-                    self._process.stdin.write(b"!")
-                    self._process.stdin.flush()
+                    self._signal()
                 with self._watchdog():
                     reply, value = wire.receive(self._process.stdout, _REPLIES, held.close)
+                    while reply.is_interim:
+                        self._hear(reply)
+                        reply, value = wire.receive(self._process.stdout, _REPLIES)
         except (EOFError, OSError, ValueError, wire.ProtocolError):
             return None
         return Answer(reply, value, (time.perf_counter() - start) * 1e3)
+
+    def _hear(self, interim: Reply) -> None:
+        self.on_interim(interim)
+        if interim.waits_for:
+            self._signal()
+
+    def _signal(self) -> None:
+        self._process.stdin.write(b"!")
+        self._process.stdin.flush()
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:

@@ -4,7 +4,9 @@ The compute capability is high, so that code for any course's card compiles. The
 so that grids sized by it stay quick.
 """
 
+from grader.model.finding import Finding
 from grader.model.result import VIRTUAL_DEVICE
+from grader.vgpu.errors import Unsupported
 
 NAME = VIRTUAL_DEVICE.name
 COMPUTE_CAPABILITY = (9, 0)
@@ -50,8 +52,21 @@ ATTRIBUTES = {
     **dict.fromkeys(("COOPERATIVE_LAUNCH", "GLOBAL_L1_CACHE_SUPPORTED"), 1),
     **dict.fromkeys(("PCI_BUS_ID", "PCI_DEVICE_ID", "PCI_DOMAIN_ID", "COMPUTE_MODE"), 0),
     **dict.fromkeys(("KERNEL_EXEC_TIMEOUT", "TCC_DRIVER", "INTEGRATED", "ECC_ENABLED"), 0),
-    "MULTI_GPU_BOARD": 0,
+    **dict.fromkeys(("LOCAL_L1_CACHE_SUPPORTED", "STREAM_PRIORITIES_SUPPORTED"), 1),
+    **dict.fromkeys(("HOST_REGISTER_SUPPORTED", "READ_ONLY_HOST_REGISTER_SUPPORTED"), 1),
+    **dict.fromkeys(("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM", "MEMORY_POOLS_SUPPORTED"), 1),
+    **dict.fromkeys(("PAGEABLE_MEMORY_ACCESS", "RESERVED_SHARED_MEMORY_PER_BLOCK"), 0),
+    **dict.fromkeys(("MULTI_GPU_BOARD", "CLUSTER_LAUNCH"), 0),
+    "COMPUTE_PREEMPTION_SUPPORTED": 1,
+    "TEXTURE_PITCH_ALIGNMENT": 32,
+    "MAX_PERSISTING_L2_CACHE_SIZE": 3 << 20,
+    "MAX_ACCESS_POLICY_WINDOW_SIZE": 128 << 20,
 }
+
+
+def lack_of_device(number: int) -> Finding | None:
+    """A program that fails for want of this device may be right on a machine with several."""
+    return Unsupported("a program that needs a second GPU").finding if 0 < number < 16 else None
 
 
 def blocks_per_multiprocessor(threads: int, shared_bytes: int) -> int:

@@ -43,3 +43,7 @@ class Halt(BaseException):
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding.message)
         self.finding = finding
+
+
+class FailedAssertion(Halt):
+    """In a kernel. C can go on, and is told by its next call."""

@@ -191,6 +191,8 @@ class _Launch:
         core, fruitless = lead.core, 0
         while len(self._stalled) >= until_fewer_than:
             before = (core["signals"], len(self._stalled))
+            if fruitless == len(_PATIENCE) - 1 and self._polls_the_host():
+                raise Unsupported("a kernel that waits for the host while it runs")
             core.set(patience=_PATIENCE[min(fruitless, len(_PATIENCE) - 1)])
             for _ in range(len(self._stalled)):
                 # Its own earlier stamps would now look like another block's.
@@ -198,6 +200,10 @@ class _Launch:
                 self._resume(lead, self._stalled.popleft())
             fruitless = fruitless + 1 if before == (core["signals"], len(self._stalled)) else 0
         core.set(patience=_PATIENCE[0])
+
+    def _polls_the_host(self) -> bool:
+        shared, floor = list(self._executor.memory.visible), self._executor.floor
+        return any(item.stamped_since(floor, layout.ATOMIC_BIT).size for item in shared)
 
     def _release_grid(self, lead: Shift) -> None:
         parked, self._parked = self._parked, []

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from grader.model.finding import REFUSAL_CODES, SYNC_CODES, Finding
 from grader.vgpu.sites import SPOILT_MARKS
 
@@ -28,9 +30,11 @@ class Findings:
 
     def report(self, finding: Finding) -> None:
         key = (finding.code, finding.file, finding.line)
-        if key not in self._found and len(self._found) < MAX_FINDINGS:
+        alike = sum(item.severity == finding.severity for item in self._found.values())
+        if key not in self._found and alike < MAX_FINDINGS:  # advice leaves room for errors
             self._found[key] = finding
-            self.listener(finding)
+            if finding in self.causes():
+                self.listener(finding)
 
     def unset_mark(self, finding: Finding) -> int:
         """The mark for what follows from this unset load. That is no error until it is used."""
@@ -44,6 +48,15 @@ class Findings:
         """The first of this call's loads that has one of these marks."""
         return next(filter(None, map(self._unset_loads.get, sorted(marks))), None)
 
+    def excuse(self, codes: frozenset[str]) -> None:
+        """The program has dealt with these errors, so they are only advice."""
+        for key, finding in self._found.items():
+            if finding.code in codes:
+                self._found[key] = replace(finding, severity="advice")
+
+    def error_codes(self) -> set[str]:
+        return {finding.code for finding in self._found.values() if finding.severity == "error"}
+
     def causes(self) -> list[Finding]:
-        codes = {finding.code for finding in self._found.values() if finding.severity == "error"}
+        codes = self.error_codes()
         return [item for item in self._found.values() if not codes & _CAUSES.get(item.code, set())]

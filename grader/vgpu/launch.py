@@ -15,6 +15,7 @@ from grader.vgpu.runtime.layout import LAUNCH_ARRAY_REGIONS, MAX_THREADS, block_
 class ArrayArgument(NamedTuple):
     name: str
     address: int
+    axes: int = 1
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from grader.model.finding import Finding
+from grader.vgpu import card
 from grader.vgpu.driver.memory import Allocation, Memory
-from grader.vgpu.errors import Unsupported
+from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.lowering.kernel import lower
 from grader.vgpu.lowering.meters import Meters
 from grader.vgpu.ptx.flatten import flatten
 from grader.vgpu.ptx.parser import parse
-from grader.vgpu.ptx.syntax import Variable
+from grader.vgpu.ptx.syntax import Module, Variable
 from grader.vgpu.runtime import layout
 from grader.vgpu.runtime.jit import machine_code
 from grader.vgpu.sites import Locator, Sites
@@ -33,6 +35,7 @@ class Program:
     meters: Meters
     needs_one_core: bool
     max_threads: int | None
+    moves_pointers: bool  # it may load or store one
 
     def static_bytes(self, space: str) -> int:
         return sum(item.nbytes for item in self.block_variables.values() if item.space == space)
@@ -50,6 +53,7 @@ class LoadedModule:
         self._locator = locator
         self._own_time = own_time
         self._module = parse(*ptx)
+        _require_constant_room(self._module)
         self._programs: dict[str, Program] = {}
         self._placed: dict[str, Allocation] = {}
 
@@ -106,6 +110,10 @@ class LoadedModule:
             meters=lowered.meters,
             needs_one_core=lowered.needs_one_core,
             max_threads=kernel.max_threads,
+            moves_pointers=any(
+                op.is_access and op.type in ("b64", "u64", "s64") and "local" not in op.modifiers
+                for _, op in kernel.instructions
+            ),
         )
 
     def _place(self, variable: Variable) -> Allocation:
@@ -123,3 +131,15 @@ class LoadedModule:
 
 def _is_on_device(variable: Variable) -> bool:
     return variable.space in ("global", "const")
+
+
+def _require_constant_room(module: Module) -> None:
+    """NVIDIA's assembler refuses such a module."""
+    nbytes = sum(item.nbytes for item in module.variables.values() if item.space == "const")
+    if nbytes > (limit := card.ATTRIBUTES["TOTAL_CONSTANT_MEMORY"]):
+        finding = Finding(
+            code="compile-error",
+            message=f"This takes {nbytes:,} bytes of constant memory, and a GPU has {limit:,}.",
+            hint="Put a large table in device memory, and pass it to the kernel.",
+        )
+        raise Halt(finding)

@@ -39,6 +39,7 @@ class Core(Image):
         self.block_regions = self.array(
             "block_regions", ctypes.c_int64, layout.BLOCK_REGIONS, layout.REGION_FIELDS
         )
+        self.host_windows = self.array("host_windows", ctypes.c_int64, layout.HOST_WINDOWS, 3)
         self.run_blocks = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.address("run_blocks"))
         self.resume_block = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.address("resume_block"))
         self._no_regions = np.zeros(memory.table.shape, np.int64)
@@ -59,6 +60,7 @@ class Core(Image):
 
     def read(self, address: int, nbytes: int) -> bytes:
         """As many of these bytes as there are, as the running thread sees them."""
+        address = self.memory.for_device(address)
         data, _, _, _, size, stride = map(int, self._region(address)[:6])
         offset = layout.split(address)[1]
         if not 0 <= offset < size:
@@ -96,12 +98,14 @@ class Shift:
         coordinates[: request.threads] = _coordinates(request.block)
         core.threads("states")[:] = layout.State.DONE
         core.array("unset_marks", ctypes.c_uint8, SITE_LIMIT)[:] = 0
+        core.array("told_looks", ctypes.c_int64, 64)[:] = core.host_windows[:] = 0
         core.set(
             kernel=core.kernel(program.symbol, program.code),
             frames=self._frames.ctypes.data,
             frame_bytes=program.frame_bytes,
             tallies=self.tallies.ctypes.data,
             probe_loops=program.meters.loops.ctypes.data,
+            site_ranks=program.sites.ranks.ctypes.data,
             block_threads=request.threads,
             dynamic_shared_bytes=request.shared_bytes,
             notify=ctypes.c_void_p.from_buffer(self._callback).value or 0,

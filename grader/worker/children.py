@@ -20,7 +20,6 @@ class Children:
     """Each child gets its own copy of the device, so every way of starting one becomes a fork."""
 
     def __init__(self, gpu: VirtualGpu) -> None:
-        self.operations: list[AnyOperation] = []
         self._gpu = gpu
         self._notes = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         contexts = vars(multiprocessing.context)["_concrete_contexts"]
@@ -28,14 +27,14 @@ class Children:
         os.register_at_fork(after_in_child=self._tell_parent)
 
     def gather(self) -> None:
-        """Report their findings as the parent's, and keep their operations."""
+        """Tell of their findings and operations as of the parent's."""
         self._notes.seek(0)
         *whole, _ = self._notes.read().split(b"\n")
         for note in (msgspec.json.decode(line, type=_Note) for line in whole):
             if note.finding:
                 self._gpu.report(note.finding)
             if note.operation:
-                self.operations.append(note.operation)
+                self._gpu.timeline.listener(note.operation)
 
     def _tell_parent(self) -> None:
         self._gpu.on_finding(lambda finding: self._write(_Note(finding=finding)))

@@ -1,7 +1,6 @@
 """A script's output, with a line of progress that keeps out of its way."""
 
 import os
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -12,17 +11,13 @@ from grader.model.text import count, plain
 _QUIET_SECONDS = 2
 _BAR_WIDTH = 20
 _LONG_LAUNCH_SECONDS = 0.5
-# How our poison shows: as a NaN, as a huge integer, or as a comparison that fails.
-_ODD = re.compile(r"\b(nan|False|(?i:fail\w*))\b|(?<![.\d])\d{10}")
 _ERASE = "\r\x1b[K"
 
 
 class Console:
-    def __init__(self, on_odd: Callable[[], None]) -> None:
-        """`on_odd` is called whenever the script prints what may be a sign of a mistake."""
+    def __init__(self) -> None:
         self._screen = sys.stderr
         self._is_terminal = self._screen.isatty() and os.environ.get("TERM") != "dumb"
-        self._on_odd = on_odd
         self._due = time.monotonic() + _QUIET_SECONDS
         self._is_showing = False
         self._is_line_open = False
@@ -58,8 +53,6 @@ class Console:
         self.clear()
         if text:
             self._is_line_open = not text.endswith("\n")
-        if _ODD.search(text):
-            self._on_odd()
 
 
 class _Tapped:

@@ -7,17 +7,16 @@ import difflib
 import importlib
 import re
 import sys
-from collections.abc import Callable, Sequence
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from grader.model.finding import Finding
 from grader.model.messages import Load, Pruning
+from grader.worker.host_code import rewriting
 from grader.worker.locator import StudentFiles
-from grader.worker.own_modules import PACKAGE, as_package
+from grader.worker.own_modules import PACKAGE, OwnImports, as_package
 from grader.worker.pruning import bound_names, needed
 
 # What a cell that does not parse seems to bind.
@@ -50,8 +49,7 @@ class Program:
         _forget_modules(files)
         # Last on the path, so that a file called numba.py shadows nothing.
         sys.path += [str(item) for item in (path.parent, files.folder) if str(item) not in sys.path]
-        sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, _HelperFinder)]
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), _HelperFinder(files, self))
+        OwnImports(files, self.run).install()
         self._module = ModuleType(path.stem if path.stem not in sys.modules else "submission")
         self._module.__file__, self._module.__package__ = str(path), PACKAGE
         as_package(path.parent, files)
@@ -112,31 +110,11 @@ class Program:
             kept = needed(body, self._wanted, is_gentle=self._is_gentle)
         for written, statement in kept.items():
             path, flags = statements[written]
-            code = compile(ast.Module([statement], []), path, "exec", flags, dont_inherit=True)
+            names = bound_names(statement)
             try:
-                exec(code, vars(module))
+                rewriting.run(ast.Module([statement], []), path, vars(module), flags)
             except BaseException as error:
-                self.skipped.append((bound_names(statement), self.root_cause(error)))
-
-
-class _HelperFinder(Loader):
-    """An import hook that has the student's other files run in the same way."""
-
-    def __init__(self, files: StudentFiles, program: Program) -> None:
-        self._files = files
-        self._program = program
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.origin and self._files.resolve(spec.origin, 0):
-            spec.loader = self
-            return spec
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        self._program.run(module)
+                self.skipped.append((names, self.root_cause(error)))
 
 
 def _statements(path: Path) -> _Statements:

@@ -7,7 +7,7 @@ import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FrameType
 
@@ -29,6 +29,7 @@ class StudentFiles:
         self.folder = folder
         self.origins: dict[str, list[Origin]] = {}  # of the files that a notebook writes
         self.native_here: Callable[[], Location | None] | None = None  # for compiled code
+        self.native_at: Callable[[Sequence[int]], Location | None] = lambda frames: None
         self._pinned: Location | None = None
         self._prefix = f"{folder}/".replace("//", "/")
         self._texts: dict[str, dict[int, Location]] = {}

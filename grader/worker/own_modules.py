@@ -3,7 +3,9 @@
 import builtins
 import importlib
 import sys
-from importlib.machinery import PathFinder
+from collections.abc import Callable, Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,3 +34,32 @@ def as_package(folder: Path, files: StudentFiles) -> None:
         return _IMPORT(name, globals, *details, **options)
 
     builtins.__import__ = own_first if taken else _IMPORT
+
+
+class OwnImports(Loader):
+    """An import hook that has the student's other Python files run by `run`."""
+
+    def __init__(self, files: StudentFiles, run: Callable[[ModuleType], None]) -> None:
+        self._files = files
+        self._run = run
+
+    def install(self) -> None:
+        sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, OwnImports)]
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if (
+            spec
+            and spec.origin
+            and spec.origin.endswith(".py")
+            and self._files.resolve(spec.origin, 0)
+        ):
+            spec.loader = self
+            return spec
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._run(module)

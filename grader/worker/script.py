@@ -1,6 +1,7 @@
 """Runs a whole script or notebook on the virtual GPU, as `__main__`."""
 
 import ast
+import builtins
 import contextlib
 import faulthandler
 import gc
@@ -10,59 +11,56 @@ import linecache
 import os
 import sys
 import threading
+import traceback
 import warnings
-from types import FrameType, ModuleType
+from pathlib import Path
+from types import ModuleType
 
 import msgspec
 
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
-from grader.model.script import Activity, Cell, shortened, split_cell_name
-from grader.vgpu.budget import Budget
-from grader.vgpu.leaks import Leaks
-from grader.worker import variables
+from grader.model.script import Cell, split_cell_name
+from grader.worker.channel import Channel
 from grader.worker.children import Children
-from grader.worker.console import Console
-from grader.worker.deadline import Deadline
 from grader.worker.explain import explain
+from grader.worker.host_code import rewriting
 from grader.worker.locator import StudentFiles
-from grader.worker.virtual import VirtualDevice
+from grader.worker.own_modules import OwnImports
+from grader.worker.script_device import ScriptDevice
 
 
-def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
-    budget = Budget.for_script(request.memory_bytes, request.cores)
-    deadline = Deadline()
-    if request.streams:
-        faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain
-        for number, stream in enumerate(request.streams):
-            os.dup2(stream, number)
-    console = Console(lambda: _note_print(leaks, files, sys._getframe()))
-    device = VirtualDevice(files, deadline, budget=budget, progress=console.progress)
+def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Reply) -> None:
+    crashes = os.dup(2)  # still the grader's to explain
+    for number, stream in enumerate(request.streams or ()):
+        os.dup2(stream, number)
+    device = ScriptDevice(request, files, channel)
+    faulthandler.enable(crashes)
     gc.freeze()  # the libraries need not be searched for garbage
-    leaks = Leaks(device.gpu)
     children = Children(device.gpu)
+    OwnImports(files, _run_module).install()
     from numba.cuda.core.errors import NumbaPerformanceWarning  # late: the device loads it faster
 
     # They are about a real card, and come at every small launch.
     warnings.simplefilter("ignore", NumbaPerformanceWarning)
     module = _new_main(request, files)
     failure: BaseException | None = None
-    with device.running(reply):
+    with device.running_whole(reply):
         try:
             for cell in request.cells:
-                _run_cell(cell, module, files)
+                if cell.name in request.native_cells:
+                    channel.hand_over(cell.name)
+                else:
+                    _run_cell(cell, module, files)
             threading._shutdown()  # type: ignore[attr-defined]  # waits for them, as Python does
         except BaseException as error:
             failure = error
-        console.clear()
-        if isinstance(failure, AssertionError):
-            _note_assertion(leaks, files, failure)
         children.gather()
-        leaks.judge(variables.own_copies(list(vars(module).values())))
     if failure and not reply.error:
         reply.error = _explained(failure, files)
-    reply.trace.operations += children.operations
-    reply.activity, reply.trace = Activity.of(reply.trace), shortened(reply.trace)
+        frames = traceback.walk_tb(failure.__traceback__)
+        places = (files.resolve(frame.f_code.co_filename, line) for frame, line in frames)
+        reply.returned_at = next(filter(None, places), None)
     for value in vars(module).values():  # the process ends without closing them
         if isinstance(value, io.IOBase):
             with contextlib.suppress(OSError, ValueError):
@@ -72,12 +70,11 @@ def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
 def _new_main(request: Execute, files: StudentFiles) -> ModuleType:
     module = sys.modules["__main__"] = ModuleType("__main__")
     sys.argv = request.arguments
+    vars(builtins).setdefault("display", print)  # a script may be a saved notebook
     sys.path.insert(0, str(files.folder))
     for cell in request.cells:
         files.add_text(cell.name, cell.source)
-        if split_cell_name(cell.name)[1]:
-            vars(module)["display"] = print
-        else:
+        if not split_cell_name(cell.name)[1]:
             module.__file__ = str(files.folder / cell.name)
     return module
 
@@ -90,25 +87,14 @@ def _run_cell(cell: Cell, module: ModuleType, files: StudentFiles) -> None:
     # A notebook shows the value of a cell's last expression.
     shows = split_cell_name(cell.name)[1] and not cell.source.rstrip().endswith(";")
     last = [body.pop()] if shows and body and isinstance(body[-1], ast.Expr) else []
-    exec(compile(ast.Module(body, []), path, "exec", dont_inherit=True), vars(module))
+    rewriting.run(ast.Module(body, []), path, vars(module))
     if last:
-        exec(compile(ast.Interactive(last), path, "single", dont_inherit=True), vars(module))
+        rewriting.run(ast.Interactive(last), path, vars(module))
 
 
-def _note_print(leaks: Leaks, files: StudentFiles, frame: FrameType | None) -> None:
-    while frame and not (where := files.resolve(frame.f_code.co_filename, frame.f_lineno)):
-        frame = frame.f_back
-    if frame:
-        leaks.note_complaint(variables.on_line(frame, frame.f_lasti), where)
-
-
-def _note_assertion(leaks: Leaks, files: StudentFiles, error: AssertionError) -> None:
-    entry, own = error.__traceback__, None
-    while entry:
-        own = entry if files.resolve(entry.tb_frame.f_code.co_filename, 0) else own
-        entry = entry.tb_next
-    if own:
-        leaks.note_complaint(variables.on_line(own.tb_frame, own.tb_lasti), files.blame(error))
+def _run_module(module: ModuleType) -> None:
+    path = str(module.__file__)
+    rewriting.run(ast.parse(Path(path).read_bytes(), path), path, vars(module))
 
 
 def _explained(failure: BaseException, files: StudentFiles) -> Finding | None:

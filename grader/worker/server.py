@@ -6,8 +6,8 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -32,10 +32,12 @@ from grader.model.messages import (
 from grader.model.trace import CpuWork
 from grader.vgpu.runtime.store import STORE
 from grader.worker import answers, own_files, plots, watching
+from grader.worker.channel import Channel
 from grader.worker.clock import Clock
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
 from grader.worker.explain import explain
+from grader.worker.host_code import hooks
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 from grader.worker.missing_library import not_installed
@@ -53,7 +55,7 @@ _REQUESTS: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
     STORE.folder = _STAGE / "cache"
     try:
-        server = _Server(device_kind, StudentFiles(folder))
+        server = _Server(device_kind, StudentFiles(folder), Channel(requests, replies))
     except Exception as error:
         return wire.send(replies, Reply(fault=f"{type(error).__name__}: {error}"))
     gc.freeze()  # nothing so far is the student's, or need be searched for garbage again
@@ -90,8 +92,9 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
 
 
 class _Server:
-    def __init__(self, device_kind: str, files: StudentFiles) -> None:
+    def __init__(self, device_kind: str, files: StudentFiles, channel: Channel) -> None:
         self._files = files
+        self._channel = channel
         self._is_settled = False
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
@@ -110,8 +113,10 @@ class _Server:
             elif isinstance(request, Execute):
                 if not os.environ.get("GRADE_IN_PLACE"):
                     own_files.copy_into_working_folder(self._files.folder)
-                module = "native.whole" if request.native else "script"
-                import_module(f"grader.worker.{module}").execute(request, self._files, reply)
+                name = "native.whole" if request.native else "script"
+                with self._channel.open():
+                    module = import_module(f"grader.worker.{name}")
+                    module.execute(request, self._files, self._channel, reply)
             elif isinstance(request, FindRaces):
                 from grader.worker.threads.sanitiser import find_races
 
@@ -145,6 +150,7 @@ class _Server:
                 self._function = self._native = NativeProgram(
                     native, request.file, self._files, ground, self._deadline, seconds
                 )
+            reply.findings = self._native.warnings
         self.device.limit_operations(None)
         at_load = Reply()
         with (
@@ -219,14 +225,9 @@ class _Server:
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
             clock = Clock()
-            try:
-                with watch, _counting(work):
-                    value = self._function(*arguments)
-                value = answers.on_host(value)
-            except AssertionError as error:
-                # The program's own check saw the poison before we could.
-                self.device.finish(_arrays_at(error, self._files))
-                raise
+            with watch, _counting(work) if work else nullcontext():
+                value = self._function(*arguments)
+            value = answers.on_host(value)
             cells = np.asarray(value) if isinstance(value, float | np.floating) else value
             # Putting a view into row order is transport, and no timed device looks at the cells.
             self.device.finish([] if request.timed else wire.arrays_in(cells))
@@ -268,26 +269,16 @@ class _StudentCode:
             raise _StudentError(error)
 
 
-def _counting(work: CpuWork | None) -> AbstractContextManager[None]:
-    if work is None:
-        return nullcontext()
+@contextmanager
+def _counting(work: CpuWork) -> Iterator[None]:
     from grader.worker.threads.tally import counting
 
-    return counting(work)
+    with hooks.not_looking(), counting(work):  # a look at the tracers would count as work
+        yield
 
 
 def _data_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGE_SIZE")
-
-
-def _arrays_at(error: BaseException, files: StudentFiles) -> list[np.ndarray]:
-    return [
-        np.ndarray.view(value, np.ndarray)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if files.resolve(frame.f_code.co_filename, line)
-        for value in frame.f_locals.values()
-        if isinstance(value, np.ndarray)
-    ]
 
 
 def _is_unchanged(array: np.ndarray, original: np.ndarray) -> bool:

@@ -23,6 +23,7 @@ from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
+from grader.worker.host_code import hooks, rewriting
 from grader.worker.imports import OnFirstImport
 from grader.worker.locator import StudentFiles
 from grader.worker.quick_start import bfloat16_on_demand
@@ -36,7 +37,7 @@ _FRONT_ENDS = {
     "opencl": ("pyopencl",),
     "pycuda": ("pycuda",),
 }
-_OTHER_LIBRARIES = {"torch", "jax", "triton"}
+_OTHER_LIBRARIES = {"torch", "jax", "triton", "numba_cuda_mlir", "tensorflow", "warp", "taichi"}
 _OWN_SECONDS = 0.001  # granted for each operation, which costs our front ends more than a driver
 _MAX_CLOCK_READS = 1000
 
@@ -48,9 +49,12 @@ class _UnsupportedImport(Unsupported, ImportError):
 class _OtherLibraries:
     """An import hook. Code in a GPU library that we cannot run is unmeasured, not wrong."""
 
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
+    def __init__(self) -> None:
+        self.refused: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name in _OTHER_LIBRARIES:
+            self.refused.add(name)
             raise _UnsupportedImport(f"code that uses {name}")
 
 
@@ -67,7 +71,7 @@ class VirtualDevice(Device):
         self.gpu.timeline.on_enqueue = functools.partial(deadline.extend, _OWN_SECONDS)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
-        self._clock_reads: list[ClockRead] = []
+        self.clock_reads: list[ClockRead] = []
         watch_clocks(files, self.note_clock)
         self._catchable: tuple[type[BaseException], ...] = (
             DeviceError,
@@ -75,11 +79,13 @@ class VirtualDevice(Device):
             RecursionError,
         )
         self._variables = set(os.environ)
+        hooks.connect(self)
         if numba_now:
             self._install_numba()
         else:
             OnFirstImport(["numba"], self.guarded(self._install_numba))
-        sys.meta_path.insert(0, _OtherLibraries())
+        sys.meta_path.insert(0, others := _OtherLibraries())
+        self.refused_imports = others.refused
         for name, packages in _FRONT_ENDS.items():
             OnFirstImport(packages, functools.partial(self.guarded(self._install), name))
 
@@ -88,13 +94,14 @@ class VirtualDevice(Device):
         self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         self.gpu.begin(disturb=disturb)
-        self._stopped, self._clock_reads = None, []
+        self._stopped, self.clock_reads = None, []
+        hooks.is_checking = disturb != "unchecked"
         try:
             with unset_host_memory():
                 yield
         finally:
             reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
-            reply.trace.clock_reads = self._clock_reads
+            reply.trace.clock_reads = self.clock_reads
             # Whatever the program made of it, this is why the call went wrong.
             if isinstance(self._stopped, Halt | Unsupported):
                 reply.error = explain(self._stopped, self._files)
@@ -120,9 +127,17 @@ class VirtualDevice(Device):
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self.guarded(self.gpu.judge_answer)(answer)
 
+    def used(self, pattern: int, *, may_be_chance: bool = False) -> None:
+        self.guarded(self.gpu.host_use.used)(pattern, may_be_chance=may_be_chance)
+
+    def read(self, array: NDArray[Any]) -> None:
+        bus = self.gpu.ordering.bus
+        if bus.on_device and (place := self.gpu.memory.host_place(array.ctypes.data)):
+            bus.host_used(place.allocation, array.nbytes)
+
     def note_clock(self, where: Location) -> None:
-        if len(self._clock_reads) < _MAX_CLOCK_READS:
-            self._clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
+        if len(self.clock_reads) < _MAX_CLOCK_READS:
+            self.clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
 
     def _install_numba(self) -> None:
         """With the settings that we began with, whatever the program has asked for since."""
@@ -134,6 +149,7 @@ class VirtualDevice(Device):
             from grader.vgpu.numba import frontend
 
         frontend.install(self.gpu, self.guarded)
+        rewriting.hide_from_numba()
         freeze_numba_settings()
         self._catchable += (frontend.DriverError,)
 

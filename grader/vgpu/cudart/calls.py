@@ -32,6 +32,8 @@ class Error(IntEnum):
     InvalidDevice = 101
     InvalidResourceHandle = 400
     NotReady = 600
+    LaunchOutOfResources = 701
+    Assert = 710
     HostMemoryAlreadyRegistered = 712
     HostMemoryNotRegistered = 713
     Unknown = 999

@@ -2,12 +2,15 @@
 
 import ctypes
 
+from grader.model.finding import Finding
 from grader.vgpu import card
 from grader.vgpu.cudart.calls import Error, Int, Refused, store
+from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 
 _VERSION = 13000
-_LIMITS = (1024, 1 << 20, 8 << 20)  # of the stack, of printf's buffer and of the heap
+# Of the stack, printf's buffer and the heap, two for launches from a kernel, and two for L2.
+_LIMITS = (1024, 1 << 20, 8 << 20, 2, 2048, 64, 0)
 # The fields of cudaDeviceProp that every version of CUDA has, with the attribute that each gives.
 _PROPERTIES = {
     "sharedMemPerBlock": "MAX_SHARED_MEMORY_PER_BLOCK",
@@ -37,21 +40,20 @@ _PROPERTIES = {
     "managedMemory": "MANAGED_MEMORY",
     "concurrentManagedAccess": "CONCURRENT_MANAGED_ACCESS",
     "cooperativeLaunch": "COOPERATIVE_LAUNCH",
+    "persistingL2CacheMaxSize": "MAX_PERSISTING_L2_CACHE_SIZE",
+    "accessPolicyMaxWindowSize": "MAX_ACCESS_POLICY_WINDOW_SIZE",
+    "localL1CacheSupported": "LOCAL_L1_CACHE_SUPPORTED",
+    "streamPrioritiesSupported": "STREAM_PRIORITIES_SUPPORTED",
+    "computePreemptionSupported": "COMPUTE_PREEMPTION_SUPPORTED",
+    "canUseHostPointerForRegisteredMem": "CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM",
+    "hostRegisterSupported": "HOST_REGISTER_SUPPORTED",
+    "memoryPoolsSupported": "MEMORY_POOLS_SUPPORTED",
+    "texturePitchAlignment": "TEXTURE_PITCH_ALIGNMENT",
 }
 _BEFORE_CUDA_13 = {
     "clockRate": "CLOCK_RATE",
     "memoryClockRate": "MEMORY_CLOCK_RATE",
     "deviceOverlap": "GPU_OVERLAP",
-}
-# That the card lacks, or that only a library asks for.
-_OTHER_ATTRIBUTES = {
-    "HOST_REGISTER_SUPPORTED": 1,
-    "READ_ONLY_HOST_REGISTER_SUPPORTED": 1,
-    "CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM": 1,
-    "MEMORY_POOLS_SUPPORTED": 1,
-    "PAGEABLE_MEMORY_ACCESS": 0,
-    "RESERVED_SHARED_MEMORY_PER_BLOCK": 0,
-    "CLUSTER_LAUNCH": 0,
 }
 
 
@@ -79,6 +81,10 @@ extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device) {{
 class Device:
     """Methods have the runtime's names."""
 
+    def __init__(self, gpu: VirtualGpu) -> None:
+        self.lack: Finding | None = None
+        self._gpu = gpu
+
     def ignore(self) -> None:
         """For calls that change nothing here."""
 
@@ -86,6 +92,7 @@ class Device:
     cudaDeviceSetCacheConfig = cudaFuncSetCacheConfig = ignore
     cudaDeviceSetSharedMemConfig = cudaFuncSetSharedMemConfig = ignore
     cudaMemPrefetchAsync = cudaMemAdvise = cudaStreamAttachMemAsync = ignore
+    cudaStreamSetAttribute = cudaCtxResetPersistingL2Cache = ignore
     cudaRegisterFatBinaryEnd = cudaUnregisterFatBinary = ignore
 
     def cudaGetDeviceCount(self, place: int) -> None:
@@ -97,6 +104,8 @@ class Device:
     cudaChooseDevice = cudaGetDeviceFlags = cudaGetDevice
 
     def cudaSetDevice(self, device: Int) -> None:
+        if lack := card.lack_of_device(device):
+            self.lack = self.lack or lack.at(self._gpu.locator.here())
         if device:
             raise Refused(Error.InvalidDevice, "There is one GPU, number 0.", is_harmless=True)
 
@@ -118,8 +127,7 @@ class Device:
         from cuda.bindings.driver import CUdevice_attribute  # the runtime uses the same numbers
 
         self.cudaSetDevice(device)
-        known = card.ATTRIBUTES | _OTHER_ATTRIBUTES
-        for name, value in known.items():
+        for name, value in card.ATTRIBUTES.items():
             if getattr(CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") == attribute:
                 return store(place, value, ctypes.c_int)
         raise Unsupported(f"a query of the device attribute {attribute}")

@@ -13,6 +13,7 @@ from grader.model.trace import Dim3
 from grader.vgpu import card
 from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, store, words_at
 from grader.vgpu.cudart.pointers import Pointers
+from grader.vgpu.cudart.source import Source
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
@@ -20,7 +21,6 @@ from grader.vgpu.program import LoadedModule, Program
 from grader.vgpu.runtime.layout import MAX_THREADS
 
 _Module = Callable[[], LoadedModule]  # loads it, the first time
-ParameterNames = Callable[[str], list[str]]  # of a kernel, by its name
 
 _PTX_ENTRY = 1
 _PTX_VERSION = 80  # what the toolchain compiles for. Thrust picks its algorithms by this
@@ -52,10 +52,10 @@ class _Pending:
 class Kernels:
     """Methods have the runtime's names, less any leading underscores."""
 
-    def __init__(self, gpu: VirtualGpu, pointers: Pointers, names: ParameterNames) -> None:
+    def __init__(self, gpu: VirtualGpu, pointers: Pointers, source: Source) -> None:
         self._gpu = gpu
         self._pointers = pointers
-        self._names = cache(names)
+        self._names = cache(source.parameter_names)
         self._modules: list[_Module] = []
         self._kernels: dict[int, _Kernel] = {}  # by the address of the host's stub
         self._variables: dict[int, tuple[_Module, str]] = {}
@@ -185,7 +185,7 @@ class Kernels:
         kernel = self._kernel(stub)
         program, by_library = kernel.program, symbols.is_in_library(kernel.symbol)
         places = zip(program.parameters, words_at(listed), strict=False)
-        arguments = [self._for_device(ctypes.string_at(at, item.nbytes)) for item, at in places]
+        arguments = [ctypes.string_at(at, item.nbytes) for item, at in places]
         names = [] if by_library else self._names(program.name)
         named = zip(names, arguments, strict=True) if len(names) == len(arguments) else ()
         request = LaunchRequest(
@@ -204,13 +204,6 @@ class Kernels:
             by_library=by_library,
         )
         self._gpu.launch(request)
-
-    def _for_device(self, argument: bytes) -> bytes:
-        """A structure or a lambda may hold pointers too."""
-        if not self._gpu.memory.visible or len(argument) % 8:
-            return argument
-        words = [self._gpu.memory.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
-        return struct.pack(f"{len(words)}Q", *words)
 
 
 def _ptx(image: int) -> str:

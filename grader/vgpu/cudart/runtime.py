@@ -11,17 +11,19 @@ from grader.model.finding import Finding
 from grader.vgpu.cudart.calls import ByThread, Error, Int, Refused, invoke
 from grader.vgpu.cudart.copies import Copies
 from grader.vgpu.cudart.device import Device
-from grader.vgpu.cudart.kernels import Kernels, ParameterNames
+from grader.vgpu.cudart.kernels import Kernels
 from grader.vgpu.cudart.pointers import Host, Pointers
+from grader.vgpu.cudart.source import Source
 from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.errors import DeviceError, InvalidHandle, Unsupported
+from grader.vgpu.errors import DeviceError, FailedAssertion, InvalidHandle, Unsupported
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
 _ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}
 _DESCRIPTIONS = {
     Error.Success: "no error",
     Error.InvalidValue: "invalid argument",
+    Error.Assert: "device-side assert triggered",
     Error.MemoryAllocation: "out of memory",
     Error.InvalidConfiguration: "invalid configuration argument",
 }
@@ -34,24 +36,42 @@ class _LastError:
 
 
 class Runtime:
-    def __init__(self, gpu: VirtualGpu, host: Host, names: ParameterNames) -> None:
+    def __init__(self, gpu: VirtualGpu, host: Host, source: Source) -> None:
         self.pointers = Pointers(gpu, host)
-        self.kernels = Kernels(gpu, self.pointers, names)
+        self.kernels = Kernels(gpu, self.pointers, source)
         self.has_explained_an_error = False  # so the program did not ignore it
         self._gpu = gpu
+        self._source = source
+        self._device = Device(gpu)
+        self._sticky = Error.Success  # what every call answers, once a kernel has failed
         self._last = ByThread(_LastError)
         copies = Copies(gpu, self.pointers, self.kernels)
-        parts = (self, Streams(gpu), self.pointers, self.kernels, copies, Device())
+        parts = (self, Streams(gpu), self.pointers, self.kernels, copies, self._device)
         self._methods = {
             name: getattr(part, name) for part in parts for name in dir(part) if name[:4] == "cuda"
         }
+
+    @property
+    def lack(self) -> Finding | None:
+        """What the program asked for in vain, and may have failed for."""
+        return self._device.lack
 
     def answer(self, symbol: str, words: Sequence[int]) -> int:
         name = _DECORATION.sub("", symbol)
         if name not in self._methods:
             raise Unsupported(f"a call of {name}")
+        if name == "cudaDeviceReset":
+            self._sticky = Error.Success
+        if self._sticky and not symbol.startswith("__") and "GetError" not in name:
+            return self._sticky
         try:
             return self._invoke(name, words)
+        except FailedAssertion as failure:
+            if not self._source.mentions(Error.Assert.spelt):  # so it does not expect this
+                raise
+            self._sticky = Error.Assert
+            self._gpu.report(replace(failure.finding, severity="advice"))
+            return Error.Success
         except Refused as refusal:
             self._last.own.error = refusal.error
             call = "The launch" if "Launch" in name else name

@@ -84,13 +84,13 @@ class Arguments:
         for parameter, value in self._pairs:
             self._check(parameter, value)
         return [
-            bytes_of(value, parameter).ljust(parameter.nbytes, b"\0")[: parameter.nbytes]
+            bytes_of(value).ljust(parameter.nbytes, b"\0")[: parameter.nbytes]
             for parameter, value in self._pairs
         ]
 
     def arrays(self) -> list[ArrayArgument]:
         return [
-            ArrayArgument(parameter.name, int.from_bytes(bytes_of(value, parameter), "little"))
+            ArrayArgument(parameter.name, int.from_bytes(bytes_of(value), "little"))
             for parameter, value in self._pairs
             if parameter.is_pointer or isinstance(value, ndarray)
         ]
@@ -168,11 +168,9 @@ class Arguments:
         session.gpu.report(finding.at(session.gpu.locator.here()))
 
 
-def bytes_of(value: Any, parameter: Parameter) -> bytes:
+def bytes_of(value: Any) -> bytes:
     if isinstance(value, ndarray):
         return value._address.to_bytes(8, "little")
-    if value.dtype.kind in "iu" and value.itemsize == parameter.nbytes == 8 and value > 0:
-        return session.gpu.memory.for_device(int(value)).to_bytes(8, "little")
     return bytes(value.tobytes())
 
 

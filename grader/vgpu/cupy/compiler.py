@@ -10,7 +10,7 @@ from cuda import pathfinder
 from cuda.bindings import nvrtc
 
 from grader.model.finding import Finding
-from grader.vgpu import card
+from grader.vgpu import c_variables, card, compiler_warnings
 from grader.vgpu.cupy.session import Refusal, session
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
 
@@ -57,7 +57,9 @@ def header(name: str) -> str:
 
 def students(text: str) -> str:
     """The text, so labelled that its lines can be found in the submission."""
-    return f'\n#line 1 "{session.gpu.locator.name_text(text)}"\n{text}{OURS}' if text else ""
+    if not text:
+        return ""
+    return f'\n#line 1 "{session.gpu.locator.name_text(text)}"\n{c_variables.marked(text)}{OURS}'
 
 
 def load(
@@ -71,6 +73,7 @@ def load(
     ptx, log, symbols = run_nvrtc(source, options, expressions)
     if ptx is None:
         raise _explained(log, has_cupys_headers)
+    warn(log)
     return Compiled(session.gpu.load([ptx], name), source, options, symbols)
 
 
@@ -81,6 +84,21 @@ def run_nvrtc(
     headers: dict[str, str] | None = None,
 ) -> tuple[str | None, str, dict[str, str]]:
     """The PTX or None, the compiler's log, and the symbols of the name expressions."""
+    if "GRADE_UNSET" not in source:
+        return _run_nvrtc(source, options, expressions, headers)
+    source = c_variables.HEADER + source
+    outcome = _run_nvrtc(source, options, expressions, headers)
+    if outcome[0] is None:
+        return _run_nvrtc(source, (*options, c_variables.SWITCH_OFF), expressions, headers)
+    return outcome
+
+
+def _run_nvrtc(
+    source: str,
+    options: tuple[str, ...],
+    expressions: tuple[str, ...],
+    headers: dict[str, str] | None,
+) -> tuple[str | None, str, dict[str, str]]:
     flags = [flag.encode() for flag in _flags(options)]
     names = [name.encode() for name in headers or {}]
     texts = [text.encode() for text in (headers or {}).values()]
@@ -103,6 +121,11 @@ def run_nvrtc(
             return ptx, log, {key: symbol.decode() for key, symbol in symbols.items()}
         finally:
             nvrtc.nvrtcDestroyProgram(program)
+
+
+def warn(log: str) -> None:
+    for finding in compiler_warnings.as_advice(log, session.gpu.locator):
+        session.gpu.report(finding)
 
 
 def first_error(log: str) -> tuple[str, int, str]:

@@ -58,7 +58,9 @@ def attribute(name: str) -> int:
 
 def require_device(number: Any) -> None:
     if int(number) != 0:
-        raise CUDARuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        error = CUDARuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        vars(error)["finding"] = card.lack_of_device(int(number))
+        raise error
 
 
 def get_device_id() -> int:

@@ -14,13 +14,11 @@ Mask = NDArray[np.bool_]  # by word
 
 
 class Bus:
-    """Mapped memory crosses whenever a kernel uses it, and managed memory when it changes sides.
-
-    The host's reads cannot be seen, and nor can a write that changes nothing.
-    """
+    """Mapped memory crosses whenever a kernel uses it, and managed memory when it changes sides."""
 
     def __init__(self) -> None:
         self._launched_at = WeakKeyDictionary[Allocation, Location | None]()
+        self._host_bytes = WeakKeyDictionary[Allocation, int]()  # used since that launch
         self._times = Counter[tuple[MemoryKind, Location | None, bool, int]]()
 
     @property
@@ -32,16 +30,21 @@ class Bus:
         if not used.any():
             return
         if allocation.kind == "managed":
-            self._launched_at[allocation] = where
+            self._launched_at[allocation], self._host_bytes[allocation] = where, 0
         else:
-            self._count("mapped", allocation, used, where)
+            is_scalar = int(used.sum()) * WORD <= SCALAR_BYTES
+            self._times["mapped", where, is_scalar, allocation.data.size] += 1
 
-    def host_wrote(self, allocation: Allocation, changed: Mask) -> None:
-        if allocation in self._launched_at:
-            self._count("managed", allocation, changed, self._launched_at.pop(allocation))
+    @property
+    def on_device(self) -> list[Allocation]:
+        """The managed memory that kernels have used last."""
+        return list(self._launched_at) if self._launched_at else []
 
-    def _count(
-        self, memory: MemoryKind, array: Allocation, words: Mask, where: Location | None
-    ) -> None:
-        is_scalar = int(words.sum()) * WORD <= SCALAR_BYTES
-        self._times[memory, where, is_scalar, array.data.size] += 1
+    def host_used(self, allocation: Allocation, nbytes: int) -> None:
+        """It has read or written them. A few bytes between two launches do not count."""
+        if allocation not in self._launched_at:
+            return
+        self._host_bytes[allocation] += nbytes
+        if self._host_bytes[allocation] > SCALAR_BYTES:
+            where = self._launched_at.pop(allocation)
+            self._times["managed", where, False, allocation.data.size] += 1

@@ -1,9 +1,11 @@
 """The virtual GPU as a front end sees it: memory, modules and launches, and the other parts."""
 
 import functools
+import struct
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,8 @@ from grader.model.trace import (
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.costs import Ledger
-from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory
+from grader.vgpu.driver.host_use import HostUse
+from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory, is_on_device
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
@@ -29,9 +32,8 @@ from grader.vgpu.driver.transfers import Transfers
 from grader.vgpu.executor import Executor, Progress
 from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.observer import Observer
+from grader.vgpu.observer import Observations, Observer
 from grader.vgpu.program import LoadedModule
-from grader.vgpu.runtime import layout
 from grader.vgpu.sites import Locator
 
 _LIBRARY_BLOCK = 128
@@ -56,11 +58,14 @@ class VirtualGpu:
         self.memory = Memory(budget.memory_bytes)
         self.timeline = Timeline(budget.operations)
         self.imports = 0  # how often the program has started afresh
+        self.last_print: Step | None = None  # the last launch that printed
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
         self._findings = Findings()
         self.ordering = Ordering(self.memory, self.timeline, self.report)
         self.streams = Streams(self.timeline, self.ordering, locator, self.report)
         self.transfers = Transfers(self.memory, self.timeline, self.ordering, self.streams, locator)
+        self.host_use = HostUse(self.memory, self.timeline, self.ordering, self._findings, locator)
+        self.transfers.on_download.append(self.host_use.note_download)
         self._executor = Executor(self.memory, budget, progress)
         self._ledger = Ledger(self.memory)
 
@@ -79,6 +84,8 @@ class VirtualGpu:
         self.ordering.wait(self.timeline.host, None)
         self.timeline.restart_trace()
         self.ordering.restart()
+        self.host_use.restart()
+        self.last_print = None
         self._findings.clear()
         self._executor.restart()
         self._ledger = Ledger(self.memory)
@@ -87,12 +94,10 @@ class VirtualGpu:
 
     def judge_answer(self, arrays: list[NDArray[Any]]) -> None:
         """Some faults count only if they reach the answer. Waits for the device."""
-        self.ordering.check_answer(arrays)
+        self.host_use.judge_answer(arrays)
         for check in self.answer_checks:
             check(arrays)
         self.synchronise()
-        if not all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays):
-            self.use_unset(*self.memory.escaped)
 
     @property
     def findings(self) -> list[Finding]:
@@ -107,12 +112,12 @@ class VirtualGpu:
     def on_finding(self, listener: Callable[[Finding], None]) -> None:
         self._findings.listener = listener
 
-    def unset_load(self, marks: Iterable[int]) -> Finding | None:
-        return self._findings.unset_load(marks)
-
     def use_unset(self, *marks: int) -> None:
-        if finding := self.unset_load(marks):
+        if finding := self._findings.unset_load(marks):
             self.report(finding)
+
+    def excuse(self, codes: frozenset[str]) -> None:
+        self._findings.excuse(codes)
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         allocation = self.memory.allocate(nbytes, kind, host)
@@ -134,45 +139,70 @@ class VirtualGpu:
 
     def launch(self, request: LaunchRequest) -> Step:
         request.validate()
-        where = self.locator.here()
-        words = [int.from_bytes(argument[:8], "little") for argument in request.arguments]
-        owners = [self.memory.owner(word) for word in words]
-        # A kernel can also reach memory through a pointer that it captured.
-        mapped = [item for item in list(self.memory.visible) if item.kind != "pinned"]
-        watched = [
-            allocation
-            for allocation in dict.fromkeys(owners + mapped)
-            if allocation and self.ordering.watches(allocation, request.stream)
-        ]
-        # A repeat may use new arrays, but the same parts of them.
-        parts = [layout.split(w)[1] if owner else w for w, owner in zip(words, owners, strict=True)]
-        shape = (request.program.name, request.grid, request.block, parts)
-        fingerprint = zlib.crc32(repr(shape).encode())
-        kinds = [owner.kind for owner in owners if owner]
-        account = self._ledger.account(request.program, (fingerprint, *kinds))
-        observer = functools.partial(Observer, request, where, self._findings, set())
-        with self.own_time():
-            for allocation in watched:
+        where, memory = self.locator.here(), self.memory
+        request, owners = self._with_device_addresses(request)
+        # A kernel can also reach memory through an address that it captured.
+        captured = [item for item in list(memory.visible) if item.kind != "pinned"]
+        watched: dict[Allocation, None] = {}
+
+        def watch(allocation: Allocation) -> None:
+            if allocation not in watched and self.ordering.watches(allocation, request.stream):
+                watched[allocation] = None
                 self.ordering.take_host_writes(allocation)
+
+        fingerprint = self._fingerprint(request)
+        account = self._ledger.account(request.program, (fingerprint, *(a.kind for a in owners)))
+        seen = Observations(request, where, self._findings, watch)
+        with self.own_time():
+            for allocation in (*owners, *captured):
+                watch(allocation)
             launch = Launch(
                 name=request.program.name,
                 grid=request.grid,
                 block=request.block,
                 stream=request.stream,
-                work=self._executor.execute(request, observer, account),
+                work=self._executor.execute(request, functools.partial(Observer, seen), account),
                 fingerprint=fingerprint,
                 by_library=request.by_library,
                 library=request.library,
                 where=where,
             )
+            seen.judge_looks(self._executor.floor)
             step = self.timeline.enqueue(launch)
             for allocation in watched:
                 written, read = allocation.touched(self._executor.floor)
                 if allocation.host is not None:  # it has more shadow than device memory has
-                    self.memory.shed_stamps(allocation)
+                    memory.shed_stamps(allocation)
                 if allocation in owners or written.any() or read.any():
                     self.ordering.note_launch(allocation, step, written, read)
+        self.last_print = step if seen.has_printed else self.last_print
         return step
+
+    def _with_device_addresses(
+        self, request: LaunchRequest
+    ) -> tuple[LaunchRequest, list[Allocation]]:
+        """And the memory that its arguments point into, also from inside a structure.
+
+        The runtime can follow the host's pointers, but slowly. They must stay only for a kernel
+        that might store one for the host, or compare it with one that it has loaded.
+        """
+        memory, arguments, owners = self.memory, [], list[Allocation]()
+        for argument in request.arguments:
+            if len(argument) % 8 == 0:
+                words = [memory.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
+                owners += filter(None, map(memory.owner, filter(is_on_device, words)))
+                if not request.program.moves_pointers:
+                    argument = struct.pack(f"{len(words)}Q", *words)
+            arguments.append(argument)
+        arrays = [item._replace(address=memory.for_device(item.address)) for item in request.arrays]
+        return replace(request, arguments=arguments, arrays=arrays), owners
+
+    def _fingerprint(self, request: LaunchRequest) -> int:
+        """A repeat may use new arrays, but the same parts of them."""
+        words = (int.from_bytes(argument[:8], "little") for argument in request.arguments)
+        parts = [place.offset if (place := self.memory.place(word)) else word for word in words]
+        shape = (request.program.name, request.grid, request.block, parts)
+        return zlib.crc32(repr(shape).encode())
 
     def touched(self, allocation: Allocation) -> NDArray[np.bool_]:
         """By byte, whether the last launch used its word."""

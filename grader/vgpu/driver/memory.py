@@ -24,7 +24,7 @@ WORD = 4
 POINTER_TYPES = {"pinned": 1, "mapped": 1, "device": 2, "managed": 3}  # as CUDA numbers them
 
 # Mantissa bits of a float32, and of both halves of a float64. The strong reach most single bytes.
-_FLIPPED_BITS = {"strong": 0x00080808, "faint": 0x00000002}
+_FLIPPED_BITS = {"strong": 0x00080808, "unchecked": 0x00080808, "faint": 0x00000002}
 _CHUNK_WORDS = 1 << 16  # keeps temporary arrays small
 _LARGE_BYTES = 4 << 20
 UNSET_WORD_MARKS = MARK_UNSET * 0x01010101
@@ -144,6 +144,19 @@ class Allocation:
             for words, kind in ((written, is_write), (read, ~is_write)):
                 words[part] = (used & is_whole & kind)[margin:][:_CHUNK_WORDS]
         return written, read
+
+    def stamped_since(self, floor: int, bit: int) -> NDArray[np.intp]:
+        """The words whose last access is of this kind."""
+        return np.flatnonzero((self.stamps & layout.TIME_MASK >= floor) & (self.stamps & bit != 0))
+
+    def was_given_one_value(self, floor: int) -> bool:
+        """Whether all stores since this stamp seem to have stored the same."""
+        words = self.stamped_since(floor, layout.WRITE_BIT)
+        lanes = (self.stamps[words] & layout.BYTES_MASK) >> layout.BYTES_SHIFT
+        places = WORD * words[:, None] + np.arange(WORD)
+        stored = places[lanes[:, None] >> np.arange(WORD) & 1 == 1]
+        # Whatever its width, one value gives one byte at each of eight positions.
+        return all(np.unique(self.data[stored[stored % 8 == n]]).size <= 1 for n in range(8))
 
 
 @dataclass

@@ -65,7 +65,7 @@ class Ordering:
         writes, reads = allocation.uses[step.stream]
         writes[written] = reads[read] = step.number
         self._busy[allocation] = None
-        self._show(allocation)
+        self.show(allocation)
 
     def note_launch(self, allocation: Allocation, step: Step, written: Mask, read: Mask) -> None:
         self.note(allocation, step, written, read)
@@ -89,7 +89,7 @@ class Ordering:
             return
         if earlier := self._unfinished(allocation, self._timeline.host, changed, NO_WORDS):
             self._report_host(earlier, "changed memory that {} was still using")
-        self.bus.host_wrote(allocation, changed)
+        self.bus.host_used(allocation, int(changed.sum()) * WORD)
         marks = np.empty_like(host)
         set_marks_from_host(marks, host)
         for target, source in ((allocation.data, host), (allocation.marks, marks), (shown, host)):
@@ -102,10 +102,34 @@ class Ordering:
             self.take_host_writes(allocation)
         self._timeline.wait(point, where)
         for allocation in busy:
-            self._show(allocation)
+            self.show(allocation)
             if not self._unfinished(allocation, self._timeline.host, slice(None), NO_WORDS):
                 self.forget(allocation)
                 allocation.uses.clear()
+
+    def stale_use(self, where: Location | None) -> Finding | None:
+        """The host uses the pattern of a write that it has not waited for."""
+        if not self._last_hidden:
+            return None
+        work = self._timeline.operation(self._last_hidden).where
+        what = f"the {self._noun(self._last_hidden)} at {mention(work, where)}"
+        return Finding(
+            code="missing-sync",
+            message=f"The host uses a value here that was read before {what} had written it.",
+            hint=self._host_hint(self._last_hidden),
+            related=None if work == where else work,
+        ).at(where)
+
+    def await_writes(self, allocation: Allocation, word: int, where: Location | None) -> None:
+        """An atomic access may come at any time, and then what it sees tells the host as much."""
+        self.take_host_writes(allocation)
+        for stream, (writes, _) in list(allocation.uses.items()):
+            if not self._timeline.host.knows(stream, int(writes[word])):
+                self.wait(self._timeline.end_of_stream(stream), where)
+
+    @property
+    def busy(self) -> list[Allocation]:
+        return list(self._busy)
 
     def check_answer(self, arrays: list[NDArray[Any]]) -> None:
         if self._last_hidden and any(poison.holds(array, poison.PENDING).any() for array in arrays):
@@ -131,7 +155,8 @@ class Ordering:
                 return latest
         return 0
 
-    def _show(self, allocation: Allocation) -> None:
+    def show(self, allocation: Allocation) -> None:
+        """Brings the host's view up to date."""
         if allocation.host is None or (shown := allocation.shown) is None:
             return
         self._memory.as_host_sees(Span(allocation, 0, Box.of(shown.size)), shown)
@@ -151,10 +176,14 @@ class Ordering:
 
     def _report_host(self, number: int, what: str) -> None:
         message = f"The host {what.format(f'this {self._noun(number)}')}."
+        finding = Finding(code="missing-sync", message=message, hint=self._host_hint(number))
+        self._report(finding.at(self._timeline.operation(number).where))
+
+    def _host_hint(self, number: int) -> str:
         work, hint = self._timeline.operation(number), _HOST_HINT
         if not isinstance(work, Launch) and work.stream != DEFAULT_STREAM:
             hint += " In Numba, a copy that names no stream uses the one its array was made in."
-        self._report(Finding(code="missing-sync", message=message, hint=hint).at(work.where))
+        return hint
 
     def _report_streams(self, earlier: int, later: int) -> None:
         other, where = (self._timeline.operation(number).where for number in (earlier, later))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from grader.vgpu.lowering.emitter import Emitter
-from grader.vgpu.ptx.syntax import Group, Immediate, Instruction, names_in
-from grader.vgpu.runtime.layout import State
+from grader.vgpu.ptx.syntax import Group, Immediate, Instruction, Operand, names_in
+from grader.vgpu.runtime.layout import Event, State
 
 OPCODES = ("bar", "barrier", "shfl", "vote", "match", "redux", "activemask", "grid_barrier")
 
@@ -15,7 +15,7 @@ _REDUCTIONS |= {"smax": -(2**31), "smin": 2**31 - 1}
 
 class Pause(NamedTuple):
     state: State
-    members: str = "0"  # the lanes that must arrive
+    members: str = "0"  # the lanes that must arrive, or the memory that a barrier leaves out
     offer: str = "0"  # an i64 for the others to read
 
 
@@ -29,9 +29,9 @@ def arrive(out: Emitter, op: Instruction) -> Pause:
         value = out.cast(out.read(op.operands[1], "b32"), "b32", "b64")
         taint = out.cast(out.taint_of(*names_in(op.operands[1:2])), "b32", "b64")
         offer = out.binary("or", "b64", value, out.binary("shl", "b64", taint, 32))
-        return Pause(State.AT_WARP_BARRIER, out.read(op.operands[4], "b32"), offer)
+        return Pause(State.AT_WARP_BARRIER, _mask(out, op.operands[4]), offer)
     if op.opcode in ("vote", "match", "redux"):
-        return Pause(State.AT_WARP_BARRIER, out.read(op.operands[2], "b32"), _offer(out, op))
+        return Pause(State.AT_WARP_BARRIER, _mask(out, op.operands[2]), _offer(out, op))
     if op.opcode == "activemask":
         return converge(out)
     if op.opcode == "grid_barrier":
@@ -39,13 +39,26 @@ def arrive(out: Emitter, op: Instruction) -> Pause:
         out.emit("store i64 1, ptr @wants_grid_barrier")
         return Pause(State.AT_BARRIER)
     if "warp" in op.modifiers:
-        return Pause(State.AT_WARP_BARRIER, out.read(op.operands[0], "b32"))
+        return Pause(State.AT_WARP_BARRIER, _mask(out, op.operands[0]))
+    if "fencing" in op.modifiers:  # our own, for OpenCL: it names the memory that it orders
+        fences = out.read(op.operands[0], "b32")
+        return Pause(State.AT_BARRIER, out.binary("xor", "b32", fences, -1))
     if "red" in op.modifiers and len(op.operands) == 3:
         offer = out.cast(out.read(op.operands[2], "pred"), "pred", "b64")
         return Pause(State.AT_BARRIER, offer=offer)
     if "sync" in op.modifiers and len(op.operands) == 1 and isinstance(op.operands[0], Immediate):
         return Pause(State.AT_BARRIER)
     raise ValueError(op)
+
+
+def _mask(out: Emitter, operand: Operand) -> str:
+    """It must name the lane that gives it."""
+    mask = out.read(operand, "b32")
+    lane = out.binary("and", "b32", out.cast("%thread", "u64", "b32"), 31)
+    is_named = out.cast(out.binary("lshr", "b32", mask, lane), "b32", "pred")
+    with out.when(out.binary("xor", "pred", is_named, "true"), is_rare=True):
+        out.tell("tell_once", Event.OUTSIDE_MASK, out.cast(mask, "b32", "b64"))
+    return mask
 
 
 def _offer(out: Emitter, op: Instruction) -> str:
@@ -129,7 +142,8 @@ def _finish_shuffle(out: Emitter, op: Instruction) -> None:
     else:
         source = out.binary({"up": "sub", "down": "add", "bfly": "xor"}[mode], "s32", lane, operand)
     in_range = out.binary("icmp sge" if mode == "up" else "icmp sle", "s32", source, bound)
-    offer = out.call("i64", "offer_of_lane", ("i32", out.select(in_range, "s32", source, lane)))
+    chosen = out.select(in_range, "s32", source, lane)
+    offer = out.call("i64", "offer_of_lane", ("i32", chosen), ("i64", out.site))
     taint = out.cast(out.binary("lshr", "b64", offer, 32), "b64", "b32")
     target = op.operands[0]
     if isinstance(target, Group):

@@ -1,7 +1,8 @@
 """Writes LLVM IR as text, and reads and writes PTX operands.
 
 A register is an alloca. One that can hold a value from memory has a second alloca, its taint:
-0, or the mark of the unset load that the value came from.
+0, or the mark of the unset load that the value came from. An unset variable has MARK_UNSET until
+an instruction uses it, and so gives it the mark of its line.
 """
 
 import struct
@@ -11,10 +12,11 @@ from itertools import accumulate
 
 from grader.vgpu.lowering.meters import Meters
 from grader.vgpu.lowering.registers import special
+from grader.vgpu.ptx import unset
 from grader.vgpu.ptx.batches import find_batches
 from grader.vgpu.ptx.dataflow import Derivations
 from grader.vgpu.ptx.flow import Flow
-from grader.vgpu.ptx.polling import find_looks
+from grader.vgpu.ptx.polling import find_deciding_loads, find_looks
 from grader.vgpu.ptx.syntax import (
     TYPE_BITS,
     Function,
@@ -25,7 +27,7 @@ from grader.vgpu.ptx.syntax import (
     Variable,
 )
 from grader.vgpu.runtime import layout
-from grader.vgpu.sites import Sites
+from grader.vgpu.sites import MARK_UNSET, Sites
 
 Lowering = Callable[["Emitter", Instruction], None]
 
@@ -67,7 +69,13 @@ class Emitter:
         self.declarations: set[str] = set()
         self.slots = {name: f"%r{index}" for index, name in enumerate(kernel.registers)}
         self.derivations = Derivations(kernel)
-        self.tainted = self.derivations.of_memory()
+        self.maybe_unset = unset.maybe_unset(kernel)
+        self.tainted = self.derivations.of(
+            op
+            for _, op in kernel.instructions
+            if op.is_access or op.opcode == "shfl" or unset.is_marker(op)
+        )
+        self.deciding = find_deciding_loads(kernel)
         self.batches = find_batches(kernel)
         self.batched: dict[int, tuple[str, str]] = {}  # by position, the bits and their taint
         self.meters = Meters(Flow(kernel))
@@ -80,10 +88,14 @@ class Emitter:
         self.sites = sites
         self._count = 0
         self._sources: list[str] = []
+        self._only_moves = False
 
     def begin(self, position: int, instruction: Instruction) -> None:
         self.position = position
-        self.site = self.sites.number(instruction.origin)
+        self.site = self.sites.number(instruction.origin, is_deciding=position in self.deciding)
+        if instruction.is_access:
+            self.sites.note_access(self.site, instruction, self.meters.flow.rank(position))
+        self._only_moves = instruction.opcode in unset.MOVES
         self._sources = instruction.read
 
     def probe(self, width: int, is_store: bool = False) -> int:
@@ -186,13 +198,25 @@ class Emitter:
     def result(self, instruction: Instruction, value: str, type_: str = "") -> None:
         self.write(instruction.operands[0], value, type_ or instruction.type)
 
-    def taint_of(self, *names: str) -> str:
+    def taint_of(self, *names: str, is_use: bool = True) -> str:
         taint = "0"
         for name in names:
             if name in self.tainted:
-                own = self.value(f"load i32, ptr {self.slots[name]}.taint")
+                own = self._taint(name, is_use=is_use and not self._only_moves)
                 taint = own if taint == "0" else self.intrinsic("umax", "u32", taint, own)
         return taint
+
+    def _taint(self, name: str, *, is_use: bool) -> str:
+        place = f"{self.slots[name]}.taint"
+        taint = self.value(f"load i32, ptr {place}")
+        if not (is_use and name in self.maybe_unset):
+            return taint
+        self.emit(f"store i32 {taint}, ptr %used_taint")
+        with self.when(self.binary("icmp eq", "u32", taint, MARK_UNSET), is_rare=True):
+            details = [("i64", n) for n in (int(layout.Event.UNSET_VARIABLE), self.site, 0)]
+            mark = self.cast(self.call("i8", "unset_mark", *details), "u8", "u32")
+            self.emit(f"store i32 {mark}, ptr %used_taint")
+        return self.value("load i32, ptr %used_taint")
 
     def require_set(self, *names: str) -> None:
         """A branch or an address is a use: it must not depend on an unset value."""

@@ -92,6 +92,7 @@ class _KernelWriter:
             *sorted(out.declarations),
             f"define void @{symbol}({_PARAMETERS}) nounwind {{",
             *self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS]),
+            "%used_taint = alloca i32",
             *prologue,
             f"switch i32 %resume, label %start [{cases}]",
             "start:",

@@ -116,7 +116,13 @@ def _lower_load(out: Emitter, op: Instruction) -> None:
 @lowers("st")
 def _lower_store(out: Emitter, op: Instruction) -> None:
     for item, address, probe in _elements(out, op, *op.operands[:2]):
-        _store(out, op, address, probe, out.read(item, op.type), out.taint_of(*names_in((item,))))
+        names = names_in((item,))
+        taint = out.taint_of(*names)
+        if out.maybe_unset.intersection(names) and "shared" not in op.modifiers:
+            # In a local array it is still a variable with no value.
+            is_local = out.binary("icmp ult", "u64", address, 1 << 32)
+            taint = out.select(is_local, "u32", out.taint_of(*names, is_use=False), taint)
+        _store(out, op, address, probe, out.read(item, op.type), taint)
 
 
 @lowers("atom", "red")

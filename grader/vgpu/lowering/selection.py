@@ -2,7 +2,9 @@
 
 from grader.vgpu.lowering.emitter import Emitter, is_float, lowers
 from grader.vgpu.lowering.floating import flushed
+from grader.vgpu.ptx import unset
 from grader.vgpu.ptx.syntax import TYPE_BITS, Group, Instruction, names_in
+from grader.vgpu.sites import MARK_UNSET
 
 _ORDERINGS = ("eq", "ne", "lt", "le", "gt", "ge")
 _FLOAT_TESTS = (
@@ -32,7 +34,8 @@ def _move(out: Emitter, op: Instruction) -> None:
             part = out.binary("lshr", op.type, packed, index * width)
             out.write(item, out.cast(part, op.type, f"b{width}"), f"b{width}")
     else:
-        out.result(op, out.read(source, op.type))
+        taint = str(MARK_UNSET) if unset.is_marker(op) else None
+        out.write(target, out.read(source, op.type), op.type, taint)
 
 
 def sides(out: Emitter, op: Instruction) -> list[str]:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba.cuda import cgutils, codegen, debuginfo, dispatcher
+from numba.cuda import cgutils, codegen, cudaimpl, debuginfo, dispatcher
 from numba.cuda.core import config
 from numba.cuda.cpython import slicing
 from numba.cuda.cudadrv import devicearray
@@ -19,6 +19,7 @@ from grader.vgpu.errors import Unsupported
 from grader.vgpu.numba.driver import Driver
 from grader.vgpu.numba.health import probe_after_failures
 from grader.vgpu.numba.indexing import remembering_index, with_axis_checks
+from grader.vgpu.numba.local_arrays import starting_unset
 from grader.vgpu.numba.modules import Function, Module
 
 DriverError: type[Exception] = numba_driver.CudaAPIError
@@ -32,6 +33,7 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     _replace_host_arguments()
     probe_after_failures(guard)
     cgutils.get_item_pointer = with_axis_checks(cgutils.get_item_pointer)
+    cudaimpl._generic_array = starting_unset(cudaimpl._generic_array)
     slicing.fix_index = remembering_index(slicing.fix_index)
     config.CUDA_DEALLOCS_COUNT = 0  # no deferred frees: the shadow makes memory dear
 

@@ -61,7 +61,7 @@ class Function:
         self.attributes = SimpleNamespace(max_threads_per_block=MAX_THREADS)
         self._title = entry
         self._by_library = False
-        self._array_names: dict[int, str] = {}  # by the place of the address among the words
+        self._arrays: dict[int, tuple[str, int]] = {}  # names and axes, by the address's word
 
     def describe(self, kernel: Any) -> None:
         """Learn the student's names for a kernel and its arrays."""
@@ -70,7 +70,7 @@ class Function:
         names, place = inspect.signature(kernel.py_func).parameters, 0
         for name, type_ in zip(names, kernel.argument_types, strict=False):
             if isinstance(type_, types.Array) and not kernel.extensions:
-                self._array_names[place + _ARRAY_WORDS - 1] = name
+                self._arrays[place + _ARRAY_WORDS - 1] = name, type_.ndim
             place += _word_count(type_)
 
     @cached_property
@@ -101,7 +101,8 @@ class Function:
             shared_bytes=int(config.shmem_size),
             stream=self.module.gpu.streams.number(int(stream.handle)),
             arrays=[
-                ArrayArgument(name, int(words[n] or 0)) for n, name in self._array_names.items()
+                ArrayArgument(name, int(words[n] or 0), axes)
+                for n, (name, axes) in self._arrays.items()
             ],
             is_cooperative=config.is_cooperative,
             by_library=self._by_library,

@@ -95,7 +95,6 @@ def _run(kernel: Kernel, grid: Dim3, block: Dim3, words: list[bytes], stream: in
         by_library=by_library,
         shared_arrays=tuple(shared_arrays),
     )
-    kernel.code.mark_unset_variables()
     step = driver.gpu.launch(request)
     for note in after_launch:
         note()

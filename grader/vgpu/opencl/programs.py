@@ -12,7 +12,7 @@ import pyopencl as cl
 from grader.model.finding import Finding, Location
 from grader.model.trace import Compile
 from grader.vgpu.errors import Unsupported
-from grader.vgpu.opencl import clang, hooks, retarget, signature, variables
+from grader.vgpu.opencl import clang, hooks, retarget, signature
 from grader.vgpu.opencl.driver import Described, Refusal, driver, entry, expect, refuse
 from grader.vgpu.program import Program
 
@@ -41,29 +41,12 @@ class Code:
         self._ir, self._file = ir, file
 
     @cached_property
-    def _loaded(self) -> tuple[Any, dict[int, tuple[str, int]]]:
-        with driver.gpu.own_time():
-            ptx, cells = _translate(self._ir, self.signature.name)
-        ptx = _FILE.sub(lambda m: f'{m[1]}"{_name_of(m[2], self._file)}"', ptx)
-        return driver.gpu.load([ptx], self.signature.name, timed=False), cells
-
-    @cached_property
     def program(self) -> Program:
-        kernel: Program = self._loaded[0].kernel(retarget.ENTRY, self.signature.name)
-        return kernel
-
-    def mark_unset_variables(self) -> None:
-        module, cells = self._loaded
-        for cell, (file, line) in cells.items():
-            finding = Finding(
-                code="uninitialised-read",
-                message="This uses a variable that has not been given a value.",
-                hint="A variable starts with whatever was there before, not with zero.",
-            )
-            where = _locate(self._file, file, line) or driver.gpu.locator.here()
-            marks = module.variable(variables.CELLS).marks
-            part = slice(cell * variables.CELL_BYTES, (cell + 1) * variables.CELL_BYTES)
-            marks[part] = driver.gpu.unset_mark(finding.at(where))
+        with driver.gpu.own_time():
+            ptx = _translate(self._ir, self.signature.name)
+        ptx = _FILE.sub(lambda m: f'{m[1]}"{_name_of(m[2], self._file)}"', ptx)
+        module = driver.gpu.load([ptx], self.signature.name, timed=False)
+        return module.kernel(retarget.ENTRY, self.signature.name)
 
 
 class BuiltProgram(Described):

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import llvmlite.binding as llvm
 from cuda.pathfinder import find_bitcode_lib
@@ -33,19 +33,13 @@ _PRIVATE_TO_GENERIC = re.compile(
 )
 
 
-class Translation(NamedTuple):
-    ptx: str
-    unset_cells: dict[int, tuple[str, int]]  # see variables.py
-
-
-def translate(ir: str, kernel: str) -> Translation:
+def translate(ir: str, kernel: str) -> str:
     _machine(), _libdevice()  # once, and not in every child
-    ptx, cells = in_a_child(lambda: _translate(ir, kernel), f"the kernel {kernel}")
-    return Translation(ptx, {cell: (file, line) for cell, file, line in cells})
+    return str(in_a_child(lambda: _translate(ir, kernel), f"the kernel {kernel}"))
 
 
-def _translate(ir: str, kernel: str) -> tuple[str, list[tuple[int, str, int]]]:
-    ir, places = variables.start_unset(printing.lower_calls(ir))
+def _translate(ir: str, kernel: str) -> str:
+    ir = variables.start_unset(printing.lower_calls(ir))
     context = llvm.create_context()
     module = llvm.parse_assembly(_for_nvptx(_with_entry(ir, kernel)), context)
     _keep_only_entry(module)  # so that other kernels need nothing of us
@@ -71,8 +65,7 @@ def _translate(ir: str, kernel: str) -> tuple[str, list[tuple[int, str, int]]]:
     text = str(module)
     if variable := _changing_variable(text):
         raise Unsupported(f"{variable}, a variable outside any kernel that is not constant")
-    cells = [(cell, *places[cell]) for cell in variables.cells_in_use(text)]
-    return _machine().emit_assembly(module), cells
+    return str(_machine().emit_assembly(module))
 
 
 def _changing_variable(ir: str) -> str | None:
@@ -103,7 +96,7 @@ def _for_nvptx(ir: str) -> str:
 
 def _keep_only_entry(module: Any) -> None:
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name not in (ENTRY, variables.CELLS):
+        if not value.is_declaration and value.name != ENTRY:
             value.linkage = "internal"
     _run(module, "global_dead_code_eliminate")
 

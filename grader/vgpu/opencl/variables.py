@@ -1,61 +1,47 @@
-"""Makes a private variable that has no value yet as visible as unset memory is.
-
-Left alone, the compiler would give it whatever value suits it. So each starts with a load from
-a cell of its own, which the front end marks as unset. Nearly all of these loads are dead.
-"""
+"""Marks each private variable as unset where its function begins. See ptx/unset.py."""
 
 import re
+from collections.abc import Iterator
+from itertools import count, islice
 
-CELLS = "grade_unset_cells"
-CELL_BYTES = 8
+from grader.vgpu.ptx import unset
 
-_FUNCTION = re.compile(
-    r"^(define .*\nentry:\n(?:  %\S+ = alloca .*\n)*)((?:.*\n)*?\})", re.MULTILINE
-)
-_VARIABLE = re.compile(r"(%\w+) = alloca (?:<(\d+) x )?(i\d+|half|float|double)>?,")
-
-
-def start_unset(ir: str) -> tuple[str, list[tuple[str, int]]]:
-    """The new IR, and by cell the file and line where its variable is first read."""
-    nodes = dict(re.findall(r"^(!\d+) = (.*)", ir, re.MULTILINE))
-    places: list[tuple[str, int]] = []
-
-    def start(function: re.Match[str]) -> str:
-        lines = []
-        for name, lanes, scalar in _VARIABLE.findall(function[1]):
-            read = re.search(rf"= load [^,]+, ptr {name},.*!dbg (!\d+)", function[2])
-            if read is None or name == "%retval":
-                continue
-            value, type_ = f"%unset.{len(places)}.cell", scalar
-            cell = f"(i8, ptr addrspace(1) @{CELLS}, i64 {CELL_BYTES * len(places)})"
-            lines.append(
-                f"{value} = load {scalar}, ptr addrspace(1) getelementptr {cell}, !dbg {read[1]}"
-            )
-            if lanes:
-                type_ = f"<{lanes} x {scalar}>"
-                lines.append(f"{value}.one = insertelement {type_} poison, {scalar} {value}, i32 0")
-                lines.append(
-                    f"{value}.all = shufflevector {type_} {value}.one, {type_} poison, "
-                    f"<{lanes} x i32> zeroinitializer"
-                )
-                value += ".all"
-            lines.append(f"store {type_} {value}, ptr {name}")
-            places.append(place(nodes, read[1]))
-        return function[1] + "".join(f"  {line}\n" for line in lines) + function[2]
-
-    ir = _FUNCTION.sub(start, ir)
-    size = CELL_BYTES * max(len(places), 1)
-    return f"{ir}\n@{CELLS} = addrspace(1) global [{size} x i8] zeroinitializer, align 8\n", places
+_ALLOCAS = re.compile(r"^entry:\n(?:  %\S+ = alloca .*\n)+", re.MULTILINE)
+_VARIABLE = re.compile(r"(%\w+) = alloca (.+?), align")  # a parameter's copy ends in .addr
+_STRUCTURE = re.compile(r"^(%\S+) = type <?\{ (.*) \}>?$", re.MULTILINE)
+_REPEATED = re.compile(r"[\[<](\d+) x (.+)[\]>]")
+_BITS = {"i8": 8, "i16": 16, "half": 16, "i32": 32, "float": 32, "i64": 64, "double": 64}
 
 
-def cells_in_use(ir: str) -> set[int]:
-    return {int(cell) for cell in re.findall(r"%unset\.(\d+)\.cell\S* = load", ir)}
+def start_unset(ir: str) -> str:
+    """Nearly all of these stores are dead."""
+    structures = {name: fields.split(", ") for name, fields in _STRUCTURE.findall(ir)}
+    names = (f"%unset.{number}" for number in count())
 
+    def cells(type_: str, path: str) -> Iterator[tuple[str, str]]:
+        """Each number's type, with the indices that lead to it."""
+        repeated = _REPEATED.fullmatch(type_)
+        parts = [repeated[2]] * int(repeated[1]) if repeated else structures.get(type_, [])
+        for index, part in enumerate(parts):
+            yield from cells(part, f"{path}, i32 {index}")
+        if type_ in _BITS:
+            yield type_, path
 
-def place(nodes: dict[str, str], location: str) -> tuple[str, int]:
-    def field(node: str, name: str) -> str:
-        found = re.search(rf'\b{name}: ("[^"]*"|[!\d]+)', nodes.get(node, ""))
-        return found[1].strip('"') if found else ""
+    def stores(variable: str, type_: str) -> Iterator[str]:
+        found = list(islice(cells(type_, "i32 0"), unset.MAX_CELLS + 1))
+        for scalar, path in found if len(found) <= unset.MAX_CELLS else ():
+            name, bits, wide = next(names), _BITS[scalar], max(_BITS[scalar], 32)
+            text, constraints = unset.llvm_marker(wide)
+            call = f'call i{wide} asm "{text}", "{constraints}"() nounwind willreturn memory(none)'
+            yield f"  {name}.wide = {call}\n"
+            cut = "trunc" if bits < wide else "bitcast"
+            yield f"  {name}.bits = {cut} i{wide} {name}.wide to i{bits}\n"
+            yield f"  {name} = bitcast i{bits} {name}.bits to {scalar}\n"
+            yield f"  {name}.place = getelementptr {type_}, ptr {variable}, {path}\n"
+            yield f"  store {scalar} {name}, ptr {name}.place\n"
 
-    file = field(field(field(location, "scope"), "file"), "filename")
-    return file, int(field(location, "line") or 0)
+    def with_stores(allocas: re.Match[str]) -> str:
+        variables = (pair for pair in _VARIABLE.findall(allocas[0]) if pair[0] != "%retval")
+        return allocas[0] + "".join(line for pair in variables for line in stores(*pair))
+
+    return _ALLOCAS.sub(with_stores, ir)

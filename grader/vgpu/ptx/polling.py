@@ -1,10 +1,11 @@
 """Finds where threads wait for each other through memory: locks, flags and counters."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from grader.vgpu.ptx.dataflow import Derivations
 from grader.vgpu.ptx.flow import Flow
-from grader.vgpu.ptx.syntax import Function, Instruction, names_in
+from grader.vgpu.ptx.syntax import SYSTEM_OPCODES, Function, Instruction, names_in
 
 _ORDERING_MODIFIERS = {"acquire", "release", "acq_rel"}
 _SETTLING = {"cas", "min", "max", "or", "exch"}
@@ -36,9 +37,18 @@ def find_polling(kernel: Function, flow: Flow, derivations: Derivations) -> Poll
 
 def find_looks(kernel: Function, flow: Flow, derivations: Derivations) -> set[int]:
     """Plain loads that only prepare an atomic, which copes if they are stale: the first guess of
-    a compare-and-swap loop, or a test before an atomic maximum. They race only as atomics do."""
+    a compare-and-swap loop, or a test before an atomic maximum or before an atomic whose own answer
+    is tested. They race only as atomics do."""
     instructions = list(kernel.instructions)
-    settlers = [(n, op) for n, op in instructions if op.is_atomic and _SETTLING & set(op.modifiers)]
+    guards = {op.guard.text for _, op in instructions if op.guard}
+    settlers = [
+        (n, op)
+        for n, op in instructions
+        if op.is_atomic
+        and (
+            _SETTLING & set(op.modifiers) or (op.opcode == "atom" and derivations.of([op]) & guards)
+        )
+    ]
     last = max((flow.rank(n) for n, _ in settlers), default=0)
     earlier = [(n, op) for n, op in instructions if settlers and flow.rank(n) <= last]
     tests = {op.guard.text for _, op in earlier if op.guard}
@@ -47,6 +57,26 @@ def find_looks(kernel: Function, flow: Flow, derivations: Derivations) -> set[in
         n
         for n, op in earlier
         if op.opcode == "ld" and op.is_access and derivations.of([op]) & tests
+    }
+
+
+def find_deciding_loads(kernel: Function) -> set[int]:
+    """Plain loads whose value reaches no store, address or other thread, but only branches."""
+    sources, frontier = defaultdict[str, list[str]](list), []
+    for _, op in kernel.instructions:
+        if op.is_access or op.opcode in ("shfl", "redux", *SYSTEM_OPCODES):
+            frontier += op.read
+        for name in op.written:
+            sources[name] += op.read
+    data = set()
+    while frontier:
+        data.add(name := frontier.pop())
+        frontier += sources.pop(name, [])
+    return {
+        position
+        for position, op in kernel.instructions
+        if op.opcode == "ld" and op.is_access and "shared" not in op.modifiers
+        if not op.is_atomic and data.isdisjoint(op.written)
     }
 
 

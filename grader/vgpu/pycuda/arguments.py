@@ -145,9 +145,9 @@ class Arguments(arguments.Arguments):
         if widths[: len(slots)] == [slot.nbytes for slot in slots]:
             return own
         buffer, seen, offset = b"", [], 0
-        for value, width in zip(self.values, widths, strict=True):
+        for value in self.values:
             buffer += bytes(-len(buffer) % _alignment(value))
-            buffer += arguments.bytes_of(value, arguments.Parameter("", width))
+            buffer += arguments.bytes_of(value)
         for slot in slots:
             offset += -offset % _slot_alignment(slot)
             seen.append(buffer[offset : offset + slot.nbytes].ljust(slot.nbytes, b"\0"))

@@ -76,7 +76,8 @@ class Device:
         if not isinstance(number, str):
             expect(int, number, "The device's number")
         if number not in (0, _BUS_ID):
-            raise Refusal(LogicError("cuDeviceGet failed: invalid device ordinal"))
+            lack = card.lack_of_device(number) if isinstance(number, int) else None
+            raise Refusal(LogicError("cuDeviceGet failed: invalid device ordinal"), lack)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device)

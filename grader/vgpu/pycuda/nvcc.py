@@ -93,6 +93,7 @@ def to_ptx(source: str, options: tuple[str, ...]) -> tuple[str, str]:
     ptx, log, _ = compiler.run_nvrtc(source, options, (), HEADERS)
     if ptx is None:
         raise _explained(log, source)
+    compiler.warn(log)
     return source, ptx
 
 

@@ -6,6 +6,36 @@
 @signals = global i64 0                 ; atomic stores that changed something
 @locks = global ptr null                ; when several cores share the launch
 
+; Host memory that this launch has asked about, by page: its start, its size, and what to add.
+@host_windows = global [$HOST_WINDOWS x [3 x i64]] zeroinitializer
+
+; A kernel may hold the host's pointer to pinned, mapped or managed memory.
+define internal i64 @on_device(i64 %address) alwaysinline {
+  %from_blocks = sub i64 %address, 4294967296
+  %room = sub i64 $HOST_ADDRESS_END, 4294967296
+  %is_hosts = icmp ult i64 %from_blocks, %room
+  br i1 %is_hosts, label %hosts, label %plain
+hosts:
+  %page = lshr i64 %address, $PAGE_SHIFT
+  %slot = urem i64 %page, $HOST_WINDOWS
+  %place = getelementptr [3 x i64], ptr @host_windows, i64 %slot
+  %window = load [3 x i64], ptr %place
+  %start = extractvalue [3 x i64] %window, 0
+  %size = extractvalue [3 x i64] %window, 1
+  %offset = sub i64 %address, %start
+  %is_known = icmp ult i64 %offset, %size
+  br i1 %is_known, label %known, label %new
+known:
+  %shift = extractvalue [3 x i64] %window, 2
+  %shifted = add i64 %address, %shift
+  ret i64 %shifted
+new:
+  %answer = call i64 @tell(i64 $HOST_POINTER, i64 0, i64 %address, i64 0)
+  ret i64 %answer
+plain:
+  ret i64 %address
+}
+
 ; The region of an access and the offset in its arrays. A null region means a stray access.
 define internal {ptr, i64} @locate(i64 %address, i64 %access, i64 %width, i64 %event) noinline {
   %log = load ptr, ptr @log
@@ -92,14 +122,15 @@ done:
   ret {i64, i8} %fetched
 }
 
-define internal i8 @mark_of_unset_load(i64 %address, i64 %access) cold noinline {
+; The mark for what follows from an unset value that is first used at this site.
+define i8 @unset_mark(i64 %event, i64 %access, i64 %detail) cold noinline {
   %site = urem i64 %access, $SITE_LIMIT
   %place = getelementptr i8, ptr @unset_marks, i64 %site
   %known = load i8, ptr %place
   %is_new = icmp eq i8 %known, 0
   br i1 %is_new, label %new, label %done
 new:
-  %answer = call i64 @tell(i64 $UNSET_LOAD, i64 %site, i64 %address, i64 0)
+  %answer = call i64 @tell(i64 %event, i64 %site, i64 %detail, i64 0)
   %mark = trunc i64 %answer to i8
   store i8 %mark, ptr %place
   ret i8 %mark
@@ -108,7 +139,8 @@ done:
 }
 
 ; The bits, and their taint: 0, or the mark of the unset load that they came from.
-define {i64, i32} @load(i64 %address, i64 %access, i64 %width) noinline {
+define {i64, i32} @load(i64 %pointer, i64 %access, i64 %width) noinline {
+  %address = call i64 @on_device(i64 %pointer)
   %place = call {ptr, i64} @locate(i64 %address, i64 %access, i64 %width, i64 $STRAY_READ)
   %region = extractvalue {ptr, i64} %place, 0
   %offset = extractvalue {ptr, i64} %place, 1
@@ -138,7 +170,7 @@ read:
   %is_unset = icmp eq i8 %mark, $MARK_UNSET
   br i1 %is_unset, label %unset, label %done
 unset:
-  %fresh = call i8 @mark_of_unset_load(i64 %address, i64 %access)
+  %fresh = call i8 @unset_mark(i64 $UNSET_LOAD, i64 %access, i64 %address)
   br label %done
 done:
   %narrow = phi i8 [%inherited, %read], [%fresh, %unset]
@@ -150,7 +182,8 @@ stray:
   ret {i64, i32} {i64 $SPOILT_WORDS, i32 0}
 }
 
-define void @store(i64 %address, i64 %access, i64 %bits, i32 %taint, i64 %width) noinline {
+define void @store(i64 %pointer, i64 %access, i64 %bits, i32 %taint, i64 %width) noinline {
+  %address = call i64 @on_device(i64 %pointer)
   %place = call {ptr, i64} @locate(i64 %address, i64 %access, i64 %width, i64 $STRAY_WRITE)
   %region = extractvalue {ptr, i64} %place, 0
   %offset = extractvalue {ptr, i64} %place, 1
@@ -216,7 +249,8 @@ eight:
 }
 
 ; An atomic is a load and a store. Between them no other core may touch the word.
-define ptr @lock(i64 %address) {
+define ptr @lock(i64 %pointer) {
+  %address = call i64 @on_device(i64 %pointer)
   %locks = load ptr, ptr @locks
   %is_alone = icmp eq ptr %locks, null
   %in_block = icmp ult i64 %address, 4294967296

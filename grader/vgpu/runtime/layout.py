@@ -53,6 +53,11 @@ PROBE_SHIFT = 32
 MAX_CORES = 32
 MAX_THREADS = 1024
 LOCKS = 256
+HOST_WINDOWS = 256
+PAGE_SHIFT = 12
+HOST_ADDRESS_END = BLOCK_REGIONS << OFFSET_BITS
+# What an OpenCL barrier may leave unordered.
+SHARED_FENCE, DEVICE_FENCE = 1, 2
 
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
@@ -109,6 +114,14 @@ class Event(IntEnum):
     FREE = 12  # address
     FAILED_ASSERTION = 13  # the address of its text
     WRAPPED_INDEX = 14  # address
+    UNSET_VARIABLE = 15  # answers with a mark
+    ABSENT_LANE = 16  # the lane that a shuffle reads; answers with a mark
+    OUTSIDE_MASK = 17  # the mask
+    EXITED_LANES = 18  # a thread that waits, and the lanes
+    SKIPPED_BARRIER = 19  # a thread that waits, and how many do
+    HOST_POINTER = 20  # address; answers with the same place's address on the device
+    LOOK_AFTER_WRITE = 21  # address, the other stamp
+    WRITE_AFTER_LOOK = 22
 
 
 def padded(nbytes: int) -> int:

@@ -4,7 +4,9 @@
 @launch_floor = global i64 0
 @device_floor = global i64 0            ; the launch's, or higher once the block has taken a lock
 @block_floor = global i64 0
-@barrier_floor = global i64 0
+@barrier_floor = global i64 0           ; of the last barrier that orders shared memory
+@device_barrier_floor = global i64 0    ; and device memory
+@last_barrier = global i64 0            ; whatever it orders
 @warp_floor = global i64 0
 @now = global i64 $TICK
 @thread = global i64 0
@@ -58,7 +60,8 @@ define internal i64 @own_stamp(i64 %access, i64 %offset, i64 %width, i64 %kind) 
 }
 
 ; Whether nothing orders the stamped access before the running thread's.
-define internal i1 @is_concurrent(i64 %stamp, i64 %floor) alwaysinline {
+define internal i1 @is_concurrent(i64 %stamp, i64 %address) alwaysinline {
+  %floor = call i64 @floor_at(i64 %address)
   %is_history = call i1 @is_before(i64 %stamp, i64 %floor)
   br i1 %is_history, label %ordered, label %this_launch
 this_launch:
@@ -67,7 +70,9 @@ this_launch:
   %in_this_block = call i1 @is_in_block(i64 %stamp, i64 %next_tick)
   br i1 %in_this_block, label %this_block, label %concurrent
 this_block:
-  %barrier_floor = load i64, ptr @barrier_floor
+  %is_shared = icmp ult i64 %address, 4294967296
+  %fence = select i1 %is_shared, ptr @barrier_floor, ptr @device_barrier_floor
+  %barrier_floor = load i64, ptr %fence
   %before_barrier = icmp ult i64 %stamp, %barrier_floor
   br i1 %before_barrier, label %ordered, label %this_interval
 this_interval:
@@ -87,6 +92,45 @@ ordered:
   ret i1 false
 }
 
+; By site: a rank for a load that only decides branches, or else 0; and one for the last store.
+@site_ranks = global ptr null
+@told_looks = global [64 x i64] zeroinitializer
+
+; Whether a load of device memory only decides if a later store is made, as in a search that marks
+; what it has seen. That is harmless if all threads store one value, which Python sees at the end.
+define internal i1 @is_look(i64 %load, i64 %store, i64 %address) noinline {
+  %ranks = load ptr, ptr @site_ranks
+  %load_site = urem i64 %load, $SITE_LIMIT
+  %store_site = urem i64 %store, $SITE_LIMIT
+  %load_place = getelementptr [2 x i64], ptr %ranks, i64 %load_site, i64 0
+  %store_place = getelementptr [2 x i64], ptr %ranks, i64 %store_site, i64 1
+  %load_rank = load i64, ptr %load_place
+  %store_rank = load i64, ptr %store_place
+  %below = sub i64 %load_rank, 1
+  %comes_first = icmp ult i64 %below, %store_rank
+  %on_device = icmp uge i64 %address, 4294967296
+  %is_look = and i1 %comes_first, %on_device
+  ret i1 %is_look
+}
+
+; About once for each array.
+define internal void @tell_look(i64 %earlier, i64 %stamp, i64 %address) noinline {
+  %region = lshr i64 %address, $OFFSET_BITS
+  %slot = urem i64 %region, 64
+  %place = getelementptr i64, ptr @told_looks, i64 %slot
+  %told = load i64, ptr %place
+  %is_told = icmp eq i64 %told, %region
+  br i1 %is_told, label %done, label %new
+new:
+  store i64 %region, ptr %place
+  %is_write = call i1 @has_bits(i64 %stamp, i64 $WRITE_BIT)
+  %event = select i1 %is_write, i64 $WRITE_AFTER_LOOK, i64 $LOOK_AFTER_WRITE
+  call i64 @tell(i64 %event, i64 %stamp, i64 %address, i64 %earlier)
+  br label %done
+done:
+  ret void
+}
+
 ; Reports two concurrent accesses, unless both are atomic or they touch different bytes.
 define internal void @report_race(i64 %earlier, i64 %stamp, i64 %address) alwaysinline {
   %common = and i64 %earlier, %stamp
@@ -98,6 +142,14 @@ define internal void @report_race(i64 %earlier, i64 %stamp, i64 %address) always
 race:
   %was_write = call i1 @has_bits(i64 %earlier, i64 $WRITE_BIT)
   %is_write = call i1 @has_bits(i64 %stamp, i64 $WRITE_BIT)
+  %load = select i1 %is_write, i64 %earlier, i64 %stamp
+  %store = select i1 %is_write, i64 %stamp, i64 %earlier
+  %is_look = call i1 @is_look(i64 %load, i64 %store, i64 %address)
+  br i1 %is_look, label %look, label %plain
+look:
+  call void @tell_look(i64 %earlier, i64 %stamp, i64 %address)
+  br label %done
+plain:
   %after_write = select i1 %is_write, i64 $WRITE_AFTER_WRITE, i64 $READ_AFTER_WRITE
   %event = select i1 %was_write, i64 %after_write, i64 $WRITE_AFTER_READ
   call void @tell_once(i64 %event, i64 %stamp, i64 %address, i64 %earlier)
@@ -110,7 +162,7 @@ done:
 ; thread's, or in device memory its own block's.
 define internal i1 @would_cover(i64 %earlier, i64 %stamp, i64 %address) alwaysinline {
   %by_thread = call i1 @is_own(i64 %earlier)
-  %barrier_floor = load i64, ptr @barrier_floor
+  %barrier_floor = load i64, ptr @device_barrier_floor
   %by_block = call i1 @is_in_block(i64 %earlier, i64 %barrier_floor)
   %on_device = icmp uge i64 %address, 4294967296
   %is_exposed = and i1 %by_block, %on_device
@@ -146,7 +198,6 @@ define internal i64 @floor_at(i64 %address) alwaysinline {
 
 define internal void @check_read(ptr %region, i64 %word, i64 %address, i64 %stamp) noinline {
 entry:
-  %floor = call i64 @floor_at(i64 %address)
   %last_place = call ptr @stamp_place(ptr %region, i64 %word)
   %last = load i64, ptr %last_place
   %launch_floor = load i64, ptr @launch_floor
@@ -160,7 +211,7 @@ after_write:
   %is_own = call i1 @is_own(i64 %last)
   br i1 %is_own, label %done, label %other_writer
 other_writer:
-  %may_race = call i1 @is_concurrent(i64 %last, i64 %floor)
+  %may_race = call i1 @is_concurrent(i64 %last, i64 %address)
   br i1 %may_race, label %unordered, label %ordered
 unordered:
   call void @report_race(i64 %last, i64 %stamp, i64 %address)
@@ -181,7 +232,7 @@ remember:
   ; Keep the earliest reader that is still concurrent: a later writer races with it if with any.
   %place = phi ptr [%last_place, %entry], [%reader_place, %beside_write]
   %reader = load i64, ptr %place
-  %is_concurrent = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  %is_concurrent = call i1 @is_concurrent(i64 %reader, i64 %address)
   %would_cover = call i1 @would_cover(i64 %reader, i64 %stamp, i64 %address)
   %keep = or i1 %is_concurrent, %would_cover
   br i1 %keep, label %done, label %replace
@@ -194,8 +245,7 @@ done:
 
 ; %last was read before the store, so that another core's stamp never precedes its value.
 define internal void @check_write(ptr %region, i64 %word, i64 %address, i64 %stamp, i64 %last, i1 %is_silent) noinline {
-  %floor = call i64 @floor_at(i64 %address)
-  %is_unordered = call i1 @is_concurrent(i64 %last, i64 %floor)
+  %is_unordered = call i1 @is_concurrent(i64 %last, i64 %address)
   %was_write = call i1 @has_bits(i64 %last, i64 $WRITE_BIT)
   %follows_writer = and i1 %is_unordered, %was_write
   %common = and i64 %last, %stamp
@@ -228,7 +278,7 @@ check_reader:
   %reader_place = getelementptr i64, ptr %readers, i64 %word
   %reader = load i64, ptr %reader_place
   store i64 0, ptr %reader_place
-  %reader_unordered = call i1 @is_concurrent(i64 %reader, i64 %floor)
+  %reader_unordered = call i1 @is_concurrent(i64 %reader, i64 %address)
   br i1 %reader_unordered, label %unordered_reader, label %remember
 unordered_reader:
   call void @report_race(i64 %reader, i64 %stamp, i64 %address)
@@ -255,6 +305,7 @@ define void @acquire() {
   call void @tick(ptr @barrier_floor)
   %now = load i64, ptr @now
   store i64 %now, ptr @device_floor
+  store i64 %now, ptr @device_barrier_floor
   %thread = load i64, ptr @thread
   call void @become(i64 %thread)
   ret void

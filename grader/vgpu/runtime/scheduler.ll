@@ -46,6 +46,7 @@
 ; What the last release agreed on.
 @barrier_votes = global i64 0
 @barrier_threads = global i64 0
+@unfenced = global i64 0                ; the kinds of memory that it left unordered
 
 define internal void @increase(ptr %counter, i64 %amount) alwaysinline {
   %old = load i64, ptr %counter
@@ -138,7 +139,31 @@ step:
   br i1 %has_more, label %each, label %done
 done:
   %any_waited = icmp ne i64 %new_leader, $MAX_THREADS
-  ret i1 %any_waited
+  br i1 %any_waited, label %released, label %ended
+released:
+  %unfenced = call i32 @get(ptr @member_masks, i64 %new_leader)
+  %wide_unfenced = zext i32 %unfenced to i64
+  store i64 %wide_unfenced, ptr @unfenced
+  %arrived = load i64, ptr @barrier_threads
+  %some_exited = icmp ult i64 %arrived, %threads
+  br i1 %some_exited, label %skipped, label %whole
+skipped:
+  call void @tell_once(i64 $SKIPPED_BARRIER, i64 0, i64 %new_leader, i64 %arrived)
+  br label %whole
+whole:
+  ret i1 true
+ended:
+  ret i1 false
+}
+
+define internal void @fence(ptr %floor, i64 %kind) alwaysinline {
+  %unfenced = load i64, ptr @unfenced
+  %is_left_out = call i1 @has_bits(i64 %unfenced, i64 %kind)
+  %old = load i64, ptr %floor
+  %now = load i64, ptr @now
+  %new = select i1 %is_left_out, i64 %old, i64 %now
+  store i64 %new, ptr %floor
+  ret void
 }
 
 define internal void @clear(ptr %start, i64 %count, i64 %width) alwaysinline {
@@ -186,9 +211,12 @@ entry:
   %threads = load i64, ptr @block_threads
   %patience = load i64, ptr @patience
   call void @enter_block(i64 %block)
+  store i64 0, ptr @unfenced
   br label %interval
 interval:
-  call void @tick(ptr @barrier_floor)
+  call void @tick(ptr @last_barrier)
+  call void @fence(ptr @barrier_floor, i64 $SHARED_FENCE)
+  call void @fence(ptr @device_barrier_floor, i64 $DEVICE_FENCE)
   br label %round
 round:
   %fruitless = phi i64 [0, %interval], [%now_fruitless, %polled]

@@ -7,10 +7,22 @@
 @warp_group = global i64 0
 @warp_ballot = global i64 0
 
-define i64 @offer_of_lane(i32 %lane) {
+; Its upper half is the value's taint.
+define i64 @offer_of_lane(i32 %lane, i64 %site) {
   %place = getelementptr i64, ptr @warp_offers, i32 %lane
   %offer = load i64, ptr %place
+  %wide_lane = zext i32 %lane to i64
+  %bit = shl i64 1, %wide_lane
+  %group = load i64, ptr @warp_group
+  %takes_part = call i1 @has_bits(i64 %group, i64 %bit)
+  br i1 %takes_part, label %present, label %absent
+present:
   ret i64 %offer
+absent:
+  %mark = call i8 @unset_mark(i64 $ABSENT_LANE, i64 %site, i64 %wide_lane)
+  %wide_mark = zext i8 %mark to i64
+  %taint = shl i64 %wide_mark, 32
+  ret i64 %taint
 }
 
 define internal void @run_thread(i64 %thread) alwaysinline {
@@ -101,6 +113,20 @@ stuck:
   call void @tell_once(i64 $DIVERGENCE, i64 0, i64 %leader, i64 %absentee)
   ret i32 %waiting
 complete:
+  %threads = load i64, ptr @block_threads
+  %left = sub i64 %threads, %first
+  %lanes = call i64 @llvm.umin.i64(i64 %left, i64 32)
+  %past = shl i64 1, %lanes
+  %wide_existing = sub i64 %past, 1
+  %named = and i32 %members, %finished
+  %wide_named = zext i32 %named to i64
+  %exited = and i64 %wide_named, %wide_existing
+  %names_exited = icmp ne i64 %exited, 0
+  br i1 %names_exited, label %advise, label %whole
+advise:
+  call void @tell_once(i64 $EXITED_LANES, i64 0, i64 %leader, i64 %exited)
+  br label %whole
+whole:
   ret i32 %group
 }
 

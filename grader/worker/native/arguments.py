@@ -51,6 +51,13 @@ class Frame:
     def inputs(self) -> list[int]:
         return [self.arrays[name].ctypes.data for name in self._given]
 
+    @property
+    def outputs(self) -> list[range]:
+        """The addresses of the arrays that the function is to fill."""
+        names = (part.name for part in self._interface.outputs if part.name != RETURNED)
+        arrays = (self.arrays[name] for name in names)
+        return [range(array.ctypes.data, array.ctypes.data + array.nbytes) for array in arrays]
+
     def name_of(self, address: int) -> str | None:
         return next((n for n, array in self.arrays.items() if array.ctypes.data == address), None)
 

@@ -8,18 +8,22 @@ import subprocess
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.model import c_text
 from grader.model.finding import Finding, Location
 from grader.model.interface import Interface
+from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
+from grader.vgpu import c_variables, compiler_warnings
 from grader.worker.locator import StudentFiles
 from grader.worker.native import companions, diagnostics, entry, linking, programs, stand_in
 from grader.worker.native.companions import Companion
 from grader.worker.native.programs import BuildError, Refusal
+from grader.worker.native.sources import Sources, from_line_one
 from grader.worker.threads import processor
 
 # All that is not exported, such as a `main`, is dropped together with whatever it lacks.
@@ -30,6 +34,12 @@ _OPTIONS = (
     "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
 )
 _C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
+# For accesses.c. Handed to the compiler alone, so that the sanitizer's own library is not linked.
+_WATCHING = (
+    "-Wp,-fsanitize=thread,-U__SANITIZE_THREAD__,-Wno-tsan",
+    "-Wp,--param=tsan-distinguish-volatile=1,--param=tsan-instrument-func-entry-exit=0",
+)
+_MARKED = "marked"  # the folder for copies of the submission's other files
 _EXPORTS = "{ global: grade_*; local: *; };"
 _DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
 _MAX_COMPANIONS = 20
@@ -43,6 +53,7 @@ class Target:
     prelude: str = ""  # text to compile in front of the submission
     wrapped: Sequence[str] = ()  # symbols that the prelude or the harness replaces
     noted: Sequence[str] = ()  # symbols whose calls the worker hears of
+    is_watched: bool = False  # its variables with no value are marked, and the host's accesses seen
 
 
 class Builder:
@@ -54,6 +65,7 @@ class Builder:
         files: StudentFiles,
         folder: Path,
         seconds: float,
+        text: str | None = None,
     ) -> None:
         """With no interface, it builds a whole program. `folder` is an empty one to work in."""
         self._toolchain = toolchain
@@ -63,7 +75,11 @@ class Builder:
         self._files = files
         self._folder = folder
         self._seconds = seconds
-        self._text = self._path.read_text("utf-8-sig", "replace")
+        self.sources = Sources(files.folder, file, text)
+        self.warnings: list[Finding] = []
+        self._text = self.sources.text
+        suffix = self._path.suffix.lower()
+        self._suffix = suffix if suffix in toolchain.suffixes else toolchain.suffixes[0]
         self._compiler = _find_compiler(toolchain)
         self.home = str(Path(self._compiler).parent.parent)
 
@@ -94,6 +110,11 @@ class Builder:
 
     def build(self, target: Target, others: Sequence[Companion] = ()) -> Path:
         try:
+            if target.is_watched:
+                # An error is told as without our marks, which may even be its cause.
+                with suppress(BuildError):
+                    return self._compile_somehow(target, others)
+                target = replace(target, is_watched=False)
             return self._compile_somehow(target, others)
         except BuildError as error:
             self._probe(target)
@@ -107,7 +128,8 @@ class Builder:
         name = companions.demangled(symbol)
         code, bare = c_text.without_comments(self._text), name.rpartition("::")[2]
         uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
-        is_own = uses or any(bare in path.read_text(errors="replace") for path in self._own())
+        texts = (self._text, *(path.read_text(errors="replace") for path in self._own()))
+        is_own = any(c_text.declares(text, bare) for text in texts)
         if not is_own or self._lacks(name):
             message = f"A library that defines {plain(name, 80)} is not linked here."
             return Finding(code="unsupported", message=message)
@@ -122,12 +144,17 @@ class Builder:
         return bool(self._toolchain.lacks and re.search(self._toolchain.lacks, text))
 
     def _own(self) -> Iterator[Path]:
-        return (path for path in self._path.parent.iterdir() if path.is_file())
+        return (
+            path
+            for path in self._path.parent.iterdir()
+            if path.is_file() and path.suffix.lower() in KERNEL_SUFFIXES
+        )
 
-    def _whole(self, text: str) -> str:
-        path = str(self._path).replace("\\", "\\\\").replace('"', '\\"')
+    def _whole(self, text: str, target: Target) -> str:
         ending = entry.of_function(self._interface) if self._interface else entry.of_program()
-        return f'#line 1 "{path}"\n{text}\n{ending}'
+        if not target.is_watched:
+            return from_line_one(self._path, text) + ending
+        return c_variables.HEADER + from_line_one(self._path, c_variables.marked(text)) + ending
 
     def _compile_somehow(self, target: Target, others: Sequence[Companion]) -> Path:
         """Its author may have used other options. If none helps, the error is that of the first."""
@@ -135,7 +162,7 @@ class Builder:
         untried, reported = dict(self._toolchain.otherwise), None
         while True:
             try:
-                return self._compile(self._whole(text), target, others, more)
+                return self._compile(self._whole(text, target), target, others, more)
             except BuildError as error:
                 said = diagnostics.first_error(str(error), self._files)[0]
                 sign = next((sign for sign in untried if re.search(sign, said)), None)
@@ -158,16 +185,20 @@ class Builder:
     def _compile(
         self, text: str, target: Target, others: Sequence[Companion] = (), more: str = ""
     ) -> Path:
-        toolchain, source = self._toolchain, f"{_DEEP}/submission{self._path.suffix.lower()}"
+        toolchain, source = self._toolchain, f"{_DEEP}/submission{self._suffix}"
         (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
         cores, counters = processor.fixed_cores()
         wrapped = (*target.wrapped, *target.noted, *counters)
-        folders = companions.header_folders(self._files.folder)
-        options = [*_OPTIONS, *(f"-idirafter{folder}" for folder in folders)]
-        apart = [other.path for other in others if other.is_c and self._path.suffix != ".c"]
-        options += [f"-Wl,{self._compile_as_c(path, options)}" for path in apart]
-        options += [f"-Wl,--wrap={name}" for name in wrapped]
-        sources = [source, *(str(other.path) for other in others if other.path not in apart)]
+        apart = [other.path for other in others if other.is_c and self._suffix != ".c"]
+        together = [other.path for other in others if other.path not in apart]
+        options = [*_OPTIONS, *self._header_options(self._files.folder)]
+        objects = [f"-Wl,{self._compile_as_c(path, options)}" for path in apart]
+        if target.is_watched:
+            self.sources.write_marked(together, self._folder / _MARKED)
+            together = [_MARKED / path.relative_to(self._files.folder) for path in together]
+            options = [*_WATCHING, *self._header_options(Path(_MARKED)), *options]
+        options += [*objects, *(f"-Wl,--wrap={name}" for name in wrapped)]
+        sources = [source, *map(str, together)]
         text = f"{cores}{target.prelude}\n{text}"
         (self._folder / source).write_text(text)
         (self._folder / "exports.txt").write_text(_EXPORTS)
@@ -190,7 +221,18 @@ class Builder:
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
         recipe = repr((text, options, stand_in.digest()))
-        return programs.built(command, self._folder, recipe, values["output"], self._seconds)
+        library = programs.built(command, self._folder, recipe, values["output"], self._seconds)
+        if toolchain.runtime == "cuda" and not target.arch:
+            messages = (self._folder / programs.MESSAGES).read_text(errors="replace")
+            self.warnings[:] = compiler_warnings.as_advice(messages, self._files)
+        return library
+
+    def _header_options(self, root: Path) -> list[str]:
+        """A header beside the file comes before the system's of that name, and any other after."""
+        own = self._files.folder
+        beside, *others = (self._path.parent, *companions.header_folders(own))
+        after = (root / path.relative_to(own) for path in others if path != beside)
+        return [f"-iquote{root / beside.relative_to(own)}", *(f"-idirafter{f}" for f in after)]
 
     def _without_broken_main(self, messages: str) -> str | None:
         """A student's own `main` is not graded, and so need not compile."""

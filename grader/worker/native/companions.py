@@ -25,6 +25,11 @@ def header_folders(root: Path) -> list[Path]:
     return list(dict.fromkeys(path.parent for path in _files(root, HEADER_SUFFIXES)))
 
 
+def named(root: Path, names: set[str]) -> list[Path]:
+    suffixes = tuple(name.lower() for name in names)
+    return [path for path in _files(root, suffixes) if path.name in names] if names else []
+
+
 def providing(symbol: str, entry: Path, root: Path) -> Companion | None:
     """The file that seems to define it. Of several, a copy usually has the longer name."""
     paths = _files(root, PROGRAM_SUFFIXES)

@@ -1,10 +1,11 @@
 """What native code runs on: the CPU alone, a real card, or the virtual GPU."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
+from grader.vgpu.cudart.source import Source
 from grader.worker.native.build import Target
 from grader.worker.native.harness import Harness, Words
 from grader.worker.native.programs import Refusal
@@ -51,7 +52,7 @@ class Ground:
     def target(self, toolchain: Toolchain) -> Target:
         return Target()
 
-    def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
+    def attach(self, harness: Harness, source: Source) -> None:
         """Before the library is loaded."""
 
     def loaded(self, library: ctypes.CDLL) -> None:
@@ -70,6 +71,9 @@ class Ground:
 
     def report(self, finding: Finding) -> None:
         """For a fault of host code that the call has survived."""
+
+    def calling(self, outputs: Sequence[range]) -> None:
+        """A call begins. These are the addresses of the arrays that it is to fill."""
 
     def returned(self) -> None:
         """The call is over, however it ended, and its arrays have been freed."""

@@ -24,7 +24,10 @@ static __thread jmp_buf *way_out;
 static volatile int in_call, in_handler;
 volatile int grade_must_leave;
 
+static void settle(void);  // in accesses.c
+
 static word enter(const char *name, word *arguments) {
+    settle();
     __sync_fetch_and_add(&in_handler, 1);
     word result = handler(name, arguments);
     __sync_fetch_and_sub(&in_handler, 1);
@@ -51,6 +54,7 @@ void grade_call(void (*entry)(void **), void **slots) {
     if (!setjmp(here)) {
         way_out = &here;
         entry(slots);
+        settle();
     }
     way_out = NULL;
     in_call = 0;
@@ -144,6 +148,7 @@ void *grade_allocate(size_t size, size_t alignment, int is_zero) {
 }
 
 void grade_release(void *pointer) {
+    if (!in_handler) settle();
     pthread_mutex_lock(&lock);
     struct fence *fence = fence_around(pointer);
     if (fence) {
@@ -162,7 +167,7 @@ int64_t grade_room(const char *address) {
     return fence->is_freed || address < fence->start || room < 0 ? 0 : room;
 }
 
-// Has the next write to the array noted, or even the next read.
+// Has the next write to the array noted.
 void grade_protect(const char *address, int protection) {
     struct fence *fence = fence_around(address);
     if (fence && !fence->is_freed) mprotect(fence->base, rounded(fence->size, page), protection);

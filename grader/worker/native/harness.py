@@ -19,9 +19,13 @@ ALLOCATORS = (
     *("malloc", "calloc", "realloc", "free", "getline", "getdelim", "__getdelim"),
     *("_Znam", "_ZdaPv", "_ZdaPvm", "_ZdlPv", "_ZdlPvm"),
 )
+# And what accesses.c adds.
+COPIERS = ("memcpy", "memmove")
+UNSET_MARKER = "grade_unset_on_host"
 WRAPPED = "__wrap_"
 
-_SOURCE = Path(__file__).with_suffix(".c")
+_SOURCES = [Path(__file__).with_name(name) for name in ("harness.c", "accesses.c")]
+_PATTERNS = ("UNSET", "PENDING", "VARIABLE")
 _FRAMES = 96  # Thrust is deep
 _Word = ctypes.c_uint64
 _Callback = ctypes.CFUNCTYPE(_Word, ctypes.c_char_p, ctypes.POINTER(_Word))
@@ -48,8 +52,9 @@ class Harness:
     ) -> None:
         stubs = [f'ANSWERED({name}, "{name.removeprefix(WRAPPED)}")' for name in answered]
         stubs += [f'NOTED({name}, "{name.removeprefix(WRAPPED)}")' for name in noted]
-        text = "\n".join([f"#define UNSET {poison.UNSET}", _SOURCE.read_text(), *stubs, ""])
-        self._library = library = ctypes.CDLL(str(_compiled(text, folder)), ctypes.RTLD_GLOBAL)
+        patterns = (f"#define {name} {getattr(poison, name)}u" for name in _PATTERNS)
+        text = "\n".join([*patterns, *map(Path.read_text, _SOURCES), *stubs, ""])
+        self.library = library = ctypes.CDLL(str(_compiled(text, folder)), ctypes.RTLD_GLOBAL)
         library.grade_allocate.restype = library.grade_real.restype = _Word
         library.grade_room.restype = ctypes.c_int64
         self.nothing = ctypes.cast(library.grade_nothing, ctypes.c_void_p).value or 0
@@ -62,18 +67,18 @@ class Harness:
     def load(self, path: Path) -> ctypes.CDLL:
         """From now on, the submission's frames are those of this library."""
         self._must_leave.value = 0
-        self._library.grade_load(bytes(path))
+        self.library.grade_load(bytes(path))
         return ctypes.CDLL(str(path))
 
     def real(self, name: str) -> int:
         """The address of a noted function."""
         if name not in self._real:
-            self._real[name] = self._library.grade_real(name.encode())
+            self._real[name] = self.library.grade_real(name.encode())
         return self._real[name]
 
     def call(self, entry: object, slots: Words) -> None:
         self._must_leave.value = 0
-        self._library.grade_call(entry, (_Word * (len(slots) + 1))(*slots))
+        self.library.grade_call(entry, (_Word * (len(slots) + 1))(*slots))
 
     def leave(self) -> None:
         """The call ends as soon as the handler returns."""
@@ -81,24 +86,23 @@ class Harness:
 
     def frames(self) -> tuple[int, ...]:
         offsets = (_Word * _FRAMES)()
-        return tuple(offsets[: self._library.grade_frames(offsets, _FRAMES)])
+        return tuple(offsets[: self.library.grade_frames(offsets, _FRAMES)])
 
     def allocate(self, nbytes: int, alignment: int = 64) -> int:
-        if address := self._library.grade_allocate(_Word(nbytes), _Word(alignment), 0):
+        if address := self.library.grade_allocate(_Word(nbytes), _Word(alignment), 0):
             return int(address)
         raise MemoryError(f"There is no room for {nbytes:,} bytes.")
 
     def release(self, address: int) -> None:
-        self._library.grade_release(_Word(address))
+        self.library.grade_release(_Word(address))
 
     def room(self, address: int) -> int | None:
         """How many bytes from here on belong to the array, if it is a fenced one."""
-        room: int = self._library.grade_room(_Word(address))
+        room: int = self.library.grade_room(_Word(address))
         return None if room < 0 else room
 
-    def protect(self, address: int, *, read: bool = True, write: bool = True) -> None:
-        protection = mmap.PROT_READ * read | mmap.PROT_WRITE * write
-        self._library.grade_protect(_Word(address), protection)
+    def forbid_writes(self, address: int) -> None:
+        self.library.grade_protect(_Word(address), mmap.PROT_READ)
 
     def take_trespass(self) -> Trespass | None:
         if not self._trespass[0]:

@@ -20,7 +20,7 @@ def undefined(library: Path, given: set[str]) -> Undefined:
     said = programs.said_by("ldd", "-r", str(library))
     if absent := re.search(r"(\S+) => not found", said):
         raise programs.missing(f"The library {absent[1]} cannot be found.", "Install it.")
-    names = sorted(set(re.findall(r"undefined symbol: (\w+)", said)) - given)
+    names = sorted(set(re.findall(r"undefined symbol: (?!__tsan_)(\w+)", said)) - given)
     nvidias = list(filter(_NVIDIAS.match, names))
     return Undefined(nvidias, [name for name in names if name not in nvidias])
 

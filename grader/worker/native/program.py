@@ -6,12 +6,11 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.model import c_text
 from grader.model.finding import Finding, Location
 from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
@@ -21,7 +20,15 @@ from grader.worker.native import endings, entry, stand_in
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder
 from grader.worker.native.grounds import Ground
-from grader.worker.native.harness import ALLOCATORS, WRAPPED, Harness, Trouble, Words
+from grader.worker.native.harness import (
+    ALLOCATORS,
+    COPIERS,
+    UNSET_MARKER,
+    WRAPPED,
+    Harness,
+    Trouble,
+    Words,
+)
 from grader.worker.native.lines import Lines
 from grader.worker.native.programs import Refusal
 
@@ -39,11 +46,11 @@ class NativeProgram:
         ground: Ground,
         deadline: Deadline,
         seconds: float,
+        text: str | None = None,
     ) -> None:
-        """Compiles it, within `seconds` for each run of the compiler."""
+        """Compiles it, within `seconds` for each run of the compiler. `text` is a cell's."""
         self._interface = native.interface
         self._files = files
-        self._source = files.folder / file
         self._ground = ground
         self._folder = Path(tempfile.mkdtemp(prefix="grade-build-"))
         self._failure: BaseException | None = None
@@ -55,7 +62,8 @@ class NativeProgram:
         self._is_opaque, self._is_stale = native.toolchain.is_opaque, False
         self._skippable = native.toolchain.skippable
         self._launches_left: int | None = None
-        builder = Builder(native.toolchain, native.interface, file, files, self._folder, seconds)
+        toolchain, folder = native.toolchain, self._folder
+        builder = Builder(toolchain, native.interface, file, files, folder, seconds, text)
         for name, value in native.toolchain.environment.items():
             os.environ[name] = value.replace("{home}", builder.home)
         self._definition, self._is_starter_code = builder.definition, builder.is_empty
@@ -64,9 +72,10 @@ class NativeProgram:
         except BaseException:
             self.remove_files()
             raise
-        ground.attach(self._harness, self._parameter_names)
+        self.warnings = builder.warnings
+        ground.attach(self._harness, builder.sources)
         deadline.use_alarm()
-        files.native_here = self._here
+        files.native_here, files.native_at = self._here, self._at
         parts = self._interface.inputs if self._interface else []
         kind = inspect.Parameter.POSITIONAL_ONLY
         self.__signature__ = inspect.Signature([inspect.Parameter(p.name, kind) for p in parts])
@@ -105,10 +114,14 @@ class NativeProgram:
             self._interface, arguments, self._harness if is_fenced else None
         )
         for address in frame.inputs if self._request.watch_arguments and is_fenced else ():
-            self._harness.protect(address, write=False)
+            self._harness.forbid_writes(address)
+        is_unchecked = self._request.disturb == "unchecked"
+        self._ground.calling(frame.outputs)
         try:
-            self._enter(frame.slots)
-            return frame.answer()
+            # What its own check has stopped it from returning is an answer all the same.
+            with suppress(Refusal) if is_unchecked else nullcontext():
+                self._enter(frame.slots)
+            return None if is_unchecked and not frame.outputs else frame.answer()
         finally:
             frame.close()
             self._ground.returned()
@@ -129,7 +142,7 @@ class NativeProgram:
         target = self._ground.target(native.toolchain)
         target = replace(target, noted=(*target.noted, *endings.NOTED))
         noted = {WRAPPED + name for name in target.noted}
-        given = noted | {WRAPPED + name for name in ALLOCATORS}
+        given = noted | {WRAPPED + name for name in (*ALLOCATORS, *COPIERS)} | {UNSET_MARKER}
         given |= {*endings.ANSWERED, *stand_in.ANSWERED}
         library, lacking = builder.link(target, given)
         if lacking.others:
@@ -179,19 +192,18 @@ class NativeProgram:
         return self._launches_left >= 0
 
     def _here(self) -> Location | None:
-        return self._lines.innermost(self._harness.frames()) if self._lines else None
+        return self._at(self._harness.frames())
+
+    def _at(self, frames: Words) -> Location | None:
+        return self._lines.innermost(frames) if self._lines else None
 
     def _note_trespass(self) -> None:
         if not (self._lines and (trespass := self._harness.take_trespass())):
             return
         where = self._lines.innermost(trespass.frames)
         name = self._frame and self._frame.name_of(trespass.start)
-        if trespass.trouble is Trouble.TOUCHED and self._request.watch_arguments:
+        if trespass.trouble is Trouble.TOUCHED:
             self._reply.changed_at = self._reply.changed_at or where
-        elif trespass.trouble is Trouble.TOUCHED:
-            message = "The host uses memory here that a kernel or a copy has yet to write."
-            hint = "A launch returns before its work is done. What must the host do first?"
-            self._ground.report(Finding(code="missing-sync", message=message, hint=hint).at(where))
         else:
             message = "The host used an array that had been freed."
             if trespass.trouble is Trouble.OVERRUN:
@@ -199,11 +211,3 @@ class NativeProgram:
                 message = f"The host went past the end of {name or 'an array'}, which has {size}."
             hint = "malloc and memcpy count bytes, and an index counts elements from 0."
             self._ground.report(Finding(code="out-of-bounds", message=message, hint=hint).at(where))
-
-    def _parameter_names(self, kernel: str) -> list[str]:
-        text, folder = self._source.read_text(errors="replace"), self._source.parent
-        headers = (folder / name for name in c_text.included(text))
-        for path in filter(os.path.isfile, [self._source, *headers]):
-            if found := c_text.definition(path.read_text(errors="replace"), kernel, kernel=True):
-                return found.parameters
-        return []

@@ -10,6 +10,8 @@ from pathlib import Path
 from grader.model.finding import MISSING_TOOLCHAIN, Finding
 from grader.vgpu.runtime.store import STORE
 
+MESSAGES = "messages.txt"  # what the last command said
+
 _MAX_MESSAGE_BYTES = 1 << 20
 
 
@@ -48,18 +50,21 @@ def built(
 
     def build() -> bytes:
         _run(command, folder, seconds)
-        return zlib.compress((folder / output).read_bytes(), 1)
+        said = (folder / MESSAGES).read_bytes()[:_MAX_MESSAGE_BYTES].replace(b"\0", b"")
+        return zlib.compress(said + b"\0" + (folder / output).read_bytes(), 1)
 
     compiler = os.stat(command[0])
-    recipe = repr((command, compiler.st_size, compiler.st_mtime_ns, text)).encode()
-    (folder / output).write_bytes(zlib.decompress(STORE.get(recipe, build)))
+    recipe = repr((command, compiler.st_size, compiler.st_mtime_ns, text, MESSAGES)).encode()
+    said, _, content = zlib.decompress(STORE.get(recipe, build)).partition(b"\0")
+    (folder / MESSAGES).write_bytes(said)
+    (folder / output).write_bytes(content)
     return folder / output
 
 
 def _run(command: list[str], folder: Path, seconds: float | None) -> None:
     """Raises TimeoutExpired, or BuildError."""
     with (
-        open(folder / "messages.txt", "w+b") as messages,
+        open(folder / MESSAGES, "w+b") as messages,
         subprocess.Popen(
             command,
             cwd=folder,

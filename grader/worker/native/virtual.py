@@ -1,19 +1,18 @@
 """Native code on the virtual GPU."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
-from grader.model import poison
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Launch
 from grader.vgpu.cudart import device
 from grader.vgpu.cudart.runtime import Runtime
-from grader.vgpu.driver.memory import whole_words
+from grader.vgpu.cudart.source import Source
 from grader.worker.locator import StudentFiles
-from grader.worker.native import linking, stand_in
+from grader.worker.native import accesses, linking, stand_in
 from grader.worker.native.build import Target
 from grader.worker.native.grounds import Ground
-from grader.worker.native.harness import ALLOCATORS, Harness, Words
+from grader.worker.native.harness import ALLOCATORS, COPIERS, Harness, Words
 from grader.worker.native.oclgrind import Oclgrind
 from grader.worker.virtual import VirtualDevice
 
@@ -27,14 +26,9 @@ class Virtual(Ground):
     is_fenced = True
     runtime: Runtime
 
-    def __init__(
-        self, virtual: VirtualDevice, files: StudentFiles, *, hides_pending: bool = False
-    ) -> None:
-        """With `hides_pending`, the host may not touch an array that a kernel has yet to fill."""
+    def __init__(self, virtual: VirtualDevice, files: StudentFiles) -> None:
         self._virtual = virtual
         self._files = files
-        self._hides_pending = hides_pending
-        self._hidden: list[int] = []
         self._answer = virtual.guarded(self._answer_unguarded)
 
     def target(self, toolchain: Toolchain) -> Target:
@@ -45,11 +39,13 @@ class Virtual(Ground):
         # Another model's library may free what the submission has allocated.
         fenced = () if toolchain.is_opaque else ALLOCATORS
         noted = dict.fromkeys((*_CLOCKS, *toolchain.launches, *toolchain.skippable, *heard))
-        return Target(None, prelude, (*fenced, *taken), tuple(noted))
+        is_watched = toolchain.runtime == "cuda"
+        wrapped = (*fenced, *taken, *COPIERS * is_watched)
+        return Target(None, prelude, wrapped, tuple(noted), is_watched)
 
-    def attach(self, harness: Harness, parameter_names: Callable[[str], list[str]]) -> None:
-        self._harness = harness
-        self.runtime = Runtime(self._virtual.gpu, harness, parameter_names)
+    def attach(self, harness: Harness, source: Source) -> None:
+        self.runtime = Runtime(self._virtual.gpu, harness, source)
+        self._accesses = accesses.Accesses(self._virtual.gpu, harness, self._files)
         self._stand_in = stand_in.StandIn(self._toolchain)
         if self._toolchain.runtime == "oclgrind":
             grant = self._virtual.deadline.extend
@@ -79,29 +75,23 @@ class Virtual(Ground):
     def report(self, finding: Finding) -> None:
         self._virtual.gpu.report(finding)
 
+    def calling(self, outputs: Sequence[range]) -> None:
+        self._accesses.begin(outputs)
+
     def returned(self) -> None:
-        self._reveal()
+        self._accesses.collect()
         self.runtime.pointers.forget_freed()
         for finding in self._stand_in.findings():
             self.report(finding)
 
     def _answer_unguarded(self, name: str, words: Words) -> int:
-        self._reveal()
+        self._accesses.collect()
         self.runtime.pointers.forget_freed()
-        with self._files.pinned(self.runtime.kernels.take_launch_line()):
-            result = self.runtime.answer(name, words)
-        if self._hides_pending:
-            self._hide()
-        return result
-
-    def _hide(self) -> None:
-        for pointer, allocation in self.runtime.pointers.allocated.items():
-            assert allocation.host is not None
-            words = whole_words(allocation.host)
-            if words.size and words[0] == poison.PENDING and (words == poison.PENDING).all():
-                self._hidden.append(pointer)
-                self._harness.protect(pointer, read=False, write=False)
-
-    def _reveal(self) -> None:
-        while self._hidden:
-            self._harness.protect(self._hidden.pop())
+        try:
+            if name in accesses.ANSWERED:
+                self._accesses.answer(name, words)
+                return 0
+            with self._files.pinned(self.runtime.kernels.take_launch_line()):
+                return self.runtime.answer(name, words)
+        finally:
+            self._accesses.publish()

@@ -7,53 +7,43 @@ from msgspec.structs import replace
 
 from grader.model.finding import REFUSAL_CODES, Finding
 from grader.model.messages import Execute, Reply
-from grader.model.script import Activity, shortened
-from grader.vgpu.budget import Budget
 from grader.vgpu.errors import Halt, Unsupported
-from grader.vgpu.leaks import Leaks
-from grader.worker.console import Console
-from grader.worker.deadline import Deadline
+from grader.worker.channel import Channel
 from grader.worker.explain import explain
 from grader.worker.locator import StudentFiles
 from grader.worker.native.endings import Exit
 from grader.worker.native.program import NativeProgram
 from grader.worker.native.programs import Refusal
 from grader.worker.native.virtual import Virtual
-from grader.worker.virtual import VirtualDevice
+from grader.worker.script_device import ScriptDevice
 
 
-def execute(request: Execute, files: StudentFiles, reply: Reply) -> None:
+def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Reply) -> None:
     assert request.native
-    budget, deadline = Budget.for_script(request.memory_bytes, request.cores), Deadline()
+    device, cell = ScriptDevice(request, files, channel), request.cells[0]
     faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain
-    console = Console(lambda: None)
-    device = VirtualDevice(
-        files, deadline, numba_now=False, budget=budget, progress=console.progress
-    )
-    leaks, ground = Leaks(device.gpu), Virtual(device, files, hides_pending=True)
-    name = request.cells[0].name
+    ground = Virtual(device, files)
+    files.add_text(cell.name, cell.source)
     try:
-        program = NativeProgram(request.native, name, files, ground, deadline, request.seconds)
+        program = NativeProgram(
+            request.native, cell.name, files, ground, device.deadline, request.seconds, cell.source
+        )
     except Refusal as refusal:
         reply.error = refusal.finding
         return
     for number, stream in enumerate(request.streams or ()):
         os.dup2(stream, number)
-    with device.running(reply):
+    with device.running_whole(reply):
+        for warning in program.warnings:
+            device.gpu.report(warning)
         try:
             reply.error = _run(program, request.arguments, files)
         finally:
             program.remove_files()
-        console.clear()
-        if reply.error:  # its own check may have seen the poison
-            device.gpu.use_unset(*device.gpu.memory.escaped)
-        leaks.judge([])
-    if ground.runtime.has_explained_an_error and not reply.error:
-        reply.findings = [
-            replace(item, severity="advice") if item.code in REFUSAL_CODES else item
-            for item in reply.findings
-        ]
-    reply.activity, reply.trace = Activity.of(reply.trace), shortened(reply.trace)
+        if ground.runtime.has_explained_an_error and not reply.error:
+            device.gpu.excuse(REFUSAL_CODES)
+        if reply.error and (lack := ground.runtime.lack):
+            reply.error = lack
 
 
 def _run(program: NativeProgram, arguments: list[str], files: StudentFiles) -> Finding | None:

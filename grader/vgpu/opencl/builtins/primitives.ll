@@ -46,8 +46,8 @@ define i32 @ptx_axes() {
   ret i32 %r
 }
 
-define void @ptx_barrier() convergent {
-  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+define void @ptx_barrier(i32 %fences) convergent {
+  call void asm sideeffect "bar.fencing $0;", "r,~{memory}"(i32 %fences) convergent
   ret void
 }
 

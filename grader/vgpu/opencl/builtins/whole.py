@@ -10,7 +10,7 @@ from grader.vgpu.opencl.builtins.mangling import Builtin
 PROTOTYPES = """
 uint ptx_thread(uint), ptx_block(uint), ptx_block_size(uint), ptx_grid_size(uint), ptx_axes(void);
 ulong ptx_offset(uint);
-void ptx_barrier(void), ptx_fence(void);
+void ptx_barrier(uint), ptx_fence(void);
 """
 
 _ITEM = "(ptx_thread(2) * ptx_block_size(1) + ptx_thread(1)) * ptx_block_size(0) + ptx_thread(0)"
@@ -33,8 +33,8 @@ _FIXED = {
     "get_local_linear_id": f"return {_ITEM};",
     "get_global_linear_id": "return ((get_global_id(2) - ptx_offset(2)) * get_global_size(1) "
     "+ get_global_id(1) - ptx_offset(1)) * get_global_size(0) + get_global_id(0) - ptx_offset(0);",
-    # NVIDIA's barrier orders all of a block's accesses, whichever fence is named.
-    **dict.fromkeys(("barrier", "work_group_barrier", "wait_group_events"), "ptx_barrier();"),
+    **dict.fromkeys(("barrier", "work_group_barrier"), "ptx_barrier(a);"),
+    "wait_group_events": "ptx_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
     **dict.fromkeys(("mem_fence", "read_mem_fence", "write_mem_fence"), "ptx_fence();"),
     "prefetch": "",
     "async_work_group_copy": _COPY.format(1, 1),

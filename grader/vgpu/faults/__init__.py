@@ -1,0 +1,1 @@
+"""Words for what the runtime sees go wrong in a kernel: one file for each kind of fault."""

@@ -1,0 +1,59 @@
+"""The text of a native submission: its graded file, and the headers that this includes."""
+
+from functools import cached_property
+from pathlib import Path
+
+from grader.model import c_text
+from grader.vgpu import c_variables
+from grader.worker.native import companions
+
+
+class Sources:
+    def __init__(self, root: Path, file: str, text: str | None = None) -> None:
+        """A notebook's cell has a `text`, and no file."""
+        self.root, self.path = root, root / file
+        self.text = _read(self.path) if text is None else text
+
+    @cached_property
+    def headers(self) -> dict[Path, str]:
+        return self.included_by(self.text)
+
+    def included_by(self, *texts: str) -> dict[Path, str]:
+        """Directly or not. A file is known by its name alone."""
+        found: dict[Path, str] = {}
+        unread = list(texts)
+        while unread:
+            names = {Path(name).name for name in c_text.included(unread.pop())}
+            for path in companions.named(self.root, names):
+                if path not in found:
+                    found[path] = _read(path)
+                    unread.append(found[path])
+        return found
+
+    def parameter_names(self, kernel: str) -> list[str]:
+        texts = (self.text, *self.headers.values())
+        found = (c_text.definition(text, kernel, kernel=True) for text in texts)
+        return next((definition.parameters for definition in found if definition), [])
+
+    def mentions(self, name: str) -> bool:
+        texts = (self.text, *self.headers.values())
+        return any(name in c_text.without_text(text) for text in texts)
+
+    def write_marked(self, others: list[Path], folder: Path) -> None:
+        """Copies of these files and of all headers, in which variables with no value are marked."""
+        texts = {path: _read(path) for path in others}
+        for path, text in (texts | self.included_by(self.text, *texts.values())).items():
+            copy = folder / path.relative_to(self.root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            header = c_variables.HEADER if path in texts else ""
+            copy.write_text(header + from_line_one(path, c_variables.marked(text)))
+
+
+def from_line_one(path: Path, text: str) -> str:
+    """The compiler then takes the text for that file's."""
+    name = str(path).replace("\\", "\\\\").replace('"', '\\"')
+    return f'#line 1 "{name}"\n{text}\n'
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace")
