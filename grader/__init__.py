@@ -10,6 +10,8 @@ _HOMES = {
     "KnownMistake": "patterns",
     "assert_tuple": "comparison",
     "assert_inputs_unchanged": "comparison",
+    "assert_new_array": "comparison",
+    "assert_covers": "coverage",
     "assert_computed_on_device": "method",
     "assert_own_kernel": "method",
     "assert_parallel": "method",

@@ -43,13 +43,17 @@ def test_short(submission, rng, n):
 @check("Adds vectors that span many blocks", points=18)
 @pytest.mark.parametrize("n", [1000, 4096, 1_100_003])
 def test_long(submission, rng, n):
-    verify(submission.vector_add(*vectors(rng, n)))
+    verify(run := submission.vector_add(*vectors(rng, n)))
+    if n > 10**6:
+        huge = np.zeros(5 * 2**23, np.float32)  # past the timed size
+        grader.assert_covers(run, huge, huge, writes=arithmetic)
 
 
 @check("Gives a new answer for new values", points=7)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.vector_add(*vectors(rng, 512)))
+        verify(run := submission.vector_add(*vectors(rng, 512)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_short, test_long))

@@ -70,13 +70,17 @@ def test_small(submission, rng, m, k, n):
     ("m", "k", "n"), [(64, 64, 64), (13, 35, 70), (37, 131, 41), (2100, 9, 3), (3, 9, 2100)]
 )
 def test_shapes(submission, rng, m, k, n):
-    verify(submission.matmul(*matrices(rng, m, k, n)))
+    verify(run := submission.matmul(*matrices(rng, m, k, n)))
+    if k > 100:
+        huge = matrices(rng, 2560, 4, 2560)  # an answer past the timed size
+        grader.assert_covers(run, *huge, writes=lambda a, b: len(a) * b.shape[1])
 
 
 @check("Gives a new answer for new values", points=5)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.matmul(*matrices(rng, 16)))
+        verify(run := submission.matmul(*matrices(rng, 16)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_small, test_shapes))

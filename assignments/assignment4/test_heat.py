@@ -97,7 +97,10 @@ def test_first_steps(submission, rng, figures, size, steps):
 @check("Is right on larger plates and longer runs", points=15)
 @pytest.mark.parametrize(("size", "steps"), [(19, 40), (64, 12), (1030, 1)])
 def test_longer_runs(submission, rng, figures, size, steps):
-    verify(shown(submission.solve_heat(*hot_plate(rng, size, steps)), figures))
+    verify(run := shown(submission.solve_heat(*hot_plate(rng, size, steps)), figures))
+    if size > 1000:
+        huge = np.zeros((2560, 2560), np.float32)  # past the timed size
+        grader.assert_covers(run, huge, *run.arguments[1:], writes=arithmetic)
 
 
 @check("Returns the initial field after no steps", points=3, needs_any=test_first_steps)
@@ -108,7 +111,8 @@ def test_no_steps(submission, rng):
 @check("Gives a new answer for new values", points=4)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.solve_heat(*hot_plate(rng, 16, steps=4)))
+        verify(run := submission.solve_heat(*hot_plate(rng, 16, steps=4)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_first_steps, test_longer_runs))

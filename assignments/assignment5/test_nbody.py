@@ -73,13 +73,16 @@ def test_few(submission, rng, n):
 @check("Is right for bodies that span many blocks", points=18)
 @pytest.mark.parametrize("n", [257, 512, 1031])
 def test_many(submission, rng, n):
-    verify(submission.calculate_potential(*bodies(rng, n)))
+    verify(run := submission.calculate_potential(*bodies(rng, n)))
+    if n > 1000:
+        grader.assert_covers(run, *bodies(rng, 40_960), writes=len)  # past the timed size
 
 
 @check("Gives a new answer for new values", points=7)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.calculate_potential(*bodies(rng, 64)))
+        verify(run := submission.calculate_potential(*bodies(rng, 64)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_few, test_many))

@@ -58,13 +58,17 @@ def test_short(submission, rng, n):
 @check("Filters signals that span many blocks", points=21)
 @pytest.mark.parametrize("n", [1025, 4096, 1_100_003])
 def test_long(submission, rng, n):
-    verify(submission.convolve(*signals(rng, n)))
+    verify(run := submission.convolve(*signals(rng, n)))
+    if n > 10**6:
+        huge = np.zeros(5 * 2**23, np.float32)  # past the timed size
+        grader.assert_covers(run, huge, run.arguments[1], writes=lambda signal, _: signal.size)
 
 
 @check("Gives a new answer for new values and weights", points=7)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.convolve(*signals(rng, 512)))
+        verify(run := submission.convolve(*signals(rng, 512)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_short, test_long))

@@ -79,13 +79,17 @@ def test_watched(submission, rng, kept):
 @check("Is right for any number of bodies", points=20, needs=test_watched)
 @pytest.mark.parametrize("n", [2, 7, 100, 257, 1031])
 def test_sizes(submission, rng, n):
-    verify(submission.accelerations(*bodies(rng, n)))
+    verify(run := submission.accelerations(*bodies(rng, n)))
+    if n > 1000:
+        huge = bodies(rng, 40_960)  # past the timed size
+        grader.assert_covers(run, *huge, writes=lambda position, _: position.size)
 
 
 @check("Gives a new answer for new values", points=6, needs=test_watched)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.accelerations(*bodies(rng, 64)))
+        verify(run := submission.accelerations(*bodies(rng, 64)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its inputs unchanged", points=4, needs=test_watched)

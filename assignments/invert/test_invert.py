@@ -42,13 +42,17 @@ def test_small(submission, rng, height, width):
 @check("Inverts large, tall and wide images", points=20)
 @pytest.mark.parametrize(("height", "width"), [(37, 130), (2100, 3), (3, 2100), (601, 613)])
 def test_shapes(submission, rng, height, width):
-    verify(submission.invert(*images(rng, height, width)))
+    verify(run := submission.invert(*images(rng, height, width)))
+    if min(height, width) > 600:
+        huge = np.zeros((7200, 7200, 3), np.uint8)  # past the timed size
+        grader.assert_covers(run, huge, writes=np.size)
 
 
 @check("Gives a new answer for a new image", points=5)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.invert(*images(rng, 16)))
+        verify(run := submission.invert(*images(rng, 16)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=(test_small, test_shapes))

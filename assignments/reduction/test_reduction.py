@@ -49,7 +49,10 @@ def by_own_kernel(run):
 @check("Sums vectors that span many blocks", points=24)
 @pytest.mark.parametrize("n", [2048, 5001, 65_536, 1_100_003])
 def test_long(submission, rng, n):
-    verify(submission.reduce_sum(terms(rng, n)))
+    verify(run := submission.reduce_sum(terms(rng, n)))
+    if n > 10**6:
+        huge = np.zeros(5 * 2**23, np.float32)  # past the timed size
+        grader.assert_covers(run, huge, reads=np.size)
 
 
 @check("Sums short vectors", points=9, needs_any=test_long)

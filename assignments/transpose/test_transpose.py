@@ -52,6 +52,9 @@ def test_shapes(submission, rng, figures, m, n):
     run = submission.transpose(*matrices(rng, m, n))
     figures.field("The transposed matrix", run.value, run.arguments[0].T)
     verify(run)
+    if m == 128:
+        huge = np.zeros((6496, 6496), np.float32)  # past the timed size
+        grader.assert_covers(run, huge, writes=np.size)
 
 
 @check("Transposes a single row or column", points=6, needs_any=test_shapes)
@@ -63,7 +66,8 @@ def test_thin(submission, rng, m, n):
 @check("Gives a new answer for new values", points=6)
 def test_second_call(submission, rng):
     for _ in range(2):
-        verify(submission.transpose(*matrices(rng, 64)))
+        verify(run := submission.transpose(*matrices(rng, 64)))
+    grader.assert_new_array(run)
 
 
 @check("Leaves its input unchanged", points=5, needs_any=test_shapes)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from grader.checks.difference import Difference
 from grader.checks.outcomes import Failure
 from grader.checks.patterns import KnownMistake
-from grader.checks.run import describe
+from grader.checks.run import Run, describe
 from grader.checks.submission_fixture import SubmissionFixture
 from grader.model import poison
 from grader.model.finding import Finding
@@ -104,6 +104,18 @@ def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
             "and `b = a` copies nothing.",
         )
         raise Failure(finding.at(runner.line_that_changes(run)))
+
+
+def assert_new_array(run: Run) -> None:
+    """This call left alone the array that the one before it returned."""
+    __tracebackhide__ = True
+    if run.changed_last_answer:
+        finding = Finding(
+            code="reused-answer",
+            message="This call changed the array that the call before it had returned.",
+            hint="The caller may still need that answer. Return a new array each time, or a copy.",
+        )
+        raise Failure(finding.at(run.returned_at))
 
 
 def _in_form(

@@ -102,6 +102,10 @@ MEASURES = {
         "Each access to host memory crosses the bus. Can a block fetch a cell once and share it?",
     ),
 }
+_BRANCHING_HINT = (
+    "These are not the tests of a loop, so unrolling will not help. They come from a condition, or "
+    "from inside a function such as pow. Can a product or a reciprocal root do instead?"
+)
 _RATIOS = {"sectors_per_request", "sector_waste", "bank_ways", "divergence"}
 
 
@@ -135,7 +139,10 @@ def assert_cost(
         total = sum(getattr(line, measure) for line in lines) / max(divisors[per], 1)
     if total > at_most * (1 + 1e-9):
         above = [line for line in lines if getattr(line, measure) > at_most]
-        finding = _finding(measure, _heaviest(measure, above or lines))
+        heaviest = _heaviest(measure, above or lines)
+        finding = _finding(measure, heaviest)
+        if measure == "branches" and heaviest.where in run.trace.branching_lines:
+            finding = msgspec.structs.replace(finding, hint=_BRANCHING_HINT)
         amount = f"{total:,.4g}" + ("" if per == "call" else f" a {per}")
         overall = f" Over the whole call that makes {amount}, and the limit is {at_most:,.4g}."
         message = finding.message + overall

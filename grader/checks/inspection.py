@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +48,6 @@ class Setting:
     output: IO[str]  # for what the script prints
     sandbox: str = "none"
     cores: int = 0
-    on_error: Callable[[Finding], None] = lambda finding: None  # as soon as one is found
 
 
 def inspect(script: Script, setting: Setting) -> ScriptResult:
@@ -142,10 +140,7 @@ class _Inspection:
     def _hear(self, interim: Reply, so_far: list[Finding]) -> None:
         for operation in interim.trace.operations:
             self._activity.add(operation)
-        for finding in interim.findings:
-            so_far.append(finding)
-            if finding.severity == "error":
-                self._setting.on_error(self._vetted(finding))
+        so_far += interim.findings
         if (name := interim.waits_for) in self._programs:
             cuda = toolchains.of_course(catalogue.default_course())["cuda"]
             self.execute([Cell(name, self._programs[name])], Native(cuda))

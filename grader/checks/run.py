@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.model.finding import Finding, Location
-from grader.model.messages import Disturbance, Opaque
+from grader.model.messages import Disturbance, DryRun, Opaque, Reach
 from grader.model.trace import Trace
 
 
@@ -31,6 +31,10 @@ class Run:
     rng: np.random.Generator = field(default_factory=np.random.default_rng, repr=False)
     # Calls again with only so many launches made, where a CPU stands in. None if that fails.
     with_launches: Callable[[int], Any] | None = field(default=None, repr=False)
+
+    # Makes a dry run with these other arguments. Only the virtual GPU can.
+    dry: Callable[[DryRun, tuple[Any, ...]], Reach | None] | None = field(default=None, repr=False)
+    changed_last_answer: bool = False  # the array that the call before it returned
 
     @property
     def call(self) -> str:

@@ -19,7 +19,17 @@ from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, MissingToolchain
 from grader.model.finding import MAIN_GUARD_HINT, MISSING_TOOLCHAIN, Finding, Location
 from grader.model.interface import Interface
-from grader.model.messages import Call, Disturbance, Load, Native, OthersShare, Pruning, Request
+from grader.model.messages import (
+    Call,
+    Disturbance,
+    DryRun,
+    Load,
+    Native,
+    OthersShare,
+    Pruning,
+    Reach,
+    Request,
+)
 from grader.model.text import plain
 from grader.model.trace import Launch, Trace
 from grader.sandbox import postmortem
@@ -116,6 +126,8 @@ class Runner:
             disturbed=disturbed if self._can_disturb else None,
             watched=partial(self._call_watched, function) if is_virtual else None,
             with_launches=idle,
+            dry=partial(self._call_dry, function) if self._can_disturb else None,
+            changed_last_answer=answer.reply.changed_last_answer,
         )
         if not timed:  # those are large
             self.runs.append(run)
@@ -250,6 +262,11 @@ class Runner:
             if not (work and len(work.threads) == 1):
                 self.races_unwatched = self.races_unwatched or reason
         return run
+
+    def _call_dry(self, function: str, request: DryRun, arguments: tuple[Any, ...]) -> Reach | None:
+        self._load(function)
+        request = msgspec.structs.replace(request, seconds=self._limits.seconds)
+        return self.start().ask(request, arguments).reply.reach
 
     def _call_disturbed(self, function: str, arguments: tuple[Any, ...], how: Disturbance) -> Any:
         """The value, or None if the disturbance was enough to break the call."""

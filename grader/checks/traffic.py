@@ -12,7 +12,7 @@ from grader.model.wire import arrays_in
 _SMALL_SHARE = 1 / 4  # of the largest input. An array below it holds settings, not the data.
 _CROSSINGS = {
     "managed": (
-        "After this launch the host reads or changes managed memory that the kernel uses",
+        "Between two launches the host reads or changes managed memory that they use",
         "Does the host need it between two steps? Can the device do that part?",
     ),
     "mapped": (

@@ -48,8 +48,7 @@ def command(
     if str(path).startswith("--") and not path.exists():
         raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")
     output = sys.stderr if format_ is Format.json else sys.stdout
-    setting = Setting(arguments or [], output, sandbox, cores, activity.announce)
-    result = inspect(script.read(path), setting)
+    result = inspect(script.read(path), Setting(arguments or [], output, sandbox, cores))
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())
     else:

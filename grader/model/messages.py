@@ -98,6 +98,25 @@ class Call(Request):
     watch_threads: bool = False  # count what each CPU thread does with subnormal numbers
 
 
+class DryRun(Request):
+    """Estimate how many cells a call's kernels would reach. `value` has its other arguments."""
+
+    arrays: dict[int, Array]  # by their place among the arguments; they hold zeros
+    cells: int  # that any solution reaches
+    enough: float  # an estimate at which the call can stop
+    cell_bytes: int
+    counts_writes: bool  # or else reads
+    other_kernels: list[str]  # that are known not to do the main work
+
+
+class Reach(msgspec.Struct):
+    """The answer to a dry run whose launches fall short."""
+
+    threads: int = 0
+    cells: int = 0  # at most
+    refusal: Finding | None = None
+
+
 class FindRaces(Request):
     """Call native code under ThreadSanitizer. The answer is why that was not possible, or None."""
 
@@ -126,7 +145,7 @@ class OthersShare(Request):
     """How much of the card's time other programs are taking."""
 
 
-AnyRequest = Load | Call | FindRaces | Execute | WarmUp | OthersShare
+AnyRequest = Load | Call | DryRun | FindRaces | Execute | WarmUp | OthersShare
 
 
 class Reply(msgspec.Struct, kw_only=True):
@@ -141,5 +160,7 @@ class Reply(msgspec.Struct, kw_only=True):
     changed_at: Location | None = None
     returned_at: Location | None = None
     built: Built = {}  # new machine code, for the cache
+    reach: Reach | None = None
+    changed_last_answer: bool = False
     is_interim: bool = False  # from a script that is still running, so more will follow
     waits_for: str | None = None  # a cell that the grader is to run, before it sends one more byte

@@ -151,6 +151,7 @@ class Trace(msgspec.Struct):
     # Only the virtual GPU fills in the rest.
     costs: list[LineCost] = []
     stores: list[LineStores] = []
+    branching_lines: list[Location] = []  # most of whose branches are not the tests of a loop
     clock_reads: list[ClockRead] = []
     crossings: list[Crossings] = []
     cpu: CpuWork | None = None  # of a call whose threads were watched

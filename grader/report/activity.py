@@ -1,6 +1,5 @@
 """What `grade run` found, for a terminal."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -9,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.model.costs import LineCost
-from grader.model.finding import Finding, Location
+from grader.model.finding import Location
 from grader.model.script import ScriptResult
 from grader.model.text import count, plain
 from grader.model.trace import spell
@@ -61,13 +60,6 @@ def show(result: ScriptResult, console: Console) -> None:
     terminal.show_findings(result.findings, console)
     console.line()
     terminal.say(console, Text(f"{plain(result.script)}: {_verdict(result)}", "bold"))
-
-
-def announce(finding: Finding) -> None:
-    """One line, while the script is still running."""
-    erase = "\r\x1b[K" if sys.stderr.isatty() else ""  # a line of progress
-    place = "".join(f" at {_place(quote.where)}" for quote in wording.quotes(finding)[:1])
-    print(erase + plain(f"grade: {finding.code}{place}: {finding.message}"), file=sys.stderr)
 
 
 def _verdict(result: ScriptResult) -> str:

@@ -122,22 +122,25 @@ class Ledger:
             accounts[likeness] = Account(program, self._memory)
         return accounts.get(likeness) or next(reversed(accounts.values()))
 
-    def totals(self) -> tuple[list[LineCost], list[LineStores]]:
+    def totals(self) -> tuple[list[LineCost], list[LineStores], list[Location]]:
         kernels: dict[str, dict[Location | None, defaultdict[str, Any]]] = {}
         for program, accounts in self._accounts.items():
             lines = kernels.setdefault(program.name, defaultdict(lambda: defaultdict(int)))
             for account in accounts.values():
                 account.add_to(lines)
-        costs, stores = [], []
+        costs, stores, branching = [], [], []
         for name, lines in kernels.items():
             for where in sorted(lines, key=lambda where: where or ("", 0)):
                 count, rewrites = lines[where].pop("stores", 0), lines[where].pop("rewrites", 0)
+                loop_tests = lines[where].pop("loop_tests", 0) / 32  # by warps, like the branches
+                if where and 2 * loop_tests < lines[where].get("branches", 0):
+                    branching.append(where)
                 if writes := lines[where].pop("writes", 0):
                     counts = {"count": count, "rewritten": rewrites / (count or 1)}
                     stores.append(LineStores(kernel=name, where=where, writes=writes, **counts))
                 if any(lines[where].values()):
                     costs.append(LineCost(kernel=name, where=where, **lines[where]))
-        return costs, stores
+        return costs, stores, branching
 
 
 def _is_new(rows: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -46,7 +46,11 @@ class Executor:
         self.cores[0].set(characters_left=self.budget.printed_characters)
 
     def execute(
-        self, request: LaunchRequest, observer: Callable[[Core], Observer], account: Account
+        self,
+        request: LaunchRequest,
+        observer: Callable[[Core], Observer],
+        account: Account,
+        blocks: range | None = None,
     ) -> Work:
         latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
         if latest > _TICKS_END // 4:
@@ -55,9 +59,16 @@ class Executor:
             for core in self.cores:
                 core.set(now=0, warp_floor=0)
         self.floor = latest + layout.TICK
-        work = _Launch(self, request, observer, account).run()
+        work = _Launch(self, request, observer, account, blocks).run()
         self.steps_left -= work.steps
         return work
+
+    def run_block(
+        self, request: LaunchRequest, observer: Callable[[Core], Observer], account: Account, n: int
+    ) -> int:
+        """That block alone. Returns the floor of its stamps."""
+        self.execute(request, observer, account, range(n, n + 1))
+        return self.floor
 
 
 class _Launch:
@@ -67,19 +78,23 @@ class _Launch:
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
         account: Account,
+        blocks: range | None,
     ) -> None:
         self._executor = executor
         self._request = request
         self._new_observer = observer
         self._account = account
-        self._blocks = math.prod(request.grid)
-        self._claimed = 0  # blocks before this one have been given to a core
-        self._finished = 0
+        blocks = blocks or range(math.prod(request.grid))
+        self._blocks = blocks.stop
+        self._claimed = blocks.start  # blocks before this one have been given to a core
+        self._finished = blocks.start
         self._lock = threading.Lock()
         self._shifts: dict[Shift, Observer] = {}
         self._stalled: deque[Suspended] = deque()
         self._parked: list[Suspended] = []  # at the grid's barrier
         self._samples = account.warps_to_sample(request.grid, request.threads)
+        if executor.memory.is_dry:
+            self._samples = {}
 
     def run(self) -> Work:
         memory = self._executor.memory

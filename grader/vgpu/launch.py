@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.model.finding import Finding
+from grader.model.finding import Finding, Location
 from grader.model.trace import Dim3, spell
 from grader.vgpu.card import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, most_resident_blocks
 from grader.vgpu.errors import DeviceError, Unsupported
 from grader.vgpu.program import Program
+from grader.vgpu.registers import ALWAYS_FIT
 from grader.vgpu.runtime.layout import LAUNCH_ARRAY_REGIONS, MAX_THREADS, block_address
 
 
@@ -41,9 +42,10 @@ class LaunchRequest:
     def all_shared_bytes(self) -> int:
         return self.shared_bytes + sum(self.shared_arrays) + self.program.static_bytes("shared")
 
-    def validate(self) -> None:
+    def validate(self, where: Location | None) -> None:
         if problem := self._problem():
-            raise DeviceError(Finding(code="invalid-launch", message=problem[0], hint=problem[1]))
+            finding = Finding(code="invalid-launch", message=problem[0], hint=problem[1])
+            raise DeviceError(finding.at(where))
 
     def _problem(self) -> tuple[str, str] | None:
         grid, block = spell(self.grid), spell(self.block)
@@ -59,11 +61,17 @@ class LaunchRequest:
                 f"and at most {MAX_BLOCK[2]} along z.",
                 "A launch names the number of blocks first, then the threads in each block.",
             )
-        if self.threads > (self.program.max_threads or MAX_THREADS):
+        if self.threads > (self.program.launch_bound or MAX_THREADS):
             return (
                 f"You launched blocks of {block} threads, but the kernel's launch bounds allow "
-                f"{self.program.max_threads}.",
+                f"{self.program.launch_bound}.",
                 "Launch bounds are a promise to the compiler. Raise them, or use smaller blocks.",
+            )
+        if self.threads > ALWAYS_FIT and self.threads > self.program.max_threads:
+            return (
+                f"You launched blocks of {block} threads. This kernel takes so many registers that "
+                f"no GPU has room for more than {self.program.max_threads} threads in a block.",
+                "Use smaller blocks, or keep fewer values in variables and small arrays at a time.",
             )
         if _exceeds(self.grid, MAX_GRID):
             return (

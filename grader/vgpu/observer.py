@@ -124,7 +124,8 @@ class Observer:
                 verb = "read" if event is Event.STRAY_READ else "wrote"
                 return bounds.stray(context, verb, site, first, second)
             case Event.WRAPPED_INDEX:
-                return bounds.wrapped(context, site, first)
+                is_numbas = context.request.library == "numba"  # elsewhere, just a wild pointer
+                return bounds.wrapped(context, site, first) if is_numbas else None
             case Event.MISALIGNED:
                 return bounds.misaligned(context, site, first, second)
         return races.race(context, event, site, first, second)

@@ -4,11 +4,13 @@ import itertools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
+from grader.model import symbols
 from grader.model.finding import Finding
-from grader.vgpu import card
+from grader.vgpu import card, registers
 from grader.vgpu.driver.memory import Allocation, Memory
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.lowering.kernel import lower
@@ -34,8 +36,13 @@ class Program:
     sites: Sites
     meters: Meters
     needs_one_core: bool
-    max_threads: int | None
+    launch_bound: int | None  # on the threads of a block
+    fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
     moves_pointers: bool  # it may load or store one
+
+    @property
+    def max_threads(self) -> int:
+        return self.launch_bound or self.fitting_threads()
 
     def static_bytes(self, space: str) -> int:
         return sum(item.nbytes for item in self.block_variables.values() if item.space == space)
@@ -52,6 +59,8 @@ class LoadedModule:
         self._memory = memory
         self._locator = locator
         self._own_time = own_time
+        self.takes_any_registers = True  # unless a compiler's option limits them
+        self._ptx = ptx
         self._module = parse(*ptx)
         _require_constant_room(self._module)
         self._programs: dict[str, Program] = {}
@@ -109,12 +118,19 @@ class LoadedModule:
             sites=sites,
             meters=lowered.meters,
             needs_one_core=lowered.needs_one_core,
-            max_threads=kernel.max_threads,
+            launch_bound=kernel.max_threads,
+            fitting_threads=cache(partial(self._fitting_threads, entry, lowered.live_registers)),
             moves_pointers=any(
                 op.is_access and op.type in ("b64", "u64", "s64") and "local" not in op.modifiers
                 for _, op in kernel.instructions
             ),
         )
+
+    def _fitting_threads(self, entry: str, live_registers: int) -> int:
+        if not self.takes_any_registers or symbols.is_in_library(entry):
+            return layout.MAX_THREADS
+        with self._own_time():
+            return registers.most_threads(self._ptx, entry, live_registers)
 
     def _place(self, variable: Variable) -> Allocation:
         if variable.name not in self._placed:

@@ -106,6 +106,7 @@ class Shift:
             tallies=self.tallies.ctypes.data,
             probe_loops=program.meters.loops.ctypes.data,
             site_ranks=program.sites.ranks.ctypes.data,
+            is_dry=core.memory.is_dry,
             block_threads=request.threads,
             dynamic_shared_bytes=request.shared_bytes,
             notify=ctypes.c_void_p.from_buffer(self._callback).value or 0,

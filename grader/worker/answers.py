@@ -7,6 +7,7 @@ import numpy as np
 from grader.model import wire
 from grader.model.finding import Finding
 
+_MAX_KEPT_CELLS = 1 << 16
 _GLIMPSED = np.random.default_rng().random(256)  # places, as shares of an array's length
 
 CHANGED_LATE = Finding(
@@ -14,6 +15,25 @@ CHANGED_LATE = Finding(
     message="The answer was still being written after the function had returned.",
     hint="Wait for every thread that you start.",
 )
+
+
+class Kept:
+    """A small answer's arrays, held as its caller might hold them."""
+
+    def __init__(self, value: Any) -> None:
+        parts = value if isinstance(value, tuple | list) else (value,)
+        self._arrays = [
+            part for part in parts if hasattr(part, "dtype") and 1 < part.size <= _MAX_KEPT_CELLS
+        ]
+        self._contents = self._read()
+
+    def is_changed_by(self, new: Any) -> bool:
+        """A device array is not fetched again, since that would show in the trace."""
+        parts = new if isinstance(new, tuple | list) else (new,)
+        return self._read() != self._contents or any(a is b for a in self._arrays for b in parts)
+
+    def _read(self) -> list[bytes]:
+        return [array.tobytes() for array in self._arrays if isinstance(array, np.ndarray)]
 
 
 def glimpse(value: Any) -> list[bytes]:

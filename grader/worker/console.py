@@ -1,11 +1,13 @@
-"""A script's output, with a line of progress that keeps out of its way."""
+"""A script's output, with a line of progress and each error as it is found."""
 
+import contextlib
 import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any, TextIO
 
+from grader.model.finding import Finding
 from grader.model.text import count, plain
 
 _QUIET_SECONDS = 2
@@ -42,6 +44,15 @@ class Console:
         self._screen.flush()
         self._is_showing = self._is_terminal
         self._due = now + (0.2 if self._is_terminal else 5)
+
+    def announce(self, finding: Finding) -> None:
+        """The whole finding follows at the end."""
+        self.clear()
+        place = f" at {finding.file}:{finding.line}" if finding.line else ""
+        text = plain(f"grade: {finding.code}{place}: {finding.message}").replace("\n", " ")
+        with contextlib.suppress(OSError, ValueError):  # the script may have closed it
+            self._screen.write("\n" * self._is_line_open + f"{text}\n")
+            self._screen.flush()
 
     def clear(self) -> None:
         if self._is_showing:

@@ -1,12 +1,13 @@
 """What the server needs from a device, and the plainest one: the CPU."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from grader.model.messages import Disturbance, Reply
+from grader.model.messages import Disturbance, DryRun, Reach, Reply
 
 if TYPE_CHECKING:
     from grader.worker.native.grounds import Ground
@@ -43,8 +44,20 @@ class Device:
     def start_afresh(self) -> None:
         """The program is about to be imported, perhaps not for the first time."""
 
+    def run_dry(
+        self, call: Callable[..., object], arguments: tuple[Any, ...], request: DryRun
+    ) -> Reach | None:
+        """Only the virtual GPU can."""
+        return None
+
     def finish(self, answer: list[NDArray[Any]]) -> None:
         """The function has returned. Wait for whatever it started."""
+
+
+class _Settings(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "ENABLE_CUDASIM":
+            super().__setattr__(name, value)
 
 
 def freeze_numba_settings() -> None:
@@ -54,3 +67,4 @@ def freeze_numba_settings() -> None:
 
     for settings in (config, cpu_config):
         settings._env_reloader.update = lambda force=False: None
+        settings.__class__ = _Settings

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grader.model.finding import Finding
+from grader.model.finding import REFUSAL_CODES, Finding
 from grader.model.messages import Execute, Reply
 from grader.model.script import shortened
 from grader.vgpu.budget import Budget
@@ -26,7 +26,8 @@ class ScriptDevice(VirtualDevice):
             progress=self._console.progress,
         )
         self.gpu.host_use.is_script = True
-        self.gpu.on_finding(channel.tell_finding)
+        self._channel = channel
+        self.gpu.on_finding(self._tell)
         self.gpu.timeline.listener = channel.tell_operation
 
     @contextmanager
@@ -37,6 +38,11 @@ class ScriptDevice(VirtualDevice):
             self.gpu.host_use.judge_script()
             self._advise()
         reply.trace = shortened(reply.trace)
+
+    def _tell(self, finding: Finding) -> None:
+        self._channel.tell_finding(finding)
+        if finding.severity == "error" and finding.code not in REFUSAL_CODES:  # it may handle those
+            self._console.announce(finding)
 
     def _advise(self) -> None:
         gpu = self.gpu

@@ -20,6 +20,7 @@ from grader.model.finding import MAIN_GUARD_HINT, Finding
 from grader.model.messages import (
     AnyRequest,
     Call,
+    DryRun,
     Execute,
     FindRaces,
     Load,
@@ -101,6 +102,7 @@ class _Server:
         self._program: Program | None = None
         self._native: NativeProgram | None = None
         self._function: Callable[..., Any] = lambda: None
+        self._last_answer = answers.Kept(None)
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
@@ -121,6 +123,8 @@ class _Server:
                 from grader.worker.threads.sanitiser import find_races
 
                 value = find_races(request, arguments, self._files, reply)
+            elif isinstance(request, DryRun):
+                self._run_dry(request, arguments, reply)
             elif isinstance(request, WarmUp):
                 self.device.warm_up()
             elif isinstance(request, OthersShare):
@@ -227,6 +231,9 @@ class _Server:
             clock = Clock()
             with watch, _counting(work) if work else nullcontext():
                 value = self._function(*arguments)
+            if not request.timed:
+                reply.changed_last_answer = self._last_answer.is_changed_by(value)
+                self._last_answer = answers.Kept(value)
             value = answers.on_host(value)
             cells = np.asarray(value) if isinstance(value, float | np.floating) else value
             # Putting a view into row order is transport, and no timed device looks at the cells.
@@ -240,6 +247,11 @@ class _Server:
         reply.trace.cpu = work
         reply.changed_arguments = list(map(self._parameter_name, changed()))
         return value
+
+    def _run_dry(self, request: DryRun, arguments: tuple[Any, ...], reply: Reply) -> None:
+        call = Call(seconds=request.seconds, timed=True)  # so that its arrays are not copied
+        with self._native.serving(call, Reply()) if self._native else nullcontext():
+            reply.reach = self.device.run_dry(self._function, arguments, request)
 
     def _parameter_name(self, index: int) -> str:
         try:

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from grader.model.finding import Location
-from grader.model.messages import Disturbance, Reply
+from grader.model.messages import Disturbance, DryRun, Reach, Reply
 from grader.model.trace import ClockRead
 from grader.vgpu import card
 from grader.vgpu.collector import collector_paused
 from grader.vgpu.driver import gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.runtime.allocator import unset_host_memory
+from grader.worker import dry_run
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
@@ -124,6 +125,11 @@ class VirtualDevice(Device):
     def start_afresh(self) -> None:
         self.gpu.imports += 1
 
+    def run_dry(
+        self, call: Callable[..., object], arguments: tuple[Any, ...], request: DryRun
+    ) -> Reach | None:
+        return dry_run.reach_of(call, arguments, request, self.gpu)
+
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self.guarded(self.gpu.judge_answer)(answer)
 
@@ -133,7 +139,7 @@ class VirtualDevice(Device):
     def read(self, array: NDArray[Any]) -> None:
         bus = self.gpu.ordering.bus
         if bus.on_device and (place := self.gpu.memory.host_place(array.ctypes.data)):
-            bus.host_used(place.allocation, array.nbytes)
+            bus.host_used(place.allocation, array.nbytes, self._files.here())
 
     def note_clock(self, where: Location) -> None:
         if len(self.clock_reads) < _MAX_CLOCK_READS:

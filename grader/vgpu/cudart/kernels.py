@@ -18,7 +18,6 @@ from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.program import LoadedModule, Program
-from grader.vgpu.runtime.layout import MAX_THREADS
 
 _Module = Callable[[], LoadedModule]  # loads it, the first time
 
@@ -143,7 +142,7 @@ class Kernels:
     def cudaFuncGetAttributes(self, place: int, stub: int) -> None:
         kernel = self._kernel(stub)
         shared, local = map(kernel.program.static_bytes, ("shared", "local"))
-        threads, dynamic = kernel.program.max_threads or MAX_THREADS, kernel.shared_limit - shared
+        threads, dynamic = kernel.program.max_threads, kernel.shared_limit - shared
         numbers = (threads, _REGISTERS, _PTX_VERSION, _PTX_VERSION, 0, dynamic, -1)
         fields = struct.pack("3Q7i", shared, 0, local, *numbers)
         ctypes.memmove(place, fields, len(fields))

@@ -113,6 +113,24 @@ class Arguments:
                     "A pointer carries no strides. Pass them too, or use cp.ascontiguousarray.",
                 )
 
+    def check_order(self) -> None:
+        """A kernel that treats each cell alike may get all its arrays in column order."""
+        numbers = {int(value) for value in self.values if isinstance(value, np.integer)}
+        matrices = [(p, a) for p, a in self._pairs if isinstance(a, ndarray) and a.ndim > 1]
+        by_column = [(parameter, array) for parameter, array in matrices if array._view.flags.fnc]
+        for parameter, array in by_column if len(by_column) < max(len(matrices), 2) else ():
+            in_cells = {stride // array.itemsize for stride in array.strides}
+            if not (numbers >= set(array.strides) or numbers >= in_cells):  # it is told the strides
+                finding = Finding(
+                    code="column-order" if array.base is None else "argument-mismatch",
+                    severity="advice" if array.base is None else "error",
+                    message=f"{parameter.name} of {self.kernel} got an array that lies in memory "
+                    "column by column, as a transposed one does.",
+                    hint="A pointer carries no strides, and .T moves no data. For a kernel that "
+                    "expects rows, use cp.ascontiguousarray.",
+                )
+                session.gpu.report(finding.at(session.gpu.locator.here()))
+
     def _prepared(self, value: Any, index: int) -> Any:
         """A device array, or a NumPy scalar or cell."""
         if isinstance(value, MemoryPointer) or value is None:

@@ -31,6 +31,8 @@ _LACKING_NAME = re.compile(
 )
 _HINTS = {
     "cannot open source file": "A kernel needs no C headers: sqrt and printf are built in.",
+    "pointer-to-object type": "A kernel in C gets a bare pointer, which takes one index. "
+    "Cell (i, j) is a[i * columns + j].",
     "has already been defined|more than one instance|cannot overload|incompatible with": (
         "Does one of your names clash with another, or with a function that CUDA has built in?"
     ),
@@ -74,7 +76,13 @@ def load(
     if ptx is None:
         raise _explained(log, has_cupys_headers)
     warn(log)
-    return Compiled(session.gpu.load([ptx], name), source, options, symbols)
+    module = session.gpu.load([ptx], name)
+    module.takes_any_registers = not limits_registers(options)
+    return Compiled(module, source, options, symbols)
+
+
+def limits_registers(options: tuple[str, ...]) -> bool:
+    return any("maxrregcount" in option for option in options)
 
 
 def run_nvrtc(
@@ -128,6 +136,10 @@ def warn(log: str) -> None:
         session.gpu.report(finding)
 
 
+def hint_for(error: str) -> str:
+    return next((hint for sign, hint in _HINTS.items() if re.search(sign, error)), "")
+
+
 def first_error(log: str) -> tuple[str, int, str]:
     """Its file, its line and its text."""
     first = _ERROR.search(log)
@@ -172,7 +184,7 @@ def _explained(log: str, has_cupys_headers: bool) -> Exception:
     finding = Finding(
         code="compile-error",
         message=f"CuPy cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
-        hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, text)), ""),
+        hint=hint_for(text),
     )
     where = session.gpu.locator.resolve(file, line)
     return Refusal(CompileException(log), finding.at(where))

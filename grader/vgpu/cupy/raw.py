@@ -8,7 +8,7 @@ from typing import Any
 from grader.model.finding import Finding
 from grader.model.trace import Dim3
 from grader.vgpu import card
-from grader.vgpu.cupy import compiler, memory, streams
+from grader.vgpu.cupy import compiler, memory, nvcc, streams
 from grader.vgpu.cupy.api import LookAlike
 from grader.vgpu.cupy.arguments import Arguments, Parameter, parameters_of
 from grader.vgpu.cupy.pointers import as_integer
@@ -51,8 +51,7 @@ class RawModule(LookAlike):
         self.code, self.file_path, self.options, self.backend = code, path, options, backend
         self.enable_cooperative_groups = enable_cooperative_groups
         self.name_expressions = tuple(name_expressions) if name_expressions else None
-        # These take more than NVRTC alone does, such as the C headers.
-        self._other_compiler = "nvcc" if backend == "nvcc" else "Jitify" if jitify else None
+        self._uses_jitify = jitify  # which takes more than NVRTC alone does, such as the C headers
 
     @entry
     def compile(self, log_stream: Any = None) -> None:
@@ -83,15 +82,15 @@ class RawModule(LookAlike):
 
     def _build(self, kernel: str) -> compiler.Compiled:
         source = compiler.students(self.code)
+        if self.backend == "nvcc":
+            return nvcc.load(source, self.options, kernel)
         try:
             return compiler.load(source, self.options, kernel, self.name_expressions or ())
         except Refusal as refusal:
-            if self._other_compiler is None:
+            if not self._uses_jitify:
                 raise
             cause = vars(refusal.error)["finding"].message.partition(". ")[2]
-            raise Unsupported(
-                f"code for {self._other_compiler} that NVRTC refuses ({cause})"
-            ) from None
+            raise Unsupported(f"code for Jitify that NVRTC refuses ({cause})") from None
 
     def _read(self, kernel: str) -> compiler.Compiled:
         try:
@@ -111,7 +110,6 @@ class RawKernel(LookAlike):
     _real = "cupy.RawKernel"
     binary_version = ptx_version = 10 * card.COMPUTE_CAPABILITY[0] + card.COMPUTE_CAPABILITY[1]
     cache_mode_ca = const_size_bytes = 0
-    max_threads_per_block = card.ATTRIBUTES["MAX_THREADS_PER_BLOCK"]
     num_regs = 32
     preferred_shared_memory_carveout = -1
 
@@ -153,6 +151,7 @@ class RawKernel(LookAlike):
         with checking_input():
             values = list(args)
         arguments = Arguments(self.name, parameters, values)
+        arguments.check_order()
         asked = as_integer(self.max_dynamic_shared_size_bytes)
         limit = asked + program.static_bytes("shared") * (asked != card.MAX_SHARED_BYTES)
         launch(
@@ -180,6 +179,11 @@ class RawKernel(LookAlike):
         return lambda grid, block, args, shared_mem=0, stream=None: self(
             grid, block, args, shared_mem=shared_mem, stream=stream
         )
+
+    @property
+    @entry
+    def max_threads_per_block(self) -> int:
+        return self._loaded()[0].max_threads
 
     @property
     def shared_size_bytes(self) -> int:

@@ -40,11 +40,11 @@ class Bus:
         """The managed memory that kernels have used last."""
         return list(self._launched_at) if self._launched_at else []
 
-    def host_used(self, allocation: Allocation, nbytes: int) -> None:
+    def host_used(self, allocation: Allocation, nbytes: int, where: Location | None = None) -> None:
         """It has read or written them. A few bytes between two launches do not count."""
         if allocation not in self._launched_at:
             return
         self._host_bytes[allocation] += nbytes
         if self._host_bytes[allocation] > SCALAR_BYTES:
-            where = self._launched_at.pop(allocation)
-            self._times["managed", where, False, allocation.data.size] += 1
+            launched_at = self._launched_at.pop(allocation)
+            self._times["managed", where or launched_at, False, allocation.data.size] += 1

@@ -23,12 +23,14 @@ from grader.model.trace import (
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.costs import Ledger
+from grader.vgpu.driver.dry_run import Estimate
 from grader.vgpu.driver.host_use import HostUse
 from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory, is_on_device
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
 from grader.vgpu.driver.transfers import Transfers
+from grader.vgpu.errors import Halt
 from grader.vgpu.executor import Executor, Progress
 from grader.vgpu.findings import Findings
 from grader.vgpu.launch import LaunchRequest
@@ -59,6 +61,7 @@ class VirtualGpu:
         self.timeline = Timeline(budget.operations)
         self.imports = 0  # how often the program has started afresh
         self.last_print: Step | None = None  # the last launch that printed
+        self.estimate: Estimate | None = None  # in a dry run
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
         self._findings = Findings()
         self.ordering = Ordering(self.memory, self.timeline, self.report)
@@ -138,8 +141,8 @@ class VirtualGpu:
             return LoadedModule(ptx, self.memory, self.locator, self.own_time)
 
     def launch(self, request: LaunchRequest) -> Step:
-        request.validate()
         where, memory = self.locator.here(), self.memory
+        request.validate(where)
         request, owners = self._with_device_addresses(request)
         # A kernel can also reach memory through an address that it captured.
         captured = [item for item in list(memory.visible) if item.kind != "pinned"]
@@ -153,20 +156,29 @@ class VirtualGpu:
         fingerprint = self._fingerprint(request)
         account = self._ledger.account(request.program, (fingerprint, *(a.kind for a in owners)))
         seen = Observations(request, where, self._findings, watch)
+        observer = functools.partial(Observer, seen)
+        launch = Launch(
+            name=request.program.name,
+            grid=request.grid,
+            block=request.block,
+            stream=request.stream,
+            fingerprint=fingerprint,
+            by_library=request.by_library,
+            library=request.library,
+            where=where,
+        )
+        if self.estimate:
+            run_block = functools.partial(self._executor.run_block, request, observer, account)
+            self.estimate.add(request, owners, run_block)
+            return self.timeline.enqueue(launch)
         with self.own_time():
             for allocation in (*owners, *captured):
                 watch(allocation)
-            launch = Launch(
-                name=request.program.name,
-                grid=request.grid,
-                block=request.block,
-                stream=request.stream,
-                work=self._executor.execute(request, functools.partial(Observer, seen), account),
-                fingerprint=fingerprint,
-                by_library=request.by_library,
-                library=request.library,
-                where=where,
-            )
+            try:
+                launch.work = self._executor.execute(request, observer, account)
+            except Halt:
+                self.timeline.listener(launch)  # it did start
+                raise
             seen.judge_looks(self._executor.floor)
             step = self.timeline.enqueue(launch)
             for allocation in watched:
@@ -223,6 +235,8 @@ class VirtualGpu:
         library: str = "cupy",
     ) -> Iterator[None]:
         """Around work that NumPy does in place of a library's kernel."""
+        if self.estimate:
+            self.estimate.add_array_operation(name)
         used = dict.fromkeys(allocation for allocation, _ in (*reads, *writes))
         for allocation in used:
             self.ordering.take_host_writes(allocation)

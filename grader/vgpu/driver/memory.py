@@ -194,6 +194,7 @@ class Memory:
         self.disturbance: Disturbance = None
         self.escaped: set[int] = set()  # marks of unset loads whose offspring reached the host
         self.used_bytes = 0
+        self.is_dry = False  # see dry_run.py
         self.table = np.zeros((layout.REGIONS, layout.REGION_FIELDS), np.int64)
         self.visible: dict[Allocation, None] = {}  # to the host
         self._capacity = capacity
@@ -207,11 +208,13 @@ class Memory:
             if self._next_region == layout.REGIONS:
                 self._next_region = layout.BLOCK_REGIONS
         try:
-            data, marks = pattern_bytes(poison.UNSET, nbytes), np.full(nbytes, MARK_UNSET, np.uint8)
+            data, marks = np.zeros(nbytes, np.uint8), np.zeros(nbytes, np.uint8)
+            if not self.is_dry:
+                data, marks[:] = pattern_bytes(poison.UNSET, nbytes), MARK_UNSET
             stamps = np.zeros(words_in(nbytes), np.int64)
             allocation = Allocation(self._next_region, kind, data, marks, stamps)
             if kind != "device":
-                self._show_at(allocation, data.copy() if host is None else host)
+                self._show_at(allocation, self._copy_of(data) if host is None else host)
         except MemoryError as error:  # the shadow is our need, not the program's
             raise Unsupported("this much device memory within the memory limit") from error
         self.allocations[allocation.region] = allocation
@@ -313,8 +316,11 @@ class Memory:
 
     def _show_at(self, allocation: Allocation, host: Bytes) -> None:
         allocation.host, allocation.host_address = host, host.ctypes.data
-        allocation.shown = allocation.data.copy()
+        allocation.shown = None if self.is_dry else allocation.data.copy()
         self.visible[allocation] = None
+
+    def _copy_of(self, data: Bytes) -> Bytes:
+        return np.zeros(data.size, np.uint8) if self.is_dry else data.copy()
 
     def as_host_sees(self, span: Span, into: Bytes) -> None:
         into[...], marks = span.data, span.marks
@@ -336,7 +342,7 @@ class Memory:
                 f"and the limit is {card.NOMINAL_BYTES >> 30} GiB."
             )
             raise DeviceError(Finding(code="out-of-memory", message=message))
-        if self.used_bytes + nbytes > self._capacity:
+        if self.used_bytes + nbytes > self._capacity and not self.is_dry:
             megabytes = self._capacity >> 20
             raise Unsupported(f"a program that holds over {megabytes:,} MiB on the device")
         if len(self.allocations) == layout.REGIONS - layout.BLOCK_REGIONS:

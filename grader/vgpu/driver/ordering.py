@@ -51,7 +51,7 @@ class Ordering:
     def watches(self, allocation: Allocation, stream: int) -> bool:
         """Work on the default stream is ordered with all other work, but for free streams."""
         is_plain = stream == DEFAULT_STREAM and not self._timeline.free_streams
-        return not is_plain or allocation.host is not None
+        return (not is_plain or allocation.host is not None) and not self._memory.is_dry
 
     def note(self, allocation: Allocation, step: Step, written: Words, read: Words) -> None:
         """Check and remember the words that an operation has just used."""

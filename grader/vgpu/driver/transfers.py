@@ -47,6 +47,8 @@ class Transfers:
         direction: Direction = "h2d" if not isinstance(source, Span) else "d2d"
         direction = direction if isinstance(target, Span) else "d2h"
         written, read = self._as_span(target), self._as_span(source)
+        if self._memory.is_dry:
+            return self._streams.mark(stream)
         spans = [span for span in (read, written) if span]
         for span in spans:
             self._ordering.take_host_writes(span.allocation)
@@ -69,6 +71,8 @@ class Transfers:
 
     def fill(self, target: Span, unit: Bytes | int, stream: int, *, waits: bool = False) -> Step:
         """With one byte, or with a few that repeat."""
+        if self._memory.is_dry:
+            return self._streams.mark(stream)
         self._ordering.take_host_writes(target.allocation)
         data, unit = target.data, np.asarray(unit, np.uint8).reshape(-1)
         data.reshape(*data.shape[:-1], -1, unit.size)[...] = unit

@@ -2,6 +2,7 @@
 
 from grader.vgpu.lowering.emitter import Emitter, llvm
 from grader.vgpu.ptx.dataflow import live_before
+from grader.vgpu.ptx.syntax import TYPE_BITS
 from grader.vgpu.runtime.layout import MAX_DEPTH
 
 _SLOT_BYTES = 8
@@ -24,6 +25,13 @@ class Frames:
     @property
     def nbytes(self) -> int:
         return self._rows * len(self._columns) * _SLOT_BYTES
+
+    @property
+    def most_live(self) -> int:
+        """The most registers of 32 bits whose values are needed at one time."""
+        widths = [TYPE_BITS[type_] for type_ in self._out.kernel.registers.values()]
+        numbers, wide = (sum((w >= n) << at for at, w in enumerate(widths)) for n in (8, 64))
+        return max((live & numbers).bit_count() + (live & wide).bit_count() for live in self._live)
 
     def allocas(self, counters: Slots) -> list[str]:
         """Only what may be read first starts at zero: a second store makes LLVM far slower."""

@@ -13,6 +13,7 @@ from grader.vgpu.lowering.frames import Frames
 from grader.vgpu.lowering.meters import Meters
 from grader.vgpu.ptx.polling import find_polling
 from grader.vgpu.ptx.syntax import HALF_TYPES, TYPE_BITS, Function, Instruction, Label, names_in
+from grader.vgpu.ptx.unset import MOVES
 from grader.vgpu.runtime.layout import HEAVY_STEPS, MAX_DEPTH, State
 from grader.vgpu.sites import Sites
 
@@ -43,6 +44,7 @@ class Lowered(NamedTuple):
     frame_bytes: int  # what a thread keeps while it is paused
     meters: Meters
     needs_one_core: bool
+    live_registers: int
 
 
 def lower(kernel: Function, symbol: str, addresses: dict[str, int], sites: Sites) -> Lowered:
@@ -67,6 +69,12 @@ class _KernelWriter:
         self._polling = find_polling(kernel, self._flow, out.derivations)
         self._labels = {
             item.name: n for n, item in enumerate(kernel.body) if isinstance(item, Label)
+        }
+        self._float64_operands = {
+            name
+            for _, op in kernel.instructions
+            if op.opcode in (*floating.ARITHMETIC, *MOVES) and op.types[:1] == ["f64"]
+            for name in op.read
         }
         self._resume_points = 0
         self._uncounted: Counter[str] = Counter()
@@ -102,7 +110,10 @@ class _KernelWriter:
         ]
         opcodes = {op.opcode for _, op in self._kernel.instructions}
         needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
-        return Lowered("\n".join(lines), self._frames.nbytes, out.meters, needs_one_core)
+        frames = self._frames
+        return Lowered(
+            "\n".join(lines), frames.nbytes, out.meters, needs_one_core, frames.most_live
+        )
 
     def _instruction(self, position: int, op: Instruction) -> None:
         out = self._out
@@ -111,6 +122,8 @@ class _KernelWriter:
         if op.guard is None:
             return self._unguarded(position, op)
         probe = out.probe(0) if op.opcode in ("bra", "exit") else 0
+        if op.opcode == "bra" and self._flow.is_loop_test(position, self._labels[op.read[0]]):
+            out.meters.note(out.site, "loop_tests")
         self._count()
         out.require_set(op.guard.text)
         condition = out.read(op.guard, "pred")
@@ -152,12 +165,16 @@ class _KernelWriter:
             self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
             if op.type == "f64":
                 out.meters.note(out.site, "float64_operations")
-        if op.opcode == "cvt" and op.types == ["f64", "f32"]:
+        if op.opcode == "cvt" and op.types == ["f64", "f32"] and self._is_computed_on(op):
             out.meters.note(out.site, "promotions")
         if op.is_access:
             self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
         if op.opcode == "assertfail":
             self._stop(Pause(State.TRAPPED))
+
+    def _is_computed_on(self, op: Instruction) -> bool:
+        """A float32 is also widened just to be printed or stored."""
+        return not self._float64_operands.isdisjoint(op.written)
 
     def _branch(self, position: int, target: int) -> None:
         out = self._out

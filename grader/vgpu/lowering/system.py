@@ -37,8 +37,7 @@ def _stray_index(out: Emitter, op: Instruction) -> None:
         is_negative = out.binary("icmp slt", "u64", written, 0)
         is_wrapped = out.binary("and", "pred", is_negative, out.binary("icmp ne", "u64", wraps, 0))
         index = out.select(is_wrapped, "u64", out.binary("add", "u64", written, extent), written)
-        out.declarations.add("declare i1 @llvm.is.constant.i64(i64)")
-        is_meant = out.value(f"call i1 @llvm.is.constant.i64(i64 {written})")
+        is_meant = "true" if out.derivations.is_constant(op.operands[1]) else "false"
         is_told = out.binary("or", "pred", is_meant, out.binary("icmp ne", "u64", tag, 0))
         out.result(op, out.select(is_told, "u64", tag, WRAPPED_TAG), "u64")
         with out.when(out.binary("icmp uge", "u64", index, extent)):

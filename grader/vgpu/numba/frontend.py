@@ -1,6 +1,7 @@
 """Points numba-cuda at the virtual GPU. Its typing, compiler and arrays stay the real ones."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from importlib import import_module
 from types import SimpleNamespace
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 from numba.cuda import cgutils, codegen, cudaimpl, debuginfo, dispatcher
 from numba.cuda.core import config
+from numba.cuda.core.errors import NumbaDebugInfoWarning
 from numba.cuda.cpython import slicing
-from numba.cuda.cudadrv import devicearray
+from numba.cuda.cudadrv import devicearray, devices
 from numba.cuda.cudadrv import driver as numba_driver
 from numba.cuda.memory_management import nrt
 
+from grader.vgpu import card
 from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.numba.driver import Driver
@@ -21,6 +24,7 @@ from grader.vgpu.numba.health import probe_after_failures
 from grader.vgpu.numba.indexing import remembering_index, with_axis_checks
 from grader.vgpu.numba.local_arrays import starting_unset
 from grader.vgpu.numba.modules import Function, Module
+from grader.vgpu.numba.signatures import check_signatures
 
 DriverError: type[Exception] = numba_driver.CudaAPIError
 
@@ -31,10 +35,15 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     _replace_compiler_options()
     _replace_kernels(gpu, guard)
     _replace_host_arguments()
+    check_signatures(gpu)
+    _name_missing_devices()
     probe_after_failures(guard)
     cgutils.get_item_pointer = with_axis_checks(cgutils.get_item_pointer)
     cudaimpl._generic_array = starting_unset(cudaimpl._generic_array)
     slicing.fix_index = remembering_index(slicing.fix_index)
+    warnings.filterwarnings(
+        "ignore", category=NumbaDebugInfoWarning
+    )  # from the lines that we ask for
     config.CUDA_DEALLOCS_COUNT = 0  # no deferred frees: the shadow makes memory dear
 
 
@@ -70,6 +79,19 @@ def _replace_driver(gpu: VirtualGpu, guard: Guard) -> None:
     numba_driver.ManagedMemory.__init__ = allocate_managed_apart
     numba_driver.Stream.add_callback = call_back
     numba_driver._to_core_stream = _as_stream
+
+
+def _name_missing_devices() -> None:
+    choose = devices._DeviceList.__getitem__
+
+    def choose_or_explain(self: Any, number: Any) -> Any:
+        try:
+            return choose(self, number)
+        except IndexError as error:
+            vars(error)["finding"] = card.lack_of_device(int(number))
+            raise
+
+    devices._DeviceList.__getitem__ = choose_or_explain
 
 
 def _as_stream(stream: Any) -> Any:

@@ -13,7 +13,6 @@ from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.program import Program
-from grader.vgpu.runtime.layout import MAX_THREADS
 
 _ARRAY_WORDS = 5  # that Numba passes before an array's shape and strides; the last is its address
 _ROUTINES = "numba.cuda.kernels."  # behind `cuda.reduce` and a device array's `transpose`
@@ -57,8 +56,7 @@ class Function:
     def __init__(self, module: Module, entry: str) -> None:
         self.module = module
         self.name = entry
-        self.handle = self.kernel = self
-        self.attributes = SimpleNamespace(max_threads_per_block=MAX_THREADS)
+        self.handle = self.kernel = self.attributes = self
         self._title = entry
         self._by_library = False
         self._arrays: dict[int, tuple[str, int]] = {}  # names and axes, by the address's word
@@ -67,6 +65,7 @@ class Function:
         """Learn the student's names for a kernel and its arrays."""
         self._title = kernel.py_func.__name__
         self._by_library = str(kernel.py_func.__module__).startswith(_ROUTINES)
+        self.module.loaded.takes_any_registers = not kernel._codelibrary._max_registers
         names, place = inspect.signature(kernel.py_func).parameters, 0
         for name, type_ in zip(names, kernel.argument_types, strict=False):
             if isinstance(type_, types.Array) and not kernel.extensions:
@@ -79,9 +78,13 @@ class Function:
         return program
 
     @property
+    def max_threads_per_block(self) -> int:
+        return int(self.module.guard(lambda: self.program.max_threads)())
+
+    @property
     def attrs(self) -> Any:
         shared, local = map(self.program.static_bytes, ("shared", "local"))
-        return numba_driver.FuncAttr(32, shared, local, 0, MAX_THREADS)
+        return numba_driver.FuncAttr(32, shared, local, 0, self.max_threads_per_block)
 
     def set_shared_memory_carveout(self, *arguments: object, **options: object) -> None:
         """Caches are not modelled."""

@@ -94,13 +94,13 @@ class Storage:
     def own(self, step: Step) -> Step:
         """Note that this copy is the driver's doing, if the buffer is in host memory."""
         copy = driver.gpu.timeline.operation(step.number)
-        assert isinstance(copy, Copy)
-        copy.by_driver = self.is_host_side
+        if isinstance(copy, Copy):  # a dry run makes none
+            copy.by_driver = self.is_host_side
         return step
 
     def watch_for_writes(self) -> Callable[[], None]:
         """Call the result after a launch."""
-        if self.host is None or not (self.is_lent or self.maps):
+        if self.host is None or not (self.is_lent or self.maps) or driver.gpu.memory.is_dry:
             return lambda: None
         host, before, gpu = self.host, self.allocation.data.copy(), driver.gpu
 

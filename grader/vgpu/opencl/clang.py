@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 import pyopencl as cl
 
+from grader.vgpu.child import in_a_child
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.opencl import hooks
-from grader.vgpu.opencl.child import in_a_child
 
 _OclgrindProgram = hooks.original("_Program")
 

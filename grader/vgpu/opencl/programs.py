@@ -25,6 +25,8 @@ _HINTS = {
     "sqrtf. Your own functions must stand before their first use.",
     "pointer arguments to kernel|must reside in": "Say where it points: __global, __constant "
     "or __local.",
+    "subscripted value is not": "A kernel gets a bare pointer, which takes one index. "
+    "Cell (i, j) is a[i * columns + j].",
     "variable length arrays": "The size of an array must be a constant. Use a #define, or a "
     "__local parameter.",
 }
@@ -46,6 +48,7 @@ class Code:
             ptx = _translate(self._ir, self.signature.name)
         ptx = _FILE.sub(lambda m: f'{m[1]}"{_name_of(m[2], self._file)}"', ptx)
         module = driver.gpu.load([ptx], self.signature.name, timed=False)
+        module.takes_any_registers = False  # this is not what NVIDIA's compiler would make
         return module.kernel(retarget.ENTRY, self.signature.name)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import llvmlite.binding as llvm
 from cuda.pathfinder import find_bitcode_lib
 
+from grader.vgpu.child import in_a_child
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.opencl import printing, variables
 from grader.vgpu.opencl.builtins import library
-from grader.vgpu.opencl.child import in_a_child
 
 ENTRY = "entry"
 _TRIPLE = "nvptx64-nvidia-cuda"
@@ -61,6 +61,7 @@ def _translate(ir: str, kernel: str) -> str:
             raise Unsupported(f"the OpenCL function {function.name}")
     # No pass here moves, merges or adds an access to memory that threads share, or a barrier.
     _run(module, "always_inliner", "sroa", "sccp", "aggressive_dce", "global_dead_code_eliminate")
+    _run(module, "loop_simplify", "lcssa", "loop_rotate", "loop_unroll", "sccp")  # as NVIDIA's does
     module.verify()
     text = str(module)
     if variable := _changing_variable(text):

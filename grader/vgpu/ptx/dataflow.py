@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from grader.vgpu.ptx.flow import successors
-from grader.vgpu.ptx.syntax import Function, Instruction
+from grader.vgpu.ptx.syntax import Function, Instruction, Operand, names_in
 
 
 def live_before(kernel: Function) -> list[int]:
@@ -42,7 +42,9 @@ class Derivations:
     def __init__(self, kernel: Function) -> None:
         self._kernel = kernel
         self._feeds: dict[str, set[str]] = defaultdict(set)
+        self._computed: set[str] = set()
         for _, item in kernel.instructions:
+            self._computed.update(item.written if item.read else ())
             for name in item.read:
                 self._feeds[name].update(item.written)
 
@@ -56,6 +58,10 @@ class Derivations:
                 derived.add(name)
                 frontier += self._feeds[name]
         return derived
+
+    def is_constant(self, operand: Operand) -> bool:
+        """Whether it is a number, or a register that only ever gets numbers."""
+        return self._computed.isdisjoint(names_in((operand,)))
 
     def of_memory(self) -> set[str]:
         return self.of(item for _, item in self._kernel.instructions if item.is_access)

@@ -45,6 +45,11 @@ class Flow:
         """Where the loops around a position start, from the outermost in."""
         return self._loops[self._block(position)]
 
+    def is_loop_test(self, position: int, target: int) -> bool:
+        """Whether one way from this branch leaves its loop."""
+        inner = self.loops(position)[-1:]
+        return any(not set(inner) <= set(self.loops(way)) for way in (position + 1, target))
+
     def rank(self, position: int) -> int:
         """Rises along every path but a loop's way back. A loop's ranks are side by side."""
         block = self._block(position)

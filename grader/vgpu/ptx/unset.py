@@ -7,7 +7,7 @@ sets the variable to poison.VARIABLE with a `mov` in inline assembly, which it c
 from collections import defaultdict
 
 from grader.model import poison
-from grader.vgpu.ptx.syntax import Function, Immediate, Instruction
+from grader.vgpu.ptx.syntax import TYPE_BITS, Function, Immediate, Instruction
 
 PATTERNS = {32: poison.VARIABLE, 64: poison.VARIABLE << 32 | poison.VARIABLE}
 MAX_CELLS = 256  # a longer array stays in local memory, where every byte has a mark
@@ -17,7 +17,8 @@ MOVES = ("mov", "selp")  # these pass a variable on, and do not use it
 def is_marker(op: Instruction) -> bool:
     if op.opcode != "mov" or not isinstance(source := op.operands[-1], Immediate):
         return False
-    return source.value in PATTERNS.values()
+    bits = TYPE_BITS.get(op.modifiers[-1], 0)
+    return bits in PATTERNS and source.value % (1 << bits) == PATTERNS[bits]
 
 
 def llvm_marker(bits: int) -> tuple[str, str]:

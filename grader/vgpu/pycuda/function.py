@@ -26,7 +26,6 @@ class Function:
     def __init__(self, program: Program, parameters: list[Parameter]) -> None:
         self._program, self._parameters = program, parameters
         self._attributes = {
-            "MAX_THREADS_PER_BLOCK": program.max_threads or card.MAX_BLOCK[0],
             "SHARED_SIZE_BYTES": program.static_bytes("shared"),
             "LOCAL_SIZE_BYTES": program.static_bytes("local"),
             "MAX_DYNAMIC_SHARED_SIZE_BYTES": card.MAX_SHARED_BYTES - program.static_bytes("shared"),
@@ -38,11 +37,17 @@ class Function:
     def __getattr__(self, name: str) -> Any:
         if name.upper() not in NAMES["function_attribute"]:
             raise AttributeError(f"'Function' object has no attribute {name!r}")
-        return self._attributes.get(name.upper(), 0)
+        return self._attribute(name.upper())
 
     @entry
     def get_attribute(self, attribute: Any, /) -> int:
         name = expect(enum("function_attribute"), attribute, "The attribute").name
+        return self._attribute(name)
+
+    @entry
+    def _attribute(self, name: str) -> int:
+        if name == "MAX_THREADS_PER_BLOCK":
+            return self._program.max_threads
         return self._attributes.get(name, 0)
 
     @entry

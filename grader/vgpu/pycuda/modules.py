@@ -5,13 +5,13 @@ from typing import Any
 
 from grader.model.finding import Finding
 from grader.model.trace import Compile
+from grader.vgpu.cupy import nvcc
 from grader.vgpu.cupy.api import unsupported
 from grader.vgpu.cupy.arguments import parameters_of
-from grader.vgpu.cupy.compiler import Compiled, students
+from grader.vgpu.cupy.compiler import Compiled, limits_registers, students
 from grader.vgpu.cupy.session import Refusal, checking_input, entry, session
-from grader.vgpu.pycuda import nvcc
 from grader.vgpu.pycuda.context import require_context
-from grader.vgpu.pycuda.errors import LogicError, expect
+from grader.vgpu.pycuda.errors import CompileError, LogicError, expect
 from grader.vgpu.pycuda.function import Function
 from grader.vgpu.pycuda.names import look_alike
 
@@ -25,11 +25,12 @@ class Module:
         require_context()
         gpu, self._key = session.gpu, (Module, key, flags)
         if self._key not in session.compiled:
-            source, ptx = nvcc.to_ptx(write(), flags)
+            source, ptx = nvcc.to_ptx(write(), flags, "PyCUDA", _compile_error)
             session.compiled[self._key] = source, ptx, gpu.load([ptx], "", timed=False)
         source, ptx, loaded = session.compiled[self._key]
         if loaded.variables:  # each module has its own
             loaded = gpu.load([ptx], "", timed=False)
+        loaded.takes_any_registers = not limits_registers(flags)
         gpu.timeline.on_host(Compile(name=", ".join(loaded.entries), where=gpu.locator.here()))
         self._compiled = Compiled(loaded, source, flags, headers=nvcc.HEADERS)
 
@@ -83,7 +84,14 @@ class SourceModule:
 
 
 def flags_for(options: Any, include_dirs: Any = ()) -> tuple[str, ...]:
-    return nvcc.flags(DEFAULT_NVCC_FLAGS if options is None else options, include_dirs)
+    given = expect(list, DEFAULT_NVCC_FLAGS if options is None else options, "options")
+    words = [expect(str, option, "Each option") for option in given]
+    words += [f"-I{expect(str, folder, 'Each of include_dirs')}" for folder in include_dirs]
+    return nvcc.flags(words)
+
+
+def _compile_error(log: str) -> Exception:
+    return CompileError("nvcc compilation failed", [], stderr=log)
 
 
 def _not_found(call: str, message: str, hint: str) -> Refusal:

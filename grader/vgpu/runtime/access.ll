@@ -4,6 +4,7 @@
 @block_regions = global [$BLOCK_REGIONS x %Region] zeroinitializer
 @unset_marks = global [$SITE_LIMIT x i8] zeroinitializer   ; by site, once Python has given one
 @signals = global i64 0                 ; atomic stores that changed something
+@is_dry = global i64 0                  ; all is zeros then, and yet a store is a store
 @locks = global ptr null                ; when several cores share the launch
 
 ; Host memory that this launch has asked about, by page: its start, its size, and what to add.
@@ -216,7 +217,9 @@ first_word:
   %old_mark = extractvalue {i64, i8} %old, 1
   %is_same = icmp eq i64 %old_bits, %bits
   %was_set = icmp ne i8 %old_mark, $MARK_UNSET
-  %is_silent = and i1 %is_same, %was_set
+  %is_dry = load i1, ptr @is_dry
+  %keeps_value = and i1 %is_same, %was_set
+  %is_silent = select i1 %is_dry, i1 false, i1 %keeps_value
   %is_atomic = call i1 @has_bits(i64 %access, i64 $ATOMIC_BIT)
   %is_signal = select i1 %is_silent, i1 false, i1 %is_atomic
   %signal = zext i1 %is_signal to i64

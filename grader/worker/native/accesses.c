@@ -12,8 +12,8 @@ enum { RANGES = 32, VARIABLES = 256, PATIENCE = 32, SCALAR_BYTES = 16 };
 
 unsigned grade_muted;  // patterns that it has heard enough of
 struct { word start, length; } grade_busy, grade_watched;  // each around all such memory
-// Managed memory, whose use is counted, and arrays whose first store is told.
-struct { word start, length, is_told, used; } grade_ranges[RANGES];
+// It hears when more than a few bytes of managed memory are used, or an output is first written.
+struct { word start, length, is_output, used; } grade_ranges[RANGES];
 
 // ---- Patterns
 
@@ -72,18 +72,12 @@ static RARE void follow(const void *stored) {
 // ---- Ranges
 
 static RARE void count(word address, size_t width, int is_store) {
-    word low = ~(word)0, high = 0;
     for (int index = 0; index < RANGES; index++) {
         typeof(grade_ranges[0]) *range = &grade_ranges[index];
-        if (address - range->start < range->length && (is_store || !range->is_told)) {
-            range->used += width;
-            if (range->is_told || range->used > SCALAR_BYTES) range->length = 0;
-            if (range->is_told) return (void)enter("grade_stored", &address);
-        }
-        if (range->length && range->start < low) low = range->start;
-        if (range->length && range->start + range->length > high) high = range->start + range->length;
+        if (address - range->start >= range->length || (range->is_output && !is_store)) continue;
+        if ((range->used += width) > SCALAR_BYTES || range->is_output)
+            return (void)enter("grade_touched", (word[]){address, range->is_output});
     }
-    grade_watched.start = low, grade_watched.length = high ? high - low : 0;
 }
 
 static inline void pass(const void *address, size_t width, int is_store) {

@@ -13,7 +13,7 @@ from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Span
 from grader.worker.locator import StudentFiles
 from grader.worker.native.harness import Harness, Words
 
-ANSWERED = ("grade_used", "grade_atomic", "grade_stored")
+ANSWERED = ("grade_used", "grade_atomic", "grade_touched")
 
 _RANGES = 32
 _Word = ctypes.c_uint64
@@ -28,7 +28,6 @@ class Accesses:
         self._busy = (_Word * 2).in_dll(harness.library, "grade_busy")
         self._watched = (_Word * 2).in_dll(harness.library, "grade_watched")
         self._ranges = (_Word * 4 * _RANGES).in_dll(harness.library, "grade_ranges")
-        self._managed: list[Allocation] = []
         self._outputs: Sequence[range] = ()
         self._downloads: list[tuple[Span, Bytes, Bytes]] = []
         gpu.transfers.on_download.append(self._note_download)
@@ -42,17 +41,14 @@ class Accesses:
     def answer(self, name: str, words: Words) -> None:
         if name == "grade_used":
             self._used(words)
-        elif name == "grade_stored":
+        elif name == "grade_touched" and words[1]:
             self._disturb()
         elif place := self._gpu.memory.host_place(words[0]):
-            word, where = place.offset // WORD, self._files.here()
-            self._gpu.ordering.await_writes(place.allocation, word, where)
-
-    def collect(self) -> None:
-        """Before the device does more."""
-        for allocation, (*_, used) in zip(self._managed, self._ranges, strict=False):
-            self._gpu.ordering.bus.host_used(allocation, used)
-        self._managed = []
+            ordering, allocation, where = self._gpu.ordering, place.allocation, self._files.here()
+            if name == "grade_touched":
+                ordering.bus.host_used(allocation, allocation.data.size, where)
+            else:
+                ordering.await_writes(allocation, place.offset // WORD, where)
 
     def publish(self) -> None:
         """Before host code goes on."""
@@ -62,11 +58,11 @@ class Accesses:
         self._busy[:] = _around([_extent(a) for a in gpu.ordering.busy if a.host is not None])
         outputs = self._outputs if gpu.trace.launches else ()
         alive = [item for item in gpu.ordering.bus.on_device if item in gpu.memory.visible]
-        self._managed = sorted(alive, key=lambda item: -item.data.size)[: _RANGES - len(outputs)]
-        ranges = [*map(_extent, self._managed), *outputs]
+        managed = sorted(alive, key=lambda item: -item.data.size)[: _RANGES - len(outputs)]
+        ranges = [*map(_extent, managed), *outputs]
         ctypes.memset(self._ranges, 0, ctypes.sizeof(self._ranges))
         for index, extent in enumerate(ranges):
-            self._ranges[index][:3] = [extent.start, len(extent), index >= len(self._managed)]
+            self._ranges[index][:3] = [extent.start, len(extent), index >= len(managed)]
         self._watched[:] = _around(ranges)
 
     def _used(self, words: Words) -> None:

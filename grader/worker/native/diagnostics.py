@@ -32,6 +32,8 @@ _HINTS = {
     r"calling a __host__ function|undefined in device code": "A kernel can use only functions "
     "and variables that are marked __device__.",
     r"__global__ function call must be configured": "A launch is kernel<<<blocks, threads>>>(...).",
+    r"pointer-to-object type": "A pointer takes one index. Cell (i, j) of a matrix that lies in "
+    "one piece is a[i * columns + j].",
     r"must have a constant value": "The size of an array in a kernel must be a constant.",
 }
 

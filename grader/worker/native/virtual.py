@@ -79,13 +79,11 @@ class Virtual(Ground):
         self._accesses.begin(outputs)
 
     def returned(self) -> None:
-        self._accesses.collect()
         self.runtime.pointers.forget_freed()
         for finding in self._stand_in.findings():
             self.report(finding)
 
     def _answer_unguarded(self, name: str, words: Words) -> int:
-        self._accesses.collect()
         self.runtime.pointers.forget_freed()
         try:
             if name in accesses.ANSWERED:

@@ -1,15 +1,13 @@
 """Compiles with NVRTC what was written for nvcc: its options, and the C library's headers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from grader.model.finding import Finding
 from grader.vgpu.cupy import compiler
 from grader.vgpu.cupy.session import Refusal, session
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
-from grader.vgpu.pycuda.errors import CompileError, expect
 
 _PRELUDE = compiler.OURS + Path(__file__).with_name("prelude.cuh").read_text()
 _STDINT = """#pragma once
@@ -45,10 +43,12 @@ _TAKES_A_VALUE = re.compile(
     r"--?([DUI]|std|ftz|fmad|prec-\w+|X\w+|\w+-options|maxrregcount|arch|code|gencode|ccbin"
     r"|compiler-bindir|diag-suppress)"
 )
-_PASSED_ON = re.compile(r"-[DUI]|--?(std|ftz|fmad|prec-div|prec-sqrt)=|--?use_fast_math$")
+_PASSED_ON = re.compile(
+    r"-[DUI]|--?(std|ftz|fmad|prec-div|prec-sqrt|maxrregcount)=|--?use_fast_math$"
+)
 # These change only speed, warnings or the host's code.
 _IGNORED = re.compile(
-    r"--?(O\d|[gGwv]$|W|X\w+=|\w+-options=|maxrregcount|arch|code|gencode|gpu-|ccbin|compiler-|m64"
+    r"--?(O\d|[gGwv]$|W|X\w+=|\w+-options=|arch|code|gencode|gpu-|ccbin|compiler-|m64"
     r"|lineinfo|generate-line|keep|restrict|res-usage|resource-usage|diag-|disable-warnings"
     r"|allow-unsupported|expt-|extra-device|[lL]\w)"
 )
@@ -62,12 +62,8 @@ _BEYOND_NVRTC = re.compile(
 )
 
 
-def flags(options: Any, include_dirs: Any) -> tuple[str, ...]:
-    given = expect(list, options, "options")
-    words = iter([expect(str, option, "Each option") for option in given])
-    kept = [*_translated(words)]
-    for folder in include_dirs:
-        kept.append(f"-I{expect(str, folder, 'Each of include_dirs')}")
+def flags(options: Iterable[str]) -> tuple[str, ...]:
+    kept = [*_translated(iter(options))]
     if not any("ftz" in flag for flag in kept):
         kept.append(f"-ftz={str(any('fast_math' in flag for flag in kept)).lower()}")
     return tuple(kept)
@@ -85,32 +81,43 @@ def _translated(words: Iterator[str]) -> Iterator[str]:
             raise Unsupported(f"a kernel built with nvcc's option {word}")
 
 
-def to_ptx(source: str, options: tuple[str, ...]) -> tuple[str, str]:
+def load(source: str, options: tuple[str, ...], kernel: str) -> compiler.Compiled:
+    """For CuPy's backend="nvcc"."""
+    options = flags(options if any("ftz" in word for word in options) else (*options, "-ftz=true"))
+    source, ptx = to_ptx(source, options, "CuPy", compiler.CompileException)
+    module = session.gpu.load([ptx], kernel)
+    module.takes_any_registers = not compiler.limits_registers(options)
+    return compiler.Compiled(module, source, options, headers=HEADERS)
+
+
+def to_ptx(
+    source: str, options: tuple[str, ...], library: str, error: Callable[[str], Exception]
+) -> tuple[str, str]:
     """The whole source, and its PTX. The student's parts must be labelled."""
     # Under NVRTC these headers declare int64_t themselves, and not as Linux does.
     is_long_long = re.search(r"#\s*include\s*.(cooperative_groups|cuda/)", source)
     source = f"#define _GRADE_64_BITS long{' long' * bool(is_long_long)}{_PRELUDE}{source}"
     ptx, log, _ = compiler.run_nvrtc(source, options, (), HEADERS)
     if ptx is None:
-        raise _explained(log, source)
+        raise _explained(log, source, library, error(log))
     compiler.warn(log)
     return source, ptx
 
 
-def _explained(log: str, source: str) -> Exception:
+def _explained(log: str, source: str, library: str, error: Exception) -> Exception:
     file, line, text = compiler.first_error(log)
     where = session.gpu.locator.resolve(file, line)
     if missing := _MISSING_FILE.search(text):
         if f'"{missing[1]}"' not in source or _TOOLKIT_FILE.match(missing[1]):
-            return Unsupported(f"a PyCUDA kernel that includes {missing[1]}")
+            return Unsupported(f"a {library} kernel that includes {missing[1]}")
     elif _BEYOND_NVRTC.search(text) or not file or (Path(file).is_file() and not where):
         return Unsupported(f"code for nvcc that NVRTC refuses ({text[:200]})")
-    hint = ""
+    hint = compiler.hint_for(text)
     if re.search(r'"C" linkage|linkage specification', text):
         hint = 'SourceModule wraps the text in extern "C", unless you pass no_extern_c=True.'
     finding = Finding(
         code="compile-error",
-        message=f"PyCUDA cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
+        message=f"{library} cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
         hint=hint,
     )
-    return Refusal(CompileError("nvcc compilation failed", [], stderr=log), finding.at(where))
+    return Refusal(error, finding.at(where))

@@ -1,4 +1,4 @@
-"""Compiles in a fork: LLVM ends its process on code that it cannot handle.
+"""Does work in a silent fork. LLVM, for one, ends its process on code that it cannot handle.
 
 In the worker itself, that would look like a crash of the student's.
 """
@@ -17,7 +17,8 @@ def in_a_child(work: Callable[[], Any], what: str) -> Any:
     child = os.fork()
     if child == 0:
         try:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             with os.fdopen(writer, "w") as pipe:
                 pipe.write(json.dumps(_outcome(work, what)))
         finally:
