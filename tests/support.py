@@ -121,7 +121,7 @@ def cases_in(file):
             expected = {
                 (match[1], number)
                 for number in range(node.lineno, node.end_lineno + 1)
-                if (match := re.search(r"# expect: ([\w-]+)", lines[number - 1]))
+                for match in re.finditer(r"# expect: ([\w-]+)", lines[number - 1])
             }
             yield pytest.param(file, node.name, expected, id=node.name.removeprefix("case_"))
 

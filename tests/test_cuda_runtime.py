@@ -1,4 +1,4 @@
-"""The calls in tests/programs/runtime.cu, in a real worker."""
+"""The cases in the .cu files of tests/programs, in a real worker."""
 
 import contextlib
 import re
@@ -11,69 +11,64 @@ from grader.sandbox.choice import choose
 from native import BUILT_IN, require_toolchain
 from support import PROGRAMS, Worker, require_gpu
 
-FILE = "runtime.cu"
-TEXT = (PROGRAMS / FILE).read_text()
-BODIES = list(re.finditer(r"^int case_(\w+)\(\) \{\n.*?^\}", TEXT, re.MULTILINE | re.DOTALL))
-NAMES = [body[1] for body in BODIES]
-DISPATCH = f"""
-int run_case(int number) {{
-    int (*cases[])() = {{{", ".join(f"case_{name}" for name in NAMES)}}};
-    return cases[number]();
-}}
-"""
+FILES = ["runtime.cu", "memory.cu", "threads.cu"]
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 
 pytestmark = pytest.mark.slow
 
 
-def expected(name):
-    body = BODIES[NAMES.index(name)]
-    marks = re.compile(r"// expect: ([\w-]+)").finditer(TEXT, *body.span())
-    return {(mark[1], TEXT.count("\n", 0, mark.start()) + 1) for mark in marks}
+def cases_of(file):
+    """Each case's name, with the findings that its `// expect:` lines name."""
+    text = (PROGRAMS / file).read_text()
+    bodies = re.finditer(r"^int case_(\w+)\(\) \{\n.*?^\}", text, re.MULTILINE | re.DOTALL)
+    cases, start = {}, 0
+    for body in bodies:  # a case's kernels stand before it
+        marks = re.compile(r"// expect: ([\w-]+)").finditer(text, start, body.end())
+        cases[body[1]] = {(mark[1], text.count("\n", 0, mark.start()) + 1) for mark in marks}
+        start = body.end()
+    return cases
 
 
 @contextlib.contextmanager
-def caller(device):
+def caller(device, file):
     require_toolchain("cuda")
+    names = list(cases_of(file))
+    listed = ", ".join(f"case_{name}" for name in names)
+    dispatch = (
+        f"int run_case(int number) {{ int (*all[])() = {{{listed}}}; return all[number](); }}"
+    )
     with contextlib.closing(Worker(choose("auto"), device)) as worker:
-        (worker.stage / "submission" / FILE).write_text(TEXT + DISPATCH)
+        (worker.stage / "submission" / file).write_text((PROGRAMS / file).read_text() + dispatch)
 
         def call(name):
             if not (worker.connection and worker.connection.is_open):
-                load = Load(file=FILE, function="", seconds=worker.limits.seconds, native=NATIVE)
+                load = Load(file=file, function="", seconds=worker.limits.seconds, native=NATIVE)
                 assert worker.connect().ask(load).reply.error is None
-            return worker.connection.ask(Call(seconds=worker.limits.seconds), (NAMES.index(name),))
+            return worker.connection.ask(Call(seconds=worker.limits.seconds), (names.index(name),))
 
         yield call
 
 
-@pytest.fixture(scope="module")
-def virtual():
-    with caller("virtual") as call:
-        yield call
-
-
-@pytest.fixture(scope="module")
-def hardware():
-    require_gpu()
-    with caller("gpu") as call:
-        yield call
-
-
-def test_answers_findings_and_their_lines(virtual):
+@pytest.mark.parametrize("file", FILES)
+def test_answers_findings_and_their_lines(file):
     """As one test, since each worker must compile the file."""
-    for name in NAMES:
-        answer = virtual(name)
-        found = [*answer.reply.findings, *filter(None, [answer.reply.error])]
-        assert {(item.code, item.line) for item in found} == expected(name), (name, found)
-        assert answer.value == (None if name.startswith("ends") else 1), name
+    wanted, got = {}, {}
+    with caller("virtual", file) as call:
+        for name, expected in cases_of(file).items():
+            answer = call(name)
+            found = [*answer.reply.findings, *filter(None, [answer.reply.error])]
+            got[name] = answer.value, {(item.code, item.line) for item in found}
+            wanted[name] = None if name.startswith("ends") else 1, expected
+    assert got == wanted
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", [n for n in NAMES if not n.startswith(("unsafe", "ends"))])
-def test_a_real_gpu_gives_the_same_answers(hardware, name):
-    answer = hardware(name)
-    if name == "too_much_memory":  # which the grader takes for a full card
-        assert answer.reply.error.code == "out-of-memory"
-    else:
-        assert answer.value == 1
+@pytest.mark.parametrize("file", FILES)
+def test_a_real_gpu_gives_the_same_answers(file):
+    require_gpu()
+    names = [name for name in cases_of(file) if not name.startswith(("unsafe", "ends"))]
+    with caller("gpu", file) as call:
+        answers = {name: call(name) for name in names}
+    if full := answers.pop("too_much_memory", None):  # which the grader takes for a full card
+        assert full.reply.error.code == "out-of-memory"
+    assert [name for name, answer in answers.items() if answer.value != 1] == []

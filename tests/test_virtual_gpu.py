@@ -8,7 +8,8 @@ from grader.sandbox.choice import choose
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = [*cases_in("sound.py"), *cases_in("arithmetic.py"), *cases_in("ptx_sound.py")]
-FAULTY = [*cases_in("faulty.py"), *cases_in("ptx_faulty.py")]
+NOT_FOR_A_GPU = ("faulty.py", "ptx_faulty.py", "numba_memory.py", "numba_threads.py")
+FAULTY = [case for file in NOT_FOR_A_GPU for case in cases_in(file)]
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,10 @@ class DeviceError(RuntimeError):
         self.finding = finding
 
 
+class TooManyRegisters(DeviceError):
+    """For the block. CUDA tells this apart from other launches that it refuses."""
+
+
 class InvalidHandle(DeviceError):
     """Of a stream or an event. `is_harmless` if no answer can be wrong because of it."""
 

@@ -13,6 +13,7 @@ MAX_FINDINGS = 20
 _CAUSES = {
     "uninitialised-read": {*SYNC_CODES, *REFUSAL_CODES, "argument-mismatch"},
     "out-of-bounds": {"argument-mismatch", "out-of-memory"},
+    "skipped-barrier": {"divergent-barrier"},
     "race": {"argument-mismatch", "divergent-barrier"},
 }
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grader.model.finding import Finding, Location
 from grader.model.trace import Dim3, spell
 from grader.vgpu.card import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, most_resident_blocks
-from grader.vgpu.errors import DeviceError, Unsupported
+from grader.vgpu.errors import DeviceError, TooManyRegisters, Unsupported
 from grader.vgpu.program import Program
 from grader.vgpu.registers import ALWAYS_FIT
 from grader.vgpu.runtime.layout import LAUNCH_ARRAY_REGIONS, MAX_THREADS, block_address
@@ -46,6 +46,14 @@ class LaunchRequest:
         if problem := self._problem():
             finding = Finding(code="invalid-launch", message=problem[0], hint=problem[1])
             raise DeviceError(finding.at(where))
+        if self.threads > ALWAYS_FIT and self.threads > self.program.max_threads:
+            finding = Finding(
+                code="invalid-launch",
+                message=f"You launched blocks of {spell(self.block)} threads. This kernel takes so "
+                f"many registers that no GPU takes over {self.program.max_threads} in a block.",
+                hint="Use smaller blocks, or keep fewer values in variables and small arrays.",
+            )
+            raise TooManyRegisters(finding.at(where))
 
     def _problem(self) -> tuple[str, str] | None:
         grid, block = spell(self.grid), spell(self.block)
@@ -66,12 +74,6 @@ class LaunchRequest:
                 f"You launched blocks of {block} threads, but the kernel's launch bounds allow "
                 f"{self.program.launch_bound}.",
                 "Launch bounds are a promise to the compiler. Raise them, or use smaller blocks.",
-            )
-        if self.threads > ALWAYS_FIT and self.threads > self.program.max_threads:
-            return (
-                f"You launched blocks of {block} threads. This kernel takes so many registers that "
-                f"no GPU has room for more than {self.program.max_threads} threads in a block.",
-                "Use smaller blocks, or keep fewer values in variables and small arrays at a time.",
             )
         if _exceeds(self.grid, MAX_GRID):
             return (

@@ -48,7 +48,7 @@ def _registers(ptx: Sequence[str], entry: str, architecture: int) -> int:
     linker = nvjitlink.create(len(options), options)
     try:
         for text in ptx:
-            text = re.sub(r"\.target sm_\d+", f".target sm_{architecture}", text)
+            text = re.sub(r"\.target sm_\w+", f".target sm_{architecture}", text)
             code = _INDEX_CHECK.sub(r"mov.u64 \1, 0;", text).encode()
             nvjitlink.add_data(linker, nvjitlink.InputType.PTX, code, len(code), "kernel")
         nvjitlink.complete(linker)

@@ -289,3 +289,45 @@ def trip_the_look_alike():
         x + x
     except AttributeError:
         pass
+
+
+def case_unset_local():
+    text = """extern "C" __global__ void total(float* x) {
+        float sum;
+        for (int i = 0; i < 8; i++) sum += x[i];  // # expect: uninitialised-read
+        x[0] = sum;
+    }"""
+    cp.RawKernel(text, "total")((1,), (1,), (x := ones(8),))
+    assert x.get()[0] != 8
+
+
+def case_shuffle_outside_the_mask():
+    text = """extern "C" __global__ void swap(float* x) {
+        x[threadIdx.x] = __shfl_xor_sync(0xff, x[threadIdx.x], 1);  // # expect: invalid-mask
+    }"""
+    cp.RawKernel(text, "swap")((1,), (32,), (ones(32),))
+
+
+def case_too_much_constant_memory():
+    text = """__constant__ float table[20000];
+    extern "C" __global__ void look_up(float* x) { *x = table[(int)*x]; }"""
+    cp.RawKernel(text, "look_up")((1,), (1,), (ones(1),))  # expect: compile-error
+
+
+def case_one_query_is_no_wait():
+    stream, host = cp.cuda.Stream(), cupyx.empty_pinned(8, np.float32)
+    ones(8).get(stream, out=host, blocking=False)
+    if stream.record().done or host[0] == 1:  # expect: missing-sync
+        raise AssertionError
+    stream.synchronize()
+
+
+def case_the_host_uses_an_unwritten_tail():
+    x = cp.empty(8, cp.float32)
+    x[:4] = 1
+    host = x.get()
+    assert abs(host[7] - 1) > 1e-3  # expect: uninitialised-read
+
+
+def case_a_second_gpu():
+    cp.cuda.Device(1).use()  # expect: unsupported

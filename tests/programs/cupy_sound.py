@@ -232,3 +232,12 @@ def moved_and_computed():
     host = cp.asarray(ramp(4) + 1)
     mixed = cp.concatenate([cp.roll(host, 1).astype(float), host * 2])
     return mixed[cp.arange(8)[::-1]].get()
+
+
+def case_a_query_that_answers_yes_is_a_wait():
+    stream, host = cp.cuda.Stream(), cupyx.empty_pinned(8, np.float32)
+    cp.ones(8, cp.float32).get(stream, out=host, blocking=False)
+    done = stream.record()
+    while not done.done:
+        pass
+    assert host[0] == 1

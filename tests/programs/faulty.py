@@ -35,7 +35,7 @@ def case_past_the_end_of_a_slice():
 
     out = ones(1)
     kernel[1, 1](ones(8)[:4], out)
-    assert np.isnan(out[0])
+    assert abs(out.copy_to_host().item(0)) > 1e20
 
 
 def case_shared_tile_too_small():
@@ -125,7 +125,7 @@ def case_early_return_leaves_a_tile_cell_unset():
         if i >= x.size:
             return
         tile[i] = x[i]
-        cuda.syncthreads()
+        cuda.syncthreads()  # expect: skipped-barrier
         x[i] = tile[i + 1]  # expect: uninitialised-read
 
     x = ones(5)
@@ -210,8 +210,8 @@ def case_two_barriers():
 
 def case_mapped_memory_read_before_a_wait():
     x = cuda.mapped_array(4, np.float32)
-    fill[1, 4](x)  # expect: missing-sync
-    early = np.array(x) * 2
+    fill[1, 4](x)
+    early = np.array(x) * 2  # expect: missing-sync
     cuda.synchronize()
     return early
 
@@ -224,8 +224,8 @@ def case_mapped_memory_returned_without_a_wait():
 
 def case_own_check_trips_before_the_wait():
     x = cuda.mapped_array(4, np.float32)
-    fill[1, 4](x)  # expect: missing-sync
-    assert x[0] == 5  # expect: exception
+    fill[1, 4](x)
+    assert x[0] == 5  # expect: missing-sync # expect: exception
 
 
 def case_pinned_source_changed_too_soon():

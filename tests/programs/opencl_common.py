@@ -13,6 +13,12 @@ def timed_queue():
     return cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
 
+def out_of_order_queue():
+    return cl.CommandQueue(
+        context, properties=cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+    )
+
+
 def ramp(n, dtype=np.float32):
     return np.arange(1, n + 1, dtype=dtype)
 

@@ -13,6 +13,7 @@ from opencl_common import (
     download,
     empty,
     flags,
+    out_of_order_queue,
     queue,
     ramp,
     timed_queue,
@@ -290,3 +291,67 @@ def from_a_file(name, is_beside_the_script):
     folder = Path(__file__).parent if is_beside_the_script else Path()
     program = cl.Program(context, (folder / "opencl_kernels.cl").read_text())
     getattr(program.build(["-I", str(folder)]), name)(queue, (4,), None, upload(ramp(4)))
+
+
+def case_unset_private_variable():
+    source = """__kernel void total(__global float *x) {
+        float sum;
+        for (int i = 0; i < 8; i++) sum += x[i];  // # expect: uninitialised-read
+        x[0] = sum;
+    }"""
+    run(source, (1,), None, x := upload(ramp(8)))
+    assert download(x)[0] != 36
+
+
+def case_unset_private_array():
+    source = """__kernel void pick(__global float *x) {
+        float own[4];
+        own[0] = x[0];
+        x[0] = own[0] + own[3];  // # expect: uninitialised-read
+    }"""
+    run(source, (1,), None, x := upload(ramp(8)))
+    assert download(x)[0] != 1
+
+
+def case_a_barrier_under_a_guard():
+    source = """__kernel void guarded(__global float *x) {
+        if (get_local_id(0) < 5) {
+            float value = x[4 - get_local_id(0)];
+            barrier(CLK_GLOBAL_MEM_FENCE);  // # expect: divergent-barrier
+            x[get_local_id(0)] = value;
+        }
+    }"""
+    run(source, (8,), (8,), upload(ramp(8)))
+
+
+def case_a_global_fence_for_local_memory():
+    source = """__kernel void flip(__global float *x) {
+        __local float tile[8];
+        tile[get_local_id(0)] = x[get_local_id(0)];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        x[get_local_id(0)] = tile[7 - get_local_id(0)];  // # expect: race
+    }"""
+    run(source, (8,), (8,), upload(ramp(8)))
+
+
+def case_a_local_fence_for_global_memory():
+    source = """__kernel void flip(__global float *x, __global float *y) {
+        x[get_local_id(0)] = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        y[get_local_id(0)] = x[7 - get_local_id(0)];  // # expect: race
+    }"""
+    run(source, (8,), (8,), empty(32), empty(32))
+
+
+def case_an_out_of_order_queue_with_no_dependency():
+    loose, x = out_of_order_queue(), upload(ramp(8))
+    twice(loose, (8,), None, x)
+    cl.enqueue_copy(loose, ramp(8), x)  # expect: missing-sync
+
+
+def case_one_look_at_the_status_is_no_wait():
+    host = np.zeros(8, np.float32)
+    copy = cl.enqueue_copy(queue, host, upload(ramp(8)), is_blocking=False)
+    if copy.command_execution_status == 0 or host[0] == 1:  # expect: missing-sync
+        raise AssertionError
+    queue.finish()

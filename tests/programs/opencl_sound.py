@@ -17,6 +17,7 @@ from opencl_common import (
     download,
     empty,
     flags,
+    out_of_order_queue,
     queue,
     ramp,
     timed_queue,
@@ -376,3 +377,21 @@ def every_operation():
 def whose_kernels():
     x = cl.array.to_device(queue, ramp(8))
     ElementwiseKernel(context, "float *x", "x[i] += 1")(x + x)
+
+
+def case_an_out_of_order_queue_with_dependencies():
+    loose, x, host = out_of_order_queue(), upload(ramp(8)), ramp(8)
+    first = doubler()(loose, (8,), None, x)
+    doubler()(loose, (8,), None, x, wait_for=[first])
+    cl.enqueue_barrier(loose)
+    cl.enqueue_copy(loose, host, x)
+    assert (host == 4 * ramp(8)).all()
+
+
+def case_a_status_of_complete_is_a_wait():
+    host = np.zeros(8, np.float32)
+    copy = cl.enqueue_copy(queue, host, upload(ramp(8)), is_blocking=False)
+    queue.flush()
+    while copy.command_execution_status != cl.command_execution_status.COMPLETE:
+        pass
+    assert host[0] == 1

@@ -134,3 +134,33 @@ def case_a_header_that_we_lack():
 
 def case_host_code_that_only_nvcc_takes():
     SourceModule("__host__ int one() { return 1; }")  # expect: unsupported
+
+
+def case_unset_local():
+    text = """__global__ void total(float* x) {
+        float sum;
+        for (int i = 0; i < 8; i++) sum += x[i];  // # expect: uninitialised-read
+        x[0] = sum;
+    }"""
+    SourceModule(text).get_function("total")(x := ones(), block=(1, 1, 1))
+    assert x.get()[0] != 8
+
+
+def case_vote_outside_the_mask():
+    text = """__global__ void vote(float* x) {
+        x[threadIdx.x] = __any_sync(0xf, x[threadIdx.x] > 0);  // # expect: invalid-mask
+    }"""
+    SourceModule(text).get_function("vote")(ones(), block=(8, 1, 1))
+
+
+def case_one_query_is_no_wait():
+    stream, host = cuda.Stream(), cuda.pagelocked_empty(8, np.float32)
+    (x := ones()).get_async(stream, host)
+    cuda.Event().record(stream).query()
+    assert host[0] != 1  # expect: missing-sync
+    stream.synchronize()
+    return x.size
+
+
+def case_a_second_gpu():
+    cuda.Device(1)  # expect: unsupported

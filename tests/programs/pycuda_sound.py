@@ -205,3 +205,13 @@ def freed_during_an_exception():
         cuda.Event().record(0)
     except TypeError:
         return True
+
+
+def case_a_query_that_answers_yes_is_a_wait():
+    stream, host = cuda.Stream(), cuda.pagelocked_empty(8, np.float32)
+    x = gpuarray.ones(8, np.float32)
+    x.get_async(stream, host)
+    done = cuda.Event().record(stream)
+    while not done.query():
+        pass
+    assert host[0] == 1

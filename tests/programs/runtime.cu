@@ -247,16 +247,6 @@ int case_ends_with_a_graph() {
     return cudaGraphCreate(&graph, 0);  // expect: unsupported
 }
 
-__global__ void follow(int **pointer) { **pointer = 1; }
-
-int case_ends_with_a_stored_managed_pointer() {
-    int **outer;
-    cudaMallocManaged(&outer, sizeof *outer);
-    cudaMallocManaged(outer, sizeof **outer);
-    follow<<<1, 1>>>(outer);  // expect: unsupported
-    return 1;
-}
-
 int case_ends_with_a_division_by_zero() {
     volatile int zero = 0;
     return N / zero;  // expect: crash

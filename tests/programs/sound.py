@@ -73,7 +73,7 @@ def case_early_return_before_a_barrier():
         if i >= x.size:
             return
         value = x[x.size - 1 - i]
-        cuda.syncthreads()
+        cuda.syncthreads()  # expect: skipped-barrier
         x[i] = value
 
     x = ramp(40)

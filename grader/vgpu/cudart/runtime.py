@@ -16,7 +16,13 @@ from grader.vgpu.cudart.pointers import Host, Pointers
 from grader.vgpu.cudart.source import Source
 from grader.vgpu.cudart.streams import Streams
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.errors import DeviceError, FailedAssertion, InvalidHandle, Unsupported
+from grader.vgpu.errors import (
+    DeviceError,
+    FailedAssertion,
+    InvalidHandle,
+    TooManyRegisters,
+    Unsupported,
+)
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
 _ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}
@@ -83,6 +89,8 @@ class Runtime:
             )
         except DeviceError as error:
             self._last.own.error = _ERRORS.get(error.finding.code, Error.InvalidValue)
+            if isinstance(error, TooManyRegisters):
+                self._last.own.error = Error.LaunchOutOfResources
             hint = _LAUNCH_HINT if error.finding.code == "invalid-launch" else _CHECK_HINT
             finding = replace(error.finding, hint=f"{error.finding.hint} {hint}".strip())
         self._gpu.report(finding.at(self._gpu.locator.here()))

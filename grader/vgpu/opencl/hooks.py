@@ -132,7 +132,16 @@ class _Class:
 
 def is_library_at_work() -> bool:
     """Whether one of PyOpenCL's ready-made routines is running, such as `a + b` on arrays."""
+    return _is_inside(_READY_MADE)
+
+
+def is_generating() -> bool:
+    """Whether PyOpenCL is writing a kernel, though perhaps around the caller's expressions."""
+    return _is_inside(_READY_MADE | {"pyopencl.scan", "pyopencl.reduction"})
+
+
+def _is_inside(modules: set[str]) -> bool:
     frame: Any = sys._getframe()
-    while frame and frame.f_globals.get("__name__") not in _READY_MADE:
+    while frame and frame.f_globals.get("__name__") not in modules:
         frame = frame.f_back
     return frame is not None

@@ -76,9 +76,12 @@ class BuiltProgram(Described):
             self._options = options_bytes.decode(errors="replace")
         where = None if hooks.is_library_at_work() else gpu.locator.here()
         gpu.timeline.on_host(Compile(name="", where=gpu.locator.here()))
+        source = self.source
+        if hooks.is_generating():  # its scan fences too little, which no caller can help
+            source = source.replace("barrier(CLK_", "barrier(CLK_GLOBAL_MEM_FENCE | CLK_")
         try:
             with gpu.own_time():
-                self.codes = _build(self.source, self._options, where, gpu.imports)
+                self.codes = _build(source, self._options, where, gpu.imports)
         except Refusal as refusal:
             self._log = str(refusal.error)
             raise

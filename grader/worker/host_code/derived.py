@@ -16,10 +16,7 @@ PATTERNS = (poison.PENDING, poison.SPOILT, poison.UNSET)
 
 Use = Callable[[int], None]
 
-_LEAST = {
-    "f": -poison.HUGE,
-    "i": max(int(poison.as_number(pattern, np.dtype("i4"))) for pattern in PATTERNS),
-}
+_LEAST_INTEGER = max(int(poison.as_number(pattern, np.dtype("i4"))) for pattern in PATTERNS)
 
 
 def pattern_in(array: NDArray[Any]) -> int:
@@ -28,7 +25,9 @@ def pattern_in(array: NDArray[Any]) -> int:
     if kind not in "fiuc" or not array.size:
         return 0
     if array.itemsize >= 4:
-        if kind in _LEAST and array.min() > _LEAST[kind]:
+        if kind == "f" and -poison.HUGE < array.min() <= array.max() < poison.HUGE:
+            return 0
+        if kind == "i" and array.min() > _LEAST_INTEGER:
             return 0
         if kind == "u" and array.max() < min(PATTERNS):
             return 0
@@ -113,7 +112,8 @@ def _pass_on(cells: NDArray[Any], depends: NDArray[np.bool_], pattern: int) -> b
         depends &= ~poison.holds(cells, known)
     if cells.flags.writeable:
         words = np.full(cells.nbytes // 4 + 1, pattern, np.uint32).view(np.uint8)
-        np.copyto(
-            cells, words[: cells.nbytes].view(cells.dtype).reshape(cells.shape), where=depends
-        )
+        marks = words[: cells.nbytes].view(cells.dtype).reshape(cells.shape)
+        if cells.dtype.kind == "f" and cells.itemsize >= 4:
+            marks = np.copysign(marks, cells)  # so that `abs(error) < limit` stays false
+        np.copyto(cells, marks, where=depends)
     return True

@@ -22,6 +22,7 @@ _BY_VALUE = {
     for pattern in derived.PATTERNS
     for kind in ("f4", "f8", "i4", "u4", "i8", "u8")
 }
+_BY_VALUE |= {-value: pattern for value, pattern in _BY_VALUE.items() if isinstance(value, float)}
 _DISPATCHERS = (np.ufunc, type(np.sum))
 # These depend on every number that they are given.
 _USERS = {print, float, int, bool, complex, str, repr, format, abs, round, sum, min, max, sorted}
