@@ -125,14 +125,14 @@ def test_a_copy_in_a_stream_that_its_line_does_not_name_is_explained(tmp_path):
         (
             MAPPED + "add_one[1, 4](x)\nprint(x)\ncuda.synchronize()",
             1,
-            ("missing-sync", "error", 8),
+            ("missing-sync", "error", 9),
         ),
-        (PARTLY_WRITTEN + "print(d.copy_to_host())", 1, ("unwritten-output", "error", 9)),
+        (PARTLY_WRITTEN + "print(d.copy_to_host())", 1, ("uninitialised-read", "error", 9)),
         (PARTLY_WRITTEN + "d.copy_to_host()[0]", 0, ("unwritten-output", "advice", 9)),
         (
             PARTLY_WRITTEN + "h = d.copy_to_host()\nassert h[3] == 1",
             1,
-            [("unwritten-output", "error", 9), ("exception", "error", 10)],
+            [("uninitialised-read", "error", 10), ("exception", "error", 10)],
         ),
         (
             PARTLY_WRITTEN + "add_one[1, 4](d)\nh = d.copy_to_host()",
@@ -140,7 +140,7 @@ def test_a_copy_in_a_stream_that_its_line_does_not_name_is_explained(tmp_path):
             ("uninitialised-read", "advice", 5),
         ),
         (MAPPED + "add_one[1, 4](x)\nprint(np.nan)\ncuda.synchronize()", 0, []),
-        (COUNTS + "print(x.sum())\ncuda.synchronize()", 1, ("missing-sync", "error", 8)),
+        (COUNTS + "print(x.sum())\ncuda.synchronize()", 1, ("missing-sync", "error", 9)),
         (COUNTS, 1, ("missing-sync", "error", 8)),
         (COUNTS.replace("mapped", "managed"), 0, []),
         (CHILD, 1, ("out-of-bounds", "error", 5)),

@@ -122,6 +122,8 @@ class _Inspection:
     def result(self) -> ScriptResult:
         findings = [self._vetted(finding) for finding in (*self._findings, *self._skipped)]
         findings.sort(key=lambda finding: finding.severity != "error")
+        if any(finding.code == "unsupported" for finding in findings):  # so it did not go on
+            findings = [item for item in findings if item.code != "skipped-command" or item.line]
         unchecked = list(self.unchecked)
         if skipped := sum(finding.code == "skipped-command" for finding in findings):
             unchecked.append(count(skipped, "command was", "commands were") + " skipped")

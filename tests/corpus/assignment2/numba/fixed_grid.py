@@ -1,4 +1,4 @@
-# expect: unwritten-output score=72
+# expect: unwritten-output score=68
 import numpy as np
 from numba import cuda, float32
 

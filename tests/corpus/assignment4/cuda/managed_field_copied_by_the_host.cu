@@ -17,9 +17,9 @@ void solve_heat(const float *initial, float *field, int n, float diffusivity, fl
     memcpy(next, initial, bytes);
     dim3 threads(16, 16), blocks((n + 15) / 16, (n + 15) / 16);
     for (int step = 0; step < steps; step++) {
-        diffuse<<<blocks, threads>>>(u, next, n, diffusivity * dt / (dx * dx));  // blame
+        diffuse<<<blocks, threads>>>(u, next, n, diffusivity * dt / (dx * dx));
         cudaDeviceSynchronize();
-        memcpy(u, next, bytes);
+        memcpy(u, next, bytes);  // blame
     }
     memcpy(field, u, bytes);
     cudaFree(u);
