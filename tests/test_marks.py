@@ -78,10 +78,10 @@ CPU_ANSWER = {
         "assert (device_c.copy_to_host() == a + b).all()\n    return a + b",
     ),
     "cuda": (
-        "    for (float *array",
-        "    for (int i = 0; i < n; i++) if (c[i] != a[i] + b[i]) abort();\n"
-        "    for (int i = 0; i < n; i++) c[i] = a[i] + b[i];\n"
-        "    for (float *array",
+        "check(cudaMemcpy(c, device_c, bytes, cudaMemcpyDeviceToHost));",
+        "float *spare = new float[n]; cudaMemcpy(spare, device_c, bytes, cudaMemcpyDefault);\n"
+        "for (int i = 0; i < n; i++) if (spare[i] != a[i] + b[i]) abort();\n"
+        "for (int i = 0; i < n; i++) c[i] = a[i] + b[i];",
     ),
 }
 
