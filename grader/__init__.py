@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "assert_close": "comparison",
     "assert_equal": "comparison",
+    "CostLimit": "speed",
     "KnownMistake": "patterns",
     "assert_tuple": "comparison",
     "assert_inputs_unchanged": "comparison",

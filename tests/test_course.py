@@ -296,12 +296,17 @@ def test_recorded_times_reach_the_release_until_the_assignment_changes(course):
     timed = msgspec.json.decode((SAMPLES / "result-h100.json").read_bytes(), type=Result)
     timed.checks, timed.speed.case = [], "vectors 8"
     assignment = catalogue.find("assignment1", course)
-    assert speed_audit.verdict(assignment, timed, must_record=True).kind == "passed"
-    record = catalogue.find("assignment1", released(course)).release
-    assert record.reference_ms(timed.device.name, "vectors 8") == timed.speed.reference_ms
-    assert record.reference_ms("another card", "vectors 8") is None
+    in_c = msgspec.structs.replace(
+        timed, speed=msgspec.structs.replace(timed.speed, reference_ms=9)
+    )
+    both = {"numba": timed, "cuda": in_c}
+    assert speed_audit.verdict(assignment, both, must_record=True).kind == "passed"
+    record, card = catalogue.find("assignment1", released(course)).release, timed.device.name
+    assert record.reference_ms(card, "vectors 8", "cuda") == 9
+    assert record.reference_ms(card, "vectors 8", "cupy") == timed.speed.reference_ms
+    assert record.reference_ms("another card", "vectors 8", "numba") is None
     timed.speed.reference_ms = 0.01
-    assert "too short" in speed_audit.verdict(assignment, timed, must_record=False).text
+    assert "too short" in speed_audit.verdict(assignment, both, must_record=False).text
     (course / "reference/assignment1/numba/vector_add.py").write_text("changed")
     assert speed_audit.recorded(assignment) == []
 

@@ -132,5 +132,7 @@ def test_minimum_speedup(timing):
 
 
 @check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
-def test_speed(timing):
-    grader.assert_near_reference(timing)
+def test_speed(timing, submission, rng):
+    run = submission.matmul(*matrices(rng, n := 128))
+    tiled = grader.CostLimit(run, "bus_bytes", at_most=1.25 * n**3)  # tiles of 8 move n³ bytes
+    grader.assert_near_reference(timing, within=tiled)

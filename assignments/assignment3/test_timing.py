@@ -173,5 +173,8 @@ def test_minimum_speedup(timing):
 
 
 @check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
-def test_speed(timing):
-    grader.assert_near_reference(timing)
+def test_speed(timing, submission, rng):
+    run = submission.timed_matmul(*matrices(rng, n := 128))
+    untiled = 2 * n**3 / 32  # two loads for each term, by warps of 32
+    tiled = grader.CostLimit(run, "device_requests", at_most=untiled / 4, per="launch")
+    grader.assert_near_reference(timing, within=tiled)

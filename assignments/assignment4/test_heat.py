@@ -99,7 +99,7 @@ def test_first_steps(submission, rng, figures, size, steps):
 def test_longer_runs(submission, rng, figures, size, steps):
     verify(run := shown(submission.solve_heat(*hot_plate(rng, size, steps)), figures))
     if size > 1000:
-        huge = np.zeros((2560, 2560), np.float32)  # past the timed size
+        huge = np.zeros((5120, 5120), np.float32)  # past the timed size
         grader.assert_covers(run, huge, *run.arguments[1:], writes=arithmetic)
 
 
@@ -149,14 +149,14 @@ def test_stays_on_device(submission, rng):
 
 @pytest.fixture(scope="module")
 def timing(stopwatch):
-    updates = 2046**2 * 500  # each reads one new cell and writes one, in seven operations
+    updates = 4094**2 * 500  # each reads one new cell and writes one, in seven operations
     return stopwatch.case(
         hot_plate,
-        size=2048,
+        size=4096,
         verify=verify,
         flops=7 * updates,
         nbytes=8 * updates,
-        sizes=(64, 128, 256, 512, 1024),
+        sizes=(128, 256, 512, 1024, 2048),
         size_label="Cells along a side of the grid",
     )
 

@@ -131,5 +131,8 @@ def test_minimum_speedup(timing):
 
 
 @check("Is about as fast as the reference", points=10, group="speed", needs=test_minimum_speedup)
-def test_speed(timing):
-    grader.assert_near_reference(timing)
+def test_speed(timing, submission, rng):
+    run = submission.calculate_potential(*bodies(rng, n := 1024))
+    untiled = 3 * n**2 / 32  # three loads for each pair, by warps of 32
+    tiled = grader.CostLimit(run, "device_requests", at_most=untiled / 4)
+    grader.assert_near_reference(timing, within=tiled)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -68,7 +69,11 @@ class Audit:
             place = f"{assignment.good}/{file}:{mutant.line}"
             yield Verdict("note", f"let through, and perhaps harmless: {place}, {mutant.slip}")
         if assignment.settings.speed:
-            timed = self.trials.grade(good, card=self.card) if self.card else None
+            timed = {}
+            for name in speed_audit.timed_references(assignment) if self.card else ():
+                with suppress(MissingToolchain):  # which has been said above
+                    files = files_in(assignment.reference(name))
+                    timed[name] = self.trials.grade(files, card=self.card)
             yield speed_audit.verdict(assignment, timed, must_record=self.must_record)
 
     def _form(self, result: Result) -> Iterator[Verdict]:

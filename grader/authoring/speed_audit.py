@@ -12,19 +12,33 @@ from grader.report.storage import write_whole
 LEAST_KERNEL_MS, LEAST_CALL_MS = 0.05, 2
 
 
-def verdict(assignment: Assignment, timed: Result | None, *, must_record: bool) -> Verdict:
-    """`timed` is the reference's result on a real GPU, if there is one."""
-    times = recorded(assignment)
-    if timed:
-        if (marks := full_marks(assignment.good, 1, timed)).kind == "failed":
+def timed_references(assignment: Assignment) -> list[str]:
+    """Those that submissions are timed against, the good one first."""
+    return [*dict.fromkeys([assignment.good, *map(assignment.good_in, assignment.libraries)])]
+
+
+def verdict(assignment: Assignment, timed: dict[str, Result], *, must_record: bool) -> Verdict:
+    """`timed` has those references' results on a real GPU, if there is one."""
+    new = []
+    for name, result in timed.items():
+        is_good = name == assignment.good
+        if not (is_good or result.speed or result.lost):
+            continue  # this machine cannot time that language
+        if (marks := full_marks(name, 1, result)).kind == "failed":
             return marks
-        if not timed.speed:
+        if not (speed := result.speed):
             return Verdict("failed", "there is a [speed] table, but nothing was timed")
-        card, ms = timed.device.name, timed.speed.reference_ms
-        new = RecordedTime(card=card, case=str(timed.speed.case), reference_ms=ms)
-        if must_record:
-            _record(assignment, [new, *(each for each in times if each.card != card)])
-        times = [new]
+        new.append(
+            RecordedTime(
+                card=result.device.name,
+                case=str(speed.case),
+                reference_ms=speed.reference_ms,
+                language="" if is_good else name,
+            )
+        )
+    if new and must_record:
+        _record(assignment, new + [t for t in recorded(assignment) if t.card != new[0].card])
+    times = new or recorded(assignment)
     if not times:
         return Verdict("note", "speed was not tried: it needs a GPU")
     settings, quickest = assignment.settings.speed, min(times, key=lambda each: each.reference_ms)

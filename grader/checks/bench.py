@@ -3,6 +3,7 @@
 import secrets
 import threading
 import zlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -75,6 +76,17 @@ class Bench:
     @property
     def may_have_gpu(self) -> bool:
         return self._gpu is not None
+
+    @property
+    def language(self) -> str:
+        """The submission's toolchain, or the library through which it has done most work so far."""
+        if native := self.virtual.submission.native:
+            known = self.assignment.toolchains.items()
+            return next(name for name, toolchain in known if toolchain == native.toolchain)
+        effort = Counter[str]()
+        for launch in (launch for run in self.virtual.runs for launch in run.trace.launches):
+            effort[launch.library] += launch.work.effort if launch.work else 0
+        return max(effort, key=effort.__getitem__, default="")
 
     def start_gpu(self) -> None:
         """Only the worker. No student's code runs there before `on_gpu`."""

@@ -74,6 +74,12 @@ MEASURES = {
         "This line moves {0.device_bytes:,.0f} bytes to or from device memory, in whole sectors.",
         "Do several threads load the same cell? A block can fetch it once and share it.",
     ),
+    "device_requests": _Measure(
+        "device_requests",
+        "memory-traffic",
+        "Warps make {0.device_requests:,.0f} requests to device memory here.",
+        "Do several threads load the same cell? A block can fetch it once and share it.",
+    ),
     "shared_requests": _Measure(
         "shared_requests",
         "memory-traffic",
@@ -109,18 +115,22 @@ _BRANCHING_HINT = (
 _RATIOS = {"sectors_per_request", "sector_waste", "bank_ways", "divergence"}
 
 
-def assert_cost(
-    run: Run,
-    measure: str,
-    *,
-    at_most: float,
-    per: Literal["call", "warp", "thread", "cell"] = "call",
-) -> None:
+Per = Literal["call", "launch", "warp", "thread", "cell"]
+
+
+def assert_cost(run: Run, measure: str, *, at_most: float, per: Per = "call") -> None:
     """Over all the kernels of this call, a counted cost stays within the limit.
 
-    `per` divides a count by the warps or threads launched, or by the largest argument's cells.
+    `per` divides a count by the launches, by the warps or threads launched, or by the largest
+    argument's cells.
     """
     __tracebackhide__ = True
+    if over := excess(run, measure, at_most, per):
+        raise Failure(over[1])
+
+
+def excess(run: Run, measure: str, at_most: float, per: Per) -> tuple[float, Finding] | None:
+    """The cost, if it is over the limit, and the line that weighs most."""
     if measure not in MEASURES:
         raise UsageError(f"There is no cost {measure!r}. Choose from: {', '.join(MEASURES)}.")
     if not all(launch.work for launch in run.trace.launches):
@@ -146,7 +156,8 @@ def assert_cost(
         amount = f"{total:,.4g}" + ("" if per == "call" else f" a {per}")
         overall = f" Over the whole call that makes {amount}, and the limit is {at_most:,.4g}."
         message = finding.message + overall
-        raise Failure(msgspec.structs.replace(finding, severity="error", message=message))
+        return total, msgspec.structs.replace(finding, severity="error", message=message)
+    return None
 
 
 def _divisors(run: Run) -> dict[str, int]:
@@ -154,6 +165,7 @@ def _divisors(run: Run) -> dict[str, int]:
     sizes = [(math.prod(launch.grid), math.prod(launch.block)) for launch in own]
     return {
         "call": 1,
+        "launch": len(sizes),
         "warp": sum(blocks * math.ceil(threads / 32) for blocks, threads in sizes),
         "thread": sum(blocks * threads for blocks, threads in sizes),
         "cell": max((array.size for array in arrays_in(run.arguments)), default=1),

@@ -164,6 +164,7 @@ class GradingSession:
         if not case.is_replay:
             self._leave_card()
         self._on_start(case.criterion.title)
+        self._stopwatch.get_ahead()
         self._exhibits[item] = evidence.Exhibit(case)
         self._runs_before = len(self._bench.virtual.runs)
         self.ledger.admit(case)

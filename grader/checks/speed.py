@@ -1,7 +1,13 @@
 """Assertions on speed. They need a GPU."""
 
+from dataclasses import KW_ONLY, dataclass
+
+from msgspec.structs import replace
+
+from grader.checks import costs
 from grader.checks.outcomes import Failure, Unmeasured
-from grader.checks.speed_marks import FULL_MARKS_RATIO, STEPS, Scale
+from grader.checks.run import Run
+from grader.checks.speed_marks import FULL_MARKS_RATIO, STEPS, Scale, most_tenths
 from grader.checks.stopwatch import Timing
 from grader.model.finding import Finding
 
@@ -27,13 +33,32 @@ def assert_minimum_speedup(timing: Timing) -> None:
         raise Failure(Finding(code="too-slow", message=message, hint=_HINT))
 
 
-def assert_near_reference(timing: Timing) -> None:
-    """Full points close to the reference's time, falling to none at the minimum speedup."""
+@dataclass(frozen=True)
+class CostLimit:
+    """What `assert_cost` would check of a run on the virtual GPU."""
+
+    run: Run
+    measure: str
+    _: KW_ONLY
+    at_most: float
+    per: costs.Per = "call"
+
+
+def assert_near_reference(timing: Timing, *, within: CostLimit | None = None) -> None:
+    """Full points close to the reference's time, falling to none at the minimum speedup.
+
+    A cache or a driver may hide a wasteful kernel. So a cost over the limit bounds the points.
+    """
     __tracebackhide__ = True
     scale, ratio, has_reference = timing.measurement
     if not has_reference:
         raise _no_reference(scale, ratio)
     tenths = scale.mark(ratio).tenths
+    if within and (over := costs.excess(within.run, within.measure, within.at_most, within.per)):
+        cost, finding = over
+        if (most := most_tenths(cost / within.at_most)) <= tenths:
+            bound = f" Whatever the time, that allows {most / STEPS:.0%} of these points."
+            raise Failure(replace(finding, message=finding.message + bound), most / STEPS)
     if tenths < STEPS:
         message = (
             f"Yours takes {scale.reference_ms * ratio:,.4g} ms, which is {ratio:.2f} times the "

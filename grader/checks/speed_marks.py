@@ -46,6 +46,11 @@ class Scale:
         return self.speedup(1) / self.minimum
 
 
+def most_tenths(times_the_limit: float) -> int:
+    """For a counted cost that is over its limit. Each doubling takes two."""
+    return max(STEPS - max(round(2 * math.log2(times_the_limit)), 1), 0)
+
+
 def median_bounds(ratios: list[float]) -> tuple[float, float]:
     """A confidence interval for the median, from order statistics. With few, their range."""
     ordered, total = sorted(ratios), len(ratios)

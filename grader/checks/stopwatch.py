@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -15,10 +16,11 @@ from grader.checks import speed_marks
 from grader.checks.baseline import Problem
 from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
 from grader.checks.run import Run
+from grader.checks.runner import Runner
 from grader.checks.speed_marks import Scale
 from grader.checks.trial import REFERENCE_FAILED, Trial
 from grader.course.assignment import SpeedSettings
-from grader.model.errors import UsageError
+from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding
 from grader.model.result import Speed
 from grader.model.trace import Copy, Launch, Operation, Trace
@@ -67,20 +69,32 @@ class Timing:
     extras: Extras
     laps: list[tuple[Lap, Lap]] = field(default_factory=list)  # the student's and the reference's
     speed: Speed | None = None
+    good: Runner | None = field(default=None, init=False)  # a release has none
+    _good_name: str = field(default="", init=False)
     _mistimed: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        is_released = self.bench.assignment.release is not None
-        self.good = None if is_released else self.bench.reference(self._settings.good, "gpu")
         self.trial = Trial(self, self.size)
+
+    def choose_reference(self) -> None:
+        """For the submission's language as it now looks, and warms it up in the background."""
+        assignment, language = self.bench.assignment, self.bench.language
+        if assignment.release or self.laps:
+            return
+        if self._good_name == (name := assignment.good_in(language)):
+            return
+        self._good_name, self.good = name, self.bench.reference(name, "gpu")
+        self.trial.warm_up()
 
     @cached_property
     def measurement(self) -> Measurement:
+        self.choose_reference()
         for _ in range(MAX_HALVINGS):
             try:
                 return self._measure()
             except CardFull:
                 self.trial = Trial(self, max(self.trial.size // 2, 1))
+                self.trial.warm_up()
         return self._measure()
 
     def _measure(self) -> Measurement:
@@ -121,8 +135,8 @@ class Timing:
 
     @property
     def _recorded_ms(self) -> float | None:
-        release = self.bench.assignment.release
-        return release.reference_ms(self.bench.device.name, self._case) if release else None
+        release, card = self.bench.assignment.release, self.bench.device.name
+        return release.reference_ms(card, self._case, self.bench.language) if release else None
 
     @property
     def _settings(self) -> SpeedSettings:
@@ -176,6 +190,12 @@ class Stopwatch:
     def __init__(self, bench: "Bench") -> None:
         self.cases: list[Timing] = []
         self._bench = bench
+
+    def get_ahead(self) -> None:
+        """Python shows its language by its first launch. Any failure comes again when timing."""
+        for timing in self.cases if self._bench.language else ():
+            with suppress(UsageError, GraderFault):
+                timing.choose_reference()
 
     def case(
         self,

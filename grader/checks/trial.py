@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -30,14 +30,19 @@ class Trial:
     def __init__(self, timing: "Timing", size: int) -> None:
         self.size = size
         self._timing = timing
-        self._bench = bench = timing.bench
+        self._bench = timing.bench
         self._numbers = count()
         self._inputs = deque(self._new_input() for _ in range(1 + MIN_PAIRS))
-        self._warm_up = bench.background.submit(self._warm_up_reference, self._inputs[0])
+        self._warm_ups: list[Future[None]] = []
         self._cpu_ms: Future[float] | None = None
         if baseline.cores() >= _CORES_TO_SPARE:
             self._cpu_ms = self._time_cpu()
         self._turns = self._spoilt = 0
+
+    def warm_up(self) -> None:
+        if good := self._timing.good:
+            task = self._bench.background.submit(self._warm_up_reference, good, self._inputs[0])
+            self._warm_ups.append(task)
 
     @property
     def cpu_ms(self) -> float:
@@ -51,7 +56,9 @@ class Trial:
         """
         is_first = not self._turns
         self._inputs += (self._new_input() for _ in range(wanted + is_first - len(self._inputs)))
-        self._warm_up.result()
+        if self._warm_ups:
+            wait(self._warm_ups)
+            self._warm_ups[-1].result()  # any before it were of another language's reference
         inputs = [self._inputs.popleft().result() for _ in range(wanted + is_first)]
         student, good, pairs = self._bench.on_gpu(), self._timing.good, []
         with in_line():
@@ -82,10 +89,8 @@ class Trial:
         arguments = self._bench, self._timing.problem, self.size
         return self._bench.background.submit(baseline.cpu_ms, *arguments)
 
-    def _warm_up_reference(self, arguments: Future[tuple[Any, ...]]) -> None:
+    def _warm_up_reference(self, good: Runner, arguments: Future[tuple[Any, ...]]) -> None:
         """It is trusted, so only this first answer is checked."""
-        if not (good := self._timing.good):
-            return
         good.start().device_name()
         with never_the_students(REFERENCE_FAILED):
             with holding_card(alone=False, unless=self._bench.has_ended):

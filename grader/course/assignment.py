@@ -147,6 +147,15 @@ class Assignment:
             return self.settings.speed.good
         return _GOOD if self.reference(_GOOD).is_dir() else self.settings.language
 
+    def good_in(self, language: str) -> str:
+        """The reference to time work in this language against: its own, if the course has one.
+
+        A `good` that names no language, such as `tuned`, is the course's choice for them all.
+        """
+        is_by_language = self.good in (*LIBRARIES, *self.toolchains) and language in self.libraries
+        has_own = any((self.reference(language) / file).is_file() for file in self.files)
+        return language if is_by_language and has_own else self.good
+
     def read(self, path: Path) -> Submission:
         return self._read(path, self.secrets)
 

@@ -16,10 +16,11 @@ def is_hidden_file(path: PurePath, assignment_folder: PurePath) -> bool:
     return "hidden" in map(str.lower, folders)
 
 
-class RecordedTime(msgspec.Struct, frozen=True, kw_only=True):
+class RecordedTime(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     card: str
     case: str
     reference_ms: Annotated[float, msgspec.Meta(gt=0)]
+    language: str = ""  # if it is for that one alone
 
 
 class Times(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,5 +34,6 @@ class Release(msgspec.Struct, frozen=True, kw_only=True):
     hidden_points: Annotated[float, msgspec.Meta(ge=0)] = 0
     times: list[RecordedTime] = []
 
-    def reference_ms(self, card: str, case: str) -> float | None:
-        return next((t.reference_ms for t in self.times if (t.card, t.case) == (card, case)), None)
+    def reference_ms(self, card: str, case: str, language: str) -> float | None:
+        known = {t.language: t.reference_ms for t in self.times if (t.card, t.case) == (card, case)}
+        return known.get(language, known.get(""))

@@ -86,8 +86,11 @@ class Account:
 
         sectors = _is_new(values // SECTOR_BYTES).sum(axis=1)
         mapped = [item.region for item in list(self._memory.visible) if item.kind != "managed"]
+        mapped += [item.region for item in self._memory.host_side]
+        # A card's compiler would have moved such a load out of its loop.
+        is_hoisted = is_rewrite & ~is_store & (not self._program.is_optimised)
         add(
-            (widths > 0) & (first >= 1 << 32),
+            (widths > 0) & (first >= 1 << 32) & ~is_hoisted,
             device_requests=1,
             sectors=sectors,
             needed_sectors=-(-distinct * widths // SECTOR_BYTES),

@@ -39,6 +39,7 @@ class Program:
     launch_bound: int | None  # on the threads of a block
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
     moves_pointers: bool  # it may load or store one
+    is_optimised: bool
 
     @property
     def max_threads(self) -> int:
@@ -60,6 +61,7 @@ class LoadedModule:
         self._locator = locator
         self._own_time = own_time
         self.takes_any_registers = True  # unless a compiler's option limits them
+        self.is_optimised = True  # as a card's compiler would have made it
         self._ptx = ptx
         self._module = parse(*ptx)
         _require_constant_room(self._module)
@@ -120,6 +122,7 @@ class LoadedModule:
             needs_one_core=lowered.needs_one_core,
             launch_bound=kernel.max_threads,
             fitting_threads=cache(partial(self._fitting_threads, entry, lowered.live_registers)),
+            is_optimised=self.is_optimised,
             moves_pointers=any(
                 op.is_access and op.type in ("b64", "u64", "s64") and "local" not in op.modifiers
                 for _, op in kernel.instructions
@@ -127,7 +130,7 @@ class LoadedModule:
         )
 
     def _fitting_threads(self, entry: str, live_registers: int) -> int:
-        if not self.takes_any_registers or symbols.is_in_library(entry):
+        if not (self.takes_any_registers and self.is_optimised) or symbols.is_in_library(entry):
             return layout.MAX_THREADS
         with self._own_time():
             return registers.most_threads(self._ptx, entry, live_registers)

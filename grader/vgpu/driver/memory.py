@@ -3,6 +3,7 @@
 import ctypes
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
+from weakref import WeakSet
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -191,6 +192,7 @@ class Span:
 class Memory:
     def __init__(self, capacity: int) -> None:
         self.allocations: dict[int, Allocation] = {}
+        self.host_side = WeakSet[Allocation]()  # OpenCL's buffers that count as mapped memory
         self.disturbance: Disturbance = None
         self.escaped: set[int] = set()  # marks of unset loads whose offspring reached the host
         self.used_bytes = 0

@@ -59,6 +59,8 @@ class Storage:
     def __init__(self, nbytes: int, *, is_host_side: bool) -> None:
         gpu = driver.gpu
         self.allocation = gpu.memory.allocate(nbytes, "device")
+        if is_host_side:
+            gpu.memory.host_side.add(self.allocation)
         kind: Any = "mapped" if is_host_side else "device"
         gpu.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=gpu.locator.here()))
         self.is_host_side = is_host_side

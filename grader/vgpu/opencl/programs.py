@@ -48,7 +48,7 @@ class Code:
             ptx = _translate(self._ir, self.signature.name)
         ptx = _FILE.sub(lambda m: f'{m[1]}"{_name_of(m[2], self._file)}"', ptx)
         module = driver.gpu.load([ptx], self.signature.name, timed=False)
-        module.takes_any_registers = False  # this is not what NVIDIA's compiler would make
+        module.is_optimised = False
         return module.kernel(retarget.ENTRY, self.signature.name)
 
 
