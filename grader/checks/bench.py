@@ -15,7 +15,7 @@ import numpy as np
 from grader.checks.hardware import gpu_problem
 from grader.checks.outcomes import Unmeasured
 from grader.checks.runner import Runner
-from grader.course.assignment import Assignment
+from grader.course.assignment import LIBRARIES, Assignment
 from grader.course.catalogue import builtin_course
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, UsageError
@@ -79,14 +79,19 @@ class Bench:
 
     @property
     def language(self) -> str:
-        """The submission's toolchain, or the library through which it has done most work so far."""
+        """The submission's toolchain, or the library through which it has done most work so far.
+
+        Before any launch it is a guess, which serves only to get a reference ready.
+        """
         if native := self.virtual.submission.native:
             known = self.assignment.toolchains.items()
             return next(name for name, toolchain in known if toolchain == native.toolchain)
         effort = Counter[str]()
         for launch in (launch for run in self.virtual.runs for launch in run.trace.launches):
             effort[launch.library] += launch.work.effort if launch.work else 0
-        return max(effort, key=effort.__getitem__, default="")
+        text = b"".join(self.virtual.submission.files.values())
+        guess = next((name for name in LIBRARIES if name.encode() in text), "")
+        return max(effort, key=effort.__getitem__, default=guess)
 
     def start_gpu(self) -> None:
         """Only the worker. No student's code runs there before `on_gpu`."""

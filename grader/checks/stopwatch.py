@@ -75,6 +75,7 @@ class Timing:
 
     def __post_init__(self) -> None:
         self.trial = Trial(self, self.size)
+        self.choose_reference()
 
     def choose_reference(self) -> None:
         """For the submission's language as it now looks, and warms it up in the background."""
@@ -192,8 +193,8 @@ class Stopwatch:
         self._bench = bench
 
     def get_ahead(self) -> None:
-        """Python shows its language by its first launch. Any failure comes again when timing."""
-        for timing in self.cases if self._bench.language else ():
+        """Python shows its language by its launches. Any failure comes again when timing."""
+        for timing in self.cases:
             with suppress(UsageError, GraderFault):
                 timing.choose_reference()
 

@@ -22,9 +22,8 @@ class Kept:
 
     def __init__(self, value: Any) -> None:
         parts = value if isinstance(value, tuple | list) else (value,)
-        self._arrays = [
-            part for part in parts if hasattr(part, "dtype") and 1 < part.size <= _MAX_KEPT_CELLS
-        ]
+        arrays = (part for part in parts if hasattr(part, "dtype") and hasattr(part, "size"))
+        self._arrays = [array for array in arrays if 1 < array.size <= _MAX_KEPT_CELLS]
         self._contents = self._read()
 
     def is_changed_by(self, new: Any) -> bool:

@@ -355,3 +355,9 @@ def case_one_look_at_the_status_is_no_wait():
     if copy.command_execution_status == 0 or host[0] == 1:  # expect: missing-sync
         raise AssertionError
     queue.finish()
+
+
+def case_too_much_constant_memory():
+    source = """__constant float table[20000] = {1, 2};
+    __kernel void look_up(__global float *x) { *x = table[(int)*x]; }"""
+    cl.Program(context, source).build()  # expect: compile-error

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba.cuda import cgutils, codegen, cudaimpl, debuginfo, dispatcher
+from numba.cuda import cgutils, codegen, debuginfo, dispatcher
 from numba.cuda.core import config
 from numba.cuda.core.errors import NumbaDebugInfoWarning
 from numba.cuda.cpython import slicing
@@ -22,7 +22,7 @@ from grader.vgpu.errors import Unsupported
 from grader.vgpu.numba.driver import Driver
 from grader.vgpu.numba.health import probe_after_failures
 from grader.vgpu.numba.indexing import remembering_index, with_axis_checks
-from grader.vgpu.numba.local_arrays import starting_unset
+from grader.vgpu.numba.local_arrays import start_local_arrays_unset
 from grader.vgpu.numba.modules import Function, Module
 from grader.vgpu.numba.signatures import check_signatures
 
@@ -39,7 +39,7 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     _name_missing_devices()
     probe_after_failures(guard)
     cgutils.get_item_pointer = with_axis_checks(cgutils.get_item_pointer)
-    cudaimpl._generic_array = starting_unset(cudaimpl._generic_array)
+    start_local_arrays_unset()
     slicing.fix_index = remembering_index(slicing.fix_index)
     warnings.filterwarnings(
         "ignore", category=NumbaDebugInfoWarning

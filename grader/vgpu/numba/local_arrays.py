@@ -7,11 +7,26 @@ from typing import Any
 from llvmlite import ir
 from numba.cuda import cgutils, types
 from numba.cuda.cudadrv import nvvm
+from numba.cuda.target import CUDATargetContext
 
 from grader.vgpu.ptx import unset
 
 
-def starting_unset(make_array: Callable[..., Any]) -> Callable[..., Any]:
+def start_local_arrays_unset() -> None:
+    """At the first compile, when Numba itself imports the module that makes them."""
+    load = CUDATargetContext.load_additional_registries
+
+    def load_and_patch(context: Any) -> None:
+        load(context)
+        from numba.cuda import cudaimpl
+
+        cudaimpl._generic_array = _starting_unset(cudaimpl._generic_array)
+        CUDATargetContext.load_additional_registries = load
+
+    CUDATargetContext.load_additional_registries = load_and_patch
+
+
+def _starting_unset(make_array: Callable[..., Any]) -> Callable[..., Any]:
     def make(context: Any, builder: Any, shape: Any, dtype: Any, **options: Any) -> Any:
         array = make_array(context, builder, shape, dtype, **options)
         is_local = options["addrspace"] == nvvm.ADDRSPACE_LOCAL

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 import pyopencl as cl
 
+from grader.vgpu import card
 from grader.vgpu.child import in_a_child
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.opencl import hooks
@@ -98,10 +99,20 @@ def _compile(text: str, options: str) -> tuple[str, list[Diagnostic]]:
     (bitcode,) = program.get_info(cl.program_info.BINARIES)
     # Our LLVM is newer, and would reject a kernel that calls another before we could mend that.
     llvm.set_option("", "-disable-auto-upgrade-debug-info")
-    ir = str(llvm.parse_bitcode(bitcode, llvm.create_context()))
+    module = llvm.parse_bitcode(bitcode, llvm.create_context())
+    if (nbytes := _constant_bytes(module)) > (limit := card.ATTRIBUTES["TOTAL_CONSTANT_MEMORY"]):
+        message = f"the program takes {nbytes:,} bytes of constant memory, and a GPU has {limit:,}"
+        return "", [Diagnostic("", 0, message)]
+    ir = str(module)
     ir = ir.replace(" call spir_kernel ", " call spir_func ")
     llvm.parse_assembly(ir, llvm.create_context()).verify()
     return ir, []
+
+
+def _constant_bytes(module: Any) -> int:
+    sizes = llvm.create_target_data(module.data_layout)
+    tables = (item for item in module.global_variables if "addrspace(2)" in str(item.type))
+    return sum(sizes.get_abi_size(item.global_value_type) for item in tables)
 
 
 @cache
