@@ -12,7 +12,7 @@ def command(
         typer.Option(metavar="auto|docker|apptainer", help="auto prefers Docker, if it answers."),
     ] = "auto",
     base: Annotated[
-        str | None, typer.Option(metavar="IMAGE", help="Any image with Python 3.11 or later.")
+        str | None, typer.Option(metavar="IMAGE", help="Any image with Python 3.11 to 3.14.")
     ] = None,
     wheels: Annotated[
         Path | None,

@@ -35,16 +35,16 @@ if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
         || echo "User namespaces could not be allowed."
 fi
 
-suitable='import sys, ensurepip; sys.exit(sys.version_info < (3, 11))'
-for python in python3 python3.13 python3.12 python3.11 ""; do
+suitable='import sys, ensurepip; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
+for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
     if [[ -n $python ]] && "$python" -c "$suitable" 2>/dev/null; then
         break
     fi
 done
 if [[ -z $python ]]; then
-    echo "There is no Python 3.11 or later with venv, so uv fetches one."
+    echo "There is no Python 3.11 to 3.14 with venv, so uv fetches one."
     python3 -m pip install --quiet --upgrade --target "$folder/uv" uv \
-        || fail "Install Python 3.11 or later, with venv."
+        || fail "Install Python 3.11 to 3.14, with venv."
     export UV_PYTHON_INSTALL_DIR=$folder/python
     "$folder/uv/bin/uv" venv --quiet --no-project --seed --managed-python --python 3.12 "$folder/venv"
 else
