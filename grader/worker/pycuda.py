@@ -11,6 +11,7 @@ from typing import Any
 
 from grader.worker.imports import OnFirstImport
 from grader.worker.missing_library import MissingLibrary
+from grader.worker.native import host_compiler
 
 _EMPTY_KERNEL = 'extern "C" __global__ void idle() {}'
 
@@ -29,7 +30,7 @@ class RealPycuda(MissingLibrary):
             self.was_missed = True
             raise ImportError(f"PyCUDA cannot be used here: {error}") from error
         put_nvcc_on_the_path()
-        compiler.compile_plain = self._watched(compiler.compile_plain)
+        compiler.compile_plain = self._watched(_for_this_system(compiler.compile_plain))
         _keep_modules_loaded(driver)
 
     def _watched(self, compile_plain: Callable[..., bytes]) -> Callable[..., bytes]:
@@ -51,6 +52,14 @@ class RealPycuda(MissingLibrary):
                 raise
 
         return watched
+
+
+def _for_this_system(compile_plain: Callable[..., bytes]) -> Callable[..., bytes]:
+    def adapted(source: str, options: list[str], *rest: Any, **named: Any) -> bytes:
+        first = host_compiler.options(shutil.which("nvcc") or "")
+        return compile_plain(source, [*first, *options], *rest, **named)
+
+    return adapted
 
 
 def _use_the_primary_context(driver: Any) -> None:

@@ -20,7 +20,15 @@ from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
 from grader.vgpu import c_variables, compiler_warnings
 from grader.worker.locator import StudentFiles
-from grader.worker.native import companions, diagnostics, entry, linking, programs, stand_in
+from grader.worker.native import (
+    companions,
+    diagnostics,
+    entry,
+    host_compiler,
+    linking,
+    programs,
+    stand_in,
+)
 from grader.worker.native.companions import Companion
 from grader.worker.native.programs import BuildError, Refusal
 from grader.worker.native.sources import Sources, from_line_one
@@ -159,7 +167,7 @@ class Builder:
     def _compile_somehow(self, target: Target, others: Sequence[Companion]) -> Path:
         """Its author may have used other options. If none helps, the error is that of the first."""
         text, more = self._text, ""
-        untried, reported = dict(self._toolchain.otherwise), None
+        untried, reported = host_compiler.OTHERWISE | self._toolchain.otherwise, None
         while True:
             try:
                 return self._compile(self._whole(text, target), target, others, more)
@@ -220,6 +228,7 @@ class Builder:
                 command += processor.simd_options()
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
+        command[1:1] = host_compiler.options(command[0])
         recipe = repr((text, options, stand_in.digest()))
         library = programs.built(command, self._folder, recipe, values["output"], self._seconds)
         if toolchain.runtime == "cuda" and not target.arch:
