@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
+import site
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,9 @@ def python_for(job: Job) -> str:
 def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
     packages = cuda12.packages_in(own) if (own := own_environment(job)) else package_folders()
     variables = environment(job, scratch, [stage, *packages])
+    if Path(site.getusersitepackages()) in packages:
+        # After `pip install --user`. Numba and NVIDIA's loader need it as a site folder.
+        variables |= {"PYTHONUSERBASE": site.getuserbase(), "PYTHONNOUSERSITE": ""}
     variables |= {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
 
