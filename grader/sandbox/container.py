@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import socket
 import threading
 import uuid
@@ -16,6 +17,7 @@ LABEL = "grade.worker"
 _NOBODY = "65534:65534"
 _GRACE_SECONDS = 5
 _KILLED = 137
+_PODMAN_WITH_GPUS = (5, 4)
 
 
 class Docker(Sandbox):
@@ -34,21 +36,42 @@ class Docker(Sandbox):
         return _Container(image.connect(), job)
 
 
-def settings(job: Job) -> dict[str, Any]:
-    """The arguments of `containers.create`."""
-    from docker.types import DeviceRequest, LogConfig, Mount
+def podman_version(answer: dict[str, Any]) -> tuple[int, ...] | None:
+    """From the engine's answer to `version`. None if it is not Podman."""
+    for part in answer.get("Components") or ():
+        if part["Name"] == "Podman Engine":
+            return tuple(map(int, re.findall(r"\d+", part["Version"])[:2]))
+    return None
 
-    limits = job.limits
+
+def _gpu_request(podman: tuple[int, ...] | None) -> Any:
+    """Podman accepts any request, and silently drops all but one for a CDI device."""
+    from docker.types import DeviceRequest
+
     # One named card: with no name and no count, the engine attaches nothing and says nothing.
     card = os.environ.get("CUDA_VISIBLE_DEVICES", "").partition(",")[0] or "0"
-    gpu = DeviceRequest(driver="nvidia", device_ids=[card], capabilities=[["gpu"]])
+    if podman is None:
+        return DeviceRequest(driver="nvidia", device_ids=[card], capabilities=[["gpu"]])
+    if podman < _PODMAN_WITH_GPUS:
+        raise GraderFault(
+            f"Podman {'.'.join(map(str, podman))} cannot give a container a GPU through its "
+            "socket. Use Podman 5.4 or later, or grade with --sandbox bubblewrap."
+        )
+    return DeviceRequest(driver="cdi", device_ids=[f"nvidia.com/gpu={card}"])
+
+
+def settings(job: Job, podman: tuple[int, ...] | None = None) -> dict[str, Any]:
+    """The arguments of `containers.create`."""
+    from docker.types import LogConfig, Mount
+
+    limits = job.limits
     return {
         "image": image.tag(),
         "command": confined(job, "python3", STAGE),
         "environment": environment(job, SCRATCH, [STAGE])
         | {"PATH": "/opt/worker/bin:/usr/local/bin:/usr/bin:/bin"}
         | ({} if job.gpu else {"NVIDIA_VISIBLE_DEVICES": "void"}),
-        "device_requests": [gpu] if job.gpu else [],
+        "device_requests": [_gpu_request(podman)] if job.gpu else [],
         "mounts": [Mount(str(STAGE), str(job.stage), type="bind", read_only=True)],
         "tmpfs": {str(SCRATCH): f"rw,exec,size={limits.disk_mb}m,mode=1777"},
         "shm_size": f"{limits.disk_mb}m",
@@ -57,7 +80,8 @@ def settings(job: Job) -> dict[str, Any]:
         "read_only": True,
         "network_mode": "none",
         "cap_drop": ["ALL"],
-        "security_opt": ["no-new-privileges"],
+        # SELinux would deny Podman's container the card's device files.
+        "security_opt": ["no-new-privileges", *(["label=disable"] if job.gpu and podman else [])],
         "mem_limit": f"{limits.memory_mb}m",
         "memswap_limit": f"{limits.memory_mb}m",
         "pids_limit": limits.processes,
@@ -74,7 +98,8 @@ class _Container(Process):
         # Named first, so that it can be removed even if Ctrl-C loses the engine's answer.
         self._name = f"grade-{uuid.uuid4().hex}"
         try:
-            client.containers.create(name=self._name, **settings(job))
+            podman = podman_version(client.version()) if job.gpu else None
+            client.containers.create(name=self._name, **settings(job, podman))
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             self._attachment = self._api.attach_socket(self._name, params=streams)
             self._api.start(self._name)
