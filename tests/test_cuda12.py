@@ -2,9 +2,11 @@
 
 import sys
 import venv
+from types import SimpleNamespace
 
 import pytest
 
+from grader.model.errors import UsageError
 from grader.model.limits import Limits
 from grader.sandbox import cuda12
 from grader.sandbox.base import Job, stage_worker
@@ -59,11 +61,28 @@ def test_its_compilers_are_those_of_cuda_12(sandbox, tmp_path):
 
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path, monkeypatch):
+    if problem := cuda12.problem():
+        pytest.skip(problem)
     monkeypatch.setenv("GRADE_CUDA12", str(tmp_path))
     (tmp_path / "thesis.tex").write_text("mine")
     finished = run_grade("cuda12")
     assert finished.returncode == 2 and "holds other files" in finished.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+@pytest.mark.parametrize(
+    ("machine", "python", "words"),
+    [("aarch64", (3, 12), "only for x86-64"), ("x86_64", (3, 13), "needs Python 3.11 or 3.12")],
+)
+def test_where_the_profiler_has_no_wheel_nothing_is_fetched(
+    tmp_path, monkeypatch, machine, python, words
+):
+    monkeypatch.setenv("GRADE_CUDA12", str(tmp_path / "cuda12"))
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr(cuda12, "sys", SimpleNamespace(platform="linux", version_info=python))
+    with pytest.raises(UsageError, match=words):
+        cuda12.install(None)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_only_nvidias_libraries_differ_from_the_usual_ones():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grader.checks import gpu_remedy, peaks
 from grader.checks.hardware import gpu_problem
 from grader.course import catalogue, toolchains
 from grader.course.settings import settings_of
@@ -19,6 +20,7 @@ from grader.sandbox import hardship
 from grader.sandbox.base import Sandbox
 from grader.sandbox.choice import SANDBOXES
 from grader.sandbox.station import Plan, Station
+from grader.sandbox.system import refuse_windows
 
 _PROBE = """
 from numba import cuda
@@ -39,16 +41,12 @@ def double(cells):
     return 2 * to_device(cl.CommandQueue(cl.create_some_context()), cells)
 """
 _OPENCL_REMEDIES = {
-    "virtual": "PyOpenCL needs the Oclgrind wheel, which exists for x86-64 only.",
+    "virtual": "OpenCL needs the Oclgrind wheel, which exists for x86-64 only. "
+    "Elsewhere the points of OpenCL code stay unmeasured.",
     "gpu": "Timing PyOpenCL needs libnvidia-opencl.so.1, a part of NVIDIA's driver. "
     "Until then its speed points stay unmeasured.",
 }
-_REMEDIES = {
-    "virtual": "Install grade again in a new environment: it needs its own compiler versions.",
-    "gpu": "Speed needs the extra `cuda13` with a CUDA 13 driver; in Docker, also NVIDIA's "
-    "container toolkit. With a CUDA 12 driver, run `grade cuda12` and use no container. "
-    "Until then its points stay unmeasured.",
-}
+_REINSTALL = "Install grade again in a new environment: it needs its own compiler versions."
 
 
 class Diagnosis(NamedTuple):
@@ -59,6 +57,7 @@ class Diagnosis(NamedTuple):
 
 
 def examine(time_scale: float) -> Iterator[Diagnosis]:
+    refuse_windows()
     chosen = None
     for sandbox in SANDBOXES.values():
         problem = sandbox.problem()
@@ -109,7 +108,10 @@ def _try_toolchain(sandbox: Sandbox, toolchain: Toolchain, limits: Limits) -> tu
 def _try_device(
     sandbox: Sandbox, device: DeviceKind, subject: str, limits: Limits
 ) -> Iterator[Diagnosis]:
-    works, detail = _try_kernel(sandbox, device, limits, _PROBE, _REMEDIES[device])
+    remedy = _REINSTALL
+    if device == "gpu":
+        remedy = gpu_remedy.advice(peaks.capability(), peaks.driver_cuda(), sandbox.name)
+    works, detail = _try_kernel(sandbox, device, limits, _PROBE, remedy)
     yield Diagnosis(subject, works, detail, is_vital=device == "virtual")
     if works:
         outcome = _try_kernel(sandbox, device, limits, _OPENCL_PROBE, _OPENCL_REMEDIES[device])

@@ -14,7 +14,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Install what measures speed on a GPU whose driver is for CUDA 12."""
+    """Install what measures speed with a driver for CUDA 12, or on a card older than Turing."""
     from grader.sandbox import cuda12
 
     folder = cuda12.install(wheels)

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +24,13 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/sys/devices/system/cpu")
 _NOBODY = 65534
 _DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for passing use
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# Ubuntu's own profile, which gives namespaces to bwrap and to nothing that it runs.
+_APPARMOR_REMEDY = """AppArmor denies it user namespaces. To allow them, run
+    sudo apt install apparmor-profiles
+    sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
+  and try again"""
 
 
 class Bubblewrap(Sandbox):
@@ -41,7 +49,7 @@ class Bubblewrap(Sandbox):
             return "bwrap did not answer"
         if probe.returncode:
             reason = probe.stderr.strip().rpartition("\n")[2]
-            return f"bwrap cannot start Python ({reason}); it needs user namespaces"
+            return f"bwrap cannot start Python ({reason}); {_remedy()}"
         return None
 
     def start(self, job: Job) -> Process:
@@ -56,6 +64,13 @@ class Bubblewrap(Sandbox):
             *confined(job, python_for(job), STAGE, user=user, processes=processes),
         ]
         return LocalProcess(command, host_environment(job, STAGE, SCRATCH), job.limits, None)
+
+
+def _remedy() -> str:
+    with suppress(OSError):
+        if os.geteuid() != 0 and _APPARMOR_SWITCH.read_text().strip() == "1":
+            return _APPARMOR_REMEDY
+    return "it needs user namespaces"
 
 
 def worker_user() -> int:

@@ -7,6 +7,7 @@ from grader.sandbox.bubblewrap import Bubblewrap
 from grader.sandbox.container import Docker
 from grader.sandbox.local import NoSandbox
 from grader.sandbox.other_user import OtherUser
+from grader.sandbox.system import refuse_windows
 
 # In the order in which `auto` tries them.
 SANDBOXES: dict[str, Sandbox] = {
@@ -17,6 +18,7 @@ BY_NAME = SANDBOXES | {OtherUser.name: OtherUser()}
 
 
 def choose(name: str) -> Sandbox:
+    refuse_windows()
     if name != "auto" and name not in BY_NAME:
         raise UsageError(f"There is no sandbox {name!r}. Choose from: auto, {', '.join(BY_NAME)}.")
     problems = []

@@ -6,6 +6,7 @@ own packages, and takes the newest compiler there.
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -18,6 +19,7 @@ from grader.model.errors import GraderFault, UsageError
 REQUIREMENTS = Path(__file__).parent.parent / "worker" / "requirements-cuda12.txt"
 # The last for CUDA 12. It asks for older bindings than numba-cuda takes, so it comes alone.
 _PROFILER = "cupti-python==12.8.0"
+_LAST_PYTHON = (3, 12)  # for which it has a wheel
 _STAMP = "grade-cuda12"  # written first, and filled last
 
 
@@ -43,9 +45,21 @@ def packages_in(environment: Path) -> list[Path]:
     return sorted(environment.glob("lib/python*/site-packages"))
 
 
+def problem() -> str | None:
+    """Why it cannot be installed here: the profiler has few wheels."""
+    if sys.platform != "linux" or platform.machine() != "x86_64":
+        return "NVIDIA's profiler for CUDA 12 exists only for x86-64 Linux."
+    if sys.version_info[:2] > _LAST_PYTHON:
+        return (
+            "NVIDIA's profiler for CUDA 12 needs Python 3.11 or 3.12. Install grade with one of "
+            "those, as `uv venv --python 3.12` lets you, and run `grade cuda12` there."
+        )
+    return None
+
+
 def install(wheels: Path | None) -> Path:
-    if sys.platform != "linux":
-        raise UsageError("CUDA 12's libraries need Linux.")
+    if obstacle := problem():
+        raise UsageError(obstacle)
     target = folder()
     umask = os.umask(0o022)  # the worker may be another user
     try:

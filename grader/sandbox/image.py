@@ -12,6 +12,7 @@ from typing import Any
 import platformdirs
 
 from grader.model.errors import GraderFault, UsageError
+from grader.sandbox.system import refuse_windows
 
 _PACKAGE = Path(__file__).parent.parent
 _REQUIREMENTS = Path("grader/worker/requirements.txt")
@@ -68,6 +69,7 @@ def build(
     sandbox: str, base: str | None, wheels: Path | None, output: Path | None
 ) -> Iterator[str]:
     """Build the image, yielding the log."""
+    refuse_windows()
     if sandbox == "auto":
         needs_apptainer = output or (shutil.which("apptainer") and not _has_docker())
         sandbox = "apptainer" if needs_apptainer else "docker"
