@@ -13,7 +13,7 @@ from grader.checks import doctor, gpu_remedy
 from grader.model.errors import UsageError
 from grader.sandbox import bubblewrap, choice, cuda12, image, system
 from native import require_toolchain
-from support import GRADE, ROOT, require_sandbox, run_grade
+from support import GRADE, ROOT, graded, require_sandbox, run_grade
 
 # Answers as a driver does whose card has 10 multiprocessors at 1 GHz, and can run nothing.
 DRIVER = """
@@ -131,3 +131,15 @@ def test_an_install_for_one_user_works(tmp_path, sandbox):
     variables = os.environ | {"PYTHONUSERBASE": str(tmp_path)}
     finished = subprocess.run(command, env=variables, capture_output=True)
     assert json.loads(finished.stdout)["score"] == 15
+
+
+@pytest.mark.slow
+def test_a_pool_of_processes_works_under_every_python(tmp_path):
+    """Python 3.14 would import the file again in each child, where there is no device."""
+    text = (ROOT / "reference/assignment1/numba/vector_add.py").read_text()
+    text = text.replace(
+        "    add[", "    with Pool(1) as pool:\n        pool.map(same, [1])\n    add["
+    )
+    text += "\nfrom multiprocessing import Pool\nSPARE = cuda.device_array(4)\n"
+    (tmp_path / "vector_add.py").write_text(f"{text}def same(x):\n    return x\n")
+    assert "pool.map" in text and graded("assignment1", tmp_path, "-ktest_short")["score"] == 15

@@ -1,6 +1,7 @@
 """Usage: python -m grader.worker DEVICE FOLDER. Speaks on standard input and output."""
 
 import gc
+import multiprocessing.context
 import os
 import sys
 from pathlib import Path
@@ -22,9 +23,17 @@ def _claim_channel() -> tuple[IO[bytes], IO[bytes]]:
     return os.fdopen(requests, "rb"), os.fdopen(replies, "wb")
 
 
+def _fork_by_default() -> None:
+    """From Python 3.14 on, a child of `multiprocessing` would start anew, without our device."""
+    # Not set_start_method, which the program could then not call itself.
+    contexts = vars(multiprocessing.context)
+    contexts["_default_context"]._default_context = contexts["_concrete_contexts"]["fork"]
+
+
 def main() -> None:
     device, folder = sys.argv[1:]
     requests, replies = _claim_channel()
+    _fork_by_default()
     gc.disable()  # until the libraries are loaded
     from grader.worker.server import serve  # late: libraries may print as they load
 
