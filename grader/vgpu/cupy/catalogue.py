@@ -121,7 +121,13 @@ def _arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> A
 
 
 def _reshape(a: Any, newshape: Any, order: Any = "C", copy: Any = None) -> Any:
-    return np.reshape(a, newshape, order=order, copy=copy)
+    if copy is None:
+        return np.reshape(a, newshape, order=order)
+    # NumPy 2.0 has no such parameter.
+    result = np.reshape(np.array(a, order="K") if copy else a, newshape, order=order)
+    if not copy and result.size and not np.may_share_memory(a, result):
+        raise ValueError("Unable to avoid creating a copy while reshaping.")
+    return result
 
 
 def _sort(a: Any, axis: Any = -1, kind: Any = None) -> Any:

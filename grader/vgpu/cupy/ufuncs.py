@@ -35,13 +35,24 @@ def _by_type(function: Callable[[Any], Any]) -> Callable[..., Any]:
     return lambda x, dtype=None, casting=None: function(np.asarray(x, dtype or np.sqrt(x).dtype))
 
 
+def _rounding(function: np.ufunc) -> Callable[..., Any]:
+    """Whole numbers keep their type, which they do not in NumPy 2.0."""
+
+    def rounded(x: Any, **options: Any) -> Any:
+        is_whole = not options and np.result_type(x).kind in "biu"
+        return np.array(x)[()] if is_whole else function(x, **options)
+
+    return rounded
+
+
 _OWN: dict[str, Callable[..., Any]] = {
     "power": _power,
     "sign": lambda x, **options: np.sign(_as_number(x), **options),
     "rsqrt": _by_type(lambda x: 1 / np.sqrt(x)),
     "sinc": _by_type(np.sinc),
     "i0": _by_type(np.i0),
-    "fix": np.trunc,
+    "fix": _rounding(np.trunc),
+    **{name: _rounding(getattr(np, name)) for name in ("floor", "ceil", "trunc")},
 }
 
 
