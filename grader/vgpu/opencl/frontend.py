@@ -30,7 +30,7 @@ def install(gpu: VirtualGpu, guard: Guard = lambda function: function) -> None:
     """Once a process. `guard` wraps every way from PyOpenCL into the virtual GPU."""
     device = hooks.open_device(hooks.oclgrind_library())
     if device is None:
-        raise Unsupported("OpenCL here, because Oclgrind is not installed")
+        raise Unsupported("OpenCL here: it needs Oclgrind, which exists for x86-64 only")
     # Only now, since these import PyOpenCL.
     from grader.vgpu.opencl import buffers, programs
     from grader.vgpu.opencl.device import describe_as_card

@@ -138,7 +138,7 @@ class Builder:
         uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
         texts = (self._text, *(path.read_text(errors="replace") for path in self._own()))
         is_own = any(c_text.declares(text, bare) for text in texts)
-        if not is_own or self._lacks(name):
+        if not is_own or self._lacks(name) or diagnostics.OTHER_PROCESSOR.search(name):
             message = f"A library that defines {plain(name, 80)} is not linked here."
             return Finding(code="unsupported", message=message)
         where = self._files.resolve(str(self._path), c_text.line_at(code, uses[-1] if uses else 0))

@@ -28,6 +28,12 @@ _OTHER_OPTIONS = re.compile(
     r"separate compilation|Unresolved extern|requires \.target|on \.target"
     r"|target specific option mismatch"
 )
+# Code for x86-64 on Arm, or the other way round.
+OTHER_PROCESSOR = re.compile(
+    r"\b(\w*intrin|cpuid|arm_\w+)\.h: No such|(?<!mean .)__(builtin_(ia32|cpu|aarch64)_|rdtsc)"
+    r"|attribute 'target|attribute\(target|arch extension|no such instruction|unknown mnemonic"
+    r"|impossible constraint|unknown register name|#error.*\b(?i:avx|sse|x86|neon)"
+)
 _HINTS = {
     r"calling a __host__ function|undefined in device code": "A kernel can use only functions "
     "and variables that are marked __device__.",
@@ -65,6 +71,8 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
         return _unsupported(f"A library cannot be linked here: {text}")
     if _OTHER_OPTIONS.search(text):
         return _unsupported(f"This needs other compiler options: {text}").at(where)
+    if OTHER_PROCESSOR.search(text):
+        return _unsupported(f"This is written for another kind of processor: {text}").at(where)
     if header := _NO_HEADER.search(text):
         name = header[1] or header[2]
         if f"<{name}>" in messages or _TOOLKIT_HEADER.match(name):

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import math
 import os
+import platform
 import re
 import sys
 import tempfile
@@ -209,5 +210,7 @@ def _driver() -> str:
     for folder in sys.path:
         for path in Path(folder, "pyopencl", ".libs").glob("liboclgrind-rt-icd*.so"):
             return str(path)
-    remedy = "Its wheel comes with grade, on x86-64 only."
+    if platform.machine() != "x86_64":
+        raise lack("OpenCL programs, since Oclgrind exists for x86-64 only")
+    remedy = "Install grade again: its wheel comes with it."
     raise programs.missing("OpenCL programs need Oclgrind, which is missing.", remedy)
