@@ -1,5 +1,6 @@
 """Compiles CUDA C++ with NVRTC, as CuPy does, and loads the PTX."""
 
+import platform
 import re
 from dataclasses import dataclass, field
 from functools import cache
@@ -151,6 +152,7 @@ def _flags(options: tuple[str, ...]) -> list[str]:
     flush = [] if any("ftz" in option for option in kept) else ["-ftz=true"]
     architecture = "-arch=compute_{}{}".format(*card.COMPUTE_CAPABILITY)
     ours = [architecture, "-lineinfo", "--device-as-default-execution-space"]
+    ours += ["-Xcudafe=--signed_chars"] if platform.machine() == "aarch64" else []  # as on x86-64
     return [*kept, *flush, *ours, *_include_flags()]
 
 

@@ -40,6 +40,7 @@ _OPTIONS = (
     *("-fPIC", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
     "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
+    "-fsigned-char",  # on Arm too
 )
 _C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
 # For accesses.c. Handed to the compiler alone, so that the sanitizer's own library is not linked.

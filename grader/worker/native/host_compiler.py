@@ -1,5 +1,6 @@
 """Makes a new GCC and glibc take what older ones do, and work under the pinned nvcc."""
 
+import platform
 import re
 import shlex
 import shutil
@@ -10,6 +11,8 @@ from pathlib import Path
 
 _SUPPORT = Path(__file__).with_name("support")
 _OLDER_MATHS = ("-isystem", str(_SUPPORT / "older_maths"))
+# As on x86-64. On Arm, nvcc gives a char no sign even where GCC is told to.
+_SIGNED_CHARS = ("-Xcompiler", "-fsigned-char", "-Xcudafe", "--signed_chars")
 _OLDEST_GCC = 9
 _NEW_IN_C23 = "rsqrt|a?(sin|cos|tan)pi|atan2pi|pow[nr]|rootn|compoundn|exp(2|10)m1|log(2|10)?p1"
 # As a toolchain's `otherwise`, for all of them: a program may have its own function of such a name.
@@ -21,7 +24,8 @@ def options(compiler: str) -> tuple[str, ...]:
     """They go first, so that a toolchain's own win. Only nvcc has any."""
     if Path(compiler).name != "nvcc":
         return ()
-    return (*_OLDER_MATHS, *_for_gcc(_gcc_version(), _newest_gcc_of(compiler)))
+    signed = _SIGNED_CHARS if platform.machine() == "aarch64" else ()
+    return (*_OLDER_MATHS, *signed, *_for_gcc(_gcc_version(), _newest_gcc_of(compiler)))
 
 
 def _for_gcc(version: int | None, newest: int | None) -> tuple[str, ...]:
