@@ -44,6 +44,20 @@ def test_a_grid_that_is_capped_with_no_stride_loop_loses_points(language, tmp_pa
     assert_loses_for(marked("assignment1", language, tmp_path, capped), "unwritten-output", "add")
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("THREADS = 256", "THREADS = 1024"),
+        ("    device_a = ", "    sums = [x + y for x, y in zip(a, b)]\n    device_a = "),
+    ],
+    ids=["in blocks of 1024", "after a slow loop on the host"],
+)
+def test_a_cap_is_seen_also(edit, tmp_path):
+    capped = (BLOCKS["numba"], f"min({BLOCKS['numba']}, 65535)")
+    result = marked("assignment1", "numba", tmp_path, capped, edit)
+    assert_loses_for(result, "unwritten-output", "add")
+
+
 def test_a_fixed_grid_that_covers_the_tested_sizes_loses_points(tmp_path):
     fixed = ("(math.ceil(n / BLOCK[0]), math.ceil(n / BLOCK[1]))", "(16, 64)")
     assert_loses_for(marked("assignment4", "numba", tmp_path, fixed), "unwritten-output", "step[")

@@ -45,8 +45,9 @@ def test_short(submission, rng, n):
 def test_long(submission, rng, n):
     verify(run := submission.vector_add(*vectors(rng, n)))
     if n > 10**6:
-        huge = np.zeros(5 * 2**23, np.float32)  # past the timed size
-        grader.assert_covers(run, huge, huge, writes=arithmetic)
+        for size in (5 * 2**23, 5 * 2**24):  # past the timed size, and past 65,535 full blocks
+            huge = np.zeros(size, np.float32)
+            grader.assert_covers(run, huge, huge, writes=arithmetic)
 
 
 @check("Gives a new answer for new values", points=7)

@@ -51,8 +51,9 @@ def by_own_kernel(run):
 def test_long(submission, rng, n):
     verify(run := submission.reduce_sum(terms(rng, n)))
     if n > 10**6:
-        huge = np.zeros(5 * 2**23, np.float32)  # past the timed size
-        grader.assert_covers(run, huge, reads=np.size)
+        for size in (5 * 2**23, 5 * 2**24):  # past the timed size, and past 65,535 full blocks
+            huge = np.zeros(size, np.float32)
+            grader.assert_covers(run, huge, reads=np.size)
 
 
 @check("Sums short vectors", points=9, needs_any=test_long)

@@ -127,6 +127,8 @@ class _Inspection:
         unchecked = list(self.unchecked)
         if skipped := sum(finding.code == "skipped-command" for finding in findings):
             unchecked.append(count(skipped, "command was", "commands were") + " skipped")
+        if any((item.code, item.severity) == ("invalid-launch", "advice") for item in findings):
+            unchecked.append("a launch was refused")
         return ScriptResult(
             script=self._script.path.name,
             outcome=_outcome(findings, is_whole=INTERRUPTED not in unchecked),

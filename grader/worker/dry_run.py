@@ -2,7 +2,7 @@
 
 import resource
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -15,6 +15,25 @@ from grader.vgpu.driver.dry_run import Enough, Estimate
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.worker.host_code import hooks
+
+_MAX_TURNS = 20_000  # of the host's loops, between two operations of the device
+
+
+class _Loops:
+    """Cuts short a loop that only the host takes part in, such as a check of every cell."""
+
+    def __init__(self, gpu: VirtualGpu) -> None:
+        self._operations = gpu.trace.operations
+        self._seen = self._turns = 0
+
+    def turns(self, items: Iterable[Any]) -> Iterator[Any]:
+        before = len(self._operations)
+        for item in items:
+            yield item
+            now = len(self._operations)
+            self._turns, self._seen = (self._turns + 1) * (now == self._seen), now
+            if self._turns > _MAX_TURNS and now == before:
+                return
 
 
 def reach_of(
@@ -38,6 +57,7 @@ def _call(
     signal.alarm(2 * seconds)
     gpu.begin()
     gpu.memory.is_dry, gpu.estimate, hooks.is_checking = True, Estimate(request), False
+    hooks.turns = _Loops(gpu).turns
     blanks = {n: np.zeros(blank.shape, blank.dtype) for n, blank in request.arrays.items()}
     try:
         with hooks.not_looking():

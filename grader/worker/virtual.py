@@ -1,6 +1,7 @@
 """Runs a submission on the virtual GPU."""
 
 import functools
+import math
 import os
 import sys
 import threading
@@ -97,6 +98,7 @@ class VirtualDevice(Device):
         self.gpu.begin(disturb=disturb)
         self._stopped, self.clock_reads = None, []
         hooks.is_checking = disturb != "unchecked"
+        hooks.allow(math.inf if self.gpu.host_use.is_script else hooks.GRADED_LOOKS)
         try:
             with unset_host_memory():
                 yield

@@ -1,9 +1,13 @@
 """Numba programs whose memory is unset or stale, and right ones that look so. Not for a GPU."""
 
+import csv
+import io
+import json
 import math
+import sys
 
 import numpy as np
-from numba import cuda, float32, vectorize
+from numba import cuda, float32, njit, vectorize
 
 
 def ones(n):
@@ -69,6 +73,76 @@ def case_a_result_that_is_never_copied_back():
     host = np.empty(8, np.float32)
     fill[1, 8](cuda.to_device(host))
     return str(host[0])  # expect: uninitialised-read
+
+
+def case_unset_cells_mapped_to_text():
+    return " ".join(map(str, half_filled()))  # expect: uninitialised-read
+
+
+def case_unset_cells_in_json():
+    return json.dumps(half_filled().tolist())  # expect: uninitialised-read
+
+
+def case_unset_cells_in_a_table():
+    csv.writer(io.StringIO()).writerow(half_filled())  # expect: uninitialised-read
+
+
+def case_unset_cells_cast_to_integers():
+    return str(half_filled().astype(int))  # expect: uninitialised-read
+
+
+def case_unset_cells_as_pixels():
+    pixels = np.clip(np.tile(half_filled(), (4, 1)).T.ravel(), 0, 255).astype(np.uint8)
+    return str(pixels)  # expect: uninitialised-read
+
+
+def case_unset_records():
+    records = cuda.device_array(4, np.dtype([("x", "f4"), ("y", "f4")]))
+    return str(records.copy_to_host())  # expect: uninitialised-read
+
+
+def case_unset_cells_in_a_compiled_check():
+    @njit
+    def error(cells):
+        return abs(cells[7] - 2)
+
+    assert error(half_filled()) > 1  # expect: uninitialised-read
+
+
+def case_an_unset_flag():
+    flags = cuda.device_array(1, np.bool_).copy_to_host()
+    return 1 if flags[0] else 0  # expect: uninitialised-read
+
+
+def case_a_narrow_cell_before_the_wait():
+    stream, host = cuda.stream(), cuda.pinned_array(8, np.int16)
+    cuda.to_device(np.ones(8, np.int16)).copy_to_host(host, stream)
+    assert host[3] != 1  # expect: missing-sync
+    stream.synchronize()
+
+
+def case_narrow_cells_that_match_by_chance():
+    pixels, flags = np.arange(256, dtype=np.uint8), np.ones(9, bool)
+    assert all(pixels[i] == i and flags[i % 9] for i in range(256))
+
+
+def case_deep_recursion_of_a_method():
+    class Chain:
+        def length(self, n):
+            return n and 1 + self.length(n - 1)
+
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(100_000)
+    assert Chain().length(50_000) == 50_000
+    sys.setrecursionlimit(limit)
+
+
+def case_a_compiled_function_holds_nothing_of_the_graders():
+    @njit
+    def twice(value):
+        return value + value
+
+    assert twice.py_func.__code__.co_names == ()  # so that it can be pickled
 
 
 def case_an_empty_array_changes_its_type():

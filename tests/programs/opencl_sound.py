@@ -395,3 +395,14 @@ def case_a_status_of_complete_is_a_wait():
     while copy.command_execution_status != cl.command_execution_status.COMPLETE:
         pass
     assert host[0] == 1
+
+
+def case_in_place_through_local_memory():
+    source = """__kernel void flip(__global float *x) {
+        __local float tile[8];
+        tile[get_local_id(0)] = x[get_local_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        x[7 - get_local_id(0)] = tile[get_local_id(0)];
+    }"""
+    cl.Program(context, source).build().flip(queue, (8,), (8,), x := upload(ramp(8)))
+    assert (download(x) == ramp(8)[::-1]).all()

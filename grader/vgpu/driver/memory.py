@@ -1,6 +1,7 @@
 """The virtual GPU's memory, and the shadow that it keeps beside it."""
 
 import ctypes
+import mmap
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 from weakref import WeakSet
@@ -38,6 +39,11 @@ def words_in(nbytes: int) -> int:
 def pattern_bytes(pattern: int, nbytes: int, offset: int = 0) -> Bytes:
     words = np.full(words_in(nbytes) + 1, pattern, np.uint32)
     return words.view(np.uint8)[offset % WORD :][:nbytes]
+
+
+def _uncounted_zeros(nbytes: int) -> Bytes:
+    """A shared mapping takes room only where it is touched, and is outside the memory limit."""
+    return np.frombuffer(mmap.mmap(-1, nbytes + 1), np.uint8, nbytes)
 
 
 def whole_words(data: Bytes) -> NDArray[np.uint32]:
@@ -210,9 +216,11 @@ class Memory:
             if self._next_region == layout.REGIONS:
                 self._next_region = layout.BLOCK_REGIONS
         try:
-            data, marks = np.zeros(nbytes, np.uint8), np.zeros(nbytes, np.uint8)
-            if not self.is_dry:
-                data, marks[:] = pattern_bytes(poison.UNSET, nbytes), MARK_UNSET
+            if self.is_dry:
+                data, marks = _uncounted_zeros(nbytes), _uncounted_zeros(nbytes)
+            else:
+                data = pattern_bytes(poison.UNSET, nbytes)
+                marks = np.full(nbytes, MARK_UNSET, np.uint8)
             stamps = np.zeros(words_in(nbytes), np.int64)
             allocation = Allocation(self._next_region, kind, data, marks, stamps)
             if kind != "device":

@@ -72,7 +72,14 @@ this_launch:
 this_block:
   %is_shared = icmp ult i64 %address, 4294967296
   %fence = select i1 %is_shared, ptr @barrier_floor, ptr @device_barrier_floor
-  %barrier_floor = load i64, ptr %fence
+  %fenced = load i64, ptr %fence
+  ; A load from device memory is over by the next barrier, whatever that names.
+  %is_write = call i1 @has_bits(i64 %stamp, i64 $WRITE_BIT)
+  %needs_fence = or i1 %is_shared, %is_write
+  %last_barrier = load i64, ptr @last_barrier
+  %is_later = icmp ugt i64 %fenced, %last_barrier
+  %is_fenced = or i1 %needs_fence, %is_later
+  %barrier_floor = select i1 %is_fenced, i64 %fenced, i64 %last_barrier
   %before_barrier = icmp ult i64 %stamp, %barrier_floor
   br i1 %before_barrier, label %ordered, label %this_interval
 this_interval:

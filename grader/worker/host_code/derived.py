@@ -22,6 +22,8 @@ _LEAST_INTEGER = max(int(poison.as_number(pattern, np.dtype("i4"))) for pattern 
 def pattern_in(array: NDArray[Any]) -> int:
     """Or 0. One quick pass clears nearly every array."""
     kind = array.dtype.kind
+    if fields := array.dtype.names:
+        return max(pattern_in(array[name]) for name in fields)
     if kind not in "fiuc" or not array.size:
         return 0
     if array.itemsize >= 4:
@@ -59,7 +61,9 @@ def call(
     function: Any, arguments: tuple[Any, ...], options: dict[str, Any], pattern: int, use: Use
 ) -> Any:
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        other = _with_other_values(function, arguments, options)
+        other = _with_other_values(function, arguments, options, np.nan)
+        if getattr(other, "dtype", np.dtype("f")).kind in "iu":  # NaN is cast as a pattern is
+            other = _with_other_values(function, arguments, options, 100)
         result = function(*arguments, **options)
         results, others = (x if isinstance(x, tuple) else (x,) for x in (result, other))
         is_test = isinstance(getattr(function, "__self__", function), np.ufunc)
@@ -81,27 +85,28 @@ def call(
     return result
 
 
-def _with_other_values(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def _with_other_values(
+    function: Any, arguments: tuple[Any, ...], options: dict[str, Any], other: float
+) -> Any:
     """On copies, so that nothing is changed twice. None if that fails."""
+
+    def replaced(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(replaced, value))
+        if not isinstance(value, np.ndarray | np.number | float):
+            return value
+        cells = np.array(value)
+        for pattern in PATTERNS if cells.dtype.kind in "fiuc" else ():
+            is_marked = poison.holds(np.asarray(value), pattern)
+            cells[is_marked] = other if cells.dtype.kind in "fc" else 1
+        return cells if isinstance(value, np.ndarray) else type(value)(cells)
+
     if isinstance(owner := getattr(function, "__self__", None), np.ndarray):
-        function = getattr(_replaced(owner), function.__name__)
+        function = getattr(replaced(owner), function.__name__)
     try:
-        return function(*_replaced(arguments), **{k: _replaced(v) for k, v in options.items()})
+        return function(*replaced(arguments), **{k: replaced(v) for k, v in options.items()})
     except Exception:
         return None
-
-
-def _replaced(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_replaced, value))
-    if not isinstance(value, np.ndarray | np.number | float):
-        return value
-    cells = np.array(value)
-    if cells.dtype.kind in "fiuc":
-        other = np.nan if cells.dtype.kind in "fc" else 1
-        for pattern in PATTERNS:
-            cells[poison.holds(np.asarray(value), pattern)] = other
-    return cells if isinstance(value, np.ndarray) else type(value)(cells)
 
 
 def _pass_on(cells: NDArray[Any], depends: NDArray[np.bool_], pattern: int) -> bool:

@@ -1,6 +1,8 @@
 """Compiles a student's Python with hooks in it, and keeps the plain code for Numba."""
 
 import ast
+import functools
+from collections import defaultdict
 from collections.abc import Callable
 from importlib import import_module
 from types import CodeType
@@ -9,6 +11,7 @@ from typing import Any, TypeVar
 from grader.worker.host_code import hooks
 
 _NAME = "__grade__"
+_PRINTERS = ("print", "str", "int", "float", "bool")
 _NUMBA_READERS = ("numba.core.bytecode", "numba.cuda.core.bytecode")
 
 Tree = ast.Module | ast.Interactive
@@ -38,9 +41,22 @@ def hide_from_numba() -> None:
     for reader in map(import_module, _NUMBA_READERS):
         vars(reader)["get_code_object"] = reading_plain(reader.get_code_object)
 
+    # Such a function may be pickled, and compiled in a process that we are not in.
+    dispatcher = import_module("numba.core.dispatcher").Dispatcher
+    create = dispatcher.__init__
+
+    @functools.wraps(create)
+    def create_plain(self: Any, py_func: Any, *arguments: Any, **options: Any) -> None:
+        if known := _plain.get(id(getattr(py_func, "__code__", None))):
+            py_func.__code__ = known[1]
+        create(self, py_func, *arguments, **options)
+
+    dispatcher.__init__ = create_plain
+
 
 def _with_hooks(tree: Tree, plain: CodeType, mode: str, flags: int) -> CodeType:
-    own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    own = {node.name for node in functions if not node.decorator_list}
     try:
         _Rewriter(own).visit(tree)
         hooked: CodeType = compile(tree, plain.co_filename, mode, flags, dont_inherit=True)
@@ -51,11 +67,18 @@ def _with_hooks(tree: Tree, plain: CodeType, mode: str, flags: int) -> CodeType:
 
 
 def _pair(hooked: CodeType, plain: CodeType) -> None:
-    """A hook adds no function, so the two hold theirs in one order."""
+    """By name and place, since the compiler may drop dead code from only one of the two."""
     _plain[id(hooked)] = hooked, plain
-    inner = ([c for c in code.co_consts if isinstance(c, CodeType)] for code in (hooked, plain))
-    for pair in zip(*inner, strict=False):
-        _pair(*pair)
+    twins = defaultdict[tuple[str, int], list[CodeType]](list)
+    for code in _functions_in(plain):
+        twins[code.co_name, code.co_firstlineno].append(code)
+    for code in _functions_in(hooked):
+        if found := twins[code.co_name, code.co_firstlineno]:
+            _pair(code, found.pop(0))
+
+
+def _functions_in(code: CodeType) -> list[CodeType]:
+    return [item for item in code.co_consts if isinstance(item, CodeType)]
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -107,13 +130,21 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        """The hook returns a partial, so that no frame of ours lies between the two functions."""
         self.generic_visit(node)
-        is_bare = isinstance(node.func, ast.Name) and not (node.args or node.keywords)
-        if is_bare or getattr(node.func, "id", "") in self._own_functions:
-            return node
-        bound = _at(node, ast.Call(_hook("bind", node), [node.func, *node.args], node.keywords))
-        return _at(node, ast.Call(bound, [], []))
+        name = getattr(node.func, "id", "")
+        if name in _PRINTERS:
+            node.args = [*map(_with_cell, node.args)]
+        if name not in self._own_functions and not (name and not (node.args or node.keywords)):
+            node.func = _hooked("callee", node.func)
+        return node
+
+    def visit_For(self, node: ast.For | ast.comprehension) -> ast.AST:
+        self.generic_visit(node)
+        if not getattr(node, "is_async", False):
+            node.iter = _hooked("turns", node.iter)
+        return node
+
+    visit_comprehension = visit_For
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt:
         self.generic_visit(node)
@@ -149,7 +180,14 @@ def _hook(name: str, place: ast.AST) -> ast.expr:
 def _hooked(name: str, value: ast.expr) -> ast.expr:
     if isinstance(value, ast.Constant):
         return value
+    value = _with_cell(value) if name in ("operand", "used", "tested") else value
     return _at(value, ast.Call(_hook(name, value), [value], []))
+
+
+def _with_cell(value: ast.expr) -> ast.expr:
+    if isinstance(value, ast.Subscript):
+        value.value = _hooked("indexed", value.value)
+    return value
 
 
 def _tested(test: ast.expr) -> ast.expr:
