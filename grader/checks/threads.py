@@ -71,8 +71,9 @@ def assert_threaded(run: Run) -> None:
     elif not work.may_overlap:  # told before the shares, which a pool then leaves to chance
         how = "the threads only take turns: while one computes, all the others have to wait"
         hint = (
-            "Is each thread joined before the next is started, or is the arithmetic done under a "
-            "lock? Start them all first, and lock only to combine their results. In C and C++, "
+            "Is each thread joined before the next is started, or does it wait for its turn? Is "
+            "the arithmetic done under a lock, or as atomic updates of one variable? Start them "
+            "all first, and use a lock or an atomic only to combine their results. In C and C++, "
             "`critical` and `ordered` are locks, and a future that is dropped is joined. In "
             "Python, the interpreter's own lock counts: only compiled code lets go of it, such "
             "as a function under @njit(nogil=True)."

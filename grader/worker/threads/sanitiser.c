@@ -25,7 +25,7 @@ typedef void Body(void *);
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g
 #define WORDS a, b, c, d, e, f, g
 
-static int is_idle(const char *call) { return strcmp(call, "running"); }
+static int is_idle(int thread, const char *call, void *state) { return strcmp(call, "running"); }
 #define counted(number, step) __atomic_add_fetch(&number, step, __ATOMIC_RELAXED)
 
 // A pause for the first few pieces of work, so that no one thread gets them all. It goes on until
@@ -35,7 +35,7 @@ static void give_way(void) {
     int piece = counted(pieces, 1);
     if (piece > 64) return;
     usleep(5000);
-    while (counted(pieces, 0) == piece && !all_others(is_idle) && counted(looks, 1) < LOOKS)
+    while (counted(pieces, 0) == piece && !all_others(is_idle, NULL) && counted(looks, 1) < LOOKS)
         usleep(BETWEEN_LOOKS_NS / 1000);
 }
 

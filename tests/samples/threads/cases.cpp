@@ -3,6 +3,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -31,6 +32,21 @@ template <class Work> static void in_threads(Work work) {
     std::vector<std::thread> threads;
     for (int number = 0; number < 4; number++) threads.emplace_back(work, number);
     for (auto &thread : threads) thread.join();
+}
+
+template <class Work> static void for_each_cell(long n, Work work) {
+    in_threads([&](int me) { for (long i = n * me / 4; i < n * (me + 1) / 4; i++) work(i); });
+}
+
+template <class Wait> static double one_after_another(const double *x, int n, Wait wait) {
+    std::atomic<int> turn{0};
+    double sum = 0;
+    in_threads([&](int me) {
+        while (turn != me) wait();
+        sum += part(x, n, me);
+        turn++;
+    });
+    return sum;
 }
 
 CASE(parallel_for) {
@@ -227,6 +243,62 @@ CASE(atomic_queue_and_flag) {
     return sum;
 }
 
+CASE(atomic_for_each_chunk) {
+    double sum = 0;
+    #pragma omp parallel for
+    for (int t = 0; t < 1000; t++) {
+        double mine = part(x, n, t, 1000);
+        #pragma omp atomic
+        sum += mine;
+    }
+    return sum;
+}
+
+CASE(atomics_on_cells_of_their_own) {
+    double sums[4] = {};
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) {
+        #pragma omp atomic
+        sums[omp_get_thread_num()] += x[i];
+    }
+    return part(sums, 4, 0, 1);
+}
+
+CASE(swapped_counter_for_each_cell) {
+    std::atomic<long> next{0};
+    double sums[4];
+    in_threads([&](int me) {
+        double mine = 0;
+        for (long i = next; i < n;) if (next.compare_exchange_weak(i, i + 1)) mine += x[i++];
+        sums[me] = mine;
+    });
+    return part(sums, 4, 0, 1);
+}
+
+CASE(spin_lock_for_each_chunk) {
+    std::atomic_flag is_held = ATOMIC_FLAG_INIT;
+    double sum = 0;
+    for_each_cell(200, [&](long t) {
+        double mine = part(x, n, t, 200);
+        while (is_held.test_and_set()) continue;
+        sum += mine;
+        is_held.clear();
+    });
+    return sum;
+}
+
+CASE(spinning_only_to_combine) {
+    std::atomic<int> turn{0};
+    double sum = 0;
+    in_threads([&](int me) {
+        double mine = part(x, n, me);
+        while (turn != me) continue;
+        sum += mine;
+        turn++;
+    });
+    return sum;
+}
+
 CASE(futures_for_each_core) {
     int cores = std::thread::hardware_concurrency();
     std::vector<std::future<double>> sums;
@@ -336,6 +408,59 @@ CASE(serial_in_turns_by_a_lock_for_each_cell) {
     });
     return sum;
 }
+
+CASE(serial_in_turns_by_an_atomic_for_each_cell) {
+    double sum = 0;
+    #pragma omp parallel for
+    for (int i = 0; i < n; i++) {
+        #pragma omp atomic
+        sum += x[i];
+    }
+    return sum;
+}
+
+CASE(serial_in_turns_by_fetch_add) {
+    static std::atomic<double> sum;
+    sum = 0;
+    for_each_cell(n, [&](long i) { sum.fetch_add(x[i], std::memory_order_relaxed); });
+    return sum;
+}
+
+CASE(serial_in_turns_by_compare_and_swap) {
+    std::vector<std::atomic<double>> sums(100);
+    for_each_cell(n, [&](long i) {
+        auto &sum = sums[i < 0 ? 0 : 70];
+        for (double old = sum; !sum.compare_exchange_weak(old, old + x[i]);) continue;
+    });
+    return sums[70];
+}
+
+CASE(serial_in_turns_by_a_spin_lock) {
+    std::atomic_flag is_held = ATOMIC_FLAG_INIT;
+    double sum = 0;
+    for_each_cell(n, [&](long i) {
+        while (is_held.test_and_set(std::memory_order_acquire)) continue;
+        sum += x[i];
+        is_held.clear(std::memory_order_release);
+    });
+    return sum;
+}
+
+CASE(serial_in_turns_by_a_pthread_spin_lock) {
+    pthread_spinlock_t lock;
+    pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+    double sum = 0;
+    for_each_cell(n, [&](long i) {
+        pthread_spin_lock(&lock);
+        sum += x[i];
+        pthread_spin_unlock(&lock);
+    });
+    return sum;
+}
+
+CASE(serial_in_turns_by_spinning) { return one_after_another(x, n, [] {}); }
+CASE(serial_in_turns_by_yielding) { return one_after_another(x, n, sched_yield); }
+CASE(serial_in_turns_by_polling) { return one_after_another(x, n, [] { usleep(1000); }); }
 
 CASE(racy_sum) {
     double sum = 0;
