@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from grader.checks.outcomes import Failure, Unmeasured
@@ -13,6 +14,7 @@ from grader.model.trace import CpuWork, ThreadWork, Trace
 
 MAX_THREAD_SHARE = 0.6  # of four threads, an even share is 0.25
 MIN_WIDE_SHARE = 0.75  # a compiler that only pairs x with y reaches a half
+_MIN_COVERED = 0.75  # of the needed uses, for work to be a whole solution
 _MIN_UNREPEATED = 0.5  # of threads' results, for their parts to count as different
 _TRACER_USES = 512  # in a call, if that leaves enough tracers
 _MIN_TRACERS = 4
@@ -45,12 +47,34 @@ def watch_threads(run: Run, *, traced: int = 0, uses: int = 1) -> Run:
     if work is None:
         return watched
     work.needed_uses = tracers * uses
-    if not work.unseen and work.tracer_uses * _MAX_USES_AT_ONCE < work.needed_uses:
+    if not work.unseen and _is_too_little(work):
         work.unseen = (
             f"too little {cells.dtype} arithmetic on the input was seen. Is it done in another "
             "type or process, on an emulated processor, or with denormals-are-zero set in assembly?"
         )
+    if not work.unseen:
+        watched.trace.cpu = _behind_the_answer(watched, work)
     return watched
+
+
+def _is_too_little(work: CpuWork) -> bool:
+    is_empty = work.results < 1 or not any(thread.instructions > 0 for thread in work.threads)
+    return is_empty or work.tracer_uses * _MAX_USES_AT_ONCE < work.needed_uses
+
+
+def _behind_the_answer(watched: Run, work: CpuWork) -> CpuWork:
+    """Without arithmetic on which the answer does not depend, such as that of a self-check."""
+    try:
+        rest = msgspec.convert(watched.disturbed and watched.disturbed("unchecked"), CpuWork)
+    except msgspec.ValidationError:  # there is none, or the self-check ended the program
+        return work
+    rest.needed_uses = work.needed_uses
+    if rest.unseen or _is_too_little(rest):
+        return work
+    # A small change can also be lost in rounding. So only a whole solution may cost points.
+    is_whole = sum(thread.meetings for thread in rest.threads) >= _MIN_COVERED * rest.needed_uses
+    is_worse = any(test(work) and not test(rest) for test in (_is_threaded, _is_vectorised))
+    return work if is_worse and not is_whole else rest
 
 
 def assert_threaded(run: Run) -> None:
@@ -60,14 +84,14 @@ def assert_threaded(run: Run) -> None:
     """
     __tracebackhide__ = True
     work = _work_of(run)
-    if busiest_share(work) <= MAX_THREAD_SHARE and work.may_overlap:
+    if _is_threaded(work):
         return
     shares = [thread.results / work.results for thread in work.threads]
     repeating = sum(share > MAX_THREAD_SHARE for share in shares)
     how = f"one thread does {max(shares):.0%} of the work"
     hint = "Give each thread a part of its own. Is the loop itself shared out?"
     if len(work.threads) == 1:
-        how = "one thread does all of the work"
+        how = "one thread does all of the work behind the answer"
     elif not work.may_overlap:  # told before the shares, which a pool then leaves to chance
         how = "the threads only take turns: while one computes, all the others have to wait"
         hint = (
@@ -89,21 +113,33 @@ def assert_vectorised(run: Run) -> None:
     """Most of the CPU's arithmetic instructions work on four or more numbers at once."""
     __tracebackhide__ = True
     work = _work_of(run)
-    share = _wide_share(work.threads)
-    if _share_without_extras(work) <= MAX_THREAD_SHARE:
-        share = max(share, _wide_share(_by_results(work)[1:]))
-    if share >= MIN_WIDE_SHARE:
+    if _is_vectorised(work):
         return
     if not work.has_avx2:
         raise Unmeasured("hardware", "SIMD is judged only on a processor with AVX2.")
     finding = Finding(
         code="scalar-cpu",
-        message=f"For {run.call}, {share:.0%} of the arithmetic instructions work on four or more "
-        f"numbers at once, and {MIN_WIDE_SHARE:.0%} should.",
+        message=f"For {run.call}, {_simd_share(work):.0%} of the arithmetic instructions behind "
+        f"the answer work on four or more numbers at once, and {MIN_WIDE_SHARE:.0%} should.",
         hint="A compiler keeps a sum in order unless it is told that it need not. It also wants "
         "a loop with no branch and no call, over cells that lie side by side.",
     )
     raise Failure(finding.at(run.returned_at))
+
+
+def _is_threaded(work: CpuWork) -> bool:
+    return busiest_share(work) <= MAX_THREAD_SHARE and work.may_overlap
+
+
+def _is_vectorised(work: CpuWork) -> bool:
+    return _simd_share(work) >= MIN_WIDE_SHARE
+
+
+def _simd_share(work: CpuWork) -> float:
+    share = _wide_share(work.threads)
+    if _share_without_extras(work) <= MAX_THREAD_SHARE:
+        return max(share, _wide_share(_by_results(work)[1:]))
+    return share
 
 
 def busiest_share(work: CpuWork) -> float:
@@ -142,8 +178,8 @@ def _work_of(run: Run) -> CpuWork:
         raise Failure(Finding(code="serial-cpu", message=message).at(run.trace.launches[0].where))
     if work is None:
         raise UsageError("Give this assertion a run that watch_threads has returned.")
-    if work.unseen or work.results < 1 or not any(t.instructions > 0 for t in work.threads):
-        reason = plain(work.unseen or "nothing was seen", 300)
+    if work.unseen:
+        reason = plain(work.unseen, 300)
         end = "" if reason.endswith("?") else "."
         raise Unmeasured("unsupported", f"The CPU's work could not be counted: {reason}{end}")
     return work

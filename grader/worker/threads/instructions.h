@@ -4,7 +4,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-struct shape { int destination, lanes, is_double; };
+struct shape { int destination, lanes, is_double, is_conversion, is_arithmetic; };
 static unsigned upper_registers;
 
 static void locate_registers(void) {
@@ -39,22 +39,33 @@ static struct shape decoded(const uint8_t *code) {
     int operation = code[0], is_scalar = kind >= SS, is_double = kind == PD || kind == SD;
     if (map == 2) is_double = is_wide, is_scalar = (operation & 9) == 9;  // multiply and add
     if (map == 3) is_double = operation & 1, is_scalar = operation == 10 || operation == 11;
-    if (map == 1 && operation == 0x5A) is_double = !is_double;  // a change of precision
+    int is_conversion = map == 1 && operation == 0x5A;  // to the other precision
+    int is_arithmetic = map == 1 ? !!memchr("\x51\x58\x59\x5C\x5E", operation, 5)
+                                 : map == 2 && operation >= 0x96 && operation <= 0xBF;
+    is_double ^= is_conversion;
     if (map == 1 && (operation == 0x7C || operation == 0x7D || operation == 0xD0))  // across lanes
         is_double = kind == PD, is_scalar = 0;
     int lanes = is_scalar ? 1 : bytes / (is_double ? 8 : 4);
-    return (struct shape){high << 3 | (code[1] >> 3 & 7), lanes, is_double};
+    int destination = high << 3 | (code[1] >> 3 & 7);
+    return (struct shape){destination, lanes, is_double, is_conversion, is_arithmetic};
 }
 
-// The first lane of a register. AVX-512 keeps its upper 16 further on in the saved state.
-static uint64_t first_lane(const ucontext_t *context, struct shape shape) {
-    const char *state = (const char *)context->uc_mcontext.fpregs;
-    const void *place = shape.destination < 16
-        ? (const void *)&context->uc_mcontext.fpregs->_xmm[shape.destination]
-        : state + upper_registers + 64 * (shape.destination - 16);
-    uint64_t value = 0;
-    memcpy(&value, place, shape.is_double ? 8 : 4);
+// AVX-512 keeps its upper 16 registers further on in the saved state.
+static char *result_of(const mcontext_t *machine, struct shape shape) {
+    if (shape.destination < 16) return (char *)&machine->fpregs->_xmm[shape.destination];
+    return (char *)machine->fpregs + upper_registers + 64 * (shape.destination - 16);
+}
+
+// One of the first 128 bits of the result.
+static uint64_t lane(const mcontext_t *machine, struct shape shape, int number) {
+    uint64_t value = 0, size = shape.is_double ? 8 : 4;
+    memcpy(&value, result_of(machine, shape) + number * size, size);
     return value;
+}
+
+static int is_subnormal(const mcontext_t *machine, struct shape shape, int number) {
+    uint64_t size = lane(machine, shape, number) << (shape.is_double ? 1 : 33);
+    return size && !(size >> (shape.is_double ? 53 : 56));
 }
 
 static uint64_t whole_register(const mcontext_t *machine, int number) {

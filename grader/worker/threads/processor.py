@@ -5,8 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from grader.model.toolchain import Toolchain
+
 CORE_COUNTS = ("get_nprocs", "omp_get_num_procs", "_ZNSt6thread20hardware_concurrencyEv")
 _SIMD = ("avx2", "fma")
+_NO_TRAPS = "-fno-trapping-math"
 _PRELUDE = """
 #ifdef __cplusplus
 extern "C" {{
@@ -53,6 +58,13 @@ def fixed_cores() -> tuple[str, tuple[str, ...]]:
         ),
     )
     return text + _KEEP_TRACERS, ("sysconf", *CORE_COUNTS)
+
+
+def for_float_atomics(toolchain: Toolchain, lacking: list[str]) -> Toolchain | None:
+    """Otherwise `+=` on C's `_Atomic double` needs libatomic, and turns the tracers' trap off."""
+    if "__atomic_feraiseexcept" not in lacking or _NO_TRAPS in toolchain.compile:
+        return None
+    return replace(toolchain, compile=f"{toolchain.compile} {_NO_TRAPS}")
 
 
 def fix_cores_for_python() -> None:

@@ -6,6 +6,7 @@
 
 #define _GNU_SOURCE
 #include <errno.h>
+#include <float.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -20,6 +21,7 @@
 #include "waiting.h"
 
 enum { THREADS = 64, SLOT_BITS = 20, SLOTS = 1 << SLOT_BITS, WIDE = 4, FOLLOWED = 8 };
+enum { SITES = 64, NO_SITE = -1 };
 enum { STEPS_TO_SWAP = 256 };  // enough for code that is not optimised
 enum { TURN = 128, LONG_PAUSE_NS = 20000000, PAUSE_NS = 3000000 };
 // The processor's own numbers.
@@ -28,11 +30,15 @@ enum { AS_ZERO = 1 << 6 | 1 << 15 };  // subnormal operands and results
 enum { MASKS = MASK_SUBNORMAL | MASK_ROUNDED, SINGLE_STEP = 1 << 8, SIMD_EXCEPTION = 19 };
 
 struct { uint64_t instructions, wide, results, sole_results, meetings; } grade_threads[THREADS];
+// By the instruction at which the tracer was met. They keep their numbers from round to round.
+struct { uint64_t address, instructions, wide, threads; } grade_sites[SITES];
 uint64_t grade_results, grade_instructions, grade_tracer_uses, grade_armed;
 volatile uint64_t grade_may_overlap;  // until then, the threads have only worked in turn
 
 static struct slot { uint64_t value, threads; } seen[SLOTS] __attribute__((aligned(4096)));
 static volatile uint64_t most;  // 0 while nothing is counted
+static int nudged;  // a site whose results are changed a little, in a round that counts nothing
+static uint64_t left_out;  // a bit for each site that is not counted
 static uint64_t head_start;  // what the first thread did before a second one came
 static int round_number, next_thread;
 static volatile int paused, arrivals;  // of instructions, while another thread was paused
@@ -42,6 +48,7 @@ static struct sigaction earlier[NSIG];
 // A handler may not allocate, as the first use of any other kind of thread-local variable does.
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     int round_number, number, is_stepping, to_follow, has_company, steps_to_swap;
+    int site, is_meeting, is_of_floats;
     uint64_t result;
     struct shape shape;
 } own;
@@ -62,6 +69,17 @@ static void note(uint64_t value) {
     else if (!(before & (before - 1)))
         __sync_fetch_and_sub(&grade_threads[__builtin_ctzll(before)].sole_results, 1);
 }
+
+static int site_at(uint64_t address) {
+    int site = 0;
+    for (; site < SITES - 1; site++) {
+        __sync_val_compare_and_swap(&grade_sites[site].address, 0, address);
+        if (grade_sites[site].address == address) break;
+    }
+    return site;
+}
+
+static int is_counted(void) { return nudged == NO_SITE && !(left_out >> own.site & 1); }
 
 static void pass_on(int number, siginfo_t *details, void *context) {
     if (earlier[number].sa_flags & SA_SIGINFO)
@@ -98,20 +116,21 @@ static void before_instruction(int number, siginfo_t *details, void *state) {
     machine->fpregs->mxcsr |= MASKS;
     if (own.steps_to_swap) end_search(machine, 0);
     if (grade_instructions >= most) return;
-    if (own.round_number != round_number) {
-        own.round_number = round_number, own.to_follow = 0;
-        own.number = __sync_fetch_and_add(&next_thread, 1) % THREADS;
-        if (own.number == 1 && !head_start) head_start = grade_threads[0].instructions;
-    }
-    if (settings & SAW_SUBNORMAL) {
-        __sync_fetch_and_add(&grade_tracer_uses, 1);
-        __sync_fetch_and_add(&grade_threads[own.number].meetings, !own.to_follow);
-        if (!own.to_follow) own.to_follow = FOLLOWED;
-    } else if (!own.to_follow) {  // a new thread, whose maker was being followed
-        return await_tracer(machine);
-    }
-    if ((own.has_company = paused)) __sync_fetch_and_add(&arrivals, 1);
+    if (own.round_number != round_number)
+        own.round_number = round_number, own.to_follow = 0, own.number = -1;
+    int has_tracer = settings & SAW_SUBNORMAL;
+    // A new thread, whose maker was being followed.
+    if (!has_tracer && !own.to_follow) return await_tracer(machine);
     own.shape = decoded((const uint8_t *)machine->gregs[REG_RIP]);
+    if ((own.is_meeting = !own.to_follow)) {
+        own.site = site_at(machine->gregs[REG_RIP]);
+        own.is_of_floats = !own.shape.is_double || own.shape.is_conversion;
+        own.to_follow = nudged == NO_SITE || nudged == own.site ? FOLLOWED : 1;
+    }
+    if (is_counted()) {
+        if (has_tracer) __sync_fetch_and_add(&grade_tracer_uses, 1);
+        if ((own.has_company = paused)) __sync_fetch_and_add(&arrivals, 1);
+    }
     own.is_stepping = 1;
     machine->gregs[REG_EFL] |= SINGLE_STEP;
 }
@@ -134,11 +153,39 @@ static void take_turns(uint64_t done) {
     int is_far_ahead = next_thread > 1 && 20 * mine > 9 * all;
     int students_errno = errno, earlier_arrivals = arrivals;
     __sync_fetch_and_add(&paused, 1);
-    if (!done || is_far_ahead) nanosleep(&(struct timespec){0, LONG_PAUSE_NS}, NULL);
-    else if (3 * mine > all) nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+    long pause = !done || is_far_ahead ? LONG_PAUSE_NS : 3 * mine > all ? PAUSE_NS : 0;
+    if (pause && !all_others(is_blocked, NULL)) nanosleep(&(struct timespec){0, pause}, NULL);
     await_company(earlier_arrivals, done ? SHORT_SPIN : LONG_SPIN);
     __sync_fetch_and_sub(&paused, 1);
     errno = students_errno;
+}
+
+// By one unit in the tracer's last place. A self-check lets that pass, and an answer shows it.
+static void nudge(mcontext_t *machine) {
+    uint64_t value = lane(machine, own.shape, 0);
+    if (!own.shape.is_arithmetic || !value) return;
+    value += own.shape.is_double && own.is_of_floats ? 1 << (DBL_MANT_DIG - FLT_MANT_DIG) : 1;
+    memcpy(result_of(machine, own.shape), &value, own.shape.is_double ? 8 : 4);
+}
+
+// Returns how many of the thread's instructions were counted before.
+static uint64_t count(const mcontext_t *machine) {
+    if (own.number < 0) {
+        own.number = __sync_fetch_and_add(&next_thread, 1) % THREADS;
+        if (own.number == 1 && !head_start) head_start = grade_threads[0].instructions;
+    }
+    struct shape shape = own.shape;
+    note(own.result = lane(machine, shape, 0));
+    if (own.is_meeting) {  // a tracer that fills a vector is used once in each lane
+        int is_spread = is_subnormal(machine, shape, 0) && is_subnormal(machine, shape, 1);
+        __sync_fetch_and_add(&grade_threads[own.number].meetings, is_spread ? shape.lanes : 1);
+    }
+    __sync_fetch_and_add(&grade_instructions, 1);
+    __sync_fetch_and_add(&grade_sites[own.site].instructions, 1);
+    __sync_fetch_and_add(&grade_sites[own.site].wide, shape.lanes >= WIDE);
+    __sync_fetch_and_or(&grade_sites[own.site].threads, (uint64_t)1 << own.number);
+    __sync_fetch_and_add(&grade_threads[own.number].wide, shape.lanes >= WIDE);
+    return __sync_fetch_and_add(&grade_threads[own.number].instructions, 1);
 }
 
 static void after_instruction(int number, siginfo_t *details, void *state) {
@@ -149,10 +196,9 @@ static void after_instruction(int number, siginfo_t *details, void *state) {
     machine->gregs[REG_EFL] &= ~SINGLE_STEP;
     await_tracer(machine);
     if (--own.to_follow) machine->fpregs->mxcsr &= ~MASK_ROUNDED;
-    note(own.result = first_lane(state, own.shape));
-    __sync_fetch_and_add(&grade_instructions, 1);
-    __sync_fetch_and_add(&grade_threads[own.number].wide, own.shape.lanes >= WIDE);
-    take_turns(__sync_fetch_and_add(&grade_threads[own.number].instructions, 1));
+    if (own.site == nudged) nudge(machine);
+    if (!is_counted()) return;
+    take_turns(count(machine));
     if (!own.has_company || grade_may_overlap) return;
     own.steps_to_swap = STEPS_TO_SWAP;
     search_for_swap(machine);
@@ -169,8 +215,10 @@ static void handle(int number, void (*handler)(int, siginfo_t *, void *)) {
     if (old.sa_sigaction != handler) earlier[number] = old;
 }
 
-void grade_begin(uint64_t most_instructions, int arming_signal) {
+void grade_begin(uint64_t most_instructions, int arming_signal, int to_nudge, uint64_t to_leave) {
     locate_registers();
+    nudged = to_nudge, left_out = to_leave;
+    if (nudged == NO_SITE && !left_out) memset(grade_sites, 0, sizeof grade_sites);
     if (round_number++) madvise(seen, sizeof seen, MADV_DONTNEED);
     memset(grade_threads, 0, sizeof grade_threads);
     grade_results = grade_instructions = grade_tracer_uses = grade_armed = next_thread = 0;

@@ -7,10 +7,11 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.model.trace import CpuWork, ThreadWork
 from grader.worker.native import programs
@@ -18,13 +19,24 @@ from grader.worker.threads import processor, sources
 
 _SOURCE = Path(__file__).with_suffix(".c")
 _THREADS = 64
+_SITES = 64
 _MAX_INSTRUCTIONS = 300_000  # each takes microseconds
 _ARMING_SECONDS = 10
 _Word = ctypes.c_uint64
 
 
+class Site(NamedTuple):
+    """An instruction at which tracers were met, with the arithmetic that was followed from it."""
+
+    number: int
+    address: int
+    instructions: int
+    wide: int
+    threads: int  # a bit for each
+
+
 @contextmanager
-def counting(work: CpuWork) -> Iterator[None]:
+def counting(work: CpuWork, left_out: Collection[Site] = ()) -> Iterator[None]:
     """Fills in `work`, or says in it why not."""
     library = _library()
     if isinstance(library, str):
@@ -32,8 +44,37 @@ def counting(work: CpuWork) -> Iterator[None]:
         yield
         return
     work.has_avx2 = bool(processor.simd_options())
+    with _trapping(library, -1, sum(1 << site.number for site in left_out)):
+        yield
+    rows = (_Word * len(ThreadWork.__struct_fields__) * _THREADS).in_dll(library, "grade_threads")
+    work.threads = [ThreadWork(*row) for row in rows if row[0]]
+    work.results, work.tracer_uses = _number(library, "results"), _number(library, "tracer_uses")
+    work.may_overlap = bool(_number(library, "may_overlap"))
+    if _number(library, "instructions") >= _MAX_INSTRUCTIONS:
+        work.unseen = "the call did far more arithmetic than can be followed"
+
+
+def sites() -> list[Site]:
+    """Those of the last call that was counted whole."""
+    if isinstance(library := _library(), str):
+        return []
+    rows = (_Word * (len(Site._fields) - 1) * _SITES).in_dll(library, "grade_sites")
+    return [Site(number, *row) for number, row in enumerate(rows) if row[1]]
+
+
+@contextmanager
+def nudging(site: Site) -> Iterator[None]:
+    """Changes the last place of what is computed there."""
+    library = _library()
+    assert not isinstance(library, str)
+    with _trapping(library, site.number, 0):
+        yield
+
+
+@contextmanager
+def _trapping(library: ctypes.CDLL, nudged: int, left_out: int) -> Iterator[None]:
     arming = signal.SIGRTMIN + 3
-    library.grade_begin(_Word(_MAX_INSTRUCTIONS), arming)
+    library.grade_begin(_Word(_MAX_INSTRUCTIONS), arming, nudged, _Word(left_out))
     try:
         sent = sum(not library.grade_arm(thread, arming) for thread in _listening(arming))
         due = time.monotonic() + _ARMING_SECONDS
@@ -42,12 +83,6 @@ def counting(work: CpuWork) -> Iterator[None]:
         yield
     finally:
         library.grade_end()
-    rows = (_Word * len(ThreadWork.__struct_fields__) * _THREADS).in_dll(library, "grade_threads")
-    work.threads = [ThreadWork(*row) for row in rows if row[0]]
-    work.results, work.tracer_uses = _number(library, "results"), _number(library, "tracer_uses")
-    work.may_overlap = bool(_number(library, "may_overlap"))
-    if _number(library, "instructions") >= _MAX_INSTRUCTIONS:
-        work.unseen = "the call did far more arithmetic than can be followed"
 
 
 def _number(library: ctypes.CDLL, name: str) -> int:

@@ -42,10 +42,15 @@ static int has_spun(struct watch *watch, int thread) {
     return 1;
 }
 
+// For a lock, a barrier or another's end.
+static int is_blocked(int thread, const char *call, void *state) {
+    return *call && atoi(call) == SYS_futex;
+}
+
 // It passes every thread, so that the efforts of all are measured side by side.
 static int note_if_awaited(int thread, const char *call, void *state) {
     struct watch *watch = state;
-    if ((*call && atoi(call) == SYS_futex) || has_spun(watch, thread)) return 1;
+    if (is_blocked(thread, call, NULL) || has_spun(watch, thread)) return 1;
     watch->awaited++;
     watch->is_any_running |= !strcmp(call, "running");
     return 1;

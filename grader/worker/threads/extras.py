@@ -1,0 +1,64 @@
+"""Finds the arithmetic that does not reach the answer, such as a self-check, and counts the rest.
+
+The function is called again for each site, with the results there changed in their last place.
+"""
+
+import io
+from collections import Counter
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import msgspec
+
+from grader.model import wire
+from grader.model.messages import Reply
+from grader.model.trace import CpuWork
+from grader.worker.threads import tally
+from grader.worker.threads.tally import Site
+
+_MAX_TRIALS = 24
+_NEGLIGIBLE = 0.005  # of the instructions
+
+
+def count_without(function: Callable[..., Any], arguments: tuple[Any, ...]) -> object:
+    """To follow a watched call. The fields of a CpuWork, or None if that call's count stands."""
+    sites = sorted(tally.sites(), key=lambda site: -site.instructions)
+    if _are_alike(sites):
+        return None
+
+    def answer() -> bytes:
+        sent = io.BytesIO()
+        wire.send(sent, Reply(), function(*deepcopy(arguments)))
+        return sent.getvalue()
+
+    expected, extras, does_any_reach = answer(), [], False
+    for site in sites[:_MAX_TRIALS]:
+        if _reaches(site, answer, expected):
+            does_any_reach = True
+        else:
+            extras.append(site)
+        if does_any_reach and _are_alike([site for site in sites if site not in extras]):
+            break
+    if not (extras and does_any_reach):  # a compensated sum undoes every change
+        return None
+    work = CpuWork()
+    with tally.counting(work, left_out=extras):
+        function(*arguments)
+    return msgspec.to_builtins(work)
+
+
+def _are_alike(sites: list[Site]) -> bool:
+    """All with SIMD or all without, and all in several threads or all in one."""
+    kinds: Counter[tuple[bool, bool]] = Counter()
+    for site in sites:
+        kinds[2 * site.wide > site.instructions, site.threads.bit_count() > 1] += site.instructions
+    return sum(count > _NEGLIGIBLE * kinds.total() for count in kinds.values()) < 2
+
+
+def _reaches(site: Site, answer: Callable[[], bytes], expected: bytes) -> bool:
+    try:
+        with tally.nudging(site):
+            return answer() != expected
+    except Exception:  # a self-check that allows no difference at all
+        return True
