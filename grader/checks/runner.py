@@ -105,7 +105,7 @@ class Runner:
             timed=timed,
             watch_threads=watch_threads,
         )
-        disturbed = partial(self._call_disturbed, function, arguments)
+        disturbed = partial(self._call_disturbed, function, arguments, request)
         is_virtual = self._station.plan.device == "virtual"
         idle = None
         if (native := self._native) and native.toolchain.is_opaque and native.toolchain.skippable:
@@ -268,10 +268,13 @@ class Runner:
         request = msgspec.structs.replace(request, seconds=self._limits.seconds)
         return self.start().ask(request, arguments).reply.reach
 
-    def _call_disturbed(self, function: str, arguments: tuple[Any, ...], how: Disturbance) -> Any:
+    def _call_disturbed(
+        self, function: str, arguments: tuple[Any, ...], first: Call, how: Disturbance
+    ) -> Any:
         """The value, or None if the disturbance was enough to break the call."""
         self._load(function)
-        return self.start().ask(Call(seconds=self._limits.seconds, disturb=how), arguments).value
+        request = Call(seconds=first.seconds, disturb=how, watch_threads=first.watch_threads)
+        return self.start().ask(request, arguments).value
 
 
 def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:

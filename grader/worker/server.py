@@ -228,6 +228,11 @@ class _Server:
         self.device.limit_operations(request.operations)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
+            if work and request.disturb:
+                from grader.worker.threads import extras
+
+                with watch, hooks.not_looking():
+                    return extras.count_without(self._function, arguments)
             clock = Clock()
             with watch, _counting(work) if work else nullcontext():
                 value = self._function(*arguments)
