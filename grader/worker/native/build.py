@@ -110,6 +110,9 @@ class Builder:
         while True:
             library = self.build(target, others)
             lacking, root = linking.undefined(library, given), self._files.folder
+            if mended := processor.for_float_atomics(self._toolchain, lacking.others):
+                self._toolchain = mended
+                continue
             found = (companions.providing(name, self._path, root) for name in lacking.others)
             known = {other.path for other in others}
             new = {other.path: other for other in found if other and other.path not in known}
