@@ -1,9 +1,7 @@
 """CPU parallelism: several functions, watched threads, races, and the two assignments."""
 
-import platform
 import re
 import shutil
-import subprocess
 from contextlib import closing
 
 import msgspec
@@ -21,22 +19,15 @@ from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.result import Result
-from grader.worker.threads.processor import simd_options
 from support import ROOT, errors, graded, require_gpu, run_grade, statuses, write_course
-from thread_cases import CASES, NAMES, counted, runner_of, watched
+from thread_cases import CASES, NAMES, counted, require_compilers, runner_of, watched
 
 slow = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def compilers(tmp_path_factory):
-    if platform.machine() != "x86_64" or not simd_options() or not shutil.which("g++"):
-        pytest.skip("needs g++, and an x86-64 processor with AVX2")
-    program = tmp_path_factory.mktemp("probe") / "probe"
-    script = f"echo 'int main(){{}}' | gcc -xc -fsanitize=thread - -o {program}"
-    script += f" && (setarch -R {program} || {program})"
-    if subprocess.run(script, shell=True, capture_output=True).returncode:
-        pytest.skip("ThreadSanitizer does not run here")
+    require_compilers(tmp_path_factory.mktemp("probe"))
 
 
 @pytest.fixture(scope="module")
@@ -229,6 +220,26 @@ def test_owners_must_show_the_work_shared_out(compilers, tmp_path):
     assert statuses(result)["test_numbers"] == "passed"
     assert statuses(result)["test_numbers_threaded"] == "failed"
     assert "owners gives 100% of the roots to thread 0" in str(result["checks"])
+
+
+@slow
+def test_a_float_that_c_makes_atomic_is_judged_as_any_atomic(compilers, tmp_path):
+    (tmp_path / "task.c").write_text("""
+        double solve(const double *x, int n, int chunk) {
+            _Atomic double sum = 0;
+            #pragma omp parallel for
+            for (int first = 0; first < n; first += chunk) {
+                double mine = x[first];
+                for (int i = first + 1; i < first + chunk && i < n; i++) mine += x[i];
+                sum += mine;
+            }
+            return sum;
+        }""")
+    with runner_of(tmp_path / "task.c", tmp_path / "course") as runner:
+        grader.assert_threaded(watched(runner, 100))
+        with pytest.raises(Failure, match="only take turns"):
+            grader.assert_threaded(watched(runner, 1))
+        assert not runner.races_unwatched
 
 
 @slow

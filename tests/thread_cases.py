@@ -1,15 +1,20 @@
 """The programs in samples/threads, and a runner that calls them."""
 
+import platform
 import re
+import shutil
+import subprocess
 from contextlib import closing, contextmanager
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 
 import grader
 from grader.checks.bench import Bench, Options
 from grader.checks.outcomes import Failure
 from grader.course.assignment import Assignment
+from grader.worker.threads.processor import simd_options
 from support import ROOT, TIME_SCALE, write_course
 
 CASES = ROOT / "tests/samples/threads/cases.cpp"
@@ -20,6 +25,16 @@ signature = "double solve(const double *x, int n, int number)"
 arguments = ["x[n]", "number"]
 answer = ["return"]
 """
+
+
+def require_compilers(folder):
+    if platform.machine() != "x86_64" or not simd_options() or not shutil.which("g++"):
+        pytest.skip("needs g++, and an x86-64 processor with AVX2")
+    program = folder / "probe"
+    script = f"echo 'int main(){{}}' | gcc -xc -fsanitize=thread - -o {program}"
+    script += f" && (setarch -R {program} || {program})"
+    if subprocess.run(script, shell=True, capture_output=True).returncode:
+        pytest.skip("ThreadSanitizer does not run here")
 
 
 @contextmanager
