@@ -35,6 +35,8 @@ class Answer(NamedTuple):
 
 
 class Connection:
+    _slack = 1.0  # by which the watchdog's patience is multiplied
+
     def __init__(
         self,
         sandbox: Sandbox,
@@ -147,7 +149,7 @@ class Connection:
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:
-        timer = threading.Timer(_PATIENCE * self._limits.seconds, self._give_up)
+        timer = threading.Timer(_PATIENCE * self._limits.seconds * self._slack, self._give_up)
         timer.daemon = True
         timer.start()
         try:
