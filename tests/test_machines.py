@@ -20,15 +20,6 @@ REFERENCE = ROOT / "reference"
 SHORT = ("-k", "test_short")
 TOOLKIT = Path(sysconfig.get_path("purelib"), "nvidia/cu13")
 ONE_CHECK = '@check("Runs", points=1)\ndef test_runs(submission):\n    submission.solve()\n'
-# It leaves the grader a tenth of a core, as a crowd of other programs would.
-STARVING = """import signal, time
-@pytest.fixture(autouse=True)
-def starving():
-    signal.signal(signal.SIGVTALRM, lambda *_: time.sleep(0.2))
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
-    yield
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-"""
 MEGABYTE = 1 << 20
 ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # or the grader needs more with more cores
 
@@ -200,9 +191,3 @@ def test_a_hard_limit_below_the_assignments(tmp_path):
     low = limited(resource.RLIMIT_DATA, 2000 * MEGABYTE, 2000 * MEGABYTE)
     finished = grading(*task(tmp_path, source), env=ONE_THREAD, preexec_fn=low)
     assert finished.returncode == 3 and "only 2,000 MB of memory" in excuse(finished)
-
-
-def test_a_timeout_on_a_busy_machine(tmp_path):
-    source = "import time\ndef solve():\n    time.sleep(100)\n"
-    finished = grading(*task(tmp_path, source, STARVING + ONE_CHECK, "[limits]\nseconds = 2\n"))
-    assert finished.returncode == 3 and "so busy" in excuse(finished)

@@ -10,7 +10,9 @@ from grader.model.limits import Limits
 from grader.sandbox.base import Exit
 
 # The start of a stack that faulthandler printed. It is only ever used to find a line.
-DUMP = re.compile(r"Timeout \(\d+:\d\d:[\d.]+\)!\n|Fatal (Python|native) error: ")
+DUMP = re.compile(r"Timeout \((running|asleep|0:00:00)\)!\n|Fatal (Python|native) error: ")
+_ASLEEP = "Timeout (asleep)!\n"
+_KILLED = 128 + 9
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 _NATIVE_FRAME = re.compile(r"^(/.+):([1-9]\d*)", re.MULTILINE)  # as the harness prints one
 _NATIVE_HINTS = {
@@ -21,6 +23,10 @@ _NATIVE_HINTS = {
     "an index far outside its array, or a local array of several megabytes.",
 }
 _MEMORY_HINT = "Look for an array that is far larger than the input, or a list that keeps growing."
+
+
+class Disruption(GraderFault):
+    """The machine ended the worker or held it up. Another may fare better."""
 
 
 def out_of_memory(limits: Limits, detail: str = "") -> Finding:
@@ -43,6 +49,12 @@ def cause_of_death(
     if exit_.limit == "processes":
         message = f"The submission started more than its limit of {limits.processes} processes."
         return Finding(code="crash", message=message)
+    if dump.startswith("Timeout") and _ASLEEP in last_words:
+        return Finding(
+            code="timeout",
+            message=f"The submission was still waiting after its limit of {limits.seconds:g} s.",
+            hint="Does it sleep, or wait for a lock, a barrier or a thread that never comes?",
+        ).at(where)
     if dump.startswith("Timeout"):
         return Finding(
             code="timeout",
@@ -51,7 +63,15 @@ def cause_of_death(
             + " A Python loop over single elements is also very slow." * (not is_native),
         ).at(where)
     if is_overdue:  # though the student's own clock had not run out
-        raise GraderFault("The worker stopped answering. On a slow machine, use --time-scale.")
+        raise Disruption(
+            "The worker stopped answering, and the submission had not used up its time. "
+            "Is the machine very busy, or its disk slow? Try again later, or use --time-scale."
+        )
+    if exit_.status == _KILLED and not dump:
+        raise Disruption(
+            "The worker was killed by SIGKILL, and had reached none of its limits. "
+            "Has the machine run out of memory?"
+        )
     if frames and frames[0][0].is_relative_to(stage / "grader" / "vgpu"):
         raise GraderFault(f"The virtual GPU crashed.\n{dump[:2000]}")
     hint = "Look for a raw pointer, a call into C, or code that ends the program."

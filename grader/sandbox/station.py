@@ -5,16 +5,21 @@ import shutil
 import tempfile
 import threading
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from grader.model.errors import GraderFault
 from grader.model.limits import Limits
-from grader.model.messages import DeviceKind
+from grader.model.messages import DeviceKind, Load, Request
+from grader.model.text import plain
 from grader.sandbox.base import Sandbox, stage_worker, write_readable
 from grader.sandbox.cache import Shelf, digest
-from grader.sandbox.connection import Connection
+from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.output import Output
+from grader.sandbox.postmortem import Disruption
+
+_MORE_PATIENCE = 3  # at a second try
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,52 @@ class Plan:
     threads: int = 1
     shown: tuple[Path, ...] = ()
     scrubs_heap: bool = False
+
+
+class _Worker(Connection):
+    """If the machine ends its process or holds it up, a new one is loaded and asked, once."""
+
+    def __init__(self, start: Callable[[Connection], None], lock: "threading.Lock") -> None:
+        self._start, self._lock = start, lock
+        self._load: Load | None = None
+        self.is_wanted = True
+        start(self)
+
+    def device_name(self) -> str:
+        try:
+            return super().device_name()
+        except GraderFault:
+            if not self._start_again():
+                raise
+        return super().device_name()
+
+    def ask(self, request: Request, value: object = None, turn: Turn | None = None) -> Answer:
+        self._slack = max(request.seconds / self._limits.seconds, 1)
+        try:
+            answer = super().ask(request, value, turn)
+        except Disruption:
+            if turn or not self._start_again():  # a new process is too cold to be timed
+                raise
+            answer = self._ask_again(request, value)
+        if isinstance(request, Load):
+            self._load = request
+        return answer
+
+    def _ask_again(self, request: Request, value: object) -> Answer:
+        if self._load and not isinstance(request, Load):
+            loaded = super().ask(self._load)
+            if error := loaded.reply.error:
+                raise GraderFault(
+                    f"A new worker could not load the submission: {plain(error.message)}"
+                )
+        return super().ask(request, value)
+
+    def _start_again(self) -> bool:
+        with self._lock:
+            if self.is_wanted:
+                self._slack *= _MORE_PATIENCE
+                self._start(self)
+            return self.is_wanted
 
 
 class Station:
@@ -40,7 +91,7 @@ class Station:
         # In this order, unlike TemporaryDirectory's, Ctrl-C at no moment leaves the folder behind.
         self._removal = weakref.finalize(self, shutil.rmtree, self._stage, ignore_errors=True)
         self._stage.mkdir(mode=0o700)
-        self._connections: list[Connection] = []
+        self._connections: list[_Worker] = []
         self._common = Shelf("runtime")
         self._own: Shelf | None = None
         self._lock = threading.Lock()
@@ -71,23 +122,13 @@ class Station:
             if self._is_closed:
                 raise GraderFault("The grading has ended.")
             if not (self._connections and self._connections[-1].is_open):
-                plan = self.plan
-                for ended in self._connections[-1:]:  # so that a crash costs no second compile
-                    write_readable(self._stage / "cache", ended.built)
-                started = Connection(
-                    plan.sandbox,
-                    self._stage,
-                    plan.device,
-                    plan.limits,
-                    plan.hidden,
-                    plan.threads,
-                    shown=plan.shown,
-                    scrubs_heap=plan.scrubs_heap,
-                )
-                self._connections.append(started)
+                self._connections.append(_Worker(self._start, self._lock))
             return self._connections[-1]
 
     def stop_worker(self) -> None:
+        with self._lock:
+            for connection in self._connections:
+                connection.is_wanted = False
         for connection in self._connections:
             connection.close()
 
@@ -104,3 +145,20 @@ class Station:
         finally:
             shutil.rmtree(self._stage, ignore_errors=True)
             self._removal.detach()
+
+    def _start(self, worker: Connection) -> None:
+        """A second try keeps the object, by which its users know what is loaded."""
+        plan = self.plan
+        for ended in self._connections[-1:]:  # so that a crash costs no second compile
+            write_readable(self._stage / "cache", ended.built)
+        Connection.__init__(
+            worker,
+            plan.sandbox,
+            self._stage,
+            plan.device,
+            plan.limits,
+            plan.hidden,
+            plan.threads,
+            shown=plan.shown,
+            scrubs_heap=plan.scrubs_heap,
+        )

@@ -1,23 +1,27 @@
 """The student's time limit. When it passes, the process prints its stack and ends."""
 
 import faulthandler
-import signal
-import time
+import mmap
+import os
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from grader.worker import own_time
+from grader.worker.own_time import HAS_ALARM, LIMIT, PAUSES, ROUND, SHARED_BYTES
 
 _STANDARD_ERROR = 2
-_ALARM_SECONDS = 3
-_CREDIT_STEP = 0.25  # setting the alarm again is slow
 
 
 class Deadline:
-    """faulthandler's thread needs no lock, so it also stops a stuck native call."""
+    """Limits are in own time, and own_time.py keeps them."""
 
     def __init__(self) -> None:
-        self._due: float | None = None
-        self._is_pausable = True
-        self._credit = 0.0
+        self._process = os.getpid()
+        self._is_pausable = False
         self._has_alarm = False
         faulthandler.enable(_STANDARD_ERROR)
 
@@ -27,38 +31,49 @@ class Deadline:
 
     @contextmanager
     def within(self, seconds: float, *, pausable: bool = True) -> Iterator[None]:
-        self._is_pausable, self._credit = pausable, 0
-        self._arm(seconds)
+        shared = self._shared
+        shared[ROUND] += 1
+        shared[HAS_ALARM], shared[PAUSES], shared[LIMIT] = self._has_alarm, 0, seconds
+        self._is_pausable = pausable
         try:
             yield
         finally:
-            self._disarm()
+            self._is_pausable = False
+            if os.getpid() == self._process:  # and not a fork of the student's
+                shared[LIMIT] = 0
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        left = self._disarm() if self._is_pausable else None
+        self._add(PAUSES, 1)
         try:
             yield
         finally:
-            if left is not None:
-                self._arm(left)
+            self._add(PAUSES, -1)
 
     def extend(self, seconds: float) -> None:
-        self._credit += seconds
-        if self._due is not None and self._is_pausable and self._credit >= _CREDIT_STEP:
-            self._arm(self._due - time.monotonic() + self._credit)
-            self._credit = 0
+        self._add(LIMIT, seconds)
 
-    def _arm(self, seconds: float) -> None:
-        self._due = time.monotonic() + seconds
-        if self._has_alarm:
-            signal.setitimer(signal.ITIMER_REAL, max(seconds, 1e-3))
-            seconds += _ALARM_SECONDS
-        faulthandler.dump_traceback_later(max(seconds, 1e-3), file=_STANDARD_ERROR, exit=True)
+    def _add(self, index: int, amount: float) -> None:
+        if self._is_pausable and os.getpid() == self._process:
+            self._shared[index] = max(self._shared[index] + amount, 0)
 
-    def _disarm(self) -> float | None:
-        faulthandler.cancel_dump_traceback_later()
-        if self._has_alarm:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-        due, self._due = self._due, None
-        return None if due is None else due - time.monotonic()
+    @cached_property
+    def _shared(self) -> "memoryview[float]":
+        """Starts the timekeeper."""
+        faulthandler.register(own_time.LAST_WORDS, _STANDARD_ERROR, chain=True)
+        with tempfile.TemporaryFile(buffering=0) as file:
+            file.write(bytes(SHARED_BYTES))
+            numbers = map(str, (self._process, file.fileno()))
+            command = [sys.executable, "-I", "-S", own_time.__file__, *numbers]
+            subprocess.run(command, pass_fds=[file.fileno()], check=True)
+            return memoryview(mmap.mmap(file.fileno(), SHARED_BYTES)).cast("d")
+
+
+def wait(child: "subprocess.Popen[bytes]", seconds: float | None) -> int:
+    """As `child.wait`, but in the child's own time."""
+    clock = own_time.OwnTime(child.pid)
+    while seconds is None or clock.seconds < seconds:
+        with suppress(subprocess.TimeoutExpired):
+            return child.wait(seconds and own_time.TICK_SECONDS)
+        clock.look()
+    raise subprocess.TimeoutExpired(child.args, seconds)

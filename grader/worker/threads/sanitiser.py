@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grader.model.finding import Finding, mention
 from grader.model.messages import FindRaces, Reply
+from grader.worker import deadline
 from grader.worker.locator import StudentFiles
 from grader.worker.native import programs
 from grader.worker.native.arguments import Frame
@@ -117,9 +118,13 @@ def _run(command: list[str], folder: Path, seconds: float) -> int:
     # For our children. Where this is refused, the sanitizer may find no room, and say so.
     ctypes.CDLL(None).personality(_NO_RANDOM_ADDRESSES)
     nothing, variables = subprocess.DEVNULL, os.environ | {"TSAN_OPTIONS": _SETTINGS}
-    return subprocess.run(
-        command, cwd=folder, env=variables, stdout=nothing, stderr=nothing, timeout=seconds
-    ).returncode
+    with subprocess.Popen(
+        command, cwd=folder, env=variables, stdout=nothing, stderr=nothing
+    ) as child:
+        try:
+            return deadline.wait(child, seconds)
+        finally:
+            child.kill()
 
 
 def _race(report: str, lines: Lines) -> Finding:
