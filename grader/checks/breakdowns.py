@@ -19,14 +19,9 @@ _CARD_FULL = re.compile(
 _NO_ROOM = re.compile(r"start new thread|temporarily unavailable|bad_alloc|failed to map segment")
 
 
-def require_fair_chance(error: Finding, plan: Plan, *, has_died: bool) -> None:
-    cause = ""
+def require_fair_chance(error: Finding, plan: Plan) -> None:
     is_breakdown = error.code in ("crash", "out-of-memory") or _NO_ROOM.search(error.message)
-    if has_died and error.code == "timeout":  # by the clock, and not by a count of steps
-        cause = hardship.overload(plan.limits)
-    elif is_breakdown and plan.sandbox.inherits_limits:
-        cause = hardship.low_limit(plan.limits)
-    if cause:
+    if is_breakdown and plan.sandbox.inherits_limits and (cause := hardship.low_limit(plan.limits)):
         raise GraderFault(f"{cause} {plain(error.message, 300)}")
 
 

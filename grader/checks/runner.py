@@ -221,8 +221,7 @@ class Runner:
             worker = self.start()
             answer = worker.ask(request, arguments, turn)
             if error := answer.reply.error:
-                plan = self._station.plan
-                breakdowns.require_fair_chance(error, plan, has_died=not worker.is_open)
+                breakdowns.require_fair_chance(error, self._station.plan)
         except GraderFault as fault:
             self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
             raise

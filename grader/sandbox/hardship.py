@@ -1,15 +1,10 @@
 """Whether this machine gives a worker less than its limits promise. A breakdown is then ours."""
 
-import time
-
 from grader.model.limits import Limits
 from grader.sandbox.base import MEGABYTE
 
 _CPU_PATIENCE = 20  # time limits, for all that one worker does
 _STACK_MB = 8  # as worker/confine.py sets it
-_MIN_CORE_SHARE = 0.2
-_ENOUGH_SECONDS = 3  # of a core, however long they take to come
-_SAMPLE_SECONDS = 1
 
 
 def low_limit(limits: Limits) -> str:
@@ -29,19 +24,5 @@ def low_limit(limits: Limits) -> str:
             return (
                 f"This machine allows only {hard / unit:,.0f} {what}, and a submission may use "
                 f"{needed:,.0f}. Raise `ulimit -H{flag}`."
-            )
-    return ""
-
-
-def overload(limits: Limits) -> str:
-    """To be asked once the worker is gone, so that it cannot make the load itself."""
-    enough = min(_MIN_CORE_SHARE, _ENOUGH_SECONDS / limits.seconds)
-    start, used = time.monotonic(), time.process_time()
-    while time.process_time() - used < enough * _SAMPLE_SECONDS:
-        if (passed := time.monotonic() - start) > _SAMPLE_SECONDS:
-            share = (time.process_time() - used) / passed
-            return (
-                f"This machine is so busy that a process gets {share:.0%} of a core. "
-                "Try again later, or use --time-scale."
             )
     return ""
