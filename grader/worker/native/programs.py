@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grader.model.finding import MISSING_TOOLCHAIN, Finding
 from grader.vgpu.runtime.store import STORE
+from grader.worker import deadline
 
 MESSAGES = "messages.txt"  # what the last command said
 
@@ -76,7 +77,7 @@ def _run(command: list[str], folder: Path, seconds: float | None) -> None:
         ) as compiler,
     ):
         try:
-            status = compiler.wait(seconds)
+            status = deadline.wait(compiler, seconds)
         except BaseException:
             os.killpg(compiler.pid, signal.SIGKILL)
             raise
