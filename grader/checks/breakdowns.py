@@ -35,7 +35,7 @@ def students_failure(
     """With its cause, if that is among the call's findings."""
     if error.code == "out-of-memory" and "limit" not in error.message:
         named = postmortem.out_of_memory(limits, error.message)
-        error = msgspec.structs.replace(error, message=named.message, hint=named.hint)
+        error = msgspec.structs.replace(error, message=named.message, hint=error.hint or named.hint)
     failure = Failure(vetted(error))
     if error.message.startswith("AssertionError"):  # the student's own check saw it too
         unsafe = (item for item in findings if item.code in SAFETY_CODES)

@@ -6,9 +6,12 @@ import re
 import sys
 import traceback
 
+from msgspec.structs import replace
+
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
+from grader.worker import own_doing
 from grader.worker.locator import StudentFiles
 from grader.worker.missing_library import machine_limit
 from grader.worker.plots import PlotStandIn
@@ -38,8 +41,12 @@ _LIMIT_ERRORS = {
 
 
 def explain(error: BaseException, files: StudentFiles) -> Finding:
+    if cause := own_doing.behind(error, files):
+        return cause
     where = files.blame(error)
     if isinstance(known := getattr(error, "finding", None), Finding):
+        if known.message.endswith("std::bad_alloc"):
+            known = replace(known, code="out-of-memory", hint="Does a container keep growing?")
         return known if known.line else known.at(where)
     text = plain(files.relative(_text_of(error)), 600)
     if _NO_DRIVER.search(text):
