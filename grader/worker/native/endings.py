@@ -29,7 +29,7 @@ def of(name: str, words: Words, where: Location | None) -> Refusal:
     if name == "abort":
         finding = Finding(code="crash", message="The program called abort().")
     elif name == "grade_no_memory":
-        finding = Finding(code="out-of-memory", message=f"new asked for {words[0]:,} bytes.")
+        finding = Finding(code="out-of-memory", message=f"There is no room for {words[0]:,} bytes.")
     else:
         text = plain(ctypes.string_at(words[0]).decode(errors="replace"), 400)
         how = "AssertionError" if name == "__assert_fail" else "An exception was not caught"

@@ -102,7 +102,7 @@ int grade_frames(word *offsets, int most) {
 enum { FENCES = 4096, FRAMES = 96, MAX_FENCE = 16 << 20 };
 enum trouble { NONE, OVERRUN, FREED, TOUCHED };
 
-static struct fence { char *base, *start; size_t length, size; int is_freed; } fences[FENCES];
+static struct fence { char *base, *start; size_t length, size; int is_freed; word caller; } fences[FENCES];
 static size_t page, used, next_fence;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 // The first forbidden access since the worker last looked.
@@ -138,6 +138,7 @@ void *grade_allocate(size_t size, size_t alignment, int is_zero) {
     struct fence *fence = vacant_fence();
     if (fence) *fence = (struct fence){base, start = base + open - padded, length, size, 0};
     pthread_mutex_unlock(&lock);
+    if (fence) grade_frames(&fence->caller, 1);
     if (!fence) {
         munmap(base, length);
         if (!(start = aligned_alloc(alignment, padded))) return NULL;
@@ -187,7 +188,8 @@ static int excuse_trespass(char *address) {
 }
 
 // The linker sends the submission's own allocations here.
-void *__wrap_malloc(size_t size) { return grade_allocate(size, 16, 0); }
+static void *or_give_up(void *pointer, size_t size);  // in leaks.c
+void *__wrap_malloc(size_t size) { return or_give_up(grade_allocate(size, 16, 0), size); }
 void __wrap_free(void *pointer) { grade_release(pointer); }
 // delete[] and delete, each with and without a size
 void __wrap__ZdaPv(void *pointer) { grade_release(pointer); }
@@ -201,7 +203,8 @@ void *__wrap__Znam(size_t size) {  // new[]
 }
 
 void *__wrap_calloc(size_t count, size_t size) {
-    return __builtin_mul_overflow(count, size, &size) ? NULL : grade_allocate(size, 16, 1);
+    return __builtin_mul_overflow(count, size, &size) ? NULL
+        : or_give_up(grade_allocate(size, 16, 1), size);
 }
 
 // The C library may grow such a buffer, so it has to be the library's own.

@@ -17,14 +17,14 @@ Handler = Callable[[str, Words], int]
 # What harness.c takes over from the C and C++ libraries, to fence the submission's arrays.
 ALLOCATORS = (
     *("malloc", "calloc", "realloc", "free", "getline", "getdelim", "__getdelim"),
-    *("_Znam", "_ZdaPv", "_ZdaPvm", "_ZdlPv", "_ZdlPvm"),
+    *("_Znam", "_Znwm", "_ZdaPv", "_ZdaPvm", "_ZdlPv", "_ZdlPvm"),
 )
 # And what accesses.c adds.
 COPIERS = ("memcpy", "memmove")
 UNSET_MARKER = "grade_unset_on_host"
 WRAPPED = "__wrap_"
 
-_SOURCES = [Path(__file__).with_name(name) for name in ("harness.c", "accesses.c")]
+_SOURCES = [Path(__file__).with_name(name) for name in ("harness.c", "accesses.c", "leaks.c")]
 _PATTERNS = ("UNSET", "PENDING", "VARIABLE")
 _FRAMES = 96  # Thrust is deep
 _Word = ctypes.c_uint64
