@@ -25,6 +25,7 @@ from grader.worker.channel import Channel
 from grader.worker.children import Children
 from grader.worker.explain import explain
 from grader.worker.host_code import rewriting
+from grader.worker.host_leaks import use_reserve
 from grader.worker.locator import StudentFiles
 from grader.worker.own_modules import OwnImports
 from grader.worker.script_device import ScriptDevice
@@ -54,6 +55,7 @@ def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Repl
                     _run_cell(cell, module, files)
             threading._shutdown()  # type: ignore[attr-defined]  # waits for them, as Python does
         except BaseException as error:
+            use_reserve()
             failure = error
         children.gather()
     if failure and not reply.error:

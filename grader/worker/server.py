@@ -32,13 +32,14 @@ from grader.model.messages import (
 )
 from grader.model.trace import CpuWork
 from grader.vgpu.runtime.store import STORE
-from grader.worker import answers, own_files, plots, watching
+from grader.worker import answers, own_doing, own_files, plots, watching
 from grader.worker.channel import Channel
 from grader.worker.clock import Clock
 from grader.worker.deadline import Deadline
 from grader.worker.devices import Device
 from grader.worker.explain import explain
 from grader.worker.host_code import hooks
+from grader.worker.host_leaks import use_reserve
 from grader.worker.loader import Program
 from grader.worker.locator import StudentFiles
 from grader.worker.missing_library import not_installed
@@ -107,6 +108,7 @@ class _Server:
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
         value: object = None
+        own_doing.before(request)
         try:
             if isinstance(request, Load) and request.native:
                 self._load_native(request, request.native, reply)
@@ -137,6 +139,7 @@ class _Server:
             reply.error = reply.error or explain(cause, self._files)
         except Exception:
             reply.fault = traceback.format_exc()
+        own_doing.after(reply, self._files)
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
                 stream.flush()
@@ -281,6 +284,8 @@ class _StudentCode:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, MemoryError):
+            use_reserve()
         is_finding = hasattr(error, "finding") or isinstance(error, MemoryError)
         if error is not None and (is_finding or not self._is_native):
             raise _StudentError(error)

@@ -23,6 +23,7 @@ from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.runtime.allocator import unset_host_memory
 from grader.worker import dry_run
 from grader.worker.deadline import Deadline
+from grader.worker.device_leaks import DeviceLeaks
 from grader.worker.devices import Device, freeze_numba_settings
 from grader.worker.explain import explain
 from grader.worker.host_code import hooks, rewriting
@@ -71,6 +72,7 @@ class VirtualDevice(Device):
         self.deadline = deadline
         self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
         self.gpu.timeline.on_enqueue = functools.partial(deadline.extend, _OWN_SECONDS)
+        DeviceLeaks(self.gpu)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
         self.clock_reads: list[ClockRead] = []
