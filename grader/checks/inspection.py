@@ -35,6 +35,7 @@ from grader.sandbox import choice
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
 from grader.sandbox.in_place import InPlace
+from grader.sandbox.postmortem import Disruption
 
 INTERRUPTED = "it was interrupted"
 
@@ -111,6 +112,8 @@ class _Inspection:
             try:
                 reply = worker.ask(request).reply
                 so_far = reply.findings if worker.is_open else so_far
+            except Disruption as disruption:
+                reply = Reply(error=Finding(code="unsupported", message=str(disruption)))
             finally:
                 self._findings += so_far
         if (error := reply.error) and error.code == MISSING_TOOLCHAIN:
