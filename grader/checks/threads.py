@@ -9,6 +9,7 @@ from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.run import Run
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
+from grader.model.messages import Disturbance
 from grader.model.text import plain
 from grader.model.trace import CpuWork, ThreadWork, Trace
 
@@ -19,6 +20,9 @@ _MIN_UNREPEATED = 0.5  # of threads' results, for their parts to count as differ
 _TRACER_USES = 512  # in a call, if that leaves enough tracers
 _MIN_TRACERS = 4
 _MAX_USES_AT_ONCE = 32  # by one instruction, or by one for each pair
+# How a watched call is made again. worker/threads/extras.py answers.
+_WITHOUT_EXTRAS: Disturbance = "unchecked"
+_WITHOUT_BOUNDS_CHECKS: Disturbance = "strong"
 
 
 def watch_threads(run: Run, *, traced: int = 0, uses: int = 1) -> Run:
@@ -62,14 +66,22 @@ def _is_too_little(work: CpuWork) -> bool:
     return is_empty or work.tracer_uses * _MAX_USES_AT_ONCE < work.needed_uses
 
 
+def _counted_again(watched: Run, work: CpuWork, how: Disturbance) -> CpuWork | None:
+    """The same work if the worker sees no need, and None if the call breaks down."""
+    answer = watched.disturbed(how) if watched.disturbed else False
+    if answer is False:
+        return work
+    try:
+        again = msgspec.convert(answer, CpuWork)
+    except msgspec.ValidationError:
+        return None
+    again.needed_uses = work.needed_uses
+    return None if again.unseen or _is_too_little(again) else again
+
+
 def _behind_the_answer(watched: Run, work: CpuWork) -> CpuWork:
     """Without arithmetic on which the answer does not depend, such as that of a self-check."""
-    try:
-        rest = msgspec.convert(watched.disturbed and watched.disturbed("unchecked"), CpuWork)
-    except msgspec.ValidationError:  # there is none, or the self-check ended the program
-        return work
-    rest.needed_uses = work.needed_uses
-    if rest.unseen or _is_too_little(rest):
+    if not (rest := _counted_again(watched, work, _WITHOUT_EXTRAS)):
         return work
     # A small change can also be lost in rounding. So only a whole solution may cost points.
     is_whole = sum(thread.meetings for thread in rest.threads) >= _MIN_COVERED * rest.needed_uses
@@ -113,6 +125,10 @@ def assert_vectorised(run: Run) -> None:
     """Most of the CPU's arithmetic instructions work on four or more numbers at once."""
     __tracebackhide__ = True
     work = _work_of(run)
+    if work.has_avx2 and not _is_vectorised(work):
+        if not (again := _counted_again(run, work, _WITHOUT_BOUNDS_CHECKS)):
+            raise Unmeasured("unsupported", "The call that counts SIMD did not come to its end.")
+        work = work if again is work else _behind_the_answer(run, again)
     if _is_vectorised(work):
         return
     if not work.has_avx2:

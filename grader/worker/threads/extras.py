@@ -12,20 +12,49 @@ from typing import Any
 import msgspec
 
 from grader.model import wire
-from grader.model.messages import Reply
+from grader.model.messages import Call, Reply
 from grader.model.trace import CpuWork
+from grader.worker import numba_bounds
 from grader.worker.threads import tally
 from grader.worker.threads.tally import Site
 
 _MAX_TRIALS = 24
 _NEGLIGIBLE = 0.005  # of the instructions
 
+Function = Callable[..., Any]
+_plain: tuple[Function, list[Site]] | None = None  # without bounds checks, and its count
 
-def count_without(function: Callable[..., Any], arguments: tuple[Any, ...]) -> object:
-    """To follow a watched call. The fields of a CpuWork, or None if that call's count stands."""
+
+def count_again(
+    request: Call, function: Function, arguments: tuple[Any, ...], reload: Callable[[], Function]
+) -> object:
+    """To follow a watched call. The fields of a CpuWork, or False if that call's count stands.
+
+    An `unchecked` call leaves out the extras of the last count. A `strong` one is a new count of
+    Numba's code as it is without our checks of its indices, which keep it from using SIMD.
+    """
+    global _plain
+    if request.disturb == "unchecked":
+        if _plain and _plain[1] == tally.sites():
+            with numba_bounds.off():
+                return _count_without_extras(_plain[0], arguments)
+        return _count_without_extras(function, arguments)
+    function(*deepcopy(arguments))  # a new worker has compiled nothing yet
+    if not numba_bounds.has_compiled():
+        return False
+    with numba_bounds.off():
+        function, work = reload(), CpuWork()
+        function(*deepcopy(arguments))
+        with tally.counting(work):
+            function(*arguments)
+    _plain = function, tally.sites()
+    return msgspec.to_builtins(work)
+
+
+def _count_without_extras(function: Function, arguments: tuple[Any, ...]) -> object:
     sites = sorted(tally.sites(), key=lambda site: -site.instructions)
     if _are_alike(sites):
-        return None
+        return False
 
     def answer() -> bytes:
         sent = io.BytesIO()
@@ -41,7 +70,7 @@ def count_without(function: Callable[..., Any], arguments: tuple[Any, ...]) -> o
         if does_any_reach and _are_alike([site for site in sites if site not in extras]):
             break
     if not (extras and does_any_reach):  # a compensated sum undoes every change
-        return None
+        return False
     work = CpuWork()
     with tally.counting(work, left_out=extras):
         function(*arguments)
