@@ -103,6 +103,7 @@ class _Server:
         self._program: Program | None = None
         self._native: NativeProgram | None = None
         self._function: Callable[..., Any] = lambda: None
+        self._reload: Callable[[], Callable[..., Any]] = lambda: self._function
         self._last_answer = answers.Kept(None)
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
@@ -176,6 +177,7 @@ class _Server:
             plots.install()
             processor.fix_cores_for_python()
         self._program = None
+        self._reload = lambda: Program(self._files, request).function(request.function)
         self.device.start_afresh()
         self.device.limit_operations(None)
         before = _data_bytes()
@@ -235,7 +237,7 @@ class _Server:
                 from grader.worker.threads import extras
 
                 with watch, hooks.not_looking():
-                    return extras.count_without(self._function, arguments)
+                    return extras.count_again(request, self._function, arguments, self._reload)
             clock = Clock()
             with watch, _counting(work) if work else nullcontext():
                 value = self._function(*arguments)

@@ -21,7 +21,7 @@ from grader.vgpu.collector import collector_paused
 from grader.vgpu.driver import gpu
 from grader.vgpu.errors import DeviceError, Halt, Unsupported
 from grader.vgpu.runtime.allocator import unset_host_memory
-from grader.worker import dry_run
+from grader.worker import dry_run, numba_bounds
 from grader.worker.deadline import Deadline
 from grader.worker.device_leaks import DeviceLeaks
 from grader.worker.devices import Device, freeze_numba_settings
@@ -105,6 +105,8 @@ class VirtualDevice(Device):
             with unset_host_memory():
                 yield
         finally:
+            for finding in numba_bounds.take_findings():
+                self.gpu.report(finding)
             reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
             reply.trace.clock_reads = self.clock_reads
             # Whatever the program made of it, this is why the call went wrong.
@@ -128,6 +130,7 @@ class VirtualDevice(Device):
 
     def start_afresh(self) -> None:
         self.gpu.imports += 1
+        numba_bounds.is_on = True  # so not in a script, which may time its CPU code
 
     def run_dry(
         self, call: Callable[..., object], arguments: tuple[Any, ...], request: DryRun
@@ -160,6 +163,7 @@ class VirtualDevice(Device):
 
         frontend.install(self.gpu, self.guarded)
         rewriting.hide_from_numba()
+        numba_bounds.install(self._files)
         freeze_numba_settings()
         self._catchable += (frontend.DriverError,)
 
