@@ -17,6 +17,8 @@ from grader.checks.threads import busiest_share
 from grader.model.finding import Finding
 from thread_cases import CASES, NAMES, runner_of, watched
 
+_OPTIONS = ("-std=gnu++20", "-O1", "-g", "-fopenmp")
+
 
 def report(tool: str, rounds: int, alarms: Callable[[int], bool]) -> None:
     counts = {name: sum(alarms(number) for _ in range(rounds)) for number, name in enumerate(NAMES)}
@@ -29,7 +31,7 @@ def report(tool: str, rounds: int, alarms: Callable[[int], bool]) -> None:
 
 def alone(tool: str, rounds: int, folder: Path, options: list[str], launcher: list[str]) -> None:
     program = str(folder / "cases")
-    subprocess.run(["g++", "-O1", "-g", "-fopenmp", *options, CASES, "-o", program], check=True)
+    subprocess.run(["g++", *_OPTIONS, *options, CASES, "-o", program], check=True)
     variables = os.environ | {"OMP_NUM_THREADS": "4", "OMP_WAIT_POLICY": "passive"}
     variables["TSAN_OPTIONS"] = "halt_on_error=1 symbolize=0"
 
