@@ -89,19 +89,28 @@ def _native_holder(
 
 
 def _variable(error: BaseException | None, files: StudentFiles, least: float) -> Finding | None:
-    frames = traceback.walk_tb(error.__traceback__ if error else None)
-    scopes = [f.f_locals for f, line in frames if files.resolve(f.f_code.co_filename, line)]
+    walked = traceback.walk_tb(error.__traceback__ if error else None)
+    frames = [frame for frame, line in walked if files.resolve(frame.f_code.co_filename, line)]
     modules = sources.namespaces(files)
     own = {names["__name__"] for names in modules}
-    variables = [item for names in scopes + modules for item in names.items()]
-    nbytes, name = max(((_size(value, own), name) for name, value in variables), default=(0, ""))
+    scopes = (*(frame.f_locals for frame in frames), *modules)
+    sizes = ((_size(value, own), name) for names in scopes for name, value in list(names.items()))
+    nbytes, name = max(sizes, default=(0, ""))
     if nbytes < least:
         return None
+    # Other functions may have a variable of the same name.
+    running = {
+        files.resolve(frame.f_code.co_filename, line or 0)
+        for frame in frames
+        for *_, line in frame.f_code.co_lines()
+    }
+    failed = files.blame(error) if error else None
+    lines = _lines_that_fill(name, files)
     return Finding(
         code="out-of-memory",
         message=f"Memory ran out while `{name}` held most of it.",
         hint="Does it keep growing? Keep only what you still need.",
-    ).at(_line_that_fills(name, files) or (files.blame(error) if error else None))
+    ).at(max(lines, key=lambda line: (line == failed, line in running, line), default=failed))
 
 
 def _size(value: Any, own_modules: set[str], depth: int = _DEPTH) -> float:
@@ -129,8 +138,8 @@ def _owner(value: Any) -> Any:
     return value
 
 
-def _line_that_fills(name: str, files: StudentFiles) -> Location | None:
-    """The last one that adds to it, or else the last one that sets it."""
+def _lines_that_fill(name: str, files: StudentFiles) -> list[Location]:
+    """Those that add to it, or else those that set it."""
     adding, setting = [], []
     for node, where in sources.nodes(files):
         match node:
@@ -140,7 +149,7 @@ def _line_that_fills(name: str, files: StudentFiles) -> Location | None:
                 adding += [where] * (_root(target) == name)
             case ast.Name(found, ast.Store()) if found == name:
                 setting.append(where)
-    return max(adding or setting, default=None)
+    return adding or setting
 
 
 def _root(node: ast.expr) -> str:
