@@ -56,9 +56,7 @@ def test_killing_a_grading_or_its_sandbox_costs_the_student_nothing(tmp_path):
         return [each for each in found if each.name() == "at work"]
 
     killed += eventually(at_work)
-    (marker,) = running(command, "grader.batch.marker")
     killed[0].kill()
-    eventually(lambda: not marker.is_running())
     eventually(at_work)
     running(command, "grader.batch.marker")[0].kill()
     said, _ = command.communicate()

@@ -10,11 +10,13 @@ from grader.checks.bench import Options
 from grader.checks.grading import grade
 from grader.course import catalogue
 from grader.model.result import Result
+from native import require_toolchain
 from support import TIME_SCALE, edited_reference, errors, graded, run_grade, write_course
 
 pytestmark = pytest.mark.slow
 
 RUNS = '@check("Runs", points=1)\ndef test_it(submission): assert submission.solve().value == 7'
+ASCII_ONLY = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 def task(folder, checks, source):
@@ -85,11 +87,18 @@ def solve():
 @pytest.mark.parametrize("language", WIDE_KERNELS)
 def test_a_full_width_semicolon_gets_the_compilers_message_in_an_ascii_locale(language, tmp_path):
     source, words = WIDE_KERNELS[language]
-    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    shown, result = with_reports(task(tmp_path, RUNS, source), tmp_path / "out", env=ascii_only)
+    shown, result = with_reports(task(tmp_path, RUNS, source), tmp_path / "out", env=ASCII_ONLY)
     (finding,) = result.findings
     assert (finding.code, finding.line, result.score) == ("compile-error", 4, 0)
     assert words in finding.message and words in " ".join(shown.split())
+
+
+def test_a_program_with_an_umlaut_runs_in_an_ascii_locale(tmp_path):
+    require_toolchain("cuda")
+    source = '#include <cstdio>\nint main() { puts("ran"); }  // größe\n'
+    (tmp_path / "a.cu").write_text(source, encoding="utf-8")
+    finished = run_grade("run", tmp_path / "a.cu", env=ASCII_ONLY)
+    assert (finished.returncode, finished.stdout.splitlines()[0]) == (0, "ran")
 
 
 def test_times_that_are_no_times_fail_their_checks_and_leave_a_legal_score(tmp_path):

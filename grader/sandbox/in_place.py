@@ -25,7 +25,8 @@ class InPlace(NoSandbox):
         path = os.pathsep.join(filter(None, [str(job.stage), own.get("PYTHONPATH")]))
         fixed = {"PYTHONPATH": path, "PYTHONSAFEPATH": "1", "PYTHONUNBUFFERED": "1"}
         variables = {"MPLBACKEND": "Agg"} | own | fixed | {"CUDA_VISIBLE_DEVICES": ""}
-        variables["GRADE_IN_PLACE"] = "1"
+        # Sources reach the compilers as UTF-8, whatever the locale.
+        variables |= {"GRADE_IN_PLACE": "1", "PYTHONUTF8": "1"}
         command = confined(job, sys.executable, job.stage)
         return LocalProcess(command, variables, job.limits, None, Path.cwd(), self.streams)
 
