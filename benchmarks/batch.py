@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 import solutions
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/helpers"))
 labels = importlib.import_module("labels")
 
 ASSIGNMENT, SEED = "assignment3", "--seed=7"

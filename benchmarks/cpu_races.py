@@ -11,9 +11,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests/helpers"))
 
-from grader.checks.threads import busiest_share
+from grader.checks.assertions.threads import busiest_share
 from grader.model.finding import Finding
 from thread_cases import CASES, NAMES, runner_of, watched
 

@@ -9,14 +9,14 @@ import psutil
 import pytest
 
 from grader.model.messages import Reply
-from grader.worker.devices import Device
+from grader.worker.devices.base import Device
 
 
 def _virtual_device():
     from grader.vgpu.budget import Budget
-    from grader.worker.deadline import Deadline
-    from grader.worker.locator import StudentFiles
-    from grader.worker.virtual import VirtualDevice
+    from grader.worker.clocks.deadline import Deadline
+    from grader.worker.devices.virtual_gpu import VirtualDevice
+    from grader.worker.lines.locator import StudentFiles
 
     tests = Path(numba_cuda.__file__).parent / "numba" / "cuda" / "tests"
     budget = Budget.for_script(psutil.virtual_memory().total)

@@ -28,8 +28,8 @@ def matrices(m, k, n):
 
 def virtual_gpu(**budget):
     from grader.vgpu.driver.gpu import VirtualGpu
-    from grader.vgpu.numba import frontend
-    from grader.worker.locator import StudentFiles
+    from grader.vgpu.frontends.numba import frontend
+    from grader.worker.lines.locator import StudentFiles
 
     gpu = VirtualGpu(StudentFiles(HERE), budget=Budget(**budget))
     frontend.install(gpu)

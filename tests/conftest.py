@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "chromium")
+pytest_plugins = ["chromium"]
 
 os.environ.setdefault("GRADE_CACHE", str(Path(__file__).parent.parent / "build" / "cache"))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on every core

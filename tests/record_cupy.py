@@ -14,7 +14,7 @@ from pathlib import Path
 import cupy_cases
 
 TESTS = Path(__file__).parent
-API = TESTS.parent / "grader" / "vgpu" / "cupy" / "api.json"
+API = TESTS.parent / "grader/vgpu/frontends/cupy/api.json"
 SECONDS = 80
 MODULES = """cupy cupy.cuda cupy.cuda.runtime cupy.cuda.stream cupy.cuda.device cupy.cuda.memory
 cupy.cuda.pinned_memory cupy.cuda.compiler cupy.cuda.driver cupy.cuda.nvtx cupy.cuda.profiler

@@ -6,7 +6,7 @@ import pkgutil
 from pathlib import Path
 from types import ModuleType
 
-API = Path(__file__).parent.parent / "grader" / "vgpu" / "pycuda" / "api.json"
+API = Path(__file__).parent.parent / "grader/vgpu/frontends/pycuda/api.json"
 MODULES = "driver compiler gpuarray cumath curandom elementwise reduction scan tools characterize"
 
 

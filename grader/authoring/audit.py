@@ -9,10 +9,10 @@ from pathlib import Path
 
 from grader.authoring import expectations, native_mutants, speed_audit
 from grader.authoring.expectations import Verdict
-from grader.authoring.impostors import impostors
 from grader.authoring.mutants import mutants
-from grader.authoring.trials import Files, Trials
-from grader.batch.parcel import files_in
+from grader.authoring.solution_runs import Files, Trials
+from grader.authoring.wrong_answers import impostors
+from grader.batch.file_bundle import files_in
 from grader.course.assignment import CPU_REFERENCES, Assignment
 from grader.intake import encoding, listing
 from grader.model.errors import MissingToolchain, UsageError

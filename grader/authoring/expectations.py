@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from grader.authoring.impostors import APPLIED, ZEROS
+from grader.authoring.wrong_answers import APPLIED, ZEROS
 from grader.intake import encoding
 from grader.model.result import Check, Result
 from grader.model.text import count

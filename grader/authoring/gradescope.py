@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from grader.authoring import workflows
-from grader.batch import parcel
+from grader.batch import file_bundle
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
-from grader.report.settlement import RULES
+from grader.report.final_score import RULES
 
 
 def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") -> bytes:
@@ -33,13 +33,17 @@ def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") 
         "run_autograder": workflows.filled("run_autograder", **quoted).encode(),
         workflows.INSTALLER: (workflows.TEMPLATES / workflows.INSTALLER).read_bytes(),
     }
-    files |= {f"course/{name}": data for name, data in parcel.assignment_files(assignment).items()}
+    files |= {
+        f"course/{name}": data for name, data in file_bundle.assignment_files(assignment).items()
+    }
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, data in (scripts | files).items():
             member = zipfile.ZipInfo(name)
             member.create_system = 3
-            member.external_attr = (0o100755 if name in scripts else parcel.mode_of(data)) << 16
+            member.external_attr = (
+                0o100755 if name in scripts else file_bundle.mode_of(data)
+            ) << 16
             archive.writestr(member, data, zipfile.ZIP_DEFLATED)
     return content.getvalue()
 

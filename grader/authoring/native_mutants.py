@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.authoring.impostors import APPLIED, ZEROS
 from grader.authoring.mutants import Mutant, in_turns
+from grader.authoring.wrong_answers import APPLIED, ZEROS
 from grader.model import c_text
 from grader.model.interface import RETURNED, Interface, Part
 

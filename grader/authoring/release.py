@@ -5,15 +5,15 @@ import shutil
 import tempfile
 from pathlib import Path, PurePath
 
-from grader.authoring import expectations, scaffold, secrecy, speed_audit, workflows
-from grader.batch.parcel import files_in, sha256
-from grader.checks.bench import Options
+from grader.authoring import expectations, leak_check, scaffold, speed_audit, workflows
+from grader.batch.file_bundle import files_in, sha256
+from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import catalogue, seal, staff
+from grader.course import catalogue, integrity, staff
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
 from grader.course.files import as_json, read_json
+from grader.course.integrity import RELEASED, SEAL_FILE
 from grader.course.release import RELEASE_FILE, Release, is_hidden_file
-from grader.course.seal import RELEASED, SEAL_FILE
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
@@ -74,7 +74,7 @@ def release(
             p.read_bytes() for p in assignment.templates.glob("*/*") if p.name in assignment.files
         )
     }
-    secrecy.require_no_leak(others | files, secrets, templates)
+    leak_check.require_no_leak(others | files, secrets, templates)
     for assignment in assignments:
         _require_unsolved(assignment)
     shutil.rmtree(folder / RELEASED, ignore_errors=True)
@@ -82,7 +82,7 @@ def release(
         (folder / name).unlink()
     outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
     scaffold.write(folder, files)
-    sealed = seal.present(folder / RELEASED)
+    sealed = integrity.present(folder / RELEASED)
     inside = {f"{RELEASED}/{name}": hashed for name, hashed in sealed.items()}
     scaffold.write(folder, {_WRITTEN: as_json(outside | inside)})
     staff.remember(course)

@@ -10,7 +10,7 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from grader.authoring import workflows
-from grader.batch.parcel import Executable, files_in, write_file
+from grader.batch.file_bundle import Executable, files_in, write_file
 from grader.course import catalogue, staff
 from grader.course.settings import COURSE_FILE
 from grader.model.errors import UsageError

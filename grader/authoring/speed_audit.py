@@ -1,7 +1,7 @@
 """Whether a speed case can be timed, and the record of its reference's times."""
 
 from grader.authoring.expectations import Verdict, full_marks
-from grader.batch import parcel
+from grader.batch import file_bundle
 from grader.course.assignment import Assignment
 from grader.course.files import as_json, read_json
 from grader.course.release import TIMES_FILE, RecordedTime, Times
@@ -63,4 +63,4 @@ def _record(assignment: Assignment, times: list[RecordedTime]) -> None:
 
 
 def _hash(assignment: Assignment) -> str:
-    return parcel.sha256(parcel.of_assignment(assignment))
+    return file_bundle.sha256(file_bundle.of_assignment(assignment))

@@ -16,7 +16,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Security
 
 from grader.batch import machine
-from grader.checks.hardware import gpu_problem
+from grader.checks.calling.hardware import gpu_problem
 from grader.model.errors import GraderFault, UsageError
 
 PATIENCE_SECONDS = 120  # with a running scheduler that has no workers

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgspec
 
-from grader.batch import parcel
+from grader.batch import file_bundle
 from grader.batch.folder import POLICY, REPLACED, ROSTER, BatchFolder, Row
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.roster import with_roster
-from grader.checks.bench import new_seed
+from grader.checks.calling.context import new_seed
 from grader.course import catalogue
 from grader.course.assignment import Assignment
-from grader.course.seal import RELEASED
+from grader.course.integrity import RELEASED
 from grader.intake.exports import HandIn, open_export
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
@@ -90,13 +90,13 @@ def enrol(
     for path, name in ((given.roster, ROSTER), (given.policy, POLICY)):
         if path:
             write_whole(folder.given(name), path.read_bytes())
-    is_same = earlier and earlier.assignment_hash == parcel.sha256(course)
+    is_same = earlier and earlier.assignment_hash == file_bundle.sha256(course)
     return Manifest(
         assignment=assignment.name,
         title=assignment.settings.title,
         is_built_in=_is_built_in(assignment),
         possible=earlier.possible if earlier and is_same else 0,
-        assignment_hash=parcel.sha256(course),
+        assignment_hash=file_bundle.sha256(course),
         seed=earlier.seed if earlier else new_seed() if seed is None else seed,
         source=export.kind,
         deadline=terms.deadline if deadline else None,
@@ -140,11 +140,11 @@ def _other_work(assignment: Assignment) -> set[str]:
 def _read(hand_in: HandIn) -> bytes | None:
     """Gives the entry its hash, or its refusal."""
     try:
-        content = parcel.pack(hand_in.read())
+        content = file_bundle.pack(hand_in.read())
     except UsageError as error:
         hand_in.entry.refusal = plain(str(error), 500)
         return None
-    hand_in.entry.submission = parcel.sha256(content)
+    hand_in.entry.submission = file_bundle.sha256(content)
     return content
 
 
@@ -156,7 +156,7 @@ def _store(path: Path, content: bytes | None) -> None:
 def _set_aside(folder: BatchFolder, old: Row, new: Entry) -> None:
     """The new work may come from the wrong export."""
     path, name = folder.submission_file(new), f"{new.id}-{old.entry.submission[:8]}"
-    if path.exists() and parcel.sha256(content := path.read_bytes()) == old.entry.submission:
+    if path.exists() and file_bundle.sha256(content := path.read_bytes()) == old.entry.submission:
         _store(folder.path / REPLACED / f"{name}.zip", content)
     if old.result:
         _store(folder.path / REPLACED / f"{name}.json", old.result.to_json())
@@ -171,7 +171,7 @@ def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> li
         entry.notes.append(_KEPT)
         entry.late = None if entry.submitted_at else entry.late  # the deadline may have changed
         if entry.submission and (path := folder.submission_file(entry)).exists():
-            entry.submission = parcel.sha256(path.read_bytes())
+            entry.submission = file_bundle.sha256(path.read_bytes())
         elif entry.submission and not folder.result_file(entry).exists():
             entry.submission, entry.refusal = "", f"{path.name} has been removed from the batch."
     return kept

@@ -15,9 +15,9 @@ import msgspec
 import psutil
 
 import grader
-from grader.batch import parcel
+from grader.batch import file_bundle
 from grader.batch.job import Job, Outcome
-from grader.checks.hardware import cards
+from grader.checks.calling.hardware import cards
 from grader.model.errors import UsageError
 from grader.model.text import plain
 from grader.sandbox import choice
@@ -71,7 +71,7 @@ def code() -> str:
     sources = {path.relative_to(package).as_posix(): path for path in package.rglob("*.py")}
     own = {name: path for name, path in sources.items() if not name.startswith("builtin/")}
     files = {name: path.read_bytes().replace(b"\r\n", b"\n") for name, path in own.items()}
-    return parcel.sha256(parcel.pack(files))[:12]
+    return file_bundle.sha256(file_bundle.pack(files))[:12]
 
 
 def versions() -> dict[str, str]:
@@ -90,7 +90,7 @@ def _do_in(folder: Path, job: Job) -> Outcome:
         (folder / "log").open("w+b") as log,
         # -P keeps the current folder, which may hold submissions, off the import path.
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "grader.batch.marker", str(folder)],
+            [sys.executable, "-P", "-m", "grader.batch.job_process", str(folder)],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.batch import cluster, overview, parcel
-from grader.batch.crew import Crew
+from grader.batch import cluster, file_bundle, overview
 from grader.batch.engine import Engine, errand_for
 from grader.batch.enrolment import Class, enrol
 from grader.batch.gradebook.plain import write_grades
 from grader.batch.job import Job
 from grader.batch.store import Store, claimed
-from grader.checks.bench import Options, validate
+from grader.batch.worker_pool import WorkerPool
+from grader.checks.calling.context import Options, validate
 from grader.course.assignment import Assignment
 from grader.course.release import is_hidden_file
 from grader.model.errors import GraderFault, UsageError
@@ -36,7 +36,7 @@ class Batch:
     def run(self, show: Callable[[Progress], None], warn: Callable[[str], None]) -> int:
         """Returns how many submissions had to be graded."""
         validate(self.options)
-        course, reference = parcel.of_assignment(self.assignment), self._reference()
+        course, reference = file_bundle.of_assignment(self.assignment), self._reference()
         if not self.work.source.exists():
             raise UsageError(f"There is no file or folder {self.work.source}.")
         with claimed(self.out) as folder:
@@ -75,10 +75,10 @@ class Batch:
         if not errands and store.manifest.possible:
             return 0
         with cluster.connect(self.cluster, self.out / "slurm") as link:
-            crew = Crew(link, probe, warn)
-            engine = Engine(store, crew, errands)
+            pool = WorkerPool(link, probe, warn)
+            engine = Engine(store, pool, errands)
             engine.run(
-                lambda: show(Progress(crew.activity, engine.left, len(errands))),
+                lambda: show(Progress(pool.activity, engine.left, len(errands))),
                 must_have_card=self.options.device == "gpu",
             )
         return len(engine.graded)
@@ -87,7 +87,7 @@ class Batch:
         folder = self.assignment.reference(self.assignment.good)
         if not folder.is_dir():
             raise UsageError(f"A batch tries each machine with {folder}, which does not exist.")
-        return parcel.pack(parcel.files_in(folder))
+        return file_bundle.pack(file_bundle.files_in(folder))
 
     def _probe(self, course: bytes, reference: bytes, store: Store) -> Job:
         return Job(

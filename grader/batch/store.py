@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.batch import parcel, verdicts
+from grader.batch import file_bundle, retries
 from grader.batch.folder import PARTS, BatchFolder, Row
 from grader.batch.job import Outcome
 from grader.model.batch import Entry, Manifest
@@ -72,7 +72,7 @@ class Store:
     def submission(self, entry: Entry) -> bytes:
         path = self.folder.submission_file(entry)
         with suppress(OSError):
-            if parcel.sha256(content := path.read_bytes()) == entry.submission:
+            if file_bundle.sha256(content := path.read_bytes()) == entry.submission:
                 return content
         raise GraderFault(f"{path} has been changed or removed. Run the batch again.")
 
@@ -103,8 +103,8 @@ class Store:
     def flag(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
         """Of what is known already and this troubled outcome, the more complete is kept."""
         known = self.known(entry)
-        if outcome and (not known or verdicts.result_of(outcome).unmeasured <= known.unmeasured):
+        if outcome and (not known or retries.result_of(outcome).unmeasured <= known.unmeasured):
             self.keep(entry, outcome)
         else:
-            entry.fault = plain(f"Tried {verdicts.MAX_ATTEMPTS} times. {problem}", 500)
+            entry.fault = plain(f"Tried {retries.MAX_ATTEMPTS} times. {problem}", 500)
             self.save()

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from grader.checks import plugin
-from grader.checks.bench import Bench, Options
+from grader.checks.calling.context import GradingContext, Options
 from grader.checks.session import GradingSession
 from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
-from grader.sandbox.station import Station
+from grader.sandbox.workspace import Workspace
 
 _gradings = itertools.count()
 
@@ -30,7 +30,7 @@ def grade(
     on_start: Callable[[str], None] = lambda title: None,
     *,
     for_report: bool = False,
-    station: Station | None = None,
+    workspace: Workspace | None = None,
     shows_hidden: bool = False,
 ) -> Result:
     if next(_gradings):
@@ -47,8 +47,8 @@ def grade(
     arguments += ["--capture=no", "-pno:cacheprovider", "-pno:faulthandler"]
     arguments += ["-pno:unraisableexception"]  # its warnings go unread, and cost full collections
     chatter = io.StringIO()
-    with contextlib.closing(Bench(assignment, path, options, station)) as bench:
-        session = GradingSession(bench, on_start, shows_hidden=shows_hidden)
+    with contextlib.closing(GradingContext(assignment, path, options, workspace)) as context:
+        session = GradingSession(context, on_start, shows_hidden=shows_hidden)
         with _isolated(chatter), importable(assignment.folder):
             status = pytest.main(arguments, [session, plugin])
             _require_finished(session, status, chatter.getvalue())
@@ -62,7 +62,7 @@ def _require_finished(session: GradingSession, status: int, chatter: str) -> Non
         raise KeyboardInterrupt
     if status == pytest.ExitCode.USAGE_ERROR:
         raise UsageError(chatter.strip().rpartition("ERROR: ")[2])
-    if session.ledger is None or status == pytest.ExitCode.INTERNAL_ERROR:
+    if session.scorer is None or status == pytest.ExitCode.INTERNAL_ERROR:
         raise GraderFault(f"pytest failed.\n{chatter[-2000:]}")
 
 

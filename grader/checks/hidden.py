@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from grader.checks.calling.run import Run
 from grader.checks.rubric import Case
-from grader.checks.run import Run
 from grader.model.finding import Finding
 
 Seen = tuple[Finding, Case]  # with the case that showed it
@@ -20,7 +20,7 @@ _HINT = "Try other sizes and values that the handout allows."
 _CUT = "[What was printed from the first hidden check on is not shown.]\n"
 
 
-class Secrets:
+class HiddenDetails:
     def __init__(self) -> None:
         self._has_begun = False
         self._printed = ""  # before that

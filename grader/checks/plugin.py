@@ -31,7 +31,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if config.option.submission is None:
         return
-    from grader.checks.bench import Bench, Options
+    from grader.checks.calling.context import GradingContext, Options
     from grader.checks.session import GradingSession
     from grader.course.assignment import Assignment
 
@@ -40,12 +40,14 @@ def pytest_configure(config: pytest.Config) -> None:
         given.grade_device, given.grade_sandbox, given.grade_seed, given.grade_time_scale
     )
     try:
-        bench = Bench(Assignment.load(_assignment_folder(config)), given.submission, options)
+        context = GradingContext(
+            Assignment.load(_assignment_folder(config)), given.submission, options
+        )
     except UsageError as error:
         raise pytest.UsageError(str(error)) from error
-    config.add_cleanup(bench.close)
-    sys.path.append(str(bench.assignment.folder))  # checks may import each other
-    config.pluginmanager.register(GradingSession(bench))
+    config.add_cleanup(context.close)
+    sys.path.append(str(context.assignment.folder))  # checks may import each other
+    config.pluginmanager.register(GradingSession(context))
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -61,7 +63,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     grading: Any = config.pluginmanager.get_plugin(SESSION_NAME)
-    if grading is None or grading.ledger is None or config.option.collectonly:
+    if grading is None or grading.scorer is None or config.option.collectonly:
         return
     result = grading.result()
     terminalreporter.section("grade")

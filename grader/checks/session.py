@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 import pytest
 
-from grader.checks import evidence
-from grader.checks.bench import Bench
-from grader.checks.hardware import holding_card
-from grader.checks.ledger import Ledger
+from grader.checks.calling.context import GradingContext
+from grader.checks.calling.hardware import holding_card
+from grader.checks.calling.submission_fixture import SubmissionFixture
+from grader.checks.evidence import collection
+from grader.checks.evidence.pictures import Figures
 from grader.checks.outcomes import Failure
-from grader.checks.pictures import Figures
 from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
-from grader.checks.stopwatch import Stopwatch
-from grader.checks.submission_fixture import SubmissionFixture
+from grader.checks.scoring import Scorer
+from grader.checks.timing.stopwatch import Stopwatch
 from grader.course.release import is_hidden_file
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
@@ -30,36 +30,36 @@ class GradingSession:
 
     def __init__(
         self,
-        bench: Bench,
+        context: GradingContext,
         on_start: Callable[[str], None] = lambda title: None,
         *,
         shows_hidden: bool = False,
     ) -> None:
         self._shows_hidden = shows_hidden
-        self.ledger: Ledger | None = None
+        self.scorer: Scorer | None = None
         self.problem: UsageError | None = None  # with the assignment or the selection
-        self._bench = bench
+        self._context = context
         self._on_start = on_start
-        self._stopwatch = Stopwatch(bench)
-        self._exhibits: dict[pytest.Item, evidence.Exhibit] = {}
+        self._stopwatch = Stopwatch(context)
+        self._case_records: dict[pytest.Item, collection.CaseRecord] = {}
         self._runs_before = 0
         self._card: ExitStack | None = None  # held from the first replay to the last
         self._early_fixtures: dict[object, list[str]] = {}  # by file
 
     def result(self, *, for_report: bool = False) -> Result:
         """The marks, then the evidence. For a report, that takes further time on a real GPU."""
-        assert self.ledger
-        result = self.ledger.result()
+        assert self.scorer
+        result = self.scorer.result()
         timings = self._stopwatch.cases if for_report else []
-        secret = [case for case in self.ledger.rubric.cases.values() if case.is_secret]
+        secret = [case for case in self.scorer.rubric.cases.values() if case.is_secret]
         if result.speed and any(case.criterion.group == "speed" for case in secret):
             result.speed.size = result.speed.case = msgspec.UNSET
             timings = []
         if for_report:
             self._on_start("Gathering the report's figures")
-        exhibits = [each for each in self._exhibits.values() if not each.case.is_secret]
-        result.evidence = evidence.gather(
-            result, self._bench.virtual, exhibits, self.ledger.mismatch, timings
+        records = [each for each in self._case_records.values() if not each.case.is_secret]
+        result.evidence = collection.gather(
+            result, self._context.virtual, records, self.scorer.mismatch, timings
         )
         return result
 
@@ -74,7 +74,7 @@ class GradingSession:
     def submission(self, request: pytest.FixtureRequest) -> SubmissionFixture:
         """The student's function, in its sandbox."""
         is_replay = getattr(request, "param", None) == "gpu"
-        return SubmissionFixture(self._bench.on_gpu() if is_replay else self._bench.virtual)
+        return SubmissionFixture(self._context.on_gpu() if is_replay else self._context.virtual)
 
     @pytest.fixture
     def rng(self, request: pytest.FixtureRequest) -> np.random.Generator:
@@ -83,7 +83,7 @@ class GradingSession:
         indices = dict(getattr(getattr(node, "callspec", None), "params", {}))
         indices.pop("submission", None)
         plain = {key: value for key, value in indices.items() if " at 0x" not in repr(value)}
-        return self._bench.rng(f"{node.originalname}{plain}")
+        return self._context.rng(f"{node.originalname}{plain}")
 
     @pytest.fixture(scope="session")
     def stopwatch(self) -> Stopwatch:
@@ -93,19 +93,19 @@ class GradingSession:
     @pytest.fixture
     def figures(self, request: pytest.FixtureRequest) -> Figures:
         """Offers pictures for the report."""
-        return self._exhibits[request.node].figures
+        return self._case_records[request.node].figures
 
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         """With a GPU, every results case runs a second time there."""
         mark = metafunc.definition.get_closest_marker("check")
         is_results = mark and mark.kwargs.get("group", "results") == "results"
-        if is_results and self._bench.may_have_gpu and "submission" in metafunc.fixturenames:
+        if is_results and self._context.may_have_gpu and "submission" in metafunc.fixturenames:
             metafunc.parametrize("submission", ["virtual", "gpu"], indirect=True)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            folder, why = self._bench.assignment.folder, report.longreprtext
+            folder, why = self._context.assignment.folder, report.longreprtext
             if not self._shows_hidden and is_hidden_file(folder / report.fspath / "-", folder):
                 why = "A hidden one is to blame. Staff see why with `grade --show-hidden`."
             self.problem = UsageError(f"The assignment's checks do not load.\n{why}")
@@ -117,14 +117,14 @@ class GradingSession:
         try:
             if self.problem:
                 raise self.problem
-            assignment = self._bench.assignment
+            assignment = self._context.assignment
             points, folder = assignment.settings.points, assignment.folder
             rubric = Rubric(everything, points, folder, shows_hidden=self._shows_hidden)
             if not items:
                 names = ", ".join(criterion.name for criterion in rubric.criteria.values())
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")
             items[:] = rubric.with_prerequisites(items)
-            self.ledger = Ledger(self._bench, rubric)
+            self.scorer = Scorer(self._context, rubric)
             self._get_ahead([item for item in items if rubric.cases[item].needs_gpu])
         except UsageError as error:
             self.problem = error
@@ -132,9 +132,13 @@ class GradingSession:
         return outcome
 
     def _get_ahead(self, gpu_items: list[pytest.Item]) -> None:
-        if not gpu_items or not self._bench.may_have_gpu or self._bench.virtual.submission.problem:
+        if (
+            not gpu_items
+            or not self._context.may_have_gpu
+            or self._context.virtual.submission.problem
+        ):
             return
-        self._bench.start_gpu()
+        self._context.start_gpu()
         for item in (item for item in gpu_items if isinstance(item, pytest.Function)):
             for name, (*_, fixture) in item._fixtureinfo.name2fixturedefs.items():
                 is_shared = fixture.scope != "function" and fixture.params is None
@@ -143,8 +147,8 @@ class GradingSession:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        assert self.ledger
-        if self.ledger.rubric.cases[item].is_replay and not self._card:
+        assert self.scorer
+        if self.scorer.rubric.cases[item].is_replay and not self._card:
             self._card = ExitStack()
             self._card.enter_context(holding_card(alone=False))
         return (yield)
@@ -159,30 +163,30 @@ class GradingSession:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        assert self.ledger
-        case = self.ledger.rubric.cases[item]
+        assert self.scorer
+        case = self.scorer.rubric.cases[item]
         if not case.is_replay:
             self._leave_card()
         self._on_start(case.criterion.title)
         self._stopwatch.get_ahead()
-        self._exhibits[item] = evidence.Exhibit(case)
-        self._runs_before = len(self._bench.virtual.runs)
-        self.ledger.admit(case)
+        self._case_records[item] = collection.CaseRecord(case)
+        self._runs_before = len(self._context.virtual.runs)
+        self.scorer.admit(case)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        assert self.ledger
+        assert self.scorer
         error = call.excinfo.value if call.excinfo else None
         if call.when == "teardown" or (call.when == "setup" and error is None):
             return (yield)
         if isinstance(error, MissingToolchain):
             self.problem = error
-        case = self.ledger.rubric.cases[item]
-        if item in self._exhibits:
-            self._exhibits[item].runs = self._bench.virtual.runs[self._runs_before :]
-        self.ledger.record(case, error)
+        case = self.scorer.rubric.cases[item]
+        if item in self._case_records:
+            self._case_records[item].runs = self._context.virtual.runs[self._runs_before :]
+        self.scorer.record(case, error)
         is_explained = isinstance(error, Failure) or case.status != "failed"
         if is_explained and case.reason != "fault":
             call.excinfo = None  # rendering a traceback is slow, and nobody needs this one

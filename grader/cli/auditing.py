@@ -9,11 +9,11 @@ from rich.text import Text
 
 from grader.authoring.audit import Audit
 from grader.authoring.expectations import Verdict
-from grader.authoring.trials import Trials
+from grader.authoring.solution_runs import Trials
 from grader.batch import machine
-from grader.checks.baseline import cores
-from grader.checks.bench import Options, validate
-from grader.checks.hardware import cards, gpu_problem
+from grader.checks.calling.context import Options, validate
+from grader.checks.calling.hardware import cards, gpu_problem
+from grader.checks.timing.cpu_baseline import cores
 from grader.cli.status import Status
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError

@@ -58,7 +58,7 @@ def command(
     from grader.batch.enrolment import Class
     from grader.batch.gradebook.policy import moment_of
     from grader.batch.run import Batch
-    from grader.checks.bench import Options
+    from grader.checks.calling.context import Options
     from grader.cli.batching import carry_out
     from grader.course import catalogue
 

@@ -62,7 +62,7 @@ def check(
     time_scale: TimeScale = 1,
 ) -> None:
     """Try the checks on references, templates, mistakes and mutants."""
-    from grader.checks.bench import Options
+    from grader.checks.calling.context import Options
     from grader.cli.auditing import carry_out
     from grader.course import catalogue
 

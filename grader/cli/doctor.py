@@ -8,7 +8,7 @@ from grader.cli.status import Status
 
 def command(time_scale: TimeScale = 1) -> None:
     """Say what works on this machine, and how to mend what does not."""
-    from grader.checks.doctor import examine
+    from grader.tools.doctor import examine
 
     can_grade = True
     for item in examine(time_scale):

@@ -56,7 +56,7 @@ def command(
     ] = False,
 ) -> None:
     """Grade a submission, with or without a GPU."""
-    from grader.checks.bench import Options
+    from grader.checks.calling.context import Options
     from grader.cli.grading import Order
     from grader.course import catalogue
 

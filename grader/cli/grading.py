@@ -9,19 +9,19 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from grader.checks.bench import Options, new_seed
+from grader.checks.calling.context import Options, new_seed
 from grader.checks.grading import grade
-from grader.checks.watch import saves
 from grader.cli.status import Status
 from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import files, formats, terminal
+from grader.report.final_score import NoScore
+from grader.report.format_context import FormatContext
 from grader.report.formats import github, markdown
-from grader.report.occasion import Occasion
-from grader.report.settlement import NoScore
-from grader.sandbox.station import Station
+from grader.sandbox.workspace import Workspace
+from grader.tools.watch import saves
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Order:
     unmeasured: str
     shows_hidden: bool = False
 
-    def grade(self, station: Station | None = None) -> Status:
+    def grade(self, workspace: Workspace | None = None) -> Status:
         form = None if self.format == "terminal" else formats.find(self.format)
-        occasion = Occasion.of(self.path, self.unmeasured)
+        context = FormatContext.of(self.path, self.unmeasured)
         try:
-            result = self._graded(station, occasion)
+            result = self._graded(workspace, context)
         except (UsageError, GraderFault) as error:
             if form is None:
                 raise
@@ -52,7 +52,7 @@ class Order:
             sys.stdout.flush()
         else:
             try:
-                self._print(form.render(result, occasion), markdown.render(result, occasion))
+                self._print(form.render(result, context), markdown.render(result, context))
             except NoScore as reason:
                 self._print(form.refusal(str(reason)), markdown.refusal(str(reason)))
                 print(f"grade: There is no score. {_for_a_log(reason)}", file=sys.stderr)
@@ -61,7 +61,7 @@ class Order:
             return Status.FAULT
         return Status.POINTS_LOST if result.lost else Status.OK
 
-    def _graded(self, station: Station | None, occasion: Occasion) -> Result:
+    def _graded(self, workspace: Workspace | None, context: FormatContext) -> Result:
         if self.out:
             files.prepare(self.out)
         with Console(file=sys.stderr).status("Starting") as spinner:
@@ -72,12 +72,12 @@ class Order:
                 self.selection,
                 lambda title: spinner.update(Text(title)),
                 for_report=self.out is not None,
-                station=station,
+                workspace=workspace,
                 shows_hidden=self.shows_hidden,
             )
         if self.out:
             files.write(result, self.out)
-            files.write_for_ci(result, self.out, occasion)
+            files.write_for_ci(result, self.out, context)
         return result
 
     def _print(self, text: str, summary: str) -> None:
@@ -93,11 +93,11 @@ class Order:
         notes = Console(file=sys.stderr)
         stations = saves(self.assignment, self.path, order.options)
         with closing(stations):
-            for number, station in enumerate(stations):
+            for number, workspace in enumerate(stations):
                 if self.format == "terminal":
                     Console().clear()
                 try:
-                    order.grade(station)
+                    order.grade(workspace)
                 except UsageError as error:
                     if not number:
                         raise

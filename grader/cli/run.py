@@ -41,9 +41,9 @@ def command(
     """Run a script, a notebook or a program on the virtual GPU, and report mistakes and costs."""
     from rich.console import Console
 
-    from grader.checks.inspection import INTERRUPTED, Setting, inspect
     from grader.intake import script
     from grader.report import activity
+    from grader.tools.run_script import INTERRUPTED, Setting, inspect
 
     if str(path).startswith("--") and not path.exists():
         raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")

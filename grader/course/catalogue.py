@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from grader.course import seal, staff, trust
+from grader.course import integrity, staff, trust
 from grader.course.assignment import SETTINGS_FILE, Assignment
-from grader.course.seal import RELEASED
+from grader.course.integrity import RELEASED
 from grader.course.settings import COURSE_FILE, settings_of
 from grader.model.errors import UsageError
 
@@ -95,7 +95,7 @@ def _is_named(course: Path | None) -> bool:
 
 
 def _require_no_release(course: Path) -> None:
-    if seal.is_release(course):
+    if integrity.is_release(course):
         raise UsageError(
             f"{course.parent if course.name == RELEASED else course} is a release for students. "
             "Run this in the course's own repository, or give --course."

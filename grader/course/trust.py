@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.course import seal, staff
+from grader.course import integrity, staff
 from grader.course.assignment import SETTINGS_FILE, Settings
 from grader.course.files import read_toml
 from grader.course.release import RELEASE_FILE, is_hidden_file
@@ -16,15 +16,15 @@ _OWN_WORK = ("reference", "examples", "student_template")
 
 def vet_named(course: Path) -> None:
     """One that the user has named. It may be a student's own CI that did."""
-    if any(course.glob(f"assignments/*/{RELEASE_FILE}")) or (course / seal.SEAL_FILE).exists():
-        seal.require_unedited(course)
+    if any(course.glob(f"assignments/*/{RELEASE_FILE}")) or (course / integrity.SEAL_FILE).exists():
+        integrity.require_unedited(course)
 
 
 def vet_found(course: Path, name: str, work: Path | None) -> None:
     """One that the current folder lies in. `work` is what is to be graded with it."""
     taught = staff.teaching(name)
-    if seal.is_release(course):
-        seal.require_unedited(course)
+    if integrity.is_release(course):
+        integrity.require_unedited(course)
         if taught and (course / "assignments" / name).is_dir():
             _require_copy_of(taught, course, name)
     elif work and course.resolve() not in taught:
@@ -54,7 +54,7 @@ def _require_copy_of(taught: list[Path], course: Path, name: str) -> None:
 
 def _difference(release: Path, course: Path, name: str) -> str:
     theirs, ours = release / "assignments" / name, course / "assignments" / name
-    found, own = seal.present(theirs), seal.present(ours)
+    found, own = integrity.present(theirs), integrity.present(ours)
     public = {file: hashed for file, hashed in own.items() if not is_hidden_file(ours / file, ours)}
     for files in (found, public):
         for file in (RELEASE_FILE, "README.md"):
@@ -62,7 +62,7 @@ def _difference(release: Path, course: Path, name: str) -> str:
     with suppress(UsageError):
         if _public_settings(theirs, theirs) == _public_settings(ours, theirs):
             public[SETTINGS_FILE] = found[SETTINGS_FILE]
-    return seal.difference(found, public)
+    return integrity.difference(found, public)
 
 
 def _public_settings(folder: Path, released: Path) -> Settings:

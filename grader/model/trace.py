@@ -112,7 +112,7 @@ class ClockRead(NamedTuple):
     where: Location
 
 
-class Crossings(NamedTuple):
+class BusTraffic(NamedTuple):
     """How often a launch used mapped memory, or managed memory that the host then used."""
 
     memory: MemoryKind
@@ -153,7 +153,7 @@ class Trace(msgspec.Struct):
     stores: list[LineStores] = []
     branching_lines: list[Location] = []  # most of whose branches are not the tests of a loop
     clock_reads: list[ClockRead] = []
-    crossings: list[Crossings] = []
+    bus_traffic: list[BusTraffic] = []
     cpu: CpuWork | None = None  # of a call whose threads were watched
 
     @property

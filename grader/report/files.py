@@ -6,8 +6,8 @@ from pathlib import Path
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.report import html
+from grader.report.format_context import FormatContext
 from grader.report.formats import junit, markdown
-from grader.report.occasion import Occasion
 from grader.report.storage import write_whole
 
 RESULT_FILE = "result.json"
@@ -32,9 +32,9 @@ def write(result: Result, folder: Path) -> None:
     write_whole(folder / REPORT_FILE, html.render(result).encode())
 
 
-def write_for_ci(result: Result, folder: Path, occasion: Occasion) -> None:
-    write_whole(folder / JUNIT_FILE, junit.render(result, occasion).encode())
-    write_whole(folder / SUMMARY_FILE, markdown.render(result, occasion).encode())
+def write_for_ci(result: Result, folder: Path, context: FormatContext) -> None:
+    write_whole(folder / JUNIT_FILE, junit.render(result, context).encode())
+    write_whole(folder / SUMMARY_FILE, markdown.render(result, context).encode())
 
 
 def add_to_job_summary(text: str) -> None:

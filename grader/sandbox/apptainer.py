@@ -89,7 +89,7 @@ def command(job: Job) -> list[str]:
         *(["--nv"] if job.gpu else []),
         f'--mount=type=bind,"source={stage}",destination={STAGE},ro',
         str(image.sif()),
-        *(_PYTHON, "-I", "-S", str(STAGE / "grader" / "worker" / "enclose.py")),
+        *(_PYTHON, "-I", "-S", str(STAGE / "grader/worker/startup/apptainer_init.py")),
         *(str(limits.disk_mb * MEGABYTE), str(limits.processes), json.dumps(variables)),
         *confined(job, _PYTHON, STAGE),
     ]

@@ -99,7 +99,7 @@ def confined(job: Job, python: str, stage: Path, *, user: int = 0, processes: in
     """The job's command line, behind the script that sets its limits."""
     memory = 0 if job.may_reserve else job.limits.memory_mb * MEGABYTE
     numbers = (user, memory, job.limits.disk_mb * MEGABYTE, processes)
-    script = stage / "grader" / "worker" / "confine.py"
+    script = stage / "grader/worker/startup/set_limits.py"
     return [python, "-I", "-S", str(script), *map(str, numbers), python, *job.arguments]
 
 

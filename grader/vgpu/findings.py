@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from grader.model.finding import REFUSAL_CODES, SYNC_CODES, Finding
-from grader.vgpu.sites import SPOILT_MARKS
+from grader.vgpu.source_lines import SPOILT_MARKS
 
 MAX_FINDINGS = 20
 

@@ -31,18 +31,21 @@ from grader.model.messages import (
     WarmUp,
 )
 from grader.model.trace import CpuWork
-from grader.vgpu.runtime.store import STORE
-from grader.worker import answers, own_doing, own_files, plots, watching
+from grader.vgpu.execution.runtime.store import STORE
+from grader.worker import answers
 from grader.worker.channel import Channel
-from grader.worker.clock import Clock
-from grader.worker.deadline import Deadline
-from grader.worker.devices import Device
-from grader.worker.explain import explain
+from grader.worker.clocks.call_time import Clock
+from grader.worker.clocks.deadline import Deadline
+from grader.worker.devices.base import Device
+from grader.worker.errors import fault_attribution
+from grader.worker.errors.exceptions import explain
+from grader.worker.errors.host_leaks import use_reserve
+from grader.worker.errors.missing_library import not_installed
 from grader.worker.host_code import hooks
-from grader.worker.host_leaks import use_reserve
-from grader.worker.loader import Program
-from grader.worker.locator import StudentFiles
-from grader.worker.missing_library import not_installed
+from grader.worker.lines import host_lines
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.loading import file_access, plot_stubs
+from grader.worker.loading.loader import Program
 from grader.worker.threads import processor
 
 if TYPE_CHECKING:
@@ -80,14 +83,14 @@ def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes
 
 def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
     if kind == "virtual":
-        from grader.worker.virtual import VirtualDevice
+        from grader.worker.devices.virtual_gpu import VirtualDevice
 
         # Only a guess at what to load first. An empty folder is yet to be filled.
         texts = [path.read_bytes() for path in files.folder.rglob("*") if path.is_file()]
         numba_now = not texts or any(b"import" in text and b"numba" in text for text in texts)
         return VirtualDevice(files, deadline, numba_now=numba_now)
     if kind == "gpu":
-        from grader.worker.hardware import HardwareDevice
+        from grader.worker.devices.real_gpu import HardwareDevice
 
         return HardwareDevice(files)
     return Device()
@@ -109,7 +112,7 @@ class _Server:
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
         value: object = None
-        own_doing.before(request)
+        fault_attribution.before(request)
         try:
             if isinstance(request, Load) and request.native:
                 self._load_native(request, request.native, reply)
@@ -117,10 +120,10 @@ class _Server:
                 self._load(request, reply)
             elif isinstance(request, Execute):
                 if not os.environ.get("GRADE_IN_PLACE"):
-                    own_files.copy_into_working_folder(self._files.folder)
-                name = "native.whole" if request.native else "script"
+                    file_access.copy_into_working_folder(self._files.folder)
+                name = "native_program" if request.native else "python_script"
                 with self._channel.open():
-                    module = import_module(f"grader.worker.{name}")
+                    module = import_module(f"grader.worker.script.{name}")
                     module.execute(request, self._files, self._channel, reply)
             elif isinstance(request, FindRaces):
                 from grader.worker.threads.sanitiser import find_races
@@ -140,7 +143,7 @@ class _Server:
             reply.error = reply.error or explain(cause, self._files)
         except Exception:
             reply.fault = traceback.format_exc()
-        own_doing.after(reply, self._files)
+        fault_attribution.after(reply, self._files)
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
                 stream.flush()
@@ -150,13 +153,13 @@ class _Server:
         from grader.worker.native.program import NativeProgram
 
         if not self._native:
-            own_files.copy_into_working_folder(self._files.folder)
+            file_access.copy_into_working_folder(self._files.folder)
             os.chdir(Path(request.file).parent)
             self._files.origins = request.origins
-            ground, seconds = self.device.ground(), request.seconds * _COMPILER_PATIENCE
+            backend, seconds = self.device.backend(), request.seconds * _COMPILER_PATIENCE
             with _StudentCode(is_native=True):
                 self._function = self._native = NativeProgram(
-                    native, request.file, self._files, ground, self._deadline, seconds
+                    native, request.file, self._files, backend, self._deadline, seconds
                 )
             reply.findings = self._native.warnings
         self.device.limit_operations(None)
@@ -173,8 +176,8 @@ class _Server:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
         if not self._is_settled:
             self._is_settled = True
-            own_files.settle_in(self._files.folder, request.file)
-            plots.install()
+            file_access.settle_in(self._files.folder, request.file)
+            plot_stubs.install()
             processor.fix_cores_for_python()
         self._program = None
         self._reload = lambda: Program(self._files, request).function(request.function)
@@ -226,9 +229,9 @@ class _Server:
         if self._native:
             watch = self._native.serving(request, reply)
         elif request.watch_arguments:
-            watch = watching.noting_change(lambda: bool(changed()), self._files, reply)
+            watch = host_lines.noting_change(lambda: bool(changed()), self._files, reply)
         elif not request.timed:
-            watch = watching.noting_return(self._files, reply)
+            watch = host_lines.noting_return(self._files, reply)
         work = CpuWork() if request.watch_threads else None
         self.device.limit_operations(request.operations)
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)

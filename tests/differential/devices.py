@@ -17,7 +17,7 @@ def _outputs(case):
 
 
 def on_virtual(gpu, case):
-    from grader.vgpu.launch import LaunchRequest
+    from grader.vgpu.execution.launch import LaunchRequest
 
     gpu.begin()
     arrays = [

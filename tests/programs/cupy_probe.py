@@ -79,7 +79,7 @@ def answer(case):
 
 def unlike_signatures():
     """Functions of the look-alike that lack a parameter of the real one. Not for real CuPy."""
-    from grader.vgpu.cupy import api
+    from grader.vgpu.frontends.cupy import api
 
     unlike = []
     for title, names in api.NAMES.items():

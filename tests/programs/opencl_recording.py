@@ -4,9 +4,9 @@ import importlib
 from pathlib import Path
 
 from grader.model.trace import Trace
-from grader.vgpu.opencl import hooks
-from grader.worker.locator import StudentFiles
-from grader.worker.opencl import OpenclRecorder
+from grader.vgpu.frontends.opencl import hooks
+from grader.worker.devices.opencl import OpenclRecorder
+from grader.worker.lines.locator import StudentFiles
 
 
 def record(driver):

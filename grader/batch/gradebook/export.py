@@ -13,7 +13,7 @@ from grader.batch.gradebook import feedback, lms, plain, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
 from grader.batch.gradebook.marks import Mark, mark_class
-from grader.batch.gradebook.seats import seat_class
+from grader.batch.gradebook.recipients import seat_class
 from grader.batch.gradebook.sheet import Sheet, withhold_unplaced
 from grader.model import text
 from grader.model.errors import UsageError

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from grader.batch.gradebook.policy import NONE, Policy, Terms
-from grader.batch.gradebook.seats import Seat
+from grader.batch.gradebook.recipients import Seat
 from grader.model.batch import Entry
 from grader.model.text import count
 

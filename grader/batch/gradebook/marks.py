@@ -6,7 +6,7 @@ from itertools import groupby
 from grader.batch.folder import ROUNDING, BatchFolder, Row, Status
 from grader.batch.gradebook.lateness import Lateness, judge
 from grader.batch.gradebook.policy import Policy
-from grader.batch.gradebook.seats import Seat
+from grader.batch.gradebook.recipients import Seat
 from grader.model.batch import Manifest
 from grader.model.errors import UsageError
 from grader.model.result import Result

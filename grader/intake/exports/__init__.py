@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from grader.intake import listing
 from grader.intake.exports import blackboard, brightspace, canvas, folders, gradescope, ids, moodle
+from grader.intake.exports.attempts import Context, Parcel
 from grader.intake.exports.hand_in import HandIn, chosen
-from grader.intake.exports.parcel import Context, Parcel
 from grader.intake.exports.tree import Member, Tops, by_top, is_folder, open_tree
 from grader.model.batch import Entry
 from grader.model.errors import UsageError

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from grader.intake import encoding
-from grader.intake.exports.parcel import TEXT_BOX, Attempt, Context, Parcel
+from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
 from grader.intake.exports.tree import Member, Tops, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from grader.intake import encoding, listing
-from grader.intake.exports.parcel import Attempt, Context
+from grader.intake.exports.attempts import Attempt, Context
 from grader.intake.exports.tree import LINK, Member, text_of
 from grader.model.batch import Entry
 from grader.model.errors import GraderFault, UsageError

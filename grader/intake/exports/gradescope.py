@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from grader.intake.exports.parcel import Attempt, Context, Parcel
+from grader.intake.exports.attempts import Attempt, Context, Parcel
 from grader.intake.exports.tree import Member, Tops, is_folder, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError

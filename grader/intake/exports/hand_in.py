@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from grader.intake import ipynb, listing
-from grader.intake.exports.parcel import Attempt, Parcel
+from grader.intake.exports.attempts import Attempt, Parcel
 from grader.intake.exports.tree import Member
 from grader.intake.submission import MAX_NESTING
 from grader.model.batch import Entry

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 
-from grader.intake.exports.parcel import Parcel
+from grader.intake.exports.attempts import Parcel
 
 _MAX_BYTES = 120
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # by Windows

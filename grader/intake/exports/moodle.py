@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from grader.intake.exports.parcel import TEXT_BOX, Attempt, Context, Parcel
+from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
 from grader.intake.exports.tree import Tops
 from grader.model.batch import Entry, Person
 

@@ -6,11 +6,11 @@ from typing import Protocol, cast
 
 from grader.model.errors import UsageError
 from grader.model.result import Result
-from grader.report.occasion import Occasion
+from grader.report.format_context import FormatContext
 
 
 class Format(Protocol):
-    def render(self, result: Result, occasion: Occasion) -> str:
+    def render(self, result: Result, context: FormatContext) -> str:
         """May raise NoScore."""
 
     def refusal(self, reason: str) -> str:

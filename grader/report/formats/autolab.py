@@ -5,14 +5,14 @@ import json
 from grader.model.result import Result
 from grader.model.text import plain
 from grader.report.feedback import Feedback, fitted
-from grader.report.occasion import Occasion
-from grader.report.settlement import settle
+from grader.report.final_score import settle
+from grader.report.format_context import FormatContext
 
 PROBLEM = "Score"  # the assessment must have a problem of this name
 
 
-def render(result: Result, occasion: Occasion) -> str:
-    settlement = settle(result, occasion.rule)
+def render(result: Result, context: FormatContext) -> str:
+    settlement = settle(result, context.rule)
     return f"{fitted(result, Feedback.whole)}\n{settlement.note}\n{_last_line(settlement.score)}"
 
 

@@ -5,19 +5,19 @@ import math
 
 from grader.model.result import Result
 from grader.report.feedback import Feedback, fitted, name
-from grader.report.occasion import Occasion
-from grader.report.settlement import NoScore, settle
+from grader.report.final_score import NoScore, settle
+from grader.report.format_context import FormatContext
 
 
-def render(result: Result, occasion: Occasion) -> str:
-    settlement = settle(result, occasion.rule)
+def render(result: Result, context: FormatContext) -> str:
+    settlement = settle(result, context.rule)
     checks = settlement.checks
     possible = [each.possible for each in checks]
     maxima = _whole(possible, settlement.possible, list(map(math.ceil, possible)))
     scores = _whole([each.score for each in checks], settlement.score, maxima)
     if not sum(maxima):
         raise NoScore("Classroom 50 takes whole points, and these checks add up to less than one.")
-    variable = occasion.variables.get
+    variable = context.variables.get
 
     def document(feedback: Feedback) -> str:
         tests = [
@@ -39,7 +39,7 @@ def render(result: Result, occasion: Occasion) -> str:
             "commit": variable("COMMIT_URL", ""),
             "release": variable("RELEASE_URL", ""),
             "review": variable("REVIEW_URL") or variable("COMMIT_URL", ""),
-            "datetime": f"{occasion.time:%Y-%m-%dT%H:%M:%SZ}",  # its runner puts in the commit's
+            "datetime": f"{context.time:%Y-%m-%dT%H:%M:%SZ}",  # its runner puts in the commit's
             "score": sum(scores),
             "max-score": sum(maxima),
             "tests": tests,

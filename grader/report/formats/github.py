@@ -9,7 +9,7 @@ from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import wording
 from grader.report.feedback import Feedback, fitted, one_line
-from grader.report.occasion import Occasion
+from grader.report.format_context import FormatContext
 
 _MAX_MESSAGE = 4000
 # The runner skips white space to find `::`, and finds `##[` anywhere in a line.
@@ -17,9 +17,9 @@ _MAX_MESSAGE = 4000
 _COMMAND = re.compile(r"^[^!-~\n]*:(?=[^\0-~]*:)|#(?=[^\0-~]*#[^\0-~]*\[)", re.MULTILINE)
 
 
-def render(result: Result, occasion: Occasion) -> str:
+def render(result: Result, context: FormatContext) -> str:
     def log(feedback: Feedback) -> str:
-        return _uninterpreted(feedback.whole()) + "".join(_commands(feedback, occasion))
+        return _uninterpreted(feedback.whole()) + "".join(_commands(feedback, context))
 
     return fitted(result, log)
 
@@ -28,7 +28,7 @@ def refusal(reason: str) -> str:
     return _command("error", reason, title="Not graded")
 
 
-def _commands(feedback: Feedback, occasion: Occasion) -> Iterator[str]:
+def _commands(feedback: Feedback, context: FormatContext) -> Iterator[str]:
     """The runner keeps ten of a kind, so the root cause must come early."""
     result = feedback.result
     yield _command("notice", feedback.headline, title=result.assignment)
@@ -38,12 +38,12 @@ def _commands(feedback: Feedback, occasion: Occasion) -> Iterator[str]:
         yield _command("error", check.message or "Failed.", title=check.title)
     for finding in feedback.findings:
         kind = "error" if wording.is_error(finding) else "warning"
-        place = _place(finding, occasion)
+        place = _place(finding, context)
         yield _command(kind, feedback.body(finding), **place, title=feedback.heading(finding))
 
 
-def _place(finding: Finding, occasion: Occasion) -> dict[str, str]:
-    if not (file := occasion.path(finding.file)):
+def _place(finding: Finding, context: FormatContext) -> dict[str, str]:
+    if not (file := context.path(finding.file)):
         return {}
     has_line = finding.line and not finding.cell  # a cell's line is not the file's
     return {"file": file, "line": str(finding.line)} if has_line else {"file": file}

@@ -1,10 +1,10 @@
 """The content of result.json."""
 
 from grader.model.result import Result
-from grader.report.occasion import Occasion
+from grader.report.format_context import FormatContext
 
 
-def render(result: Result, occasion: Occasion) -> str:
+def render(result: Result, context: FormatContext) -> str:
     return result.to_json().decode()
 
 

@@ -8,14 +8,14 @@ from grader.model.result import Check, Result
 from grader.model.text import plain
 from grader.report import wording
 from grader.report.feedback import Feedback, fitted, one_line
-from grader.report.occasion import Occasion
+from grader.report.format_context import FormatContext
 
 _ATTACHMENT = re.compile(r"\[\[(?=ATTACHMENT\|)", re.IGNORECASE)
 _NOT_XML = re.compile("[\ufffe\uffff]")  # `plain` has spelt out the others
 
 
-def render(result: Result, occasion: Occasion) -> str:
-    return fitted(result, lambda feedback: _document(_suite(feedback, occasion)))
+def render(result: Result, context: FormatContext) -> str:
+    return fitted(result, lambda feedback: _document(_suite(feedback, context)))
 
 
 def refusal(reason: str) -> str:
@@ -25,7 +25,7 @@ def refusal(reason: str) -> str:
     return _document(suite)
 
 
-def _suite(feedback: Feedback, occasion: Occasion) -> Element:
+def _suite(feedback: Feedback, context: FormatContext) -> Element:
     result = feedback.result
     suite = Element("testsuite", name=one_line(result.assignment))
     titles = [check.title for check in result.checks]
@@ -34,7 +34,7 @@ def _suite(feedback: Feedback, occasion: Occasion) -> Element:
         name = one_line(check.title) + f" ({check.id})" * (titles.count(check.title) > 1)
         group = one_line(f"{result.assignment}.{check.group}")
         case = SubElement(suite, "testcase", classname=group, name=name)
-        if file := next(filter(None, (occasion.path(f.file) for f in feedback.causes(check))), ""):
+        if file := next(filter(None, (context.path(f.file) for f in feedback.causes(check))), ""):
             case.set("file", one_line(file))
         verdict = f"{wording.status(check).capitalize()}: {wording.points(check)} points"
         is_passed = check.status == "passed"

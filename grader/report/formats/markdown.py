@@ -6,12 +6,12 @@ from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import wording
 from grader.report.feedback import Feedback, fitted, one_line
-from grader.report.occasion import Occasion
+from grader.report.format_context import FormatContext
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!]")
 
 
-def render(result: Result, occasion: Occasion) -> str:
+def render(result: Result, context: FormatContext) -> str:
     return fitted(result, _page)
 
 

@@ -5,12 +5,12 @@ import json
 from grader.model.result import Result
 from grader.model.text import plain
 from grader.report.feedback import Feedback, fitted, name
-from grader.report.occasion import Occasion
-from grader.report.settlement import settle
+from grader.report.final_score import settle
+from grader.report.format_context import FormatContext
 
 
-def render(result: Result, occasion: Occasion) -> str:
-    settlement = settle(result, occasion.rule)
+def render(result: Result, context: FormatContext) -> str:
+    settlement = settle(result, context.rule)
 
     def document(feedback: Feedback) -> str:
         tests = [

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model.finding import Location
-from grader.model.trace import SCALAR_BYTES, Crossings, MemoryKind
-from grader.vgpu.driver.memory import WORD, Allocation
+from grader.model.trace import SCALAR_BYTES, BusTraffic, MemoryKind
+from grader.vgpu.execution.memory import WORD, Allocation
 
 Mask = NDArray[np.bool_]  # by word
 
@@ -22,8 +22,8 @@ class Bus:
         self._times = Counter[tuple[MemoryKind, Location | None, bool, int]]()
 
     @property
-    def crossings(self) -> list[Crossings]:
-        return [Crossings(*key, times) for key, times in self._times.items()]
+    def bus_traffic(self) -> list[BusTraffic]:
+        return [BusTraffic(*key, times) for key, times in self._times.items()]
 
     def launched(self, allocation: Allocation, used: Mask, where: Location | None) -> None:
         """Of memory that the host can see. Pinned memory that a kernel reaches is mapped too."""

@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from grader.model.messages import DryRun, Reach
-from grader.vgpu.driver.memory import WORD, Allocation
-from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.runtime import layout
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import WORD, Allocation
+from grader.vgpu.execution.runtime import layout
 
 _SHARES = (0, 1 / 2, 1, 1 / 3, 1 / 7)  # of the way through the grid, for the blocks to run
 _CHUNK_WORDS = 1 << 18

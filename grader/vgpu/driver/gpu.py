@@ -22,21 +22,21 @@ from grader.model.trace import (
     Work,
 )
 from grader.vgpu.budget import Budget
-from grader.vgpu.costs import Ledger
+from grader.vgpu.checkers.costs import CostCounter
 from grader.vgpu.driver.dry_run import Estimate
 from grader.vgpu.driver.host_use import HostUse
-from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Memory, is_on_device
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
 from grader.vgpu.driver.transfers import Transfers
 from grader.vgpu.errors import Halt
-from grader.vgpu.executor import Executor, Progress
+from grader.vgpu.execution.executor import Executor, Progress
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory, is_on_device
+from grader.vgpu.execution.observer import Observations, Observer
+from grader.vgpu.execution.program import LoadedModule
 from grader.vgpu.findings import Findings
-from grader.vgpu.launch import LaunchRequest
-from grader.vgpu.observer import Observations, Observer
-from grader.vgpu.program import LoadedModule
-from grader.vgpu.sites import Locator
+from grader.vgpu.source_lines import Locator
 
 _LIBRARY_BLOCK = 128
 
@@ -70,7 +70,7 @@ class VirtualGpu:
         self.host_use = HostUse(self.memory, self.timeline, self.ordering, self._findings, locator)
         self.transfers.on_download.append(self.host_use.note_download)
         self._executor = Executor(self.memory, budget, progress)
-        self._ledger = Ledger(self.memory)
+        self._ledger = CostCounter(self.memory)
 
     @property
     def trace(self) -> Trace:
@@ -78,7 +78,7 @@ class VirtualGpu:
 
     def trace_with_costs(self) -> Trace:
         trace = Trace(self.trace.operations, *self._ledger.totals())
-        trace.crossings = self.ordering.bus.crossings
+        trace.bus_traffic = self.ordering.bus.bus_traffic
         return trace
 
     def begin(self, *, disturb: Disturbance = None) -> None:
@@ -91,7 +91,7 @@ class VirtualGpu:
         self.last_print = None
         self._findings.clear()
         self._executor.restart()
-        self._ledger = Ledger(self.memory)
+        self._ledger = CostCounter(self.memory)
         self.memory.escaped.clear()
         self.memory.disturbance = disturb
 

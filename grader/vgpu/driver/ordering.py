@@ -14,7 +14,8 @@ from grader.model import poison
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Launch
 from grader.vgpu.driver.bus import Bus, Mask
-from grader.vgpu.driver.memory import (
+from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
+from grader.vgpu.execution.memory import (
     WORD,
     Allocation,
     Box,
@@ -24,7 +25,6 @@ from grader.vgpu.driver.memory import (
     set_marks_from_host,
     whole_words,
 )
-from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 
 NO_WORDS = slice(0)
 

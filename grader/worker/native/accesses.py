@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from grader.model import poison
-from grader.vgpu.cudart.calls import is_mapped
 from grader.vgpu.driver.gpu import VirtualGpu
-from grader.vgpu.driver.memory import WORD, Allocation, Bytes, Span
-from grader.worker.locator import StudentFiles
+from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Span
+from grader.vgpu.frontends.cudart.calls import is_mapped
+from grader.worker.lines.locator import StudentFiles
 from grader.worker.native.harness import Harness, Words
 
 ANSWERED = ("grade_used", "grade_atomic", "grade_touched")

@@ -18,19 +18,19 @@ from grader.model.interface import Interface
 from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
-from grader.vgpu import c_variables, compiler_warnings
-from grader.worker.locator import StudentFiles
+from grader.vgpu.frontends import c_variables, compiler_warnings
+from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import (
-    companions,
+    compilers,
+    cpu_fallback,
     diagnostics,
     entry,
     host_compiler,
     linking,
-    programs,
-    stand_in,
+    other_files,
 )
-from grader.worker.native.companions import Companion
-from grader.worker.native.programs import BuildError, Refusal
+from grader.worker.native.compilers import BuildError, Refusal
+from grader.worker.native.other_files import Companion
 from grader.worker.native.sources import Sources, from_line_one
 from grader.worker.threads import processor
 
@@ -113,7 +113,7 @@ class Builder:
             if mended := processor.for_float_atomics(self._toolchain, lacking.others):
                 self._toolchain = mended
                 continue
-            found = (companions.providing(name, self._path, root) for name in lacking.others)
+            found = (other_files.providing(name, self._path, root) for name in lacking.others)
             known = {other.path for other in others}
             new = {other.path: other for other in found if other and other.path not in known}
             if not new or len(others) > _MAX_COMPANIONS:
@@ -137,7 +137,7 @@ class Builder:
             raise Refusal(Finding(code="unsupported", message=message, hint=hint)) from None
 
     def undefined(self, symbol: str) -> Finding:
-        name = companions.demangled(symbol)
+        name = other_files.demangled(symbol)
         code, bare = c_text.without_comments(self._text), name.rpartition("::")[2]
         uses = [match.start() for match in re.finditer(rf"\b{re.escape(bare)}\b", code)]
         texts = (self._text, *(path.read_text(errors="replace") for path in self._own()))
@@ -189,10 +189,10 @@ class Builder:
     def _compile_as_c(self, path: Path, options: list[str]) -> str:
         """For a C file beside C++, which its compiler would take for C++ too."""
         output = f"{zlib.crc32(bytes(path))}.o"
-        command = [programs.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
+        command = [compilers.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
         command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
         command += ["-c", str(path), "-o", output]
-        return programs.built(command, self._folder, "", output, self._seconds).name
+        return compilers.built(command, self._folder, "", output, self._seconds).name
 
     def _compile(
         self, text: str, target: Target, others: Sequence[Companion] = (), more: str = ""
@@ -218,7 +218,7 @@ class Builder:
         values = {
             "compiler": self._compiler,
             "home": self.home,
-            "support": str(stand_in.FOLDER),
+            "support": str(cpu_fallback.FOLDER),
             "arch": target.arch or "",
             "options": "options.txt",
             "output": "submission.so",
@@ -233,17 +233,17 @@ class Builder:
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
         command[1:1] = host_compiler.options(command[0])
-        recipe = repr((text, options, stand_in.digest()))
-        library = programs.built(command, self._folder, recipe, values["output"], self._seconds)
+        recipe = repr((text, options, cpu_fallback.digest()))
+        library = compilers.built(command, self._folder, recipe, values["output"], self._seconds)
         if toolchain.runtime == "cuda" and not target.arch:
-            messages = (self._folder / programs.MESSAGES).read_text(errors="replace")
+            messages = (self._folder / compilers.MESSAGES).read_text(errors="replace")
             self.warnings[:] = compiler_warnings.as_advice(messages, self._files)
         return library
 
     def _header_options(self, root: Path) -> list[str]:
         """A header beside the file comes before the system's of that name, and any other after."""
         own = self._files.folder
-        beside, *others = (self._path.parent, *companions.header_folders(own))
+        beside, *others = (self._path.parent, *other_files.header_folders(own))
         after = (root / path.relative_to(own) for path in others if path != beside)
         return [f"-iquote{root / beside.relative_to(own)}", *(f"-idirafter{f}" for f in after)]
 
@@ -267,7 +267,7 @@ class Builder:
         except (BuildError, subprocess.TimeoutExpired) as error:
             said = plain(diagnostics.first_error(str(error), self._files)[0], 300)
             what = f"The {toolchain.title} toolchain does not work here: {said}"
-            raise programs.missing(what, toolchain.install) from None
+            raise compilers.missing(what, toolchain.install) from None
 
     def _explained(self, messages: str) -> Finding:
         text, file, where = diagnostics.first_error(messages, self._files)
@@ -275,7 +275,7 @@ class Builder:
         if self._lacks("\n".join(messages[messages.find(text) :].split("\n")[:2]) + f"\n{text}"):
             said = plain(self._files.relative(text), 600)
             message = f"The {self._toolchain.title} toolchain here does not take this: {said}"
-            return Finding(code="unsupported", message=message, hint=stand_in.HINT).at(where)
+            return Finding(code="unsupported", message=message, hint=cpu_fallback.HINT).at(where)
         if Path(file).name != entry.FILE:
             return diagnostics.explained(messages, self._toolchain.title, self._files)
         wanted = self._interface.signature if self._interface else "int main()"
@@ -307,4 +307,4 @@ def _find_compiler(toolchain: Toolchain) -> str:
             if found := shutil.which(pattern.replace("{packages}", folder)):
                 return found
     name = Path(toolchain.compilers[0]).name
-    raise programs.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)
+    raise compilers.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)

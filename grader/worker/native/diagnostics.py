@@ -4,7 +4,7 @@ import re
 
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
-from grader.worker.locator import StudentFiles
+from grader.worker.lines.locator import StudentFiles
 
 # GCC and Clang write file:line:column, and NVIDIA's front end file(line).
 _ERROR = re.compile(

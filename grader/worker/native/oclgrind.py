@@ -17,12 +17,12 @@ from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import count, plain
 from grader.model.toolchain import Toolchain
 from grader.vgpu import card
-from grader.vgpu.opencl import hooks
-from grader.worker.locator import StudentFiles
-from grader.worker.native import programs
+from grader.vgpu.frontends.opencl import hooks
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.native import compilers
+from grader.worker.native.compilers import Refusal
+from grader.worker.native.cpu_fallback import StandIn, doubt, lack
 from grader.worker.native.harness import Harness, Words
-from grader.worker.native.programs import Refusal
-from grader.worker.native.stand_in import StandIn, doubt, lack
 
 _MAX_BUFFER_BYTES = 16 << 20  # the race detector takes about 50 times as much
 _SUFFIXES = {*KERNEL_SUFFIXES, ".txt"}
@@ -137,7 +137,7 @@ class Oclgrind(StandIn):
     def _build_failure(self, source: str, options: str, where: Location | None) -> Refusal:
         """It is the student's only if NVIDIA's compiler would refuse it too."""
         hooks.open_device(hooks.oclgrind_library())
-        from grader.vgpu.opencl import clang
+        from grader.vgpu.frontends.opencl import clang
 
         try:
             clang.compile_program(source, options)
@@ -213,4 +213,4 @@ def _driver() -> str:
     if platform.machine() != "x86_64":
         raise lack("OpenCL programs, since Oclgrind exists for x86-64 only")
     remedy = "Install grade again: its wheel comes with it."
-    raise programs.missing("OpenCL programs need Oclgrind, which is missing.", remedy)
+    raise compilers.missing("OpenCL programs need Oclgrind, which is missing.", remedy)

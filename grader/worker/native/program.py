@@ -14,12 +14,13 @@ from typing import Any
 from grader.model.finding import Finding, Location
 from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
-from grader.worker.deadline import Deadline
-from grader.worker.locator import StudentFiles
-from grader.worker.native import endings, entry, stand_in
+from grader.worker.clocks.deadline import Deadline
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.native import cpu_fallback, entry, exits
 from grader.worker.native.arguments import Frame
+from grader.worker.native.backends import Backend
 from grader.worker.native.build import Builder
-from grader.worker.native.grounds import Ground
+from grader.worker.native.compilers import Refusal
 from grader.worker.native.harness import (
     ALLOCATORS,
     COPIERS,
@@ -30,7 +31,6 @@ from grader.worker.native.harness import (
     Words,
 )
 from grader.worker.native.lines import Lines
-from grader.worker.native.programs import Refusal
 
 _UNKNOWN_ERROR = 999
 
@@ -43,7 +43,7 @@ class NativeProgram:
         native: Native,
         file: str,
         files: StudentFiles,
-        ground: Ground,
+        backend: Backend,
         deadline: Deadline,
         seconds: float,
         text: str | None = None,
@@ -51,7 +51,7 @@ class NativeProgram:
         """Compiles it, within `seconds` for each run of the compiler. `text` is a cell's."""
         self._interface = native.interface
         self._files = files
-        self._ground = ground
+        self._backend = backend
         self._folder = Path(tempfile.mkdtemp(prefix="grade-build-"))
         self._failure: BaseException | None = None
         self._thrown_at: Location | None = None
@@ -73,7 +73,7 @@ class NativeProgram:
             self.remove_files()
             raise
         self.warnings = builder.warnings
-        ground.attach(self._harness, builder.sources)
+        backend.attach(self._harness, builder.sources)
         deadline.use_alarm()
         files.native_here, files.native_at = self._here, self._at
         parts = self._interface.inputs if self._interface else []
@@ -87,7 +87,7 @@ class NativeProgram:
         self._lines = self._lines or Lines(self._built, self._files)
         self._library = self._harness.load(path)
         self._raise_failure()
-        self._ground.loaded(self._library)
+        self._backend.loaded(self._library)
 
     @contextmanager
     def serving(self, request: Call, reply: Reply) -> Iterator[None]:
@@ -109,14 +109,14 @@ class NativeProgram:
             )
         if self._is_stale:
             self.load()
-        is_fenced = self._ground.is_fenced and not self._request.timed
+        is_fenced = self._backend.is_fenced and not self._request.timed
         frame = self._frame = Frame(
             self._interface, arguments, self._harness if is_fenced else None
         )
         for address in frame.inputs if self._request.watch_arguments and is_fenced else ():
             self._harness.forbid_writes(address)
         is_unchecked = self._request.disturb == "unchecked"
-        self._ground.calling(frame.outputs)
+        self._backend.calling(frame.outputs)
         try:
             # What its own check has stopped it from returning is an answer all the same.
             with suppress(Refusal) if is_unchecked else nullcontext():
@@ -124,7 +124,7 @@ class NativeProgram:
             return None if is_unchecked and not frame.outputs else frame.answer()
         finally:
             frame.close()
-            self._ground.returned()
+            self._backend.returned()
 
     def run_main(self, arguments: list[str]) -> int:
         words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
@@ -132,22 +132,22 @@ class NativeProgram:
         try:
             self._enter([ctypes.addressof(item) for item in (length, words, status)])
         finally:
-            self._ground.returned()
+            self._backend.returned()
         return status.value
 
     def remove_files(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _build(self, builder: Builder, native: Native) -> tuple[Path, Harness]:
-        target = self._ground.target(native.toolchain)
-        target = replace(target, noted=(*target.noted, *endings.NOTED))
+        target = self._backend.target(native.toolchain)
+        target = replace(target, noted=(*target.noted, *exits.NOTED))
         noted = {WRAPPED + name for name in target.noted}
         given = noted | {WRAPPED + name for name in (*ALLOCATORS, *COPIERS)} | {UNSET_MARKER}
-        given |= {*endings.ANSWERED, *stand_in.ANSWERED}
+        given |= {*exits.ANSWERED, *cpu_fallback.ANSWERED}
         library, lacking = builder.link(target, given)
         if lacking.others:
             raise Refusal(builder.undefined(lacking.others[0]))
-        answered = [*lacking.nvidias, *endings.ANSWERED, *stand_in.ANSWERED]
+        answered = [*lacking.nvidias, *exits.ANSWERED, *cpu_fallback.ANSWERED]
         self._noted = set(target.noted)
         return library, Harness(self._folder, answered, sorted(noted), self._handle)
 
@@ -166,17 +166,17 @@ class NativeProgram:
         result = self._harness.real(name) if name in self._noted else _UNKNOWN_ERROR
         try:
             self._note_trespass()
-            if name == endings.THROW:
+            if name == exits.THROW:
                 self._thrown_at = self._here()
-            elif name in (*endings.NOTED, *endings.ANSWERED):
-                raise endings.of(name, words, self._here() or self._thrown_at)
+            elif name in (*exits.NOTED, *exits.ANSWERED):
+                raise exits.of(name, words, self._here() or self._thrown_at)
             elif name in self._skippable and not self._take_launch():
-                self._ground.skip(name, words)
+                self._backend.skip(name, words)
                 return self._harness.nothing
             elif name in self._noted:
-                self._ground.note(name, words)
+                self._backend.note(name, words)
             else:
-                return self._ground.answer(name, words)
+                return self._backend.answer(name, words)
         except BaseException as error:
             self._files.pin(error)
             self._failure = self._failure or error
@@ -210,4 +210,6 @@ class NativeProgram:
                 size = count(trespass.size, "byte")
                 message = f"The host went past the end of {name or 'an array'}, which has {size}."
             hint = "malloc and memcpy count bytes, and an index counts elements from 0."
-            self._ground.report(Finding(code="out-of-bounds", message=message, hint=hint).at(where))
+            self._backend.report(
+                Finding(code="out-of-bounds", message=message, hint=hint).at(where)
+            )

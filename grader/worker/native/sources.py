@@ -4,8 +4,8 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.model import c_text
-from grader.vgpu import c_variables
-from grader.worker.native import companions
+from grader.vgpu.frontends import c_variables
+from grader.worker.native import other_files
 
 
 class Sources:
@@ -24,7 +24,7 @@ class Sources:
         unread = list(texts)
         while unread:
             names = {Path(name).name for name in c_text.included(unread.pop())}
-            for path in companions.named(self.root, names):
+            for path in other_files.named(self.root, names):
                 if path not in found:
                     found[path] = _read(path)
                     unread.append(found[path])

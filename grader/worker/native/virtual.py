@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Launch
-from grader.vgpu.cudart import device
-from grader.vgpu.cudart.runtime import Runtime
-from grader.vgpu.cudart.source import Source
-from grader.worker.locator import StudentFiles
-from grader.worker.native import accesses, linking, stand_in
+from grader.vgpu.frontends.cudart import device
+from grader.vgpu.frontends.cudart.runtime import Runtime
+from grader.vgpu.frontends.cudart.source import Source
+from grader.worker.devices.virtual_gpu import VirtualDevice
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.native import accesses, cpu_fallback, linking
+from grader.worker.native.backends import Backend
 from grader.worker.native.build import Target
-from grader.worker.native.grounds import Ground
 from grader.worker.native.harness import ALLOCATORS, COPIERS, Harness, Words
 from grader.worker.native.oclgrind import Oclgrind
-from grader.worker.virtual import VirtualDevice
 
 _CLOCKS = (
     *("clock", "clock_gettime", "gettimeofday", "timespec_get", "omp_get_wtime"),
@@ -22,7 +22,7 @@ _CLOCKS = (
 )
 
 
-class Virtual(Ground):
+class Virtual(Backend):
     is_fenced = True
     runtime: Runtime
 
@@ -46,13 +46,13 @@ class Virtual(Ground):
     def attach(self, harness: Harness, source: Source) -> None:
         self.runtime = Runtime(self._virtual.gpu, harness, source)
         self._accesses = accesses.Accesses(self._virtual.gpu, harness, self._files)
-        self._stand_in = stand_in.StandIn(self._toolchain)
+        self._stand_in = cpu_fallback.StandIn(self._toolchain)
         if self._toolchain.runtime == "oclgrind":
             grant = self._virtual.deadline.extend
             self._stand_in = Oclgrind(self._toolchain, self._files, harness, grant)
 
     def answer(self, name: str, words: Words) -> int:
-        if name in stand_in.ANSWERED:
+        if name in cpu_fallback.ANSWERED:
             self._stand_in.answer(name, words, self._files.here())
             return 0
         result: int = self._answer(name, words)

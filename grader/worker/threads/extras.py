@@ -14,7 +14,7 @@ import msgspec
 from grader.model import wire
 from grader.model.messages import Call, Reply
 from grader.model.trace import CpuWork
-from grader.worker import numba_bounds
+from grader.worker.devices import numba_bounds
 from grader.worker.threads import tally
 from grader.worker.threads.tally import Site
 

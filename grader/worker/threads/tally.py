@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.model.trace import CpuWork, ThreadWork
-from grader.worker.native import programs
+from grader.worker.native import compilers
 from grader.worker.threads import processor, sources
 
 _SOURCE = Path(__file__).with_suffix(".c")
@@ -109,7 +109,7 @@ def _library() -> ctypes.CDLL | str:
     with tempfile.TemporaryDirectory(prefix="grade-tally-") as name:
         text = sources.place(_SOURCE, Path(name))
         try:
-            built = programs.built(command, Path(name), text, "tally.so")
+            built = compilers.built(command, Path(name), text, "tally.so")
             return ctypes.CDLL(str(built))
-        except (programs.BuildError, OSError):
+        except (compilers.BuildError, OSError):
             return "that takes gcc, which does not work here"

@@ -1,0 +1,44 @@
+"""Grades a course's own solutions, several at once."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from grader.batch import file_bundle, machine, retries
+from grader.batch.job import Job
+from grader.checks.calling.context import Options
+from grader.course.assignment import Assignment
+from grader.model.errors import GraderFault, MissingToolchain, UsageError
+from grader.model.result import Result
+
+Files = dict[str, bytes]
+
+
+class Trials:
+    def __init__(self, assignment: Assignment, options: Options, pool: ThreadPoolExecutor) -> None:
+        self.course = file_bundle.of_assignment(assignment)
+        self._name = assignment.name
+        self._options = options
+        self._pool = pool
+
+    def start(self, files: Files, seed: int = 1) -> Future[Result]:
+        return self._pool.submit(self.grade, files, seed)
+
+    def grade(self, files: Files, seed: int = 1, card: str = "") -> Result:
+        job = Job(
+            assignment=self._name,
+            course=self.course,
+            submission=file_bundle.pack(files),
+            seed=seed,
+            time_scale=self._options.time_scale,
+            sandbox=self._options.sandbox,
+            device="gpu" if card else "virtual",
+            card=card,
+            shows_hidden=True,
+        )
+        outcome = machine.do(job)
+        if outcome.fault:
+            raise GraderFault(outcome.fault)
+        if outcome.lacks_toolchain:
+            raise MissingToolchain(outcome.misuse)
+        if not outcome.result:
+            raise UsageError(outcome.misuse or outcome.refusal)
+        return retries.result_of(outcome)

@@ -1,0 +1,152 @@
+"""Assertions on what a call returned."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from grader.checks.calling.run import Run, describe
+from grader.checks.calling.submission_fixture import SubmissionFixture
+from grader.checks.diagnosis.difference import Difference
+from grader.checks.diagnosis.known_mistakes import KnownMistake
+from grader.checks.outcomes import Failure
+from grader.model import poison
+from grader.model.finding import Finding
+from grader.model.wire import arrays_in
+
+
+class Mismatch(Failure):
+    """Wrong numbers. The scorer diagnoses them, together with those of the other cases."""
+
+    def __init__(self, difference: Difference, known: Iterable[KnownMistake]) -> None:
+        message = f"The answer {difference.summary}"
+        hint = "Work this cell out by hand, and follow the thread that writes it."
+        code = "wrong-result"
+        if not difference.actual[difference.wrong].any():
+            code, hint = "unwritten-output", "The wrong cells are 0. Does the grid cover them?"
+        super().__init__(Finding(code=code, message=message, hint=hint))
+        self.difference = difference
+        self.known = known
+
+    @property
+    def has_poison(self) -> bool:
+        values = self.difference.actual[self.difference.wrong]
+        # Integers wrap, so there a stray load leaves no sure mark.
+        return values.dtype.kind != "f" or poison.is_wild(values) or not values.any()
+
+
+class WrongForm(Failure):
+    """What was returned is not the kind of thing that was asked for."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(Finding(code="wrong-result", message=message, hint=hint))
+
+
+def assert_tuple(value: Any, *parts: str) -> tuple[Any, ...]:
+    """The value, if it has one item for each of the named parts."""
+    if not isinstance(value, tuple) or len(value) != len(parts):
+        message = f"The function returned {describe(value)}. It should return ({', '.join(parts)})."
+        raise WrongForm(message)
+    return value
+
+
+def assert_close(
+    actual: Any,
+    expected: ArrayLike,
+    *,
+    dtype: DTypeLike,
+    scale: ArrayLike,
+    units: float,
+    part: Any = ...,
+    known: Iterable[KnownMistake] = (),
+) -> None:
+    """Every cell is within `units` times the type's roundoff times `scale` of the expected one.
+
+    For a large case, `part` can be an index: then `expected` and `scale` need to be right only
+    there, and the other cells only finite. `known` is read only if the answer is wrong.
+    """
+    __tracebackhide__ = True
+    is_number = np.ndim(expected) == 0
+    actual, expected = _in_form(actual, expected, np.dtype(dtype))
+    unit, scale = units * np.finfo(actual.dtype).epsneg, np.broadcast_to(scale, expected.shape)
+    with np.errstate(all="ignore"):
+        wrong = ~np.isfinite(actual)
+        wrong[part] |= np.abs(actual[part] - expected[part]) > scale[part] * unit
+        if wrong.any():
+            found = Difference(actual, expected, scale * unit, wrong, is_number=is_number)
+            raise Mismatch(found, known)
+
+
+def assert_equal(actual: Any, expected: ArrayLike, *, known: Iterable[KnownMistake] = ()) -> None:
+    """The shape, the type and every cell are the expected ones: for integers and moved data."""
+    __tracebackhide__ = True
+    is_number = np.ndim(expected) == 0
+    actual, expected = _in_form(actual, expected, np.asarray(expected).dtype)
+    wrong = (actual != expected) & ~(np.isnan(actual) & np.isnan(expected))
+    if wrong.any():
+        limit = np.broadcast_to(0.0, wrong.shape)
+        raise Mismatch(Difference(actual, expected, limit, wrong, is_number=is_number), known)
+
+
+def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
+    """No call so far has changed an array that it was given."""
+    __tracebackhide__ = True
+    runner = submission._runner
+    if changing := [run for run in runner.runs if run.changed_arguments]:
+        run = min(changing, key=lambda run: sum(array.size for array in arrays_in(run.arguments)))
+        finding = Finding(
+            code="input-modified",
+            message=f"The function changed the caller's {run.changed_arguments[0]}.",
+            hint="The inputs belong to the caller. Work on a copy."
+            if runner.submission.native
+            else "A NumPy array passed straight to a kernel is copied back afterwards, "
+            "and `b = a` copies nothing.",
+        )
+        raise Failure(finding.at(runner.line_that_changes(run)))
+
+
+def assert_new_array(run: Run) -> None:
+    """This call left alone the array that the one before it returned."""
+    __tracebackhide__ = True
+    if run.changed_last_answer:
+        finding = Finding(
+            code="reused-answer",
+            message="This call changed the array that the call before it had returned.",
+            hint="The caller may still need that answer. Return a new array each time, or a copy.",
+        )
+        raise Failure(finding.at(run.returned_at))
+
+
+def _in_form(
+    actual: Any, expected: ArrayLike, dtype: np.dtype[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Both as arrays. A number may come in any width, bare or as an array's only cell."""
+    expected = np.asarray(expected)
+    if expected.ndim:
+        _assert_form(actual, expected.shape, dtype)
+        return actual, expected
+    number = np.asarray(
+        actual if isinstance(actual, np.ndarray | np.number | float | int) else None
+    )
+    if number.size != 1 or number.dtype.kind not in "fiu":
+        hint = "Is there a return statement?" if actual is None else ""
+        raise WrongForm(f"The answer is {describe(actual)}. It should be one number.", hint)
+    with np.errstate(all="ignore"):
+        # An integer stays as it is: a cast could wrap or round it to the right value.
+        return number.reshape(1).astype(dtype if dtype.kind == "f" else number.dtype), expected[
+            None
+        ]
+
+
+def _assert_form(actual: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if isinstance(actual, np.ndarray) and actual.shape == shape and actual.dtype == dtype:
+        return
+    hint = ""
+    if actual is None:
+        hint = "Is there a return statement?"
+    elif isinstance(actual, np.ndarray) and actual.dtype != dtype:
+        hint = "New arrays are float64 unless you name a dtype."
+    wanted = describe(np.broadcast_to(np.zeros((), dtype), shape))
+    message = f"The answer is {describe(actual)}. It should be a NumPy array, {wanted}."
+    raise WrongForm(message, hint)

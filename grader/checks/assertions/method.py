@@ -1,0 +1,224 @@
+"""Assertions on how the work was done."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.checks.calling.run import Run
+from grader.checks.diagnosis.difference import cells_in
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.model import poison
+from grader.model.errors import UsageError
+from grader.model.finding import Finding, Location
+from grader.model.messages import Disturbance
+from grader.model.trace import Launch
+from grader.model.wire import arrays_in
+
+# Given a call's arguments, the fewest instructions of some kind that any solution needs.
+Fewest = Callable[..., float]
+
+MIN_THREADS = 32
+_MAX_PROBES = 3  # launches that only ask for a device, without which the CPU takes over
+_MAX_BLOCK_SHARE = 0.95
+# Effort beyond this many times the arithmetic is threads repeating each other, not sharing work.
+_MAX_USEFUL_EFFORT = 100
+# A library routine that takes this many times as long as any own kernel is not just checking it.
+_MAX_CHECKING_TIME = 20
+
+
+class _Need(NamedTuple):
+    fewest: Fewest
+    done: Callable[[Launch], int]
+    noun: str
+
+
+def _need(arithmetic: Fewest | None, accesses: Fewest | None) -> _Need:
+    """Integer instructions also compute addresses, so such work shows in its loads and stores."""
+    if arithmetic and not accesses:
+        return _Need(arithmetic, _arithmetic, "arithmetic")
+    if accesses and not arithmetic:
+        return _Need(accesses, lambda launch: _effort(launch) - _arithmetic(launch), "work")
+    raise UsageError("Give either arithmetic= or accesses=.")
+
+
+def assert_computed_on_device(
+    run: Run, *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
+    """Kernels did the work, and most of the answer changes when what they wrote is disturbed."""
+    __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
+    launches = run.trace.launches
+    if not launches:
+        raise no_gpu_work("The answer is right, but no kernel was launched.", run.returned_at)
+    if run.with_launches:
+        _require_needed_launches(run, run.with_launches)
+    if run.disturbed is None:
+        return
+    if accesses and _only_copied(run):
+        finding = Finding(
+            code="no-gpu-work",
+            message="The answer is right, but the bytes came back just as they were sent.",
+            hint="Does the host do the work, before or after? A view, or an array in column order, "
+            "moves nothing: the kernel must.",
+        )
+        raise Failure(finding.at(launches[-1].where))
+    if sum(map(need.done, launches)) < need.fewest(*run.arguments):
+        message = (
+            f"The answer is right, but the kernels did too little {need.noun} to have made it."
+        )
+        raise no_gpu_work(message, launches[-1].where)
+    _require_dependence(run, run.disturbed)
+
+
+def assert_own_kernel(
+    run: Run, *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
+    """The student's kernels did the work. A library may prepare, finish or check it."""
+    __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
+    library = [launch for launch in run.trace.launches if launch.by_library]
+    own = [launch for launch in run.trace.launches if not launch.by_library]
+    if not library:
+        return
+    if any(launch.work for launch in library):
+        main = max(library, key=need.done)
+        is_own = sum(map(need.done, own)) >= need.fewest(*run.arguments)
+    else:  # hardware counts nothing
+        main = max(library, key=lambda launch: launch.duration_ms)
+        is_own = sum(launch.duration_ms for launch in own) * _MAX_CHECKING_TIME >= main.duration_ms
+    if not is_own:
+        finding = Finding(
+            code="library-call",
+            message=f"A library did the work, in {main.name}. The task asks for your own kernel.",
+            hint="Write the kernel yourself. A library's answer is still good for checking yours.",
+        )
+        raise Failure(finding.at(main.where))
+
+
+def assert_parallel(
+    runs: Iterable[Run], *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
+) -> None:
+    """In one of these runs, most of the work is spread over many threads and several blocks.
+
+    Give a generator of growing cases: it is read only as far as needed.
+    """
+    __tracebackhide__ = True
+    need = _need(arithmetic, accesses)
+    serial: list[Launch] = []
+    for run in runs:
+        useful = _MAX_USEFUL_EFFORT * need.fewest(*run.arguments)
+        serial = [launch for launch in run.trace.launches if not _is_spread(launch, useful)]
+        if 2 * sum(map(_effort, serial)) < sum(map(_effort, run.trace.launches)):
+            return
+    if not serial:
+        raise no_gpu_work("No kernel was launched for a large input.", None)
+    worst = max(serial, key=_effort)
+    work = worst.work
+    if work is None or not work.effort:
+        how = "no thread does any work"
+    elif work.busiest_thread * MIN_THREADS > work.effort:
+        how = f"one thread does {work.busiest_thread / work.effort:.0%} of the work"
+    elif work.busiest_block > _MAX_BLOCK_SHARE * work.effort:
+        how = f"one block does {work.busiest_block / work.effort:.0%} of the work"
+    else:
+        how = "each thread does much of the work that the whole problem needs"
+    finding = Finding(
+        code="serial-kernel",
+        message=f"In this launch of {worst.name}, {how}.",
+        hint="A GPU runs many blocks at once. Give each thread a small share of its own, "
+        "and let the number of blocks follow the size of the input.",
+    )
+    raise Failure(finding.at(worst.where))
+
+
+def no_gpu_work(message: str, where: Location | None) -> Failure:
+    hint = "The points are for computing it on the GPU: return what the GPU wrote."
+    return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+
+
+def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) -> None:
+    """A program that checks its own work refuses the first disturbance, and perhaps the second."""
+    before, where = cells_in(run.value), run.trace.launches[-1].where
+    for how in ("strong", "faint", "unchecked"):
+        after = cells_in(disturbed(how))
+        if [array.shape for array in before] == [array.shape for array in after]:
+            break
+    else:
+        message = "The function fails when what its kernels wrote is changed, as a test."
+        hint = (
+            "So it cannot be seen whether the answer comes from the GPU, and the points are left "
+            "unmeasured. Does the function check its own answer? Move that check out of it."
+        )
+        finding = Finding(code="unsupported", message=message, hint=hint)
+        raise Unmeasured("unsupported", message, finding.at(where))
+    needed = changed = 0
+    for old, new in zip(before, after, strict=True):
+        # Its check may have stopped it half way. Zeros, such as a fixed border, need no computing.
+        is_written = ~poison.holds(new, poison.UNSET)
+        needed += int(np.count_nonzero(old[is_written]))
+        changed += int(np.count_nonzero((old != new)[is_written]))
+    # Rounding can swallow much of a faint change.
+    if changed < (min(needed / 2, 1) if how == "faint" else needed / 2):
+        message = "The answer is right, but it does not come from what the kernels wrote."
+        raise no_gpu_work(message, where)
+
+
+def _require_needed_launches(run: Run, with_launches: Callable[[int], object]) -> None:
+    """Unmeasured, not lost: a right program may fill one array on the CPU, then on the device."""
+    if all(_is_mostly_kept(run, with_launches(made)) for made in range(_MAX_PROBES + 1)):
+        message = "The answer is right even when no launch is made, so it may be the CPU's."
+        hint = (
+            "The points are for computing it on the device, and are left unmeasured. Does a loop "
+            "on the CPU write the answer too, as a check or a fallback? Give that loop an array "
+            "of its own, or take it out."
+        )
+        finding = Finding(code="unsupported", message=message, hint=hint)
+        raise Unmeasured("unsupported", message, finding.at(run.trace.launches[-1].where))
+
+
+def _is_mostly_kept(run: Run, other: object) -> bool:
+    before, after = cells_in(run.value), cells_in(other)
+    if [array.shape for array in before] != [array.shape for array in after]:
+        return False
+    computed = unchanged = 0
+    for old, new in zip(before, after, strict=True):
+        is_computed = old != 0
+        for given in arrays_in(run.arguments):
+            if given.shape == old.shape:  # a cell that the host may have carried over
+                is_computed &= old != given
+        computed += int(is_computed.sum())
+        unchanged += int((is_computed & (old == new)).sum())
+    return 2 * unchanged > computed
+
+
+def _only_copied(run: Run) -> bool:
+    """Each array that came back had been sent, although the answer is no copy of an input."""
+    copies = [copy for copy in run.trace.transfers if not copy.is_scalar]
+    sent, fetched = (
+        {copy.fingerprint % 2**32 for copy in copies if copy.direction == direction}
+        for direction in ("h2d", "d2h")
+    )
+    # What a kernel writes to such memory comes back with no copy.
+    is_mapped = any(item.memory in ("mapped", "managed") for item in run.trace.allocations)
+    if is_mapped or not fetched or not fetched <= sent:
+        return False
+    given = {array.tobytes() for array in arrays_in(run.arguments)}
+    return not any(array.tobytes() in given for array in arrays_in(run.value))
+
+
+def _arithmetic(launch: Launch) -> int:
+    return launch.work.arithmetic if launch.work else 0
+
+
+def _effort(launch: Launch) -> int:
+    return launch.work.effort if launch.work else 0
+
+
+def _is_spread(launch: Launch, useful_effort: float) -> bool:
+    work = launch.work
+    return (
+        work is not None
+        and work.busiest_thread * MIN_THREADS <= min(work.effort, useful_effort)
+        and 0 < work.busiest_block <= _MAX_BLOCK_SHARE * work.effort
+    )

@@ -1,0 +1,76 @@
+"""Assertions on speed. They need a GPU."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from msgspec.structs import replace
+
+from grader.checks.assertions import costs
+from grader.checks.calling.run import Run
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.checks.timing.speed_marks import FULL_MARKS_RATIO, STEPS, Scale, most_tenths
+from grader.checks.timing.stopwatch import Timing
+from grader.model.finding import Finding
+
+_HINT = (
+    "Look for copies that could be left out, and see whether neighbouring threads "
+    "read neighbouring cells. The handout says what the reference does."
+)
+
+
+def assert_minimum_speedup(timing: Timing) -> None:
+    """The submission beats the CPU reference by the assignment's minimum."""
+    __tracebackhide__ = True
+    scale, ratio, has_reference = timing.measurement
+    if not scale.mark(ratio).reaches_minimum:
+        if not has_reference:  # which might have lowered the minimum
+            raise _no_reference(scale, ratio)
+        lowered = " (lowered for this machine)" if scale.minimum < scale.asked_minimum else ""
+        message = (
+            f"Yours takes {scale.reference_ms * ratio:,.4g} ms and one CPU core "
+            f"{scale.cpu_ms:,.4g} ms. That is a speedup of {scale.speedup(ratio):.2f}×, "
+            f"and the minimum is {scale.minimum:.3g}×{lowered}."
+        )
+        raise Failure(Finding(code="too-slow", message=message, hint=_HINT))
+
+
+@dataclass(frozen=True)
+class CostLimit:
+    """What `assert_cost` would check of a run on the virtual GPU."""
+
+    run: Run
+    measure: str
+    _: KW_ONLY
+    at_most: float
+    per: costs.Per = "call"
+
+
+def assert_near_reference(timing: Timing, *, within: CostLimit | None = None) -> None:
+    """Full points close to the reference's time, falling to none at the minimum speedup.
+
+    A cache or a driver may hide a wasteful kernel. So a cost over the limit bounds the points.
+    """
+    __tracebackhide__ = True
+    scale, ratio, has_reference = timing.measurement
+    if not has_reference:
+        raise _no_reference(scale, ratio)
+    tenths = scale.mark(ratio).tenths
+    if within and (over := costs.excess(within.run, within.measure, within.at_most, within.per)):
+        cost, finding = over
+        if (most := most_tenths(cost / within.at_most)) <= tenths:
+            bound = f" Whatever the time, that allows {most / STEPS:.0%} of these points."
+            raise Failure(replace(finding, message=finding.message + bound), most / STEPS)
+    if tenths < STEPS:
+        message = (
+            f"Yours takes {scale.reference_ms * ratio:,.4g} ms, which is {ratio:.2f} times the "
+            f"reference's {'' if timing.good else 'recorded '}{scale.reference_ms:,.4g} ms. "
+            f"Full points go up to {FULL_MARKS_RATIO} times."
+        )
+        raise Failure(Finding(code="too-slow", message=message, hint=_HINT), tenths / STEPS)
+
+
+def _no_reference(scale: Scale, ratio: float) -> Unmeasured:
+    return Unmeasured(
+        "hardware",
+        f"Yours is {scale.speedup(ratio):.3g}× as fast as one CPU core, and the minimum is "
+        f"{scale.asked_minimum:.3g}×. The rest needs the course's own kind of GPU.",
+    )

@@ -1,0 +1,306 @@
+"""Calls one submission on one device, and starts a new worker whenever the last has died."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.checks.calling import fault_attribution
+from grader.checks.calling.run import Run
+from grader.checks.calling.skipped_launches import SkippedLaunches
+from grader.checks.calling.thread_sanitiser import Sanitiser
+from grader.checks.calling.validation import validated
+from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
+from grader.intake import notebook
+from grader.intake.submission import Submission
+from grader.model.errors import GraderFault, MissingToolchain
+from grader.model.finding import MAIN_GUARD_HINT, MISSING_TOOLCHAIN, Finding, Location
+from grader.model.interface import Interface
+from grader.model.messages import (
+    Call,
+    Disturbance,
+    DryRun,
+    Load,
+    Native,
+    OthersShare,
+    Pruning,
+    Reach,
+    Request,
+)
+from grader.model.text import plain
+from grader.model.trace import Launch, Trace
+from grader.sandbox import postmortem
+from grader.sandbox.connection import Answer, Connection, Turn
+from grader.sandbox.workspace import Workspace
+
+_SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
+_WATCHED_PATIENCE = 4  # time limits, for a call whose threads are watched
+_NEEDED_HINT = "This ran while the file was imported, and sets a name that the function uses."
+_HEAVY_IMPORT = {
+    "timeout": "ran long",
+    "crash": "crashed",
+    "out-of-memory": "took much memory",
+    "top-level-code": "was stopped by the virtual GPU",
+}
+
+
+class Runner:
+    def __init__(
+        self,
+        submission: Submission,
+        functions: Mapping[str, Interface | None],
+        workspace: Workspace,
+        rng: np.random.Generator,
+    ) -> None:
+        self.functions = functions
+        self.function = next(iter(functions))  # the one that is called
+        self.races_unwatched = ""  # why, if native code ran on several CPU threads
+        self.libraries: tuple[str, ...] = ()  # that may launch kernels, if not all
+        self.findings: list[Finding] = []  # of every call that counts, finished or not
+        self.runs: list[Run] = []
+        self.has_gaps = False  # some call could not be watched to its end
+        self.submission = submission
+        self._workspace = workspace
+        self._limits = workspace.plan.limits
+        self._rng = rng
+        self._can_disturb = workspace.plan.device == "virtual" and not submission.is_opaque
+        self._loaded_in: Connection | None = None
+        self.pruning = Pruning.NONE
+        self._obstacles: dict[str, Exception] = {}  # why a function cannot be called
+        self._sanitiser = Sanitiser(submission, workspace.plan)
+        self._skipped_launches = SkippedLaunches(submission, workspace)
+        workspace.place(submission.files)
+
+    def start(self) -> Connection:
+        """Returns at once, so that a worker can warm up while others work."""
+        return self._workspace.worker()
+
+    def reload(self) -> None:
+        """Not where top-level code was left out, which may have been the student's warm-up."""
+        if not self.pruning:
+            self._loaded_in = None
+
+    def stop(self) -> None:
+        """Ends the worker, so that all that it printed has arrived."""
+        self._workspace.stop_worker()
+
+    def call(
+        self,
+        arguments: tuple[Any, ...],
+        *,
+        function: str = "",
+        timed: bool = False,
+        turn: Turn | None = None,
+        watch_threads: bool = False,
+    ) -> Run:
+        """With no function named, the assignment's first."""
+        function = function or next(iter(self.functions))
+        self._load(function)
+        request = Call(
+            seconds=self._limits.seconds * (_WATCHED_PATIENCE if watch_threads else 1),
+            operations=self._limits.operations,
+            timed=timed,
+            watch_threads=watch_threads,
+        )
+        disturbed = partial(self._call_disturbed, function, arguments, request)
+        is_virtual = self._workspace.plan.device == "virtual"
+        idle = None
+        if (native := self._native) and native.toolchain.is_opaque and native.toolchain.skippable:
+            idle = partial(self._skipped_launches.call, function, native, arguments)
+        answer = self._ask(request, arguments, turn)
+        run = Run(
+            function=self.function,
+            arguments=arguments,
+            value=answer.value,
+            trace=answer.reply.trace,
+            findings=list(map(self.validated, answer.reply.findings)),
+            changed_arguments=[plain(name, 80) for name in answer.reply.changed_arguments[:20]],
+            returned_at=answer.reply.returned_at,
+            call_ms=answer.reply.call_ms,
+            round_trip_ms=answer.round_trip_ms,
+            waited_ms=answer.reply.waited_ms,
+            rng=self._rng.spawn(1)[0],
+            disturbed=disturbed if self._can_disturb else None,
+            watched=partial(self._call_watched, function) if is_virtual else None,
+            with_launches=idle,
+            dry=partial(self._call_dry, function) if self._can_disturb else None,
+            changed_last_answer=answer.reply.changed_last_answer,
+        )
+        if not timed:  # those are large
+            self.runs.append(run)
+        for launch in run.trace.launches if self.libraries and not self.submission.native else ():
+            if launch.library and launch.library not in self.libraries:
+                raise Failure(self.validated(_wrong_library(launch, self.libraries)))
+        return run
+
+    def others_share(self) -> float:
+        return float(self._ask(OthersShare(seconds=self._limits.seconds)).value)
+
+    def line_that_changes(self, run: Run) -> Location | None:
+        """Calls again, to see during which line an argument changes."""
+        self._load(run.function)
+        request = Call(seconds=self._limits.seconds, watch_arguments=True)
+        return self.start().ask(request, run.arguments).reply.changed_at
+
+    def validated(self, finding: Finding) -> Finding:
+        return validated(finding, self.submission.line)
+
+    @property
+    def printed_bytes(self) -> int:
+        return sum(output.total for output in self._workspace.outputs)
+
+    @property
+    def printed(self) -> str:
+        text = "".join(postmortem.DUMP.split(output.head)[0] for output in self._workspace.outputs)
+        return plain(text, self._limits.output_kb << 10)
+
+    def close(self) -> None:
+        with closing(self._workspace), closing(self._sanitiser):
+            self._skipped_launches.close()
+
+    @property
+    def _native(self) -> Native | None:
+        native = self.submission.native
+        return native and msgspec.structs.replace(native, interface=self.functions[self.function])
+
+    def _load(self, function: str) -> None:
+        """Each function is loaded by itself, so that none depends on another's being there."""
+        if function in self._obstacles:
+            raise self._obstacles[function]
+        if function != self.function:
+            if self.submission.native:  # a worker holds one library
+                self.stop()
+            self.function, self._loaded_in = function, None
+        try:
+            if self.submission.problem:
+                raise Failure(self.submission.problem)
+            self.start().device_name()
+            if self._loaded_in is not self.start():
+                self._import()
+                self._loaded_in = self.start()
+        except Failure as failure:
+            finding = self.validated(failure.finding)
+            self._obstacles[function] = Blocked("The submission could not be loaded.", finding)
+            raise
+        except (Unmeasured, GraderFault, MissingToolchain) as error:
+            self._obstacles[function] = error
+            raise
+
+    def _import(self) -> None:
+        """All of the top-level code if it is light, and otherwise what the function needs."""
+        given = self.submission
+        load = partial(
+            Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
+        )
+        if given.native:
+            self._ask(load(seconds=self._limits.seconds, native=self._native))
+            return
+        advice: list[Finding] = []
+        while True:
+            is_last = self.pruning is Pruning.STRICT
+            seconds = self._limits.seconds * (1 if is_last else _SCRIPT_SHARE)
+            try:
+                self._ask(load(seconds=seconds, pruning=self.pruning))
+                self.findings += advice[:1]
+                return
+            except Failure as failure:
+                if failure.finding.code not in _HEAVY_IMPORT:
+                    raise
+                if is_last:
+                    finding = msgspec.structs.replace(failure.finding, hint=_NEEDED_HINT)
+                    raise Failure(finding) from None
+                advice.append(_pruning_advice(failure.finding))
+                self.pruning = Pruning(self.pruning + 1)
+                self.stop()
+
+    def _ask(self, request: Request, arguments: object = None, turn: Turn | None = None) -> Answer:
+        try:
+            worker = self.start()
+            answer = worker.ask(request, arguments, turn)
+            if error := answer.reply.error:
+                fault_attribution.require_fair_chance(error, self._workspace.plan)
+        except GraderFault as fault:
+            self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
+            raise
+        self.findings += map(self.validated, answer.reply.findings)
+        if error is None and not _is_consistent(answer.reply.trace):
+            error = Finding(code="crash", message="The record of this call has been tampered with.")
+        if error is None:
+            return answer
+        if error.code == MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
+            if self._workspace.plan.device == "gpu":  # its worker may have other packages
+                raise Unmeasured("hardware", plain(f"On the real GPU: {error.message}"))
+            raise MissingToolchain(plain(f"{error.message} {error.hint}"))
+        error = notebook.excused(error, self.submission.skipped)
+        if error.code == "unsupported":
+            self.has_gaps = True
+            raise Unmeasured("unsupported", plain(error.message), self.validated(error))
+        if fault_attribution.is_card_full(error, self._workspace.plan):
+            if self.submission.native:  # what it has leaked stays, and a fault's error sticks
+                self.stop()
+            raise CardFull("The GPU has too little free memory. Is another program using it?")
+        raise fault_attribution.students_failure(
+            error, answer.reply.findings, self._limits, self.validated
+        )
+
+    def _call_watched(self, function: str, arguments: tuple[Any, ...]) -> Run | None:
+        """None if it broke down, which may be our doing: it has just run without being watched."""
+        run = None
+        try:
+            run = self.call(arguments, function=function, watch_threads=True)
+        except Failure as failure:
+            if failure.finding.code not in ("timeout", "crash"):
+                raise
+        if native := self._native:
+            race, reason = self._sanitiser.look(native, arguments)
+            if race:
+                self.findings.append(self.validated(race))
+                raise Failure(self.findings[-1])
+            work = run and run.trace.cpu
+            if not (work and len(work.threads) == 1):
+                self.races_unwatched = self.races_unwatched or reason
+        return run
+
+    def _call_dry(self, function: str, request: DryRun, arguments: tuple[Any, ...]) -> Reach | None:
+        self._load(function)
+        request = msgspec.structs.replace(request, seconds=self._limits.seconds)
+        return self.start().ask(request, arguments).reply.reach
+
+    def _call_disturbed(
+        self, function: str, arguments: tuple[Any, ...], first: Call, how: Disturbance
+    ) -> Any:
+        """The value, or None if the disturbance was enough to break the call."""
+        self._load(function)
+        request = Call(seconds=first.seconds, disturb=how, watch_threads=first.watch_threads)
+        return self.start().ask(request, arguments).value
+
+
+def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
+    return Finding(
+        code="wrong-library",
+        message=f"This runs a kernel through {plain(launch.library, 20)}, and the assignment "
+        f"allows only {' or '.join(allowed)}.",
+        hint="`grade init` with --language writes starter code for one of those.",
+    ).at(launch.where)
+
+
+def _pruning_advice(cause: Finding) -> Finding:
+    return msgspec.structs.replace(
+        cause,
+        code="top-level-code",
+        severity="advice",
+        message=f"Importing the file got as far as this line, and {_HEAVY_IMPORT[cause.code]}. So "
+        "of the code outside your functions, only what the graded function needs was run.",
+        hint=MAIN_GUARD_HINT,
+    )
+
+
+def _is_consistent(trace: Trace) -> bool:
+    return all(
+        0 <= index < len(trace.operations)
+        for reading in trace.readings
+        for index in (reading.first, reading.second, *reading.covers)
+    )

@@ -1,0 +1,255 @@
+"""A speed case: what is timed, for how long, and what comes of it."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from grader.checks.calling.run import Run
+from grader.checks.calling.runner import Runner
+from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
+from grader.checks.timing import speed_marks
+from grader.checks.timing.cpu_baseline import Problem
+from grader.checks.timing.paired_runs import REFERENCE_FAILED, PairedRuns
+from grader.checks.timing.speed_marks import Scale
+from grader.course.assignment import SpeedSettings
+from grader.model.errors import GraderFault, UsageError
+from grader.model.finding import Finding
+from grader.model.result import Speed
+from grader.model.trace import Copy, Launch, Operation, Trace
+
+if TYPE_CHECKING:
+    from grader.checks.calling.context import GradingContext
+
+MAX_PAIRS = 15
+BUDGET_SECONDS = 20
+ATTEMPTS = 2
+MAX_HALVINGS = 3  # of the size, on a card with little memory
+MAX_MISTIMED_PAIRS = 3  # the profiler has lapses of its own
+
+
+class Measurement(NamedTuple):
+    scale: Scale
+    ratio: float
+    has_reference: bool = True  # or else the scale's time for it is only nominal
+
+
+class Lap(NamedTuple):
+    ms: float  # what the assignment times
+    kernel_ms: float
+    call_ms: float
+
+
+class Extras(NamedTuple):
+    """What the assignment says for the report's figures. No mark depends on it."""
+
+    flops: float
+    nbytes: float
+    dtype: DTypeLike
+    sizes: Sequence[int]
+    size_label: str
+
+
+@dataclass
+class Timing:
+    """A speed case. It is measured once, by the first assertion that needs it."""
+
+    context: "GradingContext"
+    problem: Problem
+    size: int
+    verify: Callable[[Run], None]
+    clock: Callable[[Run], float] | None
+    extras: Extras
+    laps: list[tuple[Lap, Lap]] = field(default_factory=list)  # the student's and the reference's
+    speed: Speed | None = None
+    good: Runner | None = field(default=None, init=False)  # a release has none
+    _good_name: str = field(default="", init=False)
+    _mistimed: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.paired_runs = PairedRuns(self, self.size)
+        self.choose_reference()
+
+    def choose_reference(self) -> None:
+        """For the submission's language as it now looks, and warms it up in the background."""
+        assignment, language = self.context.assignment, self.context.language
+        if assignment.release or self.laps:
+            return
+        if self._good_name == (name := assignment.good_in(language)):
+            return
+        self._good_name, self.good = name, self.context.reference(name, "gpu")
+        self.paired_runs.warm_up()
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        self.choose_reference()
+        for _ in range(MAX_HALVINGS):
+            try:
+                return self._measure()
+            except CardFull:
+                self.paired_runs = PairedRuns(self, max(self.paired_runs.size // 2, 1))
+                self.paired_runs.warm_up()
+        return self._measure()
+
+    def _measure(self) -> Measurement:
+        cpu_ms = self.paired_runs.cpu_ms
+        for _ in range(ATTEMPTS):
+            self.laps, due = [], time.monotonic() + BUDGET_SECONDS
+            while len(self.laps) < speed_marks.MIN_PAIRS:
+                self._add_laps(speed_marks.MIN_PAIRS - len(self.laps))
+            while True:
+                pairs = [(student.ms, reference.ms) for student, reference in self.laps]
+                ratios, scale = speed_marks.summarise(pairs, cpu_ms, self._settings.minimum)
+                is_over = len(pairs) >= MAX_PAIRS or time.monotonic() > due
+                if speed_marks.is_settled(ratios, scale) or is_over:
+                    break
+                self._add_laps(2)
+            if speed_marks.is_settled(ratios, scale, slack=1):
+                return self._conclude(scale, statistics.median(ratios))
+        raise Unmeasured("noise", "The timings did not settle. Is the machine busy?")
+
+    def _add_laps(self, wanted: int) -> None:
+        for student, reference in self.paired_runs.pairs(wanted):
+            runs = filter(None, (student, reference))
+            if self._mistimed < MAX_MISTIMED_PAIRS and not all(map(_clocks_agree, runs)):
+                self._mistimed += 1
+                continue
+            with never_the_students(REFERENCE_FAILED):
+                yardstick = self.lap(reference) if reference else self._stand_in()
+            self.laps.append((self.lap(student), yardstick))
+
+    def _stand_in(self) -> Lap:
+        """For the reference, in a release. The nominal time leaves the minimum as it was set."""
+        nominal = self.paired_runs.cpu_ms / (
+            self._settings.minimum * speed_marks.REFERENCE_HEADROOM
+        )
+        return Lap(*[self._recorded_ms or nominal] * 3)
+
+    @property
+    def _case(self) -> str:
+        return f"{getattr(self.problem, '__name__', 'problem')} {self.paired_runs.size}"
+
+    @property
+    def _recorded_ms(self) -> float | None:
+        release, card = self.context.assignment.release, self.context.device.name
+        return release.reference_ms(card, self._case, self.context.language) if release else None
+
+    @property
+    def _settings(self) -> SpeedSettings:
+        settings = self.context.assignment.settings.speed
+        if settings is None:
+            raise UsageError("A speed check needs a [speed] table in assignment.toml.")
+        return settings
+
+    def _conclude(self, scale: Scale, ratio: float) -> Measurement:
+        if not (self.good or self._recorded_ms):
+            return Measurement(scale, ratio, has_reference=False)
+        if ratio * self._settings.plausible < 1:
+            raise _suspicious(f"The time is {1 / ratio:,.0f} times shorter than the reference's.")
+        self.speed = self.context.speed = Speed(
+            cpu_ms=scale.cpu_ms,
+            reference_ms=scale.reference_ms,
+            student_ms=scale.reference_ms * ratio,
+            minimum_speedup=scale.minimum,
+            pairs=len(self.laps),
+            size=self.paired_runs.size,
+            call_ms=statistics.median(student.call_ms for student, _ in self.laps),
+            samples=[(student.ms, reference.ms) for student, reference in self.laps],
+            case=self._case,
+            is_estimate=not self.good,
+        )
+        return Measurement(scale, ratio)
+
+    def lap(self, run: Run) -> Lap:
+        ms = self._time(run)
+        return Lap(ms, ms if self.clock else busy_ms(run.trace), undisturbed_ms(run))
+
+    def _time(self, run: Run) -> float:
+        if not run.trace.launches:
+            raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
+        kernels_ms = busy_ms(run.trace)
+        if not _clocks_agree(run):
+            raise _suspicious(
+                f"The clocks disagree: the profiler saw {kernels_ms:.4g} ms of kernels, the worker "
+                f"a call of {run.call_ms:.4g} ms, and the grader one of {run.round_trip_ms:.4g} ms."
+            )
+        if self.clock:
+            return self.clock(run)
+        if self._settings.timed == "kernels and driver":
+            return busy_ms(run.trace, with_driver=True)
+        return kernels_ms if self._settings.timed == "kernels" else undisturbed_ms(run)
+
+
+class Stopwatch:
+    """The `stopwatch` fixture."""
+
+    def __init__(self, context: "GradingContext") -> None:
+        self.cases: list[Timing] = []
+        self._context = context
+
+    def get_ahead(self) -> None:
+        """Python shows its language by its launches. Any failure comes again when timing."""
+        for timing in self.cases:
+            with suppress(UsageError, GraderFault):
+                timing.choose_reference()
+
+    def case(
+        self,
+        problem: Problem,
+        *,
+        size: int,
+        verify: Callable[[Run], None],
+        clock: Callable[[Run], float] | None = None,
+        flops: float = 0,
+        nbytes: float = 0,
+        dtype: DTypeLike = np.float32,
+        sizes: Sequence[int] = (),
+        size_label: str = "size",
+    ) -> Timing:
+        """`problem(rng, size)` makes new arguments for each call, and `verify` checks each run.
+
+        `clock` gives a run's milliseconds, where `timed` in assignment.toml does not say enough.
+        The rest is for the report. A roofline needs the `flops` in `dtype` and the `nbytes` of
+        memory traffic that the problem takes at `size`. `sizes` are smaller ones to time as well.
+        """
+        extras = Extras(flops, nbytes, dtype, sizes, size_label)
+        self.cases.append(Timing(self._context, problem, size, verify, clock, extras))
+        return self.cases[-1]
+
+
+def undisturbed_ms(run: Run) -> float:
+    """The call, less its waits for a CPU core. Through some of those the GPU was working."""
+    work = [op for op in run.trace.operations if isinstance(op, Copy | Launch)]
+    return min(run.call_ms, max(run.call_ms - run.waited_ms, _covered_ms(work)))
+
+
+def busy_ms(trace: Trace, *, with_driver: bool = False) -> float:
+    """For how long a kernel was running on any stream, or perhaps a copy of the driver's own."""
+    copies = (op for op in trace.operations if isinstance(op, Copy) and op.by_driver)
+    return _covered_ms([*trace.launches, *(copies if with_driver else ())])
+
+
+def _clocks_agree(run: Run) -> bool:
+    if not run.trace.launches:  # which is a fault of another kind
+        return True
+    return 0 < busy_ms(run.trace) <= 1.05 * run.call_ms <= 1.1 * run.round_trip_ms
+
+
+def _covered_ms(operations: Sequence[Operation]) -> float:
+    total = reached = 0.0
+    for work in sorted(operations, key=attrgetter("start_ms")):
+        total += max(work.end_ms - max(work.start_ms, reached), 0)
+        reached = max(reached, work.end_ms)
+    return total
+
+
+def _suspicious(detail: str) -> Unmeasured:
+    finding = Finding(code="suspicious-time", severity="advice", message=detail)
+    return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)

@@ -1,0 +1,200 @@
+"""Runs a whole script on the virtual GPU, for its findings alone."""
+
+import shutil
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import psutil
+
+from grader.checks.assertions import costs
+from grader.checks.calling.validation import validated, with_cell
+from grader.course import catalogue, toolchains
+from grader.intake import encoding, listing, notebook, submission
+from grader.intake.script import Script
+from grader.model.costs import LineCost
+from grader.model.errors import MissingToolchain, UsageError
+from grader.model.finding import MISSING_TOOLCHAIN, Finding, Location
+from grader.model.limits import Limits
+from grader.model.messages import Execute, Native, Reply
+from grader.model.result import VIRTUAL_DEVICE
+from grader.model.script import (
+    HEADER_SUFFIXES,
+    MAX_ROWS,
+    PROGRAM_SUFFIXES,
+    Activity,
+    Cell,
+    Outcome,
+    ScriptResult,
+)
+from grader.model.text import count, plain
+from grader.sandbox import choice
+from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
+from grader.sandbox.connection import Connection
+from grader.sandbox.in_place import InPlace
+from grader.sandbox.postmortem import Disruption
+
+INTERRUPTED = "it was interrupted"
+
+_MEMORY_SHARE = 0.8  # of the machine's
+_SECONDS = 7 * 24 * 3600  # the user is there to press Ctrl-C
+
+
+@dataclass(frozen=True)
+class Setting:
+    arguments: list[str]
+    output: IO[str]  # for what the script prints
+    sandbox: str = "none"
+    cores: int = 0
+
+
+def inspect(script: Script, setting: Setting) -> ScriptResult:
+    """After Ctrl-C, with what has been found so far."""
+    with ExitStack() as cleanup:
+        stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
+        cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
+        sandbox: Sandbox = choice.choose(setting.sandbox)
+        if setting.sandbox == "none":
+            folder = script.path.resolve().parent
+            sandbox = cleanup.enter_context(closing(InPlace(folder, setting.output)))
+        else:
+            write_readable(stage / "submission", submission.read_with_neighbours(script.path).files)
+        stage_worker(stage)
+        inspection = _Inspection(script, setting, sandbox, stage)
+        try:
+            inspection.execute(script.cells, _native(script))
+        except KeyboardInterrupt:
+            inspection.unchecked.append(INTERRUPTED)
+    return inspection.result()
+
+
+class _Inspection:
+    def __init__(self, script: Script, setting: Setting, sandbox: Sandbox, stage: Path) -> None:
+        self.unchecked: list[str] = []
+        self._script = script
+        self._setting = setting
+        self._sandbox = sandbox
+        self._stage = stage
+        self._programs = notebook.cuda_programs(script.shown)
+        self._skipped = [item for item in script.advice if item.file not in self._programs]
+        self._activity = Activity()
+        self._costs: list[LineCost] = []
+        self._findings: list[Finding] = []
+
+    def execute(self, cells: list[Cell], native: Native | None) -> None:
+        """In a worker of its own."""
+        script, setting, sandbox = self._script, self._setting, self._sandbox
+        memory_mb = int(psutil.virtual_memory().total * _MEMORY_SHARE) // MEGABYTE
+        limits = Limits(seconds=_SECONDS, memory_mb=memory_mb, processes=4096, disk_mb=memory_mb)
+        streams = sandbox.streams if isinstance(sandbox, InPlace) else None
+        request = Execute(
+            seconds=_SECONDS,
+            cells=cells,
+            arguments=[str(script.path) if streams else script.path.name, *setting.arguments],
+            memory_bytes=memory_mb * MEGABYTE,
+            cores=setting.cores,
+            streams=streams,
+            native=native,
+            native_cells=list(self._programs),
+        )
+        if native and native.toolchain.is_opaque:
+            self.unchecked.append(f"{native.toolchain.title} kernels are not checked")
+        echo = None if streams else setting.output
+        shown = tuple(map(Path, native.toolchain.folders)) if native else ()
+        so_far: list[Finding] = []
+        with closing(
+            Connection(sandbox, self._stage, "cpu", limits, echo=echo, shown=shown)
+        ) as worker:
+            worker.on_interim = lambda interim: self._hear(interim, so_far)
+            try:
+                reply = worker.ask(request).reply
+                so_far = reply.findings if worker.is_open else so_far
+            except Disruption as disruption:
+                reply = Reply(error=Finding(code="unsupported", message=str(disruption)))
+            finally:
+                self._findings += so_far
+        if (error := reply.error) and error.code == MISSING_TOOLCHAIN:
+            raise MissingToolchain(plain(f"{error.message} {error.hint}"))
+        self._findings += [self._as_scripts(error, reply.returned_at)] if error else []
+        self._findings += costs.advice(reply.trace)
+        self._costs += reply.trace.costs
+
+    def result(self) -> ScriptResult:
+        findings = [self._vetted(finding) for finding in (*self._findings, *self._skipped)]
+        findings.sort(key=lambda finding: finding.severity != "error")
+        if any(finding.code == "unsupported" for finding in findings):  # so it did not go on
+            findings = [item for item in findings if item.code != "skipped-command" or item.line]
+        unchecked = list(self.unchecked)
+        if skipped := sum(finding.code == "skipped-command" for finding in findings):
+            unchecked.append(count(skipped, "command was", "commands were") + " skipped")
+        if any((item.code, item.severity) == ("invalid-launch", "advice") for item in findings):
+            unchecked.append("a launch was refused")
+        return ScriptResult(
+            script=self._script.path.name,
+            outcome=_outcome(findings, is_whole=INTERRUPTED not in unchecked),
+            device=VIRTUAL_DEVICE,
+            sandbox=self._sandbox.name,
+            findings=findings,
+            launches=[*self._activity.launches.values()][:MAX_ROWS],
+            copies=[*self._activity.copies.values()][:MAX_ROWS],
+            costs=self._costs[:MAX_ROWS],
+            unchecked=unchecked or msgspec.UNSET,
+        )
+
+    def _hear(self, interim: Reply, so_far: list[Finding]) -> None:
+        for operation in interim.trace.operations:
+            self._activity.add(operation)
+        so_far += interim.findings
+        if (name := interim.waits_for) in self._programs:
+            cuda = toolchains.of_course(catalogue.default_course())["cuda"]
+            self.execute([Cell(name, self._programs[name])], Native(cuda))
+
+    def _vetted(self, finding: Finding) -> Finding:
+        return with_cell(validated(finding, self._line_at))
+
+    def _line_at(self, file: str, number: int) -> str | None:
+        script = self._script
+        if file in script.shown:
+            return submission.line_of(script.shown[file], number)
+        folder = script.path.resolve().parent
+        path = (folder / file).resolve()
+        is_own = path.is_relative_to(folder) and path.is_file()
+        return submission.line_of(path.read_bytes(), number) if is_own else None
+
+    def _as_scripts(self, error: Finding, reached: Location | None) -> Finding:
+        """A command that stands after the line which the script reached explains nothing."""
+        order = {cell.name: number for number, cell in enumerate(self._script.cells)}
+        end = (order.get(reached.file, len(order)), reached.line) if reached else (len(order), 0)
+        earlier = [s for s in self._skipped if (order.get(s.file or "", 0), s.line or 0) <= end]
+        error = notebook.excused(error, earlier)
+        hint = "This is a limit of the grader." if error.code == "unsupported" else error.hint
+        return msgspec.structs.replace(error, hint=hint)
+
+
+def _native(script: Script) -> Native | None:
+    name = script.path.name
+    if not listing.is_native(name):
+        return None
+    known, suffixes = (
+        toolchains.of_course(catalogue.default_course()),
+        HEADER_SUFFIXES + PROGRAM_SUFFIXES,
+    )
+    files = {
+        path.name: encoding.decoded(path.read_bytes()).encode()
+        for path in script.path.resolve().parent.iterdir()
+        if path.suffix.lower() in suffixes and path.is_file() and path.stat().st_size < MEGABYTE
+    }
+    chosen = toolchains.recognise(known, name, files | {name: script.shown[name].encode()})
+    if chosen is None:
+        raise UsageError(f"There is no toolchain for {name}.")
+    return Native(known[chosen])
+
+
+def _outcome(findings: list[Finding], *, is_whole: bool) -> Outcome:
+    codes = {finding.code for finding in findings if finding.severity == "error"}
+    return (
+        "errors" if codes - {"unsupported"} else "unsupported" if codes or not is_whole else "clean"
+    )

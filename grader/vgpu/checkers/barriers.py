@@ -1,0 +1,60 @@
+"""Barriers, shuffles and votes that not all their threads reach."""
+
+import math
+
+from grader.model.finding import Finding, mention
+from grader.model.text import count
+from grader.vgpu.checkers.context import Context
+
+
+def divergent(context: Context, first: int, second: int) -> Finding:
+    where, other_where = context.paused_at(first), context.paused_at(second)
+    return Finding(
+        code="divergent-barrier",
+        message=f"{context.who(first)} waits here while thread {context.thread(second)} waits at "
+        f"{mention(other_where, where)}. On a GPU this can hang.",
+        hint="All running threads of a block must reach the same barrier. "
+        "Can the condition around it differ between threads?",
+        related=other_where,
+    ).at(where)
+
+
+def deserted(context: Context, waiting: int, site: int) -> Finding:
+    return Finding(
+        code="divergent-barrier",
+        message=f"{waiting} of the {math.prod(context.request.grid)} blocks wait here for the "
+        "whole grid, but the others have ended. On a GPU this hangs.",
+        hint="Every block must reach a grid's barrier, also one with no work left.",
+    ).at(context.place(site))
+
+
+def skipped(context: Context, thread: int, arrived: int) -> Finding:
+    """PTX allows it. The guide to CUDA C does not, and nor does OpenCL, for any device."""
+    is_opencl, gone = context.request.library == "opencl", context.request.threads - arrived
+    rule = "OpenCL forbids that." if is_opencl else "Today's cards allow that; CUDA's rules do not."
+    return Finding(
+        code="divergent-barrier" if is_opencl else "skipped-barrier",
+        severity="error" if is_opencl else "advice",
+        message=f"{context.who(thread)} waits at this barrier, but {count(gone, 'thread')} of its "
+        f"block ended without reaching it. {rule}",
+        hint="Let every thread reach the barrier, and guard only the work around it.",
+    ).at(context.paused_at(thread))
+
+
+def outside_mask(context: Context, site: int, mask: int) -> Finding:
+    return Finding(
+        code="invalid-mask",
+        message=f"{context.who()} is lane {context.core['thread'] % 32} of its warp, and gives the "
+        f"mask {mask:#010x}, which leaves that lane out.",
+        hint="The mask has a bit for each lane that makes the call. A whole warp is 0xffffffff.",
+    ).at(context.place(site))
+
+
+def exited_lanes(context: Context, thread: int, lanes: int) -> Finding:
+    return Finding(
+        code="exited-lanes",
+        severity="advice",
+        message=f"{context.who(thread)} gives a mask that names "
+        f"{count(lanes.bit_count(), 'lane')} which had ended without making this call.",
+        hint="Name only the lanes that take part, or let the whole warp make the call.",
+    ).at(context.paused_at(thread))

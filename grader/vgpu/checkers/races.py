@@ -1,0 +1,56 @@
+"""Two threads at one cell."""
+
+import ctypes
+
+from grader.model.finding import Finding, mention
+from grader.vgpu.checkers.context import Context
+from grader.vgpu.execution.runtime import layout
+from grader.vgpu.execution.runtime.layout import Event
+from grader.vgpu.source_lines import SITE_LIMIT
+
+VERBS = {
+    Event.READ_AFTER_WRITE: ("read", "wrote"),
+    Event.WRITE_AFTER_READ: ("overwrote", "read"),
+    Event.WRITE_AFTER_WRITE: ("overwrote", "wrote"),
+    Event.LOOK_AFTER_WRITE: ("read", "wrote"),
+    Event.WRITE_AFTER_LOOK: ("overwrote", "read"),
+}
+# Which access we saw first is only our schedule, so the hint asks about both orders.
+_SHARED_HINT = (
+    "Threads run in any order, even within a warp. Has the cell been written before others "
+    "read it? Have they all finished with it before it is written again?"
+)
+_DEVICE_HINT = (
+    "Threads run in any order, and a barrier holds only one block. "
+    "Within a launch, a cell that one thread writes should be left alone by all the others."
+)
+
+
+def race(context: Context, event: Event, site: int, address: int, stamp: int) -> Finding:
+    core, (verb, other_verb) = context.core, VERBS[event]
+    where, other_where = context.place(site), context.place(stamp % SITE_LIMIT)
+    other = context.thread((stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS)
+    is_shared, time = core.memory.owner(address) is None, ctypes.c_int64(stamp).value
+    hint = _SHARED_HINT if is_shared else _aliases(context, address) + _DEVICE_HINT
+    if not core["block_floor"] <= time < core["now"] + layout.TICK:
+        other, between = f"{other} of another block", "in the same launch"
+    elif time < core["last_barrier"]:
+        space = "local" if is_shared else "global"
+        between = f"and no barrier between them fences {space} memory"
+        hint = f"A barrier orders only the memory that it names. Add CLK_{space.upper()}_MEM_FENCE."
+    else:
+        between = "with no barrier between them"
+    return Finding(
+        code="race",
+        message=f"{context.who()} {verb} a cell of {context.array_name(address)} that thread "
+        f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
+        hint=hint,
+        related=other_where,
+    ).at(where)
+
+
+def _aliases(context: Context, address: int) -> str:
+    arrays = context.arguments_in(address)
+    if len(arrays) > 1 and arrays[0].address == arrays[1].address:
+        return f"In this launch {arrays[0].name} and {arrays[1].name} are one array. "
+    return ""

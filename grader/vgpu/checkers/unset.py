@@ -1,0 +1,37 @@
+"""Values that nothing has set. Each finding counts only once its value is used."""
+
+from grader.model.finding import Finding
+from grader.vgpu.checkers.context import Context
+
+
+def cell(context: Context, site: int, address: int) -> Finding:
+    return _finding(
+        context,
+        site,
+        f"a cell of {context.array_name(address)} that nothing had written",
+        "New memory holds whatever was there before, not zeros. "
+        "Which thread or copy is meant to set this cell first?",
+    )
+
+
+def variable(context: Context, site: int, _: int) -> Finding:
+    return _finding(
+        context,
+        site,
+        "a local variable, or a cell of a local array, that had not been given a value",
+        "A variable starts with whatever was there before, not with zero.",
+    )
+
+
+def absent_lane(context: Context, site: int, lane: int) -> Finding:
+    return _finding(
+        context,
+        site,
+        f"a value shuffled from lane {lane}, which took no part in the shuffle",
+        "Such a value can be anything. Let spare threads take part, with a harmless value.",
+    )
+
+
+def _finding(context: Context, site: int, what: str, hint: str) -> Finding:
+    message = f"{context.who()} used {what}."
+    return Finding(code="uninitialised-read", message=message, hint=hint).at(context.place(site))

@@ -1,0 +1,192 @@
+"""One core's share of one launch."""
+
+import ctypes
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.trace import Dim3
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import WORD, Memory
+from grader.vgpu.execution.runtime import layout
+from grader.vgpu.execution.runtime.jit import Image, runtime_code
+from grader.vgpu.source_lines import SITE_LIMIT
+
+MAX_LOCAL_BYTES = 32 << 10
+COUNTERS = ("steps", "arithmetic", "effort", "busiest_thread", "busiest_block")
+
+Listener = Callable[[layout.Event, int, int, int], int | None]
+
+_Notify = ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 5)
+_THREAD_TABLES: dict[str, Any] = {
+    **dict.fromkeys(("states", "resume_points", "pause_sites", "member_masks"), ctypes.c_int32),
+    **dict.fromkeys(("offers", "efforts"), ctypes.c_int64),
+}
+_SWITCH_STEPS = 100_000  # about what it costs the host to put a block aside and take it up again
+
+
+class Core(Image):
+    """A copy of the runtime. Its state is in its variables, so each host thread needs one."""
+
+    def __init__(self, number: int, memory: Memory) -> None:
+        super().__init__(runtime_code())
+        self.stamp_bits = number << layout.CORE_SHIFT
+        self.memory = memory
+        self.block_regions = self.array(
+            "block_regions", ctypes.c_int64, layout.BLOCK_REGIONS, layout.REGION_FIELDS
+        )
+        self.host_windows = self.array("host_windows", ctypes.c_int64, layout.HOST_WINDOWS, 3)
+        self.run_blocks = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.address("run_blocks"))
+        self.resume_block = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.address("resume_block"))
+        self._no_regions = np.zeros(memory.table.shape, np.int64)
+        self._kernels: dict[str, int] = {}
+        self.set(regions=memory.table.ctypes.data, no_regions=self._no_regions.ctypes.data)
+
+    def kernel(self, symbol: str, code: bytes) -> int:
+        if symbol not in self._kernels:
+            self._kernels[symbol] = self.add(code, symbol)
+        return self._kernels[symbol]
+
+    def threads(self, table: str) -> NDArray[Any]:
+        return self.array(table, _THREAD_TABLES[table], layout.MAX_THREADS)
+
+    def size_of(self, address: int) -> int:
+        """Of the array that an address points into, or 0 if there is none."""
+        return int(self._region(address)[4])
+
+    def read(self, address: int, nbytes: int) -> bytes:
+        """As many of these bytes as there are, as the running thread sees them."""
+        address = self.memory.for_device(address)
+        data, _, _, _, size, stride = map(int, self._region(address)[:6])
+        offset = layout.split(address)[1]
+        if not 0 <= offset < size:
+            return b""
+        return ctypes.string_at(data + offset + self["thread"] * stride, min(nbytes, size - offset))
+
+    def _region(self, address: int) -> NDArray[np.int64]:
+        region = layout.split(address)[0]
+        table = self.block_regions if region < layout.BLOCK_REGIONS else self.memory.table
+        fields: NDArray[np.int64] = table[region]
+        return fields
+
+
+class Suspended(NamedTuple):
+    block: int
+    fuel: int
+    contents: list[NDArray[Any]]
+
+
+class Shift:
+    """Keeps alive the buffers that the core points into. Blocks take turns at one set of them."""
+
+    def __init__(self, core: Core, request: LaunchRequest, listener: Listener, floor: int) -> None:
+        program = request.program
+        self.core = core
+        self.failures: list[BaseException] = []
+        self.tallies = np.zeros(program.meters.tallies + 1, np.int64)
+        self._listener = listener
+        self._callback = _Notify(self._notify)
+        self._frames = np.zeros(request.threads * program.frame_bytes + 8, np.uint8)
+        self._threads = request.threads
+        self._place_arguments(request)
+        self._place_arrays(request)
+        coordinates = core.array("coordinates", ctypes.c_int64, layout.MAX_THREADS, 3)
+        coordinates[: request.threads] = _coordinates(request.block)
+        core.threads("states")[:] = layout.State.DONE
+        core.array("unset_marks", ctypes.c_uint8, SITE_LIMIT)[:] = 0
+        core.array("told_looks", ctypes.c_int64, 64)[:] = core.host_windows[:] = 0
+        core.set(
+            kernel=core.kernel(program.symbol, program.code),
+            frames=self._frames.ctypes.data,
+            frame_bytes=program.frame_bytes,
+            tallies=self.tallies.ctypes.data,
+            probe_loops=program.meters.loops.ctypes.data,
+            site_ranks=program.sites.ranks.ctypes.data,
+            is_dry=core.memory.is_dry,
+            block_threads=request.threads,
+            dynamic_shared_bytes=request.shared_bytes,
+            notify=ctypes.c_void_p.from_buffer(self._callback).value or 0,
+            launch_floor=floor,
+            now=floor | core.stamp_bits,
+            **{f"grid_dim_{axis}": size for axis, size in zip("xyz", request.grid, strict=True)},
+            **{f"block_dim_{axis}": size for axis, size in zip("xyz", request.block, strict=True)},
+            **dict.fromkeys((*COUNTERS, "halt_state", "reported", "wants_grid_barrier"), 0),
+        )
+
+    def run_sampled(self, block: int, warps: list[int]) -> list[NDArray[np.void]]:
+        """Run one block, and return the logs of these warps."""
+        logs = [np.zeros((), layout.LOG) for _ in warps]
+        pointers = self.core.array("warp_logs", ctypes.c_int64, 32)
+        pointers[warps] = [log.ctypes.data for log in logs]
+        try:
+            self.core.run_blocks(block, block + 1, 0)
+        finally:
+            pointers[:] = 0
+        return logs
+
+    def suspend(self, block: int) -> Suspended:
+        self.core.set(steps=self.core["steps"] + _SWITCH_STEPS)
+        contents = [array.copy() for array in self._block_state()]
+        return Suspended(block, self.core["fuel"] - _SWITCH_STEPS, contents)
+
+    def resume(self, suspended: Suspended) -> None:
+        for array, content in zip(self._block_state(), suspended.contents, strict=True):
+            array[:] = content
+        self.core.set(fuel=suspended.fuel)
+        self.core.resume_block(suspended.block)
+
+    def _block_state(self) -> list[NDArray[Any]]:
+        tables = [self.core.threads(name)[: self._threads] for name in _THREAD_TABLES]
+        return [*tables, self._frames, self._data, self._marks]
+
+    def _notify(self, event: int, site: int, first: int, second: int) -> int:
+        try:
+            return self._listener(layout.Event(event), site, first, second) or 0
+        except BaseException as error:  # it cannot pass through machine code
+            self.failures.append(error)
+            self.core.set(halt_state=layout.State.TRAPPED)
+            return 0
+
+    def _place_arguments(self, request: LaunchRequest) -> None:
+        pairs = zip(request.arguments, request.program.parameters, strict=True)
+        packed = b"".join(value.ljust(layout.padded(item.nbytes), b"\0") for value, item in pairs)
+        # The zeros that follow are its marks.
+        self._arguments = np.frombuffer(packed + bytes(len(packed) + 1), np.uint8).copy()
+        start, nbytes = self._arguments.ctypes.data, len(packed)
+        self.core.block_regions[:] = 0
+        self.core.block_regions[layout.PARAMETER_REGION, :5] = start, start + nbytes, 0, 0, nbytes
+        self.core.set(arguments=start)
+
+    def _place_arrays(self, request: LaunchRequest) -> None:
+        if request.program.static_bytes("local") > MAX_LOCAL_BYTES:
+            raise Unsupported(f"more than {MAX_LOCAL_BYTES >> 10} KiB of local arrays a thread")
+        variables = request.program.block_variables.items()
+        shared = {layout.DYNAMIC_SHARED_REGION: request.shared_bytes}
+        shared |= dict(zip(layout.LAUNCH_ARRAY_REGIONS, request.shared_arrays, strict=False))
+        shared |= {region: item.nbytes for region, item in variables if item.space == "shared"}
+        local = {region: item.nbytes for region, item in variables if item.space != "shared"}
+        shared_total = sum(map(layout.padded, shared.values()))
+        total = shared_total + request.threads * sum(map(layout.padded, local.values()))
+        self._data, self._marks = np.zeros((2, total), np.uint8)
+        self._stamps = np.zeros((2, shared_total // WORD), np.int64)
+        data, marks = self._data.ctypes.data, self._marks.ctypes.data
+        stamps, readers = (plane.ctypes.data for plane in self._stamps)
+        self.core.set(block_marks=marks, block_bytes=total)
+        start = 0
+        for region, nbytes in (shared | local).items():
+            stride = layout.padded(nbytes) if region in local else 0
+            shadow = start // WORD * self._stamps.itemsize
+            planes = (0, 0) if region in local else (stamps + shadow, readers + shadow)
+            fields = (data + start, marks + start, *planes, nbytes, stride)
+            self.core.block_regions[region, :6] = fields
+            start += stride * request.threads or layout.padded(nbytes)
+
+
+@lru_cache(maxsize=64)
+def _coordinates(block: Dim3) -> NDArray[np.int64]:
+    """Each thread's x, y and z, with x running fastest."""
+    return np.indices(block[::-1]).reshape(3, -1)[::-1].T.copy()

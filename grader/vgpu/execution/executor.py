@@ -1,0 +1,239 @@
+"""Runs the blocks of one launch: in order, side by side on several cores, or taking turns."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from grader.model.trace import Work
+from grader.vgpu import card
+from grader.vgpu.budget import Budget
+from grader.vgpu.checkers.costs import LaunchCosts
+from grader.vgpu.errors import Halt, Unsupported
+from grader.vgpu.execution.core import COUNTERS, Core, Shift, Suspended
+from grader.vgpu.execution.garbage_collection import collector_paused
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import Memory
+from grader.vgpu.execution.observer import Observer
+from grader.vgpu.execution.runtime import layout
+from grader.vgpu.execution.runtime.layout import Outcome, State
+
+# Told a kernel's name and the share of its blocks that are done.
+Progress = Callable[[str, float], None]
+
+_CHUNK_STEPS = 100_000_000  # between two looks at the limits: some tens of milliseconds
+# Once a launch has taken this many steps, it is refused if it is heading far past the limit.
+_TRIAL_STEPS = 2_000_000_000
+_HOPELESS = 4
+_PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
+_TICKS_END = 1 << layout.CORE_SHIFT
+
+
+class Executor:
+    def __init__(self, memory: Memory, budget: Budget, progress: Progress) -> None:
+        self.memory = memory
+        self.budget = budget
+        self.progress = progress
+        self.cores = [Core(0, memory)]
+        self.floor = 0  # every stamp of the last launch reaches this, and no earlier one
+        self.restart()
+
+    def restart(self) -> None:
+        self.steps_left = self.budget.call_steps
+        self.cores[0].set(characters_left=self.budget.printed_characters)
+
+    def execute(
+        self,
+        request: LaunchRequest,
+        observer: Callable[[Core], Observer],
+        account: LaunchCosts,
+        blocks: range | None = None,
+    ) -> Work:
+        latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
+        if latest > _TICKS_END // 4:
+            self.memory.forget_stamps()
+            latest = 0
+            for core in self.cores:
+                core.set(now=0, warp_floor=0)
+        self.floor = latest + layout.TICK
+        work = _Launch(self, request, observer, account, blocks).run()
+        self.steps_left -= work.steps
+        return work
+
+    def run_block(
+        self,
+        request: LaunchRequest,
+        observer: Callable[[Core], Observer],
+        account: LaunchCosts,
+        n: int,
+    ) -> int:
+        """That block alone. Returns the floor of its stamps."""
+        self.execute(request, observer, account, range(n, n + 1))
+        return self.floor
+
+
+class _Launch:
+    def __init__(
+        self,
+        executor: Executor,
+        request: LaunchRequest,
+        observer: Callable[[Core], Observer],
+        account: LaunchCosts,
+        blocks: range | None,
+    ) -> None:
+        self._executor = executor
+        self._request = request
+        self._new_observer = observer
+        self._account = account
+        blocks = blocks or range(math.prod(request.grid))
+        self._blocks = blocks.stop
+        self._claimed = blocks.start  # blocks before this one have been given to a core
+        self._finished = blocks.start
+        self._lock = threading.Lock()
+        self._shifts: dict[Shift, Observer] = {}
+        self._stalled: deque[Suspended] = deque()
+        self._parked: list[Suspended] = []  # at the grid's barrier
+        self._samples = account.warps_to_sample(request.grid, request.threads)
+        if executor.memory.is_dry:
+            self._samples = {}
+
+    def run(self) -> Work:
+        memory = self._executor.memory
+        lead = self._enlist(self._executor.cores[0])
+        # Cooperative groups keep their barrier's counter here.
+        workspace = memory.allocate_filled(b"", 16) if self._request.is_cooperative else None
+        lead.core.set(grid_workspace=workspace.address if workspace else 0)
+        try:
+            self._start_blocks(lead)
+            self._take_turns(lead, until_fewer_than=1)
+            while self._parked:
+                self._release_grid(lead)
+        finally:
+            if workspace:
+                memory.free(workspace)
+        for shift in self._shifts:
+            self._account.tallies += shift.tallies
+        counts = [[shift.core[name] for shift in self._shifts] for name in COUNTERS]
+        return Work(*map(sum, counts[:3]), *map(max, counts[3:]))
+
+    def _enlist(self, core: Core) -> Shift:
+        observer = self._new_observer(core)
+        shift = Shift(core, self._request, observer.hear, self._executor.floor)
+        core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
+        self._shifts[shift] = observer
+        return shift
+
+    def _start_blocks(self, lead: Shift) -> None:
+        request = self._request
+        is_free = not (request.program.needs_one_core or request.is_cooperative)
+        resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
+        while self._claimed < self._blocks:
+            self._claimed = self._run_some(lead, self._claimed, self._blocks)
+            self._take_turns(lead, until_fewer_than=resident)
+            is_big = lead.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
+            if is_big and is_free and self._executor.budget.cores > 1:
+                self._share_out()
+
+    def _run_some(self, shift: Shift, first: int, end: int) -> int:
+        """Run at least one block. Returns the number of the next."""
+        if first in self._samples:
+            logs, following = shift.run_sampled(first, self._samples[first]), first + 1
+            with self._lock:
+                self._account.add_sample(logs)
+        else:
+            end = min([end, *(block for block in self._samples if block > first)])
+            following = shift.core.run_blocks(first, end, shift.core["steps"] + _CHUNK_STEPS)
+        with self._lock:
+            self._finished += following - first
+            self._look_after(shift, following - 1)
+        return following
+
+    def _look_after(self, shift: Shift, block: int) -> None:
+        """The core has come back from this block."""
+        core, executor = shift.core, self._executor
+        if shift.failures:
+            raise shift.failures[0]
+        if state := core["halt_state"]:
+            raise Halt(self._shifts[shift].halted(State(state), executor.budget.block_steps))
+        if core["outcome"] != Outcome.ENDED:
+            waiting = self._stalled if core["outcome"] == Outcome.STALLED else self._parked
+            waiting.append(shift.suspend(block))
+        steps, share = sum(s.core["steps"] for s in self._shifts), self._finished / self._blocks
+        is_hopeless = steps > _TRIAL_STEPS and steps > _HOPELESS * share * executor.steps_left
+        if steps > executor.steps_left or is_hopeless:
+            raise Unsupported(
+                f"this much work: it would take about {steps / share:.0e} steps in this launch, "
+                f"and the limit for all launches is {executor.budget.call_steps:.0e}"
+            )
+        if core["now"] & layout.TIME_MASK > _TICKS_END * 3 // 4:
+            raise Unsupported("this many blocks and barriers in one launch")
+        executor.progress(self._request.program.name, share)
+
+    def _share_out(self) -> None:
+        """The other blocks go to all cores, in chunks like the one that has run."""
+        cores, chunk = self._executor.cores, self._claimed
+        wanted = min(self._executor.budget.cores, layout.MAX_CORES)
+        cores += [Core(number, self._executor.memory) for number in range(len(cores), wanted)]
+        for core in cores[1:]:
+            self._enlist(core)
+        locks = np.zeros((layout.LOCKS, 64), np.uint8)
+        for core in cores:
+            core.set(locks=locks.ctypes.data)
+        chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
+        lead, *others = self._shifts
+        # A dead array that is freed on a helper's thread would wait for the launch to end.
+        with collector_paused(), ThreadPoolExecutor(len(others)) as pool:
+            helpers = [pool.submit(self._work, shift, chunk) for shift in others]
+            self._work(lead, chunk)
+        for helper in helpers:
+            helper.result()
+
+    def _work(self, shift: Shift, chunk: int) -> None:
+        try:
+            while True:
+                with self._lock:
+                    block, end = self._claimed, min(self._claimed + chunk, self._blocks)
+                    self._claimed = end
+                if block == end:
+                    return
+                while block < end:
+                    block = self._run_some(shift, block, end)
+        finally:
+            with self._lock:  # after a failure, the others stop too
+                self._claimed = self._blocks
+
+    def _take_turns(self, lead: Shift, *, until_fewer_than: int) -> None:
+        """Go round the blocks that poll memory. Each may be what another waits for."""
+        core, fruitless = lead.core, 0
+        while len(self._stalled) >= until_fewer_than:
+            before = (core["signals"], len(self._stalled))
+            if fruitless == len(_PATIENCE) - 1 and self._polls_the_host():
+                raise Unsupported("a kernel that waits for the host while it runs")
+            core.set(patience=_PATIENCE[min(fruitless, len(_PATIENCE) - 1)])
+            for _ in range(len(self._stalled)):
+                # Its own earlier stamps would now look like another block's.
+                core.set(device_floor=core["now"] + layout.TICK)
+                self._resume(lead, self._stalled.popleft())
+            fruitless = fruitless + 1 if before == (core["signals"], len(self._stalled)) else 0
+        core.set(patience=_PATIENCE[0])
+
+    def _polls_the_host(self) -> bool:
+        shared, floor = list(self._executor.memory.visible), self._executor.floor
+        return any(item.stamped_since(floor, layout.ATOMIC_BIT).size for item in shared)
+
+    def _release_grid(self, lead: Shift) -> None:
+        parked, self._parked = self._parked, []
+        if len(parked) < self._blocks:
+            self._shifts[lead].deserted(len(parked), parked[0].contents[2])
+        floor = lead.core["now"] + layout.TICK
+        for suspended in parked:
+            lead.core.set(launch_floor=floor, device_floor=floor)
+            self._resume(lead, suspended)
+        self._take_turns(lead, until_fewer_than=1)
+
+    def _resume(self, lead: Shift, suspended: Suspended) -> None:
+        lead.resume(suspended)
+        self._look_after(lead, suspended.block)

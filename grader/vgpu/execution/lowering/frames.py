@@ -1,0 +1,70 @@
+"""Where a thread keeps its registers: while it is paused, and across a recursive call."""
+
+from grader.vgpu.execution.lowering.emitter import Emitter, llvm
+from grader.vgpu.execution.ptx.dataflow import live_before
+from grader.vgpu.execution.ptx.syntax import TYPE_BITS
+from grader.vgpu.execution.runtime.layout import MAX_DEPTH
+
+_SLOT_BYTES = 8
+_OWN_STATE = [("%depth", "i64"), ("%return_point", "i32"), ("%carry", "i1")]
+
+Slots = list[tuple[str, str]]  # allocas, with their types
+
+
+class Frames:
+    """A frame has a row for each depth of recursion. Row 0 is for pauses."""
+
+    def __init__(self, out: Emitter) -> None:
+        self._out = out
+        self._live = live_before(out.kernel)
+        opcodes = {op.opcode for _, op in out.kernel.instructions}
+        self._rows = MAX_DEPTH + 1 if "descend" in opcodes else 1
+        self._own = _OWN_STATE if opcodes & {"descend", "addc", "subc", "madc"} else []
+        self._columns: dict[str, int] = {}  # fixed, so an unchanged register needs no store
+
+    @property
+    def nbytes(self) -> int:
+        return self._rows * len(self._columns) * _SLOT_BYTES
+
+    @property
+    def most_live(self) -> int:
+        """The most registers of 32 bits whose values are needed at one time."""
+        widths = [TYPE_BITS[type_] for type_ in self._out.kernel.registers.values()]
+        numbers, wide = (sum((w >= n) << at for at, w in enumerate(widths)) for n in (8, 64))
+        return max((live & numbers).bit_count() + (live & wide).bit_count() for live in self._live)
+
+    def allocas(self, counters: Slots) -> list[str]:
+        """Only what may be read first starts at zero: a second store makes LLVM far slower."""
+        own = counters + _OWN_STATE
+        return [f"{slot} = alloca {type_}" for slot, type_ in own + self._slots(-1)] + [
+            f"store {type_} zeroinitializer, ptr {slot}"
+            for slot, type_ in own + self._slots(self._live[0])
+        ]
+
+    def needed_at(self, position: int) -> Slots:
+        return self._own + self._slots(self._live[position])
+
+    def save(self, slots: Slots, row: str = "0") -> None:
+        for slot, type_ in slots:
+            self._copy(type_, slot, self._place(slot, row))
+
+    def restore(self, slots: Slots, row: str = "0") -> None:
+        for slot, type_ in slots:
+            self._copy(type_, self._place(slot, row), slot)
+
+    def _slots(self, chosen: int) -> Slots:
+        slots = []
+        for index, (name, type_) in enumerate(self._out.kernel.registers.items()):
+            if chosen >> index & 1:
+                slots.append((self._out.slots[name], llvm(type_)))
+                if name in self._out.tainted:
+                    slots.append((f"{self._out.slots[name]}.taint", "i32"))
+        return slots
+
+    def _place(self, slot: str, row: str) -> str:
+        index = f"i64 {self._columns.setdefault(slot, len(self._columns))}, i64 {row}"
+        return self._out.value(f"getelementptr [{self._rows} x i64], ptr %frame, {index}")
+
+    def _copy(self, type_: str, source: str, target: str) -> None:
+        value = self._out.value(f"load {type_}, ptr {source}")
+        self._out.emit(f"store {type_} {value}, ptr {target}")

@@ -1,0 +1,246 @@
+"""A whole kernel as one LLVM function: a state machine that runs a thread to its next pause."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from grader.vgpu.errors import Unsupported
+
+# Importing these fills LOWERINGS.
+from grader.vgpu.execution.lowering import bits, cooperation, floating, integer, memory, system  # noqa: F401
+from grader.vgpu.execution.lowering.cooperation import Pause
+from grader.vgpu.execution.lowering.emitter import LOWERINGS, Emitter, is_float
+from grader.vgpu.execution.lowering.frames import Frames
+from grader.vgpu.execution.lowering.meters import Meters
+from grader.vgpu.execution.ptx.polling import find_polling
+from grader.vgpu.execution.ptx.syntax import (
+    HALF_TYPES,
+    TYPE_BITS,
+    Function,
+    Instruction,
+    Label,
+    names_in,
+)
+from grader.vgpu.execution.ptx.unset import MOVES
+from grader.vgpu.execution.runtime.layout import HEAVY_STEPS, MAX_DEPTH, State
+from grader.vgpu.source_lines import Sites
+
+_COUNTERS = ("steps", "arithmetic", "accesses")
+_PARAMETERS = (
+    "i32 %resume, ptr noalias %frame, ptr noalias readonly %arguments, ptr noalias %tallies, "
+    "i64 %thread, i64 %thread_x, i64 %thread_y, i64 %thread_z, i64 %fuel"
+)
+_ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
+# These reach outside their block in ways that depend on the order of the blocks.
+_IN_ORDER = {"printf", "malloc", "free", "grid_barrier"}
+# Any other modifier changes an instruction in a way that the lowerings would overlook.
+_MODIFIERS = TYPE_BITS.keys() | {
+    *("rn", "rz", "rm", "rp", "rni", "rzi", "rmi", "rpi", "ftz", "noftz", "sat", "relu", "NaN"),
+    *("approx", "full", "lo", "hi", "wide", "cc", "l", "r", "clamp", "wrap", "shiftamt", "to"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "ls", "hs", "num", "nan"),
+    *("equ", "neu", "ltu", "leu", "gtu", "geu", "and", "or", "xor"),
+    *("finite", "infinite", "number", "notanumber", "normal", "subnormal"),
+    *("global", "shared", "local", "const", "param", "v2", "v4", "v8", "weak", "volatile"),
+    *("relaxed", "acquire", "release", "acq_rel", "sc", "cta", "gpu", "gl", "sys"),
+    *("nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"),
+    *("add", "min", "max", "inc", "dec", "exch", "cas"),
+}
+
+
+class Lowered(NamedTuple):
+    ir: str
+    frame_bytes: int  # what a thread keeps while it is paused
+    meters: Meters
+    needs_one_core: bool
+    live_registers: int
+
+
+def lower(kernel: Function, symbol: str, addresses: dict[str, int], sites: Sites) -> Lowered:
+    for type_ in kernel.registers.values():
+        if type_ not in TYPE_BITS:
+            raise Unsupported(f"PTX registers of type {type_}")
+    return _KernelWriter(kernel, Emitter(kernel, addresses, sites)).write(symbol)
+
+
+def _kind(op: Instruction) -> str:
+    if HALF_TYPES.keys() & op.types:
+        return "half"
+    return "float" if op.types and is_float(op.type) else "int"
+
+
+class _KernelWriter:
+    def __init__(self, kernel: Function, out: Emitter) -> None:
+        self._kernel = kernel
+        self._out = out
+        self._frames = Frames(out)
+        self._flow = out.meters.flow
+        self._polling = find_polling(kernel, self._flow, out.derivations)
+        self._labels = {
+            item.name: n for n, item in enumerate(kernel.body) if isinstance(item, Label)
+        }
+        self._float64_operands = {
+            name
+            for _, op in kernel.instructions
+            if op.opcode in (*floating.ARITHMETIC, *MOVES) and op.types[:1] == ["f64"]
+            for name in op.read
+        }
+        self._resume_points = 0
+        self._uncounted: Counter[str] = Counter()
+        self._is_sampled = out.binary("icmp ne", "u64", out.runtime_variable("@log"), 0)
+
+    def write(self, symbol: str) -> Lowered:
+        out = self._out
+        prologue, out.lines = out.lines, []
+        targets = {name for _, op in self._kernel.instructions for name in op.read}
+        for position, item in enumerate(self._kernel.body):
+            if isinstance(item, Instruction):
+                try:
+                    self._instruction(position, item)
+                except (ValueError, KeyError, IndexError, TypeError, OverflowError) as error:
+                    raise Unsupported(f"the PTX instruction {item}") from error
+            elif item.name in targets:
+                self._count()
+                out.emit(f"br label %at{position}")
+                out.emit(f"at{position}:")
+        self._stop(Pause(State.DONE))
+        cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
+        lines = [
+            *sorted(out.declarations),
+            f"define void @{symbol}({_PARAMETERS}) nounwind {{",
+            *self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS]),
+            "%used_taint = alloca i32",
+            *prologue,
+            f"switch i32 %resume, label %start [{cases}]",
+            "start:",
+            *out.lines,
+            "unreachable",
+            "}",
+        ]
+        opcodes = {op.opcode for _, op in self._kernel.instructions}
+        needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
+        frames = self._frames
+        return Lowered(
+            "\n".join(lines), frames.nbytes, out.meters, needs_one_core, frames.most_live
+        )
+
+    def _instruction(self, position: int, op: Instruction) -> None:
+        out = self._out
+        out.begin(position, op)
+        self._uncounted["steps"] += 1
+        if op.guard is None:
+            return self._unguarded(position, op)
+        probe = out.probe(0) if op.opcode in ("bra", "exit") else 0
+        if op.opcode == "bra" and self._flow.is_loop_test(position, self._labels[op.read[0]]):
+            out.meters.note(out.site, "loop_tests")
+        self._count()
+        out.require_set(op.guard.text)
+        condition = out.read(op.guard, "pred")
+        if probe:
+            with out.when(self._is_sampled, is_rare=True):
+                taken = out.cast(condition, "pred", "u64")
+                out.call("void", "log_probe", ("i64", probe), ("i64", taken))
+        with out.when(condition):
+            self._unguarded(position, op)
+            self._count()
+
+    def _unguarded(self, position: int, op: Instruction) -> None:
+        out = self._out
+        if op.opcode == "bra":
+            self._branch(position, self._labels[op.read[0]])
+        elif op.opcode in _ENDINGS:
+            self._stop(Pause(_ENDINGS[op.opcode]))
+        elif op.opcode == "descend":
+            self._descend(self._labels[op.read[0]])
+        elif op.opcode == "ascend":
+            self._ascend([self._labels[name] for name in names_in(op.operands[1:])])
+        elif op.opcode in cooperation.OPCODES:
+            self._pause(position, cooperation.arrive(out, op))
+            cooperation.leave(out, op)
+        elif op.opcode != "surface":
+            self._plain(position, op)
+
+    def _plain(self, position: int, op: Instruction) -> None:
+        out, kind = self._out, _kind(op)
+        if "volatile" in op.modifiers and op.is_access:
+            # Code from before warp barriers counts on a warp's lanes taking these steps together.
+            self._pause(position, cooperation.converge(out))
+        if position in self._polling.acquisitions:
+            out.call("void", "acquire")
+        if not set(op.modifiers) <= _MODIFIERS:
+            raise ValueError(op)
+        (LOWERINGS.get((op.opcode, kind)) or LOWERINGS[op.opcode, ""])(out, op)
+        if kind != "int" and (op.opcode in ("atom", "red") or op.opcode in floating.ARITHMETIC):
+            self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
+            if op.type == "f64":
+                out.meters.note(out.site, "float64_operations")
+        if op.opcode == "cvt" and op.types == ["f64", "f32"] and self._is_computed_on(op):
+            out.meters.note(out.site, "promotions")
+        if op.is_access:
+            self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
+        if op.opcode == "assertfail":
+            self._stop(Pause(State.TRAPPED))
+
+    def _is_computed_on(self, op: Instruction) -> bool:
+        """A float32 is also widened just to be printed or stored."""
+        return not self._float64_operands.isdisjoint(op.written)
+
+    def _branch(self, position: int, target: int) -> None:
+        out = self._out
+        self._count()
+        if target < position:  # every endless loop passes here
+            spent = out.value("load i64, ptr %steps")
+            with out.when(out.binary("icmp sgt", "s64", spent, "%fuel"), is_rare=True):
+                self._stop(Pause(State.OUT_OF_FUEL))
+            if self._polling.loops.intersection(self._flow.loops(target)):
+                self._pause(target, Pause(State.YIELDED))
+        out.emit(f"br label %at{target}")
+        out.emit(f"{out.fresh()}:")
+
+    def _descend(self, back: int) -> None:
+        out = self._out
+        self._uncounted["steps"] += HEAVY_STEPS
+        self._count()
+        depth = out.binary("add", "u64", out.value("load i64, ptr %depth"), 1)
+        with out.when(out.binary("icmp ugt", "u64", depth, MAX_DEPTH), is_rare=True):
+            self._stop(Pause(State.TOO_DEEP))
+        self._frames.save(self._frames.needed_at(back), depth)
+        out.emit(f"store i64 {depth}, ptr %depth")
+        out.emit(f"store i32 {back}, ptr %return_point")
+
+    def _ascend(self, return_points: list[int]) -> None:
+        out = self._out
+        self._count()
+        point, depth = out.value("load i32, ptr %return_point"), out.value("load i64, ptr %depth")
+        for back in return_points:
+            with out.when(out.binary("icmp eq", "u32", point, back)):
+                self._frames.restore(self._frames.needed_at(back), depth)
+                out.emit(f"br label %at{back}")
+                out.emit(f"{out.fresh()}:")
+
+    def _pause(self, position: int, pause: Pause) -> None:
+        """Stop, and go on here later with the registers that are needed at that position."""
+        self._uncounted["steps"] += HEAVY_STEPS
+        kept = self._frames.needed_at(position)
+        self._resume_points += 1
+        self._frames.save(kept)
+        self._stop(pause, self._resume_points)
+        self._frames.restore(kept)
+
+    def _stop(self, pause: Pause, point: int = 0) -> None:
+        out = self._out
+        self._count()
+        counts = [("i64", out.value(f"load i64, ptr %{name}")) for name in _COUNTERS]
+        where = [("i32", value) for value in (int(pause.state), point, out.site, pause.members)]
+        out.call("void", "stop", *where, ("i64", pause.offer), *counts)
+        out.emit("ret void")
+        out.emit(f"resume{point}:" if point else f"{out.fresh()}:")
+
+    def _count(self) -> None:
+        """Add the straight-line code since the last call to the counters."""
+        out = self._out
+        places = {f"%{name}": number for name, number in self._uncounted.items()}
+        if (tally := out.meters.end_stretch()) is not None:
+            places[out.value(f"getelementptr i64, ptr %tallies, i64 {tally}")] = 1
+        for place, number in places.items():
+            total = out.binary("add", "u64", out.value(f"load i64, ptr {place}"), number)
+            out.emit(f"store i64 {total}, ptr {place}")
+        self._uncounted.clear()

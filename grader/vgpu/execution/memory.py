@@ -1,0 +1,359 @@
+"""The virtual GPU's memory, and the shadow that it keeps beside it."""
+
+import ctypes
+import mmap
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+from weakref import WeakSet
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from grader.model import poison
+from grader.model.finding import Finding
+from grader.model.messages import Disturbance
+from grader.model.trace import MemoryKind
+from grader.vgpu import card
+from grader.vgpu.errors import DeviceError, Unsupported
+from grader.vgpu.execution.runtime import layout
+from grader.vgpu.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
+
+Bytes = NDArray[np.uint8]
+Words = slice | NDArray[np.bool_]
+
+WORD = 4
+POINTER_TYPES = {"pinned": 1, "mapped": 1, "device": 2, "managed": 3}  # as CUDA numbers them
+
+# Mantissa bits of a float32, and of both halves of a float64. The strong reach most single bytes.
+_FLIPPED_BITS = {"strong": 0x00080808, "unchecked": 0x00080808, "faint": 0x00000002}
+_CHUNK_WORDS = 1 << 16  # keeps temporary arrays small
+_LARGE_BYTES = 4 << 20
+UNSET_WORD_MARKS = MARK_UNSET * 0x01010101
+
+
+def words_in(nbytes: int) -> int:
+    return -(-nbytes // WORD)
+
+
+def pattern_bytes(pattern: int, nbytes: int, offset: int = 0) -> Bytes:
+    words = np.full(words_in(nbytes) + 1, pattern, np.uint32)
+    return words.view(np.uint8)[offset % WORD :][:nbytes]
+
+
+def _uncounted_zeros(nbytes: int) -> Bytes:
+    """A shared mapping takes room only where it is touched, and is outside the memory limit."""
+    return np.frombuffer(mmap.mmap(-1, nbytes + 1), np.uint8, nbytes)
+
+
+def whole_words(data: Bytes) -> NDArray[np.uint32]:
+    return data[: data.size // WORD * WORD].view(np.uint32)
+
+
+def set_marks_from_host(marks: Bytes, host: Bytes) -> None:
+    """`np.empty` leaves the unset pattern, so that is still unset on the device."""
+    dense = marks.reshape(-1)  # a copy, if it has gaps
+    dense[:] = MARK_HOST
+    whole_words(dense)[whole_words(host.ravel()) == poison.UNSET] = UNSET_WORD_MARKS
+    if marks.ndim > 1:
+        marks[...] = dense.reshape(marks.shape)
+
+
+def is_on_device(pointer: int) -> bool:
+    return layout.BLOCK_REGIONS <= pointer >> layout.OFFSET_BITS < layout.REGIONS
+
+
+class Box(NamedTuple):
+    """How a copy's bytes lie in memory, with or without gaps. The last axis has none."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, size: "int | Box") -> "Box":
+        return size if isinstance(size, Box) else cls((size,), (1,))
+
+    @classmethod
+    def of_rows(cls, rows: int, width: int, pitch: int) -> "Box":
+        return cls.of(rows * width) if rows <= 1 else cls((rows, width), (pitch, 1))
+
+    @classmethod
+    def of_cells(cls, shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> Self:
+        return cls((*shape, itemsize), (*strides, 1))
+
+    @property
+    def extent(self) -> int:
+        """From its first byte to its last."""
+        last = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return last + 1 if all(self.shape) else 0
+
+    def within(self, flat: Bytes) -> Bytes:
+        return flat if len(self.shape) == 1 else as_strided(flat, self.shape, self.strides)
+
+
+def host_bytes(pointer: int, size: int | Box) -> Bytes:
+    box = Box.of(size)
+    return box.within(np.asarray((ctypes.c_uint8 * box.extent).from_address(pointer), np.uint8))
+
+
+@dataclass(eq=False)
+class Allocation:
+    region: int
+    kind: MemoryKind
+    data: Bytes
+    marks: Bytes
+    stamps: NDArray[np.int64]  # by word
+    readers: NDArray[np.int64] | None = None  # second stamps, which few kernels need
+    host: Bytes | None = None  # what the host sees, if it can see this memory
+    host_address: int = 0
+    shown: Bytes | None = None  # the host's view when we last looked
+    # For each stream: by word, the numbers of the last operations that wrote and that read it.
+    uses: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = field(default_factory=dict)
+
+    @property
+    def address(self) -> int:
+        return layout.device_address(self.region)
+
+    @property
+    def pointer(self) -> int:
+        """What a program sees. As with unified addressing, shared memory has the host's."""
+        return self.host_address or self.address
+
+    def marks_of(self, view: NDArray[Any]) -> Bytes:
+        """The marks of a view into `data`, with a last axis for each element's bytes."""
+        return self._beside(view, self.marks)
+
+    def _beside(self, view: NDArray[Any], shadow: Bytes) -> Bytes:
+        offset = view.ctypes.data - self.data.ctypes.data if view.size else 0
+        shape, strides = (*view.shape, view.itemsize), (*view.strides, 1)
+        return np.ndarray(shape, np.uint8, shadow.data, offset, strides)
+
+    def words_of(self, view: NDArray[Any]) -> NDArray[np.bool_]:
+        """The words that a view into `data` fills."""
+        covered = np.zeros(self.stamps.size * WORD, np.uint8)
+        self._beside(view, covered)[...] = 1
+        filled: NDArray[np.bool_] = covered.view(np.uint32) == 0x01010101
+        return filled
+
+    def touched(self, floor: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """The words that kernels have written since this stamp, and those they have only read.
+
+        A stamp knows one access, so at the edge of a run of narrow ones a word may be partly used.
+        """
+        written, read = np.empty((2, self.stamps.size), bool)
+        for start in range(0, self.stamps.size, _CHUNK_WORDS):
+            margin, part = min(start, 1), slice(start, start + _CHUNK_WORDS)
+            stamps = self.stamps[start - margin : part.stop + 1]
+            used = stamps & layout.TIME_MASK >= floor
+            is_whole = stamps & layout.BYTES_MASK == layout.BYTES_MASK
+            is_whole[1:-1] |= used[:-2] & used[2:]
+            is_write = stamps & layout.WRITE_BIT != 0
+            for words, kind in ((written, is_write), (read, ~is_write)):
+                words[part] = (used & is_whole & kind)[margin:][:_CHUNK_WORDS]
+        return written, read
+
+    def stamped_since(self, floor: int, bit: int) -> NDArray[np.intp]:
+        """The words whose last access is of this kind."""
+        return np.flatnonzero((self.stamps & layout.TIME_MASK >= floor) & (self.stamps & bit != 0))
+
+    def was_given_one_value(self, floor: int) -> bool:
+        """Whether all stores since this stamp seem to have stored the same."""
+        words = self.stamped_since(floor, layout.WRITE_BIT)
+        lanes = (self.stamps[words] & layout.BYTES_MASK) >> layout.BYTES_SHIFT
+        places = WORD * words[:, None] + np.arange(WORD)
+        stored = places[lanes[:, None] >> np.arange(WORD) & 1 == 1]
+        # Whatever its width, one value gives one byte at each of eight positions.
+        return all(np.unique(self.data[stored[stored % 8 == n]]).size <= 1 for n in range(8))
+
+
+@dataclass
+class Span:
+    allocation: Allocation
+    offset: int
+    box: Box
+
+    @property
+    def address(self) -> int:
+        return self.allocation.address + self.offset
+
+    @property
+    def data(self) -> Bytes:
+        return self._part_of(self.allocation.data)
+
+    @property
+    def marks(self) -> Bytes:
+        return self._part_of(self.allocation.marks)
+
+    @property
+    def words(self) -> Words:
+        """Those that it fills."""
+        if len(self.box.shape) > 1:
+            return self.allocation.words_of(self.data)
+        return slice(words_in(self.offset), (self.offset + self.box.extent) // WORD)
+
+    def _part_of(self, whole: Bytes) -> Bytes:
+        return self.box.within(whole[self.offset : self.offset + self.box.extent])
+
+
+class Memory:
+    def __init__(self, capacity: int) -> None:
+        self.allocations: dict[int, Allocation] = {}
+        self.host_side = WeakSet[Allocation]()  # OpenCL's buffers that count as mapped memory
+        self.disturbance: Disturbance = None
+        self.escaped: set[int] = set()  # marks of unset loads whose offspring reached the host
+        self.used_bytes = 0
+        self.is_dry = False  # see dry_run.py
+        self.table = np.zeros((layout.REGIONS, layout.REGION_FIELDS), np.int64)
+        self.visible: dict[Allocation, None] = {}  # to the host
+        self._capacity = capacity
+        self._next_region = layout.BLOCK_REGIONS
+
+    def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
+        """New memory. With `host`, memory that the program already has."""
+        self.require_room(nbytes)
+        while self._next_region in self.allocations:
+            self._next_region += 1
+            if self._next_region == layout.REGIONS:
+                self._next_region = layout.BLOCK_REGIONS
+        try:
+            if self.is_dry:
+                data, marks = _uncounted_zeros(nbytes), _uncounted_zeros(nbytes)
+            else:
+                data = pattern_bytes(poison.UNSET, nbytes)
+                marks = np.full(nbytes, MARK_UNSET, np.uint8)
+            stamps = np.zeros(words_in(nbytes), np.int64)
+            allocation = Allocation(self._next_region, kind, data, marks, stamps)
+            if kind != "device":
+                self._show_at(allocation, self._copy_of(data) if host is None else host)
+        except MemoryError as error:  # the shadow is our need, not the program's
+            raise Unsupported("this much device memory within the memory limit") from error
+        self.allocations[allocation.region] = allocation
+        self.used_bytes += nbytes
+        pointers = [array.ctypes.data for array in (data, marks, stamps)]
+        self.table[allocation.region, :5] = (*pointers, 0, nbytes)
+        return allocation
+
+    def allocate_filled(self, content: bytes, nbytes: int) -> Allocation:
+        """Device memory that starts with this content, and then zeros."""
+        allocation = self.allocate(nbytes, "device")
+        allocation.data[:], allocation.marks[:] = 0, MARK_HOST
+        allocation.data[: len(content)] = np.frombuffer(content, np.uint8)
+        return allocation
+
+    def add_readers(self, allocation: Allocation) -> None:
+        if allocation.readers is None:
+            allocation.readers = np.zeros(allocation.stamps.size, np.int64)
+            self.table[allocation.region, 3] = allocation.readers.ctypes.data
+
+    def free(self, allocation: Allocation) -> None:
+        if self.allocations.get(allocation.region) is allocation:
+            self.table[allocation.region] = 0
+            del self.allocations[allocation.region]
+            self.visible.pop(allocation, None)
+            self.used_bytes -= allocation.data.size
+
+    def forget_stamps(self) -> None:
+        for allocation in list(self.allocations.values()):
+            self._renew_stamps(allocation)
+
+    def shed_stamps(self, allocation: Allocation) -> None:
+        """They mean nothing after their launch, and untouched zeros take no memory."""
+        if allocation.data.size > _LARGE_BYTES:
+            self._renew_stamps(allocation)
+
+    def _renew_stamps(self, allocation: Allocation) -> None:
+        words, allocation.readers = allocation.stamps.size, None
+        allocation.stamps = np.zeros(words, np.int64)
+        if self.allocations.get(allocation.region) is allocation:
+            self.table[allocation.region, 2:4] = allocation.stamps.ctypes.data, 0
+
+    def owner(self, address: int) -> Allocation | None:
+        return self.allocations.get(layout.split(address)[0])
+
+    def span(self, pointer: int, size: int | Box) -> Span:
+        """Of device memory, or of host memory that the device can reach."""
+        box, place = Box.of(size), self.place(pointer)
+        if place is None or not 0 <= place.offset <= place.allocation.data.size - box.extent:
+            message = f"A copy of {box.extent:,} bytes reaches outside its device array."
+            raise DeviceError(Finding(code="out-of-bounds", message=message))
+        return Span(place.allocation, place.offset, box)
+
+    def place(self, pointer: int) -> Span | None:
+        """Where a kernel gets with this pointer, as a span of no length."""
+        if not is_on_device(pointer):
+            return self.host_place(pointer)
+        allocation = self.owner(pointer)
+        return Span(allocation, layout.split(pointer)[1], Box.of(0)) if allocation else None
+
+    def host_place(self, pointer: int, *, slack: int = 0) -> Span | None:
+        """Likewise, in pinned, mapped or managed memory, or up to `slack` bytes outside it."""
+        nearest, least = None, slack
+        for allocation in list(self.visible):
+            offset = pointer - allocation.host_address
+            distance = max(-offset, offset - allocation.data.size + 1, 0)
+            if distance <= least:
+                nearest, least = Span(allocation, offset, Box.of(0)), distance
+        return nearest
+
+    def host_span(self, host: Bytes) -> Span | None:
+        """These host bytes as part of such memory, if they are."""
+        box, place = Box(host.shape, host.strides), self.host_place(host.ctypes.data)
+        if place and place.offset + box.extent <= place.allocation.data.size:
+            return Span(place.allocation, place.offset, box)
+        return None
+
+    def is_registered(self, pointer: int, nbytes: int) -> bool:
+        """Whether any of these host bytes are pinned, mapped or managed already."""
+        return any(
+            -nbytes < pointer - allocation.host_address < allocation.data.size
+            for allocation in list(self.visible)
+        )
+
+    def for_device(self, pointer: int) -> int:
+        """Any other number stays as it is. The end of an array counts, as iterators point there."""
+        place = self.host_place(pointer, slack=1)
+        return place.address if place else pointer
+
+    def is_device_side(self, pointer: int) -> bool:
+        """For a copy that is given no direction."""
+        place = self.place(pointer)
+        return place is not None and place.allocation.kind in ("device", "managed")
+
+    def manage(self, allocation: Allocation, host: Bytes) -> None:
+        """From now on the host sees this device memory, there."""
+        host[:], allocation.kind = allocation.data, "managed"
+        self._show_at(allocation, host)
+
+    def _show_at(self, allocation: Allocation, host: Bytes) -> None:
+        allocation.host, allocation.host_address = host, host.ctypes.data
+        allocation.shown = None if self.is_dry else allocation.data.copy()
+        self.visible[allocation] = None
+
+    def _copy_of(self, data: Bytes) -> Bytes:
+        return np.zeros(data.size, np.uint8) if self.is_dry else data.copy()
+
+    def as_host_sees(self, span: Span, into: Bytes) -> None:
+        into[...], marks = span.data, span.marks
+
+        def repeated(pattern: int) -> Bytes:
+            return pattern_bytes(pattern, into.size, span.offset).reshape(into.shape)
+
+        if self.disturbance:
+            into ^= repeated(_FLIPPED_BITS[self.disturbance]) * (marks == MARK_KERNEL)
+        if marks.max(initial=0) > MARK_UNSET:
+            spoilt = marks > MARK_UNSET
+            np.copyto(into, repeated(poison.SPOILT), where=spoilt)
+            self.escaped.update(np.unique(marks[spoilt]).tolist())
+
+    def require_room(self, nbytes: int) -> None:
+        if nbytes > card.NOMINAL_BYTES:
+            message = (
+                f"You asked for {nbytes / 2**30:,.0f} GiB of device memory, "
+                f"and the limit is {card.NOMINAL_BYTES >> 30} GiB."
+            )
+            raise DeviceError(Finding(code="out-of-memory", message=message))
+        if self.used_bytes + nbytes > self._capacity and not self.is_dry:
+            megabytes = self._capacity >> 20
+            raise Unsupported(f"a program that holds over {megabytes:,} MiB on the device")
+        if len(self.allocations) == layout.REGIONS - layout.BLOCK_REGIONS:
+            raise Unsupported(f"a program that holds {len(self.allocations):,} device arrays")

@@ -1,0 +1,145 @@
+"""Answers what the runtime tells it during a launch: with a finding, or with a service."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.finding import Finding, Location
+from grader.model.text import plain
+from grader.vgpu.checkers import barriers, bounds, races, unset
+from grader.vgpu.checkers.context import Context
+from grader.vgpu.errors import FailedAssertion, Unsupported
+from grader.vgpu.execution import printf
+from grader.vgpu.execution.core import Core
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import Allocation
+from grader.vgpu.execution.runtime import layout
+from grader.vgpu.execution.runtime.layout import Event, State
+from grader.vgpu.findings import Findings
+
+_HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
+_PAGE_BYTES = 1 << layout.PAGE_SHIFT
+_UNSET = {
+    Event.UNSET_LOAD: unset.cell,
+    Event.UNSET_VARIABLE: unset.variable,
+    Event.ABSENT_LANE: unset.absent_lane,
+}
+
+
+@dataclass
+class Observations:
+    """Of one launch, on all its cores."""
+
+    request: LaunchRequest
+    launched_at: Location | None
+    findings: Findings
+    on_reach: Callable[[Allocation], None]  # before a kernel follows the host's pointer to it
+    has_printed: bool = False
+    looks: dict[Allocation, Finding] = field(default_factory=dict)  # races that may do no harm
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _codes: set[str] = field(default_factory=set)
+
+    def report(self, finding: Finding | None) -> None:
+        """One slip makes many threads fail at several lines. The first says enough."""
+        if finding and finding.code not in self._codes:
+            self._codes.add(finding.code)
+            self.findings.report(finding)
+
+    def judge_looks(self, floor: int) -> None:
+        for allocation, race in self.looks.items():
+            if not allocation.was_given_one_value(floor):
+                self.report(race)
+
+
+class Observer:
+    """Listens to one core."""
+
+    def __init__(self, shared: Observations, core: Core) -> None:
+        self._shared = shared
+        self._context = Context(shared.request, shared.launched_at, core)
+        self._core = core
+        self._memory = core.memory
+
+    def hear(self, event: Event, site: int, first: int, second: int) -> int | None:
+        context = self._context
+        match event:
+            case _ if event in _UNSET:
+                return self._shared.findings.unset_mark(_UNSET[event](context, site, first))
+            case Event.LOOK_AFTER_WRITE | Event.WRITE_AFTER_LOOK:
+                if allocation := self._memory.owner(first):
+                    race = races.race(context, event, site, first, second)
+                    self._shared.looks.setdefault(allocation, race)
+            case Event.FAILED_ASSERTION:
+                claim = plain(printf.text_at(self._core, first), 200)
+                message = f"{context.who()} failed the assertion `{claim}`."
+                finding = Finding(code="crash", message=message)
+                raise FailedAssertion(finding.at(context.place(site)))
+            case Event.HOST_POINTER:
+                return self._on_device(first)
+            case Event.PRINT:
+                self._shared.has_printed = True
+                printf.print_from_kernel(self._core, first, second)
+            case Event.MALLOC:
+                return self._memory.allocate(first, "device").address if first <= _HEAP_BYTES else 0
+            case Event.FREE | Event.NEEDS_READERS:
+                serve = self._memory.free if event is Event.FREE else self._memory.add_readers
+                if allocation := self._memory.owner(first):
+                    serve(allocation)
+            case _:
+                self._shared.report(self._finding(event, site, first, second))
+        return None
+
+    def deserted(self, waiting: int, pause_sites: NDArray[np.int32]) -> None:
+        self._shared.report(barriers.deserted(self._context, waiting, int(pause_sites[0])))
+
+    def halted(self, state: State, limit: int) -> Finding:
+        who, where = self._context.who(), self._context.paused_at(self._core["thread"])
+        if state is State.TOO_DEEP:
+            raise Unsupported(f"recursion deeper than {layout.MAX_DEPTH} calls")
+        if state is State.TRAPPED:
+            return Finding(code="crash", message=f"{who} aborted the kernel.").at(where)
+        return Finding(
+            code="timeout",
+            message=f"{who} was still in this loop when its block reached the limit "
+            f"of {limit:,} steps.",
+            hint="Does the loop end for every thread? Check that its counter moves on each turn.",
+        ).at(where)
+
+    def _finding(self, event: Event, site: int, first: int, second: int) -> Finding | None:
+        context = self._context
+        match event:
+            case Event.UNSET_USE:
+                return self._shared.findings.unset_load([first])
+            case Event.DIVERGENCE:
+                return barriers.divergent(context, first, second)
+            case Event.OUTSIDE_MASK:
+                return barriers.outside_mask(context, site, first)
+            case Event.SKIPPED_BARRIER | Event.EXITED_LANES:
+                say = barriers.skipped if event is Event.SKIPPED_BARRIER else barriers.exited_lanes
+                return None if context.request.by_library else say(context, first, second)
+            case Event.STRAY_READ | Event.STRAY_WRITE:
+                verb = "read" if event is Event.STRAY_READ else "wrote"
+                return bounds.stray(context, verb, site, first, second)
+            case Event.WRAPPED_INDEX:
+                is_numbas = context.request.library == "numba"  # elsewhere, just a wild pointer
+                return bounds.wrapped(context, site, first) if is_numbas else None
+            case Event.MISALIGNED:
+                return bounds.misaligned(context, site, first, second)
+        return races.race(context, event, site, first, second)
+
+    def _on_device(self, pointer: int) -> int:
+        """The core keeps the answer, also for ordinary host memory, which stays out of reach."""
+        page = pointer >> layout.PAGE_SHIFT
+        windows, slot = self._core.host_windows, page % layout.HOST_WINDOWS
+        if not (place := self._memory.host_place(pointer)):
+            if not self._memory.is_registered(page * _PAGE_BYTES, _PAGE_BYTES):
+                windows[slot] = page * _PAGE_BYTES, _PAGE_BYTES, 0
+            return pointer
+        allocation = place.allocation
+        with self._shared.lock:
+            self._shared.on_reach(allocation)
+        windows[slot] = allocation.pointer, allocation.data.size, place.address - pointer
+        return place.address

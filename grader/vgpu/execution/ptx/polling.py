@@ -1,0 +1,89 @@
+"""Finds where threads wait for each other through memory: locks, flags and counters."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from grader.vgpu.execution.ptx.dataflow import Derivations
+from grader.vgpu.execution.ptx.flow import Flow
+from grader.vgpu.execution.ptx.syntax import SYSTEM_OPCODES, Function, Instruction, names_in
+
+_ORDERING_MODIFIERS = {"acquire", "release", "acq_rel"}
+_SETTLING = {"cas", "min", "max", "or", "exch"}
+
+
+class Polling(NamedTuple):
+    loops: set[int]  # that may spin until another thread has run
+    acquisitions: set[int]  # positions from which earlier work counts as ordered
+
+
+def find_polling(kernel: Function, flow: Flow, derivations: Derivations) -> Polling:
+    instructions = list(kernel.instructions)
+    loaded = derivations.of_memory()
+    polls = {n: op for n, op in instructions if op.is_atomic and not _is_update(op, loaded)}
+    loops, acquisitions = set(), set()
+    for position, poll in polls.items():
+        derived = derivations.of([poll]) if flow.loops(position) else set()
+        tests = (n for n, op in instructions if op.guard and op.guard.text in derived)
+        spinning = {loop for n in (tests if derived else ()) for loop in flow.loops(n)}
+        if spinning := spinning.intersection(flow.loops(position)):
+            loops |= spinning
+            if poll.opcode == "ld" or {"cas", "exch"}.intersection(poll.modifiers):
+                acquisitions.add(position)
+    fences = {n for n, op in instructions if _is_fence(op)}
+    if fences and any(op.is_atomic for _, op in instructions):
+        acquisitions |= fences | {n for n, op in instructions if op.is_atomic and op.has_result}
+    return Polling(loops, acquisitions)
+
+
+def find_looks(kernel: Function, flow: Flow, derivations: Derivations) -> set[int]:
+    """Plain loads that only prepare an atomic, which copes if they are stale: the first guess of
+    a compare-and-swap loop, or a test before an atomic maximum or before an atomic whose own answer
+    is tested. They race only as atomics do."""
+    instructions = list(kernel.instructions)
+    guards = {op.guard.text for _, op in instructions if op.guard}
+    settlers = [
+        (n, op)
+        for n, op in instructions
+        if op.is_atomic
+        and (
+            _SETTLING & set(op.modifiers) or (op.opcode == "atom" and derivations.of([op]) & guards)
+        )
+    ]
+    last = max((flow.rank(n) for n, _ in settlers), default=0)
+    earlier = [(n, op) for n, op in instructions if settlers and flow.rank(n) <= last]
+    tests = {op.guard.text for _, op in earlier if op.guard}
+    tests.update(name for _, op in settlers for name in names_in(op.operands[2:-1]))
+    return {
+        n
+        for n, op in earlier
+        if op.opcode == "ld" and op.is_access and derivations.of([op]) & tests
+    }
+
+
+def find_deciding_loads(kernel: Function) -> set[int]:
+    """Plain loads whose value reaches no store, address or other thread, but only branches."""
+    sources, frontier = defaultdict[str, list[str]](list), []
+    for _, op in kernel.instructions:
+        if op.is_access or op.opcode in ("shfl", "redux", *SYSTEM_OPCODES):
+            frontier += op.read
+        for name in op.written:
+            sources[name] += op.read
+    data = set()
+    while frontier:
+        data.add(name := frontier.pop())
+        frontier += sources.pop(name, [])
+    return {
+        position
+        for position, op in kernel.instructions
+        if op.opcode == "ld" and op.is_access and "shared" not in op.modifiers
+        if not op.is_atomic and data.isdisjoint(op.written)
+    }
+
+
+def _is_update(op: Instruction, loaded: set[str]) -> bool:
+    """A compare-and-swap against the value last seen, as in an atomic maximum, never waits."""
+    return "cas" in op.modifiers and bool(loaded.intersection(names_in(op.operands[2:3])))
+
+
+def _is_fence(op: Instruction) -> bool:
+    return op.opcode in ("membar", "fence") or bool(_ORDERING_MODIFIERS.intersection(op.modifiers))

@@ -1,0 +1,162 @@
+"""The numbers that Python, the lowered kernels and the .ll files agree on.
+
+A pointer carries its region, so a stray access cannot land in a neighbour. The offset is biased
+by half its range, so that a negative index keeps the region too.
+
+    device memory     tag:8   region:16   offset:40
+    shared and local          region:8    offset:24      (compilers keep these in 32 bits)
+
+A tag other than 0 says that an index was outside its axis, and selects a note about it.
+
+Each byte of memory has a mark (sites.py). Each word has a stamp of one access, and where it must
+be known that a written word was also read, a second one of a read:
+
+    core:5   tick:30   thread:10   write:1   atomic:1   bytes:4   site:13
+
+A kernel describes an access to the runtime by the last fields, with its probe above them:
+
+    probe:32   ...   atomic:1   bytes:4   site:13
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from grader.model import poison
+from grader.vgpu import source_lines
+from grader.vgpu.execution.ptx.batches import MAX_LOADS
+
+REGIONS = 1 << 16
+BLOCK_REGIONS = 1 << 8
+REGION_FIELDS = 8  # of a %Region in regions.ll
+OFFSET_BITS = 40
+BLOCK_OFFSET_BITS = 24
+TAG_SHIFT = 56
+TAGS = 127
+WRAPPED_TAG = -(1 << 63)  # beside those: a negative index was wrapped, which is allowed
+
+# Block region 0 is where null points.
+DYNAMIC_SHARED_REGION = 1
+PARAMETER_REGION = 2
+FIRST_VARIABLE_REGION = 3
+LAUNCH_ARRAY_REGIONS = range(BLOCK_REGIONS - 32, BLOCK_REGIONS)
+
+BYTES_SHIFT = 13
+BYTES_MASK = 15 << BYTES_SHIFT
+ATOMIC_BIT = 1 << 17
+WRITE_BIT = 1 << 18
+THREAD_SHIFT = 19
+TICK = 1 << 29
+CORE_SHIFT = 59
+TIME_MASK = (1 << CORE_SHIFT) - 1
+PROBE_SHIFT = 32
+MAX_CORES = 32
+MAX_THREADS = 1024
+LOCKS = 256
+HOST_WINDOWS = 256
+PAGE_SHIFT = 12
+HOST_ADDRESS_END = BLOCK_REGIONS << OFFSET_BITS
+# What an OpenCL barrier may leave unordered.
+SHARED_FENCE, DEVICE_FENCE = 1, 2
+
+# An instruction is one step. An access or a pause costs the host about this many more.
+HEAVY_STEPS = 24
+MAX_DEPTH = 64  # of recursion
+MAX_PROBES = 4096
+LOG_ENTRIES = 4096  # for each lane of a sampled warp
+LOGGED_TURNS = 64  # of a loop
+LOG = np.dtype(
+    [
+        ("lengths", np.int64, 32),
+        ("counts", np.uint8, (2, 32, MAX_PROBES)),
+        ("entries", np.int64, (32, LOG_ENTRIES, 2)),
+    ]
+)
+
+
+class State(IntEnum):
+    """Of a thread. From OUT_OF_FUEL on, the launch is over."""
+
+    READY = 0
+    DONE = 1
+    AT_BARRIER = 2
+    AT_WARP_BARRIER = 3
+    CONVERGING = 4  # waits for any lanes that are behind it
+    YIELDED = 5  # polls memory, so others go first
+    OUT_OF_FUEL = 6
+    TRAPPED = 7
+    TOO_DEEP = 8
+
+
+class Outcome(IntEnum):
+    """Of running a block."""
+
+    ENDED = 0
+    STALLED = 1
+    AT_GRID_BARRIER = 2
+
+
+class Event(IntEnum):
+    """What the runtime tells Python. The comments give the two details, and any answer."""
+
+    STRAY_READ = 0  # address, width
+    STRAY_WRITE = 1  # address, width
+    READ_AFTER_WRITE = 2  # address, the other stamp
+    WRITE_AFTER_READ = 3
+    WRITE_AFTER_WRITE = 4
+    DIVERGENCE = 5  # the two threads
+    UNSET_USE = 6  # mark
+    UNSET_LOAD = 7  # address; answers with a mark
+    MISALIGNED = 8  # address, width
+    NEEDS_READERS = 9  # address
+    PRINT = 10  # the addresses of the format and of the values
+    MALLOC = 11  # bytes; answers with an address
+    FREE = 12  # address
+    FAILED_ASSERTION = 13  # the address of its text
+    WRAPPED_INDEX = 14  # address
+    UNSET_VARIABLE = 15  # answers with a mark
+    ABSENT_LANE = 16  # the lane that a shuffle reads; answers with a mark
+    OUTSIDE_MASK = 17  # the mask
+    EXITED_LANES = 18  # a thread that waits, and the lanes
+    SKIPPED_BARRIER = 19  # a thread that waits, and how many do
+    HOST_POINTER = 20  # address; answers with the same place's address on the device
+    LOOK_AFTER_WRITE = 21  # address, the other stamp
+    WRITE_AFTER_LOOK = 22
+
+
+def padded(nbytes: int) -> int:
+    """Rounded up to the widest access."""
+    return -(-nbytes // 16) * 16
+
+
+def device_address(region: int) -> int:
+    return (2 * region + 1) << (OFFSET_BITS - 1)
+
+
+def block_address(region: int) -> int:
+    return (2 * region + 1) << (BLOCK_OFFSET_BITS - 1)
+
+
+def split(address: int) -> tuple[int, int]:
+    """An address's region and offset, whatever its tag."""
+    address %= 1 << TAG_SHIFT
+    if address < 1 << 32:
+        region = address >> BLOCK_OFFSET_BITS
+        return region, address - block_address(region)
+    region = address >> OFFSET_BITS
+    return region, address - device_address(region)
+
+
+# Substituted for $NAME in the .ll files.
+CONSTANTS = (
+    {member.name: int(member) for member in (*State, *Outcome, *Event)}
+    | {name: value for name, value in globals().items() if name.isupper()}
+    | {
+        "MARK_UNSET": source_lines.MARK_UNSET,
+        "MARK_KERNEL": source_lines.MARK_KERNEL,
+        "MAX_LOADS": MAX_LOADS,
+        "SITE_LIMIT": source_lines.SITE_LIMIT,
+        "UNSET_WORD": poison.UNSET,
+        "SPOILT_WORDS": poison.SPOILT << 32 | poison.SPOILT,
+    }
+)

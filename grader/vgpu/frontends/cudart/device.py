@@ -1,0 +1,133 @@
+"""What the runtime says about the card."""
+
+import ctypes
+
+from grader.model.finding import Finding
+from grader.vgpu import card
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.frontends.cudart.calls import Error, Int, Refused, store
+
+_VERSION = 13000
+# Of the stack, printf's buffer and the heap, two for launches from a kernel, and two for L2.
+_LIMITS = (1024, 1 << 20, 8 << 20, 2, 2048, 64, 0)
+# The fields of cudaDeviceProp that every version of CUDA has, with the attribute that each gives.
+_PROPERTIES = {
+    "sharedMemPerBlock": "MAX_SHARED_MEMORY_PER_BLOCK",
+    "sharedMemPerBlockOptin": "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN",
+    "sharedMemPerMultiprocessor": "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR",
+    "regsPerBlock": "MAX_REGISTERS_PER_BLOCK",
+    "regsPerMultiprocessor": "MAX_REGISTERS_PER_MULTIPROCESSOR",
+    "warpSize": "WARP_SIZE",
+    "memPitch": "MAX_PITCH",
+    "maxThreadsPerBlock": "MAX_THREADS_PER_BLOCK",
+    "maxThreadsPerMultiProcessor": "MAX_THREADS_PER_MULTIPROCESSOR",
+    "maxBlocksPerMultiProcessor": "MAX_BLOCKS_PER_MULTIPROCESSOR",
+    **{f"maxThreadsDim[{n}]": f"MAX_BLOCK_DIM_{axis}" for n, axis in enumerate("XYZ")},
+    **{f"maxGridSize[{n}]": f"MAX_GRID_DIM_{axis}" for n, axis in enumerate("XYZ")},
+    "totalConstMem": "TOTAL_CONSTANT_MEMORY",
+    "major": "COMPUTE_CAPABILITY_MAJOR",
+    "minor": "COMPUTE_CAPABILITY_MINOR",
+    "textureAlignment": "TEXTURE_ALIGNMENT",
+    "multiProcessorCount": "MULTIPROCESSOR_COUNT",
+    "canMapHostMemory": "CAN_MAP_HOST_MEMORY",
+    "concurrentKernels": "CONCURRENT_KERNELS",
+    "asyncEngineCount": "ASYNC_ENGINE_COUNT",
+    "unifiedAddressing": "UNIFIED_ADDRESSING",
+    "memoryBusWidth": "GLOBAL_MEMORY_BUS_WIDTH",
+    "l2CacheSize": "L2_CACHE_SIZE",
+    "globalL1CacheSupported": "GLOBAL_L1_CACHE_SUPPORTED",
+    "managedMemory": "MANAGED_MEMORY",
+    "concurrentManagedAccess": "CONCURRENT_MANAGED_ACCESS",
+    "cooperativeLaunch": "COOPERATIVE_LAUNCH",
+    "persistingL2CacheMaxSize": "MAX_PERSISTING_L2_CACHE_SIZE",
+    "accessPolicyMaxWindowSize": "MAX_ACCESS_POLICY_WINDOW_SIZE",
+    "localL1CacheSupported": "LOCAL_L1_CACHE_SUPPORTED",
+    "streamPrioritiesSupported": "STREAM_PRIORITIES_SUPPORTED",
+    "computePreemptionSupported": "COMPUTE_PREEMPTION_SUPPORTED",
+    "canUseHostPointerForRegisteredMem": "CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM",
+    "hostRegisterSupported": "HOST_REGISTER_SUPPORTED",
+    "memoryPoolsSupported": "MEMORY_POOLS_SUPPORTED",
+    "texturePitchAlignment": "TEXTURE_PITCH_ALIGNMENT",
+}
+_BEFORE_CUDA_13 = {
+    "clockRate": "CLOCK_RATE",
+    "memoryClockRate": "MEMORY_CLOCK_RATE",
+    "deviceOverlap": "GPU_OVERLAP",
+}
+
+
+def prelude() -> str:
+    """C++ to compile with the program, since only its compiler knows that structure's layout."""
+
+    def assignments(fields: dict[str, str]) -> str:
+        return " ".join(f"p->{field} = {card.ATTRIBUTES[key]};" for field, key in fields.items())
+
+    return f"""
+extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device) {{
+    if (device) return cudaSetDevice(device);
+    __builtin_memset(p, 0, sizeof *p);
+    __builtin_strcpy(p->name, "{card.NAME}");
+    p->totalGlobalMem = {card.NOMINAL_BYTES};
+    {assignments(_PROPERTIES)}
+#if CUDART_VERSION < 13000
+    {assignments(_BEFORE_CUDA_13)}
+#endif
+    return cudaSuccess;
+}}
+"""
+
+
+class Device:
+    """Methods have the runtime's names."""
+
+    def __init__(self, gpu: VirtualGpu) -> None:
+        self.lack: Finding | None = None
+        self._gpu = gpu
+
+    def ignore(self) -> None:
+        """For calls that change nothing here."""
+
+    cudaSetDeviceFlags = cudaDeviceSetLimit = cudaProfilerStart = cudaProfilerStop = ignore
+    cudaDeviceSetCacheConfig = cudaFuncSetCacheConfig = ignore
+    cudaDeviceSetSharedMemConfig = cudaFuncSetSharedMemConfig = ignore
+    cudaMemPrefetchAsync = cudaMemAdvise = cudaStreamAttachMemAsync = ignore
+    cudaStreamSetAttribute = cudaCtxResetPersistingL2Cache = ignore
+    cudaRegisterFatBinaryEnd = cudaUnregisterFatBinary = ignore
+
+    def cudaGetDeviceCount(self, place: int) -> None:
+        store(place, 1, ctypes.c_int)
+
+    def cudaGetDevice(self, place: int) -> None:
+        store(place, 0, ctypes.c_int)
+
+    cudaChooseDevice = cudaGetDeviceFlags = cudaGetDevice
+
+    def cudaSetDevice(self, device: Int) -> None:
+        if lack := card.lack_of_device(device):
+            self.lack = self.lack or lack.at(self._gpu.locator.here())
+        if device:
+            raise Refused(Error.InvalidDevice, "There is one GPU, number 0.", is_harmless=True)
+
+    def cudaRuntimeGetVersion(self, place: int) -> None:
+        store(place, _VERSION, ctypes.c_int)
+
+    cudaDriverGetVersion = cudaRuntimeGetVersion
+
+    def cudaDeviceGetLimit(self, place: int, limit: Int) -> None:
+        if not 0 <= limit < len(_LIMITS):
+            raise Unsupported(f"a query of the device limit {limit}")
+        store(place, _LIMITS[limit])
+
+    def cudaDeviceGetStreamPriorityRange(self, least_place: int, greatest_place: int) -> None:
+        for place in filter(None, (least_place, greatest_place)):
+            store(place, 0, ctypes.c_int)
+
+    def cudaDeviceGetAttribute(self, place: int, attribute: Int, device: Int) -> None:
+        from cuda.bindings.driver import CUdevice_attribute  # the runtime uses the same numbers
+
+        self.cudaSetDevice(device)
+        for name, value in card.ATTRIBUTES.items():
+            if getattr(CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") == attribute:
+                return store(place, value, ctypes.c_int)
+        raise Unsupported(f"a query of the device attribute {attribute}")

@@ -1,0 +1,218 @@
+"""The modules that nvcc embeds in a program, their variables, and launches."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from grader.model import symbols
+from grader.model.finding import Location
+from grader.model.trace import Dim3
+from grader.vgpu import card
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.execution.launch import ArrayArgument, LaunchRequest
+from grader.vgpu.execution.program import LoadedModule, Program
+from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, store, words_at
+from grader.vgpu.frontends.cudart.pointers import Pointers
+from grader.vgpu.frontends.cudart.source import Source
+
+_Module = Callable[[], LoadedModule]  # loads it, the first time
+
+_PTX_ENTRY = 1
+_PTX_VERSION = 80  # what the toolchain compiles for. Thrust picks its algorithms by this
+_REGISTERS = 32
+_MAX_DYNAMIC_SHARED = 8  # the number of that attribute
+_COOPERATIVE = 2  # likewise, among a launch's attributes
+_LAUNCH_ATTRIBUTE_BYTES = 72
+
+
+@dataclass
+class _Kernel:
+    module: _Module
+    symbol: str
+    shared_limit: int = card.MAX_SHARED_BYTES
+
+    @property
+    def program(self) -> Program:
+        return self.module().kernel(self.symbol, symbols.function_name(self.symbol))
+
+
+class _Pending:
+    """What stands between <<< and >>>. One launch's arguments can hold another."""
+
+    def __init__(self) -> None:
+        self.configurations: list[tuple[Dim3, Dim3, int, int, Location | None]] = []
+        self.where: Location | None = None
+
+
+class Kernels:
+    """Methods have the runtime's names, less any leading underscores."""
+
+    def __init__(self, gpu: VirtualGpu, pointers: Pointers, source: Source) -> None:
+        self._gpu = gpu
+        self._pointers = pointers
+        self._names = cache(source.parameter_names)
+        self._modules: list[_Module] = []
+        self._kernels: dict[int, _Kernel] = {}  # by the address of the host's stub
+        self._variables: dict[int, tuple[_Module, str]] = {}
+        self._pending = ByThread(_Pending)
+
+    def take_launch_line(self) -> Location | None:
+        """The stack would give the kernel's own line, where nvcc puts its stub."""
+        where, self._pending.own.where = self._pending.own.where, None
+        return where
+
+    def address_of(self, symbol: int) -> int:
+        if place := self._gpu.memory.host_place(symbol):
+            return place.address
+        if symbol not in self._variables:
+            hint = "Pass the variable itself: not its address, and not its name in quotes."
+            raise Refused(Error.InvalidSymbol, "That is no variable on the device.", hint)
+        module, name = self._variables[symbol]
+        return module().variable(name).address
+
+    def cudaRegisterFatBinary(self, wrapper: int) -> int:
+        _, image = islice(words_at(wrapper), 2)
+        self._modules.append(cache(lambda: self._gpu.load([_ptx(image)], "", timed=False)))
+        return len(self._modules)
+
+    def cudaRegisterFunction(self, module: int, stub: int, _: int, name: int) -> None:
+        self._kernels[stub] = _Kernel(self._modules[module - 1], ctypes.string_at(name).decode())
+
+    def cudaRegisterVar(self, module: int, variable: int, _: int, name: int) -> None:
+        self._variables[variable] = self._modules[module - 1], ctypes.string_at(name).decode()
+
+    def cudaRegisterManagedVar(self, module: int, place: int, _: int, name: int) -> None:
+        variable = self._modules[module - 1]().variable(ctypes.string_at(name).decode())
+        store(place, self._pointers.share(variable))
+
+    def cudaInitModule(self) -> int:
+        return 1
+
+    def cudaGetKernel(self, place: int, stub: int) -> None:
+        store(place, stub)
+
+    def cudaGetSymbolAddress(self, place: int, symbol: int) -> None:
+        store(place, self.address_of(symbol))
+
+    def cudaGetSymbolSize(self, place: int, symbol: int) -> None:
+        store(place, self._gpu.memory.span(self.address_of(symbol), 0).allocation.data.size)
+
+    def cudaPushCallConfiguration(self, grid: Dim3, block: Dim3, shared: int, stream: int) -> None:
+        self._pending.own.configurations.append(
+            (grid, block, shared, stream, self._gpu.locator.here())
+        )
+
+    def cudaPopCallConfiguration(self, grid: int, block: int, shared: int, stream: int) -> None:
+        if not self._pending.own.configurations:
+            raise Refused(Error.InvalidConfiguration, "A kernel was called without <<< >>>.")
+        blocks, threads, nbytes, handle, self._pending.own.where = (
+            self._pending.own.configurations.pop()
+        )
+        for place, size in ((grid, blocks), (block, threads)):
+            ctypes.memmove(place, struct.pack("3I", *size), 12)
+        store(shared, nbytes)
+        store(stream, handle)
+
+    def cudaLaunchKernel(
+        self, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: int, stream: int
+    ) -> None:
+        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=False)
+
+    def cudaLaunchCooperativeKernel(
+        self, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: int, stream: int
+    ) -> None:
+        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=True)
+
+    def cudaLaunchKernelExC(self, configuration: int, stub: int, arguments: int) -> None:
+        fields = struct.Struct("6I3QI")
+        *sizes, shared, stream, listed, length = fields.unpack(
+            ctypes.string_at(configuration, fields.size)
+        )
+        places = range(listed, listed + length * _LAUNCH_ATTRIBUTE_BYTES, _LAUNCH_ATTRIBUTE_BYTES)
+        attributes = {ctypes.c_int.from_address(place).value for place in places}
+        if attributes - {_COOPERATIVE}:
+            raise Unsupported("a launch with attributes, such as clusters")
+        grid, block = tuple(sizes[:3]), tuple(sizes[3:])
+        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=bool(attributes))
+
+    def cudaFuncGetAttributes(self, place: int, stub: int) -> None:
+        kernel = self._kernel(stub)
+        shared, local = map(kernel.program.static_bytes, ("shared", "local"))
+        threads, dynamic = kernel.program.max_threads, kernel.shared_limit - shared
+        numbers = (threads, _REGISTERS, _PTX_VERSION, _PTX_VERSION, 0, dynamic, -1)
+        fields = struct.pack("3Q7i", shared, 0, local, *numbers)
+        ctypes.memmove(place, fields, len(fields))
+
+    def cudaFuncSetAttribute(self, stub: int, attribute: Int, value: Int) -> None:
+        kernel = self._kernel(stub)
+        if attribute == _MAX_DYNAMIC_SHARED:
+            limit = value + kernel.program.static_bytes("shared")
+            if limit > card.MAX_OPT_IN_SHARED_BYTES:
+                raise Refused(Error.InvalidValue, "No GPU gives a block that much shared memory.")
+            kernel.shared_limit = limit
+
+    def cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        self, place: int, stub: int, threads: Int, shared: int
+    ) -> None:
+        shared += self._kernel(stub).program.static_bytes("shared")
+        store(place, card.blocks_per_multiprocessor(threads, shared), ctypes.c_int)
+
+    cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags = (
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor
+    )
+
+    def _kernel(self, stub: int) -> _Kernel:
+        if stub not in self._kernels:
+            raise Refused(Error.InvalidDeviceFunction, "That function is no kernel.")
+        return self._kernels[stub]
+
+    def _launch(
+        self,
+        stub: int,
+        grid: Dim3,
+        block: Dim3,
+        listed: int,
+        shared: int,
+        stream: int,
+        *,
+        is_cooperative: bool,
+    ) -> None:
+        kernel = self._kernel(stub)
+        program, by_library = kernel.program, symbols.is_in_library(kernel.symbol)
+        places = zip(program.parameters, words_at(listed), strict=False)
+        arguments = [ctypes.string_at(at, item.nbytes) for item, at in places]
+        names = [] if by_library else self._names(program.name)
+        named = zip(names, arguments, strict=True) if len(names) == len(arguments) else ()
+        request = LaunchRequest(
+            library="cuda",
+            program=program,
+            grid=grid,
+            block=block,
+            arguments=arguments,
+            shared_bytes=shared,
+            shared_limit=kernel.shared_limit,
+            stream=self._gpu.streams.number(stream),
+            arrays=[
+                ArrayArgument(name, int.from_bytes(word[:8], "little")) for name, word in named
+            ],
+            is_cooperative=is_cooperative,
+            by_library=by_library,
+        )
+        self._gpu.launch(request)
+
+
+def _ptx(image: int) -> str:
+    """A fat binary is a header, and then entries that each begin with their kind and sizes."""
+    _, _, header_bytes, body_bytes = struct.unpack("IHHQ", ctypes.string_at(image, 16))
+    body, offset = ctypes.string_at(image + header_bytes, body_bytes), 0
+    while offset < len(body):
+        kind, _, header_bytes, entry_bytes = struct.unpack_from("HHIQ", body, offset)
+        offset += header_bytes + entry_bytes
+        text = body[offset - entry_bytes : offset].partition(b"\0")[0]
+        if kind == _PTX_ENTRY and b"\n.target " in text:
+            return text.decode(errors="replace")
+    raise Unsupported("a program that was compiled without uncompressed PTX")

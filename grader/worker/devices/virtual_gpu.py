@@ -1,0 +1,188 @@
+"""Runs a submission on the virtual GPU."""
+
+import functools
+import math
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from grader.model.finding import Location
+from grader.model.messages import Disturbance, DryRun, Reach, Reply
+from grader.model.trace import ClockRead
+from grader.vgpu import card
+from grader.vgpu.driver import gpu
+from grader.vgpu.errors import DeviceError, Halt, Unsupported
+from grader.vgpu.execution.garbage_collection import collector_paused
+from grader.vgpu.execution.runtime.allocator import unset_host_memory
+from grader.worker.clocks.deadline import Deadline
+from grader.worker.devices import dry_run, numba_bounds
+from grader.worker.devices.base import Device, freeze_numba_settings
+from grader.worker.devices.device_leaks import DeviceLeaks
+from grader.worker.errors.exceptions import explain
+from grader.worker.host_code import hooks, rewriting
+from grader.worker.lines.host_lines import watch_clocks
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.startup.import_hooks import OnFirstImport
+from grader.worker.startup.quick_start import bfloat16_on_demand
+
+if TYPE_CHECKING:
+    from grader.worker.native.backends import Backend
+
+_FRONT_ENDS = {
+    "cupy": ("cupy", "cupyx", "cupy_backends"),
+    "opencl": ("pyopencl",),
+    "pycuda": ("pycuda",),
+}
+_OTHER_LIBRARIES = {"torch", "jax", "triton", "numba_cuda_mlir", "tensorflow", "warp", "taichi"}
+_OWN_SECONDS = 0.001  # granted for each operation, which costs our front ends more than a driver
+_MAX_CLOCK_READS = 1000
+
+
+class _UnsupportedImport(Unsupported, ImportError):
+    """An ImportError, so that a fallback to Numba works."""
+
+
+class _OtherLibraries:
+    """An import hook. Code in a GPU library that we cannot run is unmeasured, not wrong."""
+
+    def __init__(self) -> None:
+        self.refused: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in _OTHER_LIBRARIES:
+            self.refused.add(name)
+            raise _UnsupportedImport(f"code that uses {name}")
+
+
+class VirtualDevice(Device):
+    name = card.NAME
+
+    def __init__(
+        self, files: StudentFiles, deadline: Deadline, *, numba_now: bool = True, **options: Any
+    ) -> None:
+        """Numba is slow to load, and can wait for its import. The options are a VirtualGpu's."""
+        self._files = files
+        self.deadline = deadline
+        self.gpu = gpu.VirtualGpu(files, deadline.paused, **options)
+        self.gpu.timeline.on_enqueue = functools.partial(deadline.extend, _OWN_SECONDS)
+        DeviceLeaks(self.gpu)
+        self._lock = threading.RLock()
+        self._stopped: BaseException | None = None
+        self.clock_reads: list[ClockRead] = []
+        watch_clocks(files, self.note_clock)
+        self._catchable: tuple[type[BaseException], ...] = (
+            DeviceError,
+            MemoryError,
+            RecursionError,
+        )
+        self._variables = set(os.environ)
+        hooks.connect(self)
+        if numba_now:
+            self._install_numba()
+        else:
+            OnFirstImport(["numba"], self.guarded(self._install_numba))
+        sys.meta_path.insert(0, others := _OtherLibraries())
+        self.refused_imports = others.refused
+        for name, packages in _FRONT_ENDS.items():
+            OnFirstImport(packages, functools.partial(self.guarded(self._install), name))
+
+    @contextmanager
+    def running(
+        self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
+    ) -> Iterator[None]:
+        self.gpu.begin(disturb=disturb)
+        self._stopped, self.clock_reads = None, []
+        hooks.is_checking = disturb != "unchecked"
+        hooks.allow(math.inf if self.gpu.host_use.is_script else hooks.GRADED_LOOKS)
+        try:
+            with unset_host_memory():
+                yield
+        finally:
+            for finding in numba_bounds.take_findings():
+                self.gpu.report(finding)
+            reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
+            reply.trace.clock_reads = self.clock_reads
+            # Whatever the program made of it, this is why the call went wrong.
+            if isinstance(self._stopped, Halt | Unsupported):
+                reply.error = explain(self._stopped, self._files)
+            elif self._stopped:
+                reply.fault = "".join(traceback.format_exception(self._stopped))
+
+    def backend(self) -> "Backend":
+        from grader.worker.native.virtual import Virtual
+
+        return Virtual(self, self._files)
+
+    def warm_up(self) -> None:
+        from grader.vgpu.frontends.numba.health import compile_idle_kernel
+
+        compile_idle_kernel()
+
+    def limit_operations(self, count: int | None) -> None:
+        self.gpu.timeline.max_enqueued = count
+
+    def start_afresh(self) -> None:
+        self.gpu.imports += 1
+        numba_bounds.is_on = True  # so not in a script, which may time its CPU code
+
+    def run_dry(
+        self, call: Callable[..., object], arguments: tuple[Any, ...], request: DryRun
+    ) -> Reach | None:
+        return dry_run.reach_of(call, arguments, request, self.gpu)
+
+    def finish(self, answer: list[NDArray[Any]]) -> None:
+        self.guarded(self.gpu.judge_answer)(answer)
+
+    def used(self, pattern: int, *, may_be_chance: bool = False) -> None:
+        self.guarded(self.gpu.host_use.used)(pattern, may_be_chance=may_be_chance)
+
+    def read(self, array: NDArray[Any]) -> None:
+        bus = self.gpu.ordering.bus
+        if bus.on_device and (place := self.gpu.memory.host_place(array.ctypes.data)):
+            bus.host_used(place.allocation, array.nbytes, self._files.here())
+
+    def note_clock(self, where: Location) -> None:
+        if len(self.clock_reads) < _MAX_CLOCK_READS:
+            self.clock_reads.append(ClockRead(len(self.gpu.trace.operations), where))
+
+    def _install_numba(self) -> None:
+        """With the settings that we began with, whatever the program has asked for since."""
+        for name in os.environ.keys() - self._variables:
+            if name.startswith("NUMBA_"):
+                del os.environ[name]
+        # Loading a library makes many objects and little garbage.
+        with collector_paused(), bfloat16_on_demand():
+            from grader.vgpu.frontends.numba import frontend
+
+        frontend.install(self.gpu, self.guarded)
+        rewriting.hide_from_numba()
+        numba_bounds.install(self._files)
+        freeze_numba_settings()
+        self._catchable += (frontend.DriverError,)
+
+    @collector_paused()
+    def _install(self, front_end: str) -> None:
+        import_module(f"grader.vgpu.frontends.{front_end}.frontend").install(self.gpu, self.guarded)
+
+    def guarded(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """One thread at a time, and a note of any failure that is not the program's to catch."""
+
+        @functools.wraps(function)
+        def guarded(*arguments: Any, **options: Any) -> Any:
+            with self._lock:
+                try:
+                    return function(*arguments, **options)
+                except self._catchable:
+                    raise
+                except BaseException as error:
+                    self._stopped = self._stopped or error
+                    raise
+
+        return guarded

@@ -1,0 +1,131 @@
+"""Tells the student's frames from everyone else's."""
+
+import contextlib
+import itertools
+import os
+import site
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from types import FrameType
+
+from grader.model.finding import Location
+from grader.model.script import KERNEL_SUFFIXES, Origin
+from grader.worker.lines import kernel_strings
+
+_KERNEL_SUFFIXES = {*KERNEL_SUFFIXES, ".txt"}
+# A script may lie in a home folder, so the search for its kernel files is bounded.
+_MAX_FOLDERS = 100
+_MAX_FILES = 200
+_MAX_FILE_BYTES = 256 << 10
+_RAISED_AT = "raised_at"
+_OWN_PACKAGE = f"{Path(__file__).parents[2]}/"
+
+
+class StudentFiles:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.origins: dict[str, list[Origin]] = {}  # of the files that a notebook writes
+        self.native_here: Callable[[], Location | None] | None = None  # for compiled code
+        self.native_at: Callable[[Sequence[int]], Location | None] = lambda frames: None
+        self._pinned: Location | None = None
+        self._prefix = f"{folder}/".replace("//", "/")
+        self._texts: dict[str, dict[int, Location]] = {}
+        self._lines: dict[str, list[kernel_strings.Line]] = {}  # by file
+        self._files: set[str] = set()
+        self._cells: dict[str, str] = {}
+        # Libraries that are installed inside the folder are not the student's.
+        installed = (f"{path}/" for path in (*site.getsitepackages(), sysconfig.get_path("stdlib")))
+        others = (_OWN_PACKAGE, *installed)
+        self._foreign = tuple(path for path in others if not self._prefix.startswith(path))
+
+    def add_text(self, name: str, source: str) -> None:
+        """Python that runs under this name, and that no file of that name need hold."""
+        self._cells[name] = source
+
+    def name_text(self, text: str) -> str:
+        name = f"text-{len(self._texts)}.src"
+        self._texts[name] = kernel_strings.place(text, self._kernel_lines(), self.here())
+        return name
+
+    def resolve(self, path: str, line: int) -> Location | None:
+        path = os.path.normpath(path) if "/../" in path or "/./" in path else path
+        if (text := self._texts.get(path.rpartition("/")[2])) is not None:
+            return self._as_written(text[line]) if line in text else None
+        name = path.removeprefix(self._prefix)
+        # Compilers put the working folder in front of made-up names such as <string>.
+        is_real = self._is_own(path) and (name in self._cells or self._is_file(path))
+        return self._as_written(Location(name, line)) if is_real else None
+
+    @contextlib.contextmanager
+    def pinned(self, where: Location | None) -> Iterator[None]:
+        """Inside, that line is the one that is running, whatever the stack says."""
+        self._pinned = where
+        try:
+            yield
+        except BaseException as error:
+            self.pin(error)
+            raise
+        finally:
+            self._pinned = None
+
+    def pin(self, error: BaseException) -> None:
+        """A traceback has no native frames, so the error must carry its line."""
+        vars(error).setdefault(_RAISED_AT, self.here())
+
+    def here(self) -> Location | None:
+        if self.native_here:
+            return self._pinned or self.native_here()
+        frame: FrameType | None = sys._getframe()
+        while frame and not self._is_own(frame.f_code.co_filename):
+            frame = frame.f_back
+        return frame and self.resolve(frame.f_code.co_filename, frame.f_lineno)
+
+    def blame(self, error: BaseException) -> Location | None:
+        """The student's innermost line on the way to an exception."""
+        if isinstance(where := vars(error).get(_RAISED_AT), Location):
+            return where
+        frames = traceback.walk_tb(error.__traceback__)
+        places = [self.resolve(frame.f_code.co_filename, line) for frame, line in frames]
+        return next(filter(None, reversed(places)), None)
+
+    def relative(self, text: str) -> str:
+        return text.replace(self._prefix, "")
+
+    def _as_written(self, where: Location) -> Location:
+        for origin in reversed(self.origins.get(where.file, ())):
+            if origin.line <= where.line:
+                return Location(origin.cell, origin.cell_line + where.line - origin.line)
+        return where
+
+    def _is_file(self, path: str) -> bool:
+        if path not in self._files and os.path.isfile(path):
+            self._files.add(path)
+        return path in self._files
+
+    def _is_own(self, path: str) -> bool:
+        return path.startswith(self._prefix) and not path.startswith(self._foreign)
+
+    def _kernel_lines(self) -> list[kernel_strings.Line]:
+        for name, source in self._cells.items():
+            if name not in self._lines:
+                self._lines[name] = kernel_strings.lines_of(name, source.encode(), is_python=True)
+        modules = (getattr(m, "__dict__", {}).get("__file__") for m in list(sys.modules.values()))
+        imported = [Path(path) for path in modules if isinstance(path, str) and self._is_own(path)]
+        for path in [*imported, *itertools.islice(self._kernel_files(), _MAX_FILES)]:
+            name = self.relative(str(path))
+            with contextlib.suppress(OSError):
+                if name not in self._lines and path.stat().st_size <= _MAX_FILE_BYTES:
+                    is_python = path.suffix.lower() == ".py" or name.lower().endswith(".py.txt")
+                    self._lines[name] = kernel_strings.lines_of(name, path.read_bytes(), is_python)
+        return [line for lines in self._lines.values() for line in lines]
+
+    def _kernel_files(self) -> Iterator[Path]:
+        for folder, folders, names in itertools.islice(os.walk(self.folder), _MAX_FOLDERS):
+            folders[:] = sorted(
+                n for n in folders if n[0] != "." and self._is_own(f"{folder}/{n}/")
+            )
+            paths = (Path(folder, name) for name in sorted(names))
+            yield from (p for p in paths if p.suffix.lower() in _KERNEL_SUFFIXES and p.is_file())

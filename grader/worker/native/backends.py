@@ -1,0 +1,112 @@
+"""What native code runs on: the CPU alone, a real card, or the virtual GPU."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+
+from grader.model.finding import Finding
+from grader.model.toolchain import Toolchain
+from grader.vgpu.frontends.cudart.source import Source
+from grader.worker.native.build import Target
+from grader.worker.native.compilers import Refusal
+from grader.worker.native.harness import Harness, Words
+
+_OUT_OF_MEMORY = 2
+_CARD_FULL = Finding(code="out-of-memory", message="cudaErrorMemoryAllocation")
+_KERNEL_FAULTS = {
+    700: "an illegal address",
+    710: "a failed assertion",
+    714: "a stack overflow",
+    715: "an illegal instruction",
+    716: "a misaligned address",
+    717: "an address in the wrong memory space",
+    719: "an exception",
+}
+_ALLOCATORS = ("cudaMalloc", "cudaMallocAsync", "cudaMallocManaged", "cudaMallocPitch")
+# A lack of memory is remembered, since whatever follows from it hides it.
+_CARD_PRELUDE = """
+static int grade_was_full;
+#define GRADE_REMEMBER(name) \\
+    extern "C" int __real_##name(size_t, size_t, size_t, size_t); \\
+    extern "C" int __wrap_##name(size_t a, size_t b, size_t c, size_t d) { \\
+        int error = __real_##name(a, b, c, d); \\
+        grade_was_full |= error == cudaErrorMemoryAllocation; \\
+        return error; \\
+    }
+extern "C" int grade_start_runtime() { return cudaFree(0); }
+extern "C" int grade_last_error() {
+    cudaDeviceSynchronize();
+    int error = cudaGetLastError(), was_full = grade_was_full;
+    grade_was_full = 0;
+    return was_full ? cudaErrorMemoryAllocation : error;
+}
+// A reset would take the recorder's context with it.
+extern "C" cudaError_t __wrap_cudaDeviceReset() { return cudaDeviceSynchronize(); }
+"""
+
+
+class Backend:
+    """The CPU, where nothing is watched."""
+
+    is_fenced = False  # whether the host's arrays are
+
+    def target(self, toolchain: Toolchain) -> Target:
+        return Target()
+
+    def attach(self, harness: Harness, source: Source) -> None:
+        """Before the library is loaded."""
+
+    def loaded(self, library: ctypes.CDLL) -> None:
+        """Raises if the machine cannot run it."""
+
+    def answer(self, name: str, words: Words) -> int:
+        """A call into NVIDIA's libraries, which the linker left undefined."""
+        message = f"This calls {name}, whose library is not linked here."
+        raise Refusal(Finding(code="unsupported", message=message))
+
+    def note(self, name: str, words: Words) -> None:
+        """One of the functions that the target has noted is being called."""
+
+    def skip(self, name: str, words: Words) -> None:
+        """As `note`, but the function will not be called."""
+
+    def report(self, finding: Finding) -> None:
+        """For a fault of host code that the call has survived."""
+
+    def calling(self, outputs: Sequence[range]) -> None:
+        """A call begins. These are the addresses of the arrays that it is to fill."""
+
+    def returned(self) -> None:
+        """The call is over, however it ended, and its arrays have been freed."""
+
+
+class Card(Backend):
+    """CUPTI sees the calls, through NVIDIA's own runtime."""
+
+    def __init__(self, compute_capability: tuple[int, int]) -> None:
+        self._arch = "".join(map(str, compute_capability))
+        self._last_error: Callable[[], int] = int
+
+    def target(self, toolchain: Toolchain) -> Target:
+        if toolchain.runtime != "cuda":
+            return Target(self._arch)
+        prelude = _CARD_PRELUDE + "".join(f"GRADE_REMEMBER({name})\n" for name in _ALLOCATORS)
+        return Target(self._arch, prelude, wrapped=("cudaDeviceReset", *_ALLOCATORS))
+
+    def loaded(self, library: ctypes.CDLL) -> None:
+        if hasattr(library, "grade_start_runtime"):
+            self._last_error = library.grade_last_error
+            if (error := library.grade_start_runtime()) == _OUT_OF_MEMORY:
+                raise Refusal(_CARD_FULL)
+            if error:
+                message = f"This compiler's CUDA runtime does not start on this GPU: error {error}."
+                hint = "Is the driver older than nvcc? The points are left unmeasured."
+                raise Refusal(Finding(code="unsupported", message=message, hint=hint))
+
+    def returned(self) -> None:
+        error = self._last_error()
+        if error == _OUT_OF_MEMORY:  # which another program may have caused
+            raise Refusal(_CARD_FULL)
+        if error in _KERNEL_FAULTS:
+            message = f"A kernel was stopped by {_KERNEL_FAULTS[error]}."
+            hint = "Can an index overflow, or leave its array, at a larger size?"
+            raise Refusal(Finding(code="crash", message=message, hint=hint))

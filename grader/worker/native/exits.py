@@ -1,0 +1,37 @@
+"""The ways in which C code gives up. Each ends the call, and leaves the worker alive."""
+
+import ctypes
+
+from grader.model.finding import Finding, Location
+from grader.model.text import plain
+from grader.worker.native.compilers import Refusal
+from grader.worker.native.harness import Words
+
+THROW = "__cxa_throw"
+NOTED = ("exit", "_exit", "quick_exit", "abort", "__assert_fail", THROW)
+ANSWERED = ("grade_thrown", "grade_no_memory")  # what the entry and the harness call
+
+
+class Exit(Refusal):
+    def __init__(self, status: int, where: Location | None) -> None:
+        finding = Finding(
+            code="exception",
+            message=f"The program ended itself, with exit({status}).",
+            hint="The function must return, not end the program.",
+        )
+        super().__init__(finding.at(where))
+        self.status = status
+
+
+def of(name: str, words: Words, where: Location | None) -> Refusal:
+    if name.endswith("exit"):
+        return Exit(ctypes.c_int(words[0]).value, where)
+    if name == "abort":
+        finding = Finding(code="crash", message="The program called abort().")
+    elif name == "grade_no_memory":
+        finding = Finding(code="out-of-memory", message=f"There is no room for {words[0]:,} bytes.")
+    else:
+        text = plain(ctypes.string_at(words[0]).decode(errors="replace"), 400)
+        how = "AssertionError" if name == "__assert_fail" else "An exception was not caught"
+        finding = Finding(code="exception", message=f"{how}: {text}")
+    return Refusal(finding.at(where))

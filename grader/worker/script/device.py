@@ -1,0 +1,63 @@
+"""The virtual GPU of a whole script or program, which tells the grader of each step at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grader.model.finding import REFUSAL_CODES, Finding
+from grader.model.messages import Execute, Reply
+from grader.model.script import shortened
+from grader.vgpu.budget import Budget
+from grader.worker.channel import Channel
+from grader.worker.clocks.deadline import Deadline
+from grader.worker.devices.virtual_gpu import VirtualDevice
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.script import timing_advice
+from grader.worker.script.console import Console
+
+
+class ScriptDevice(VirtualDevice):
+    def __init__(self, request: Execute, files: StudentFiles, channel: Channel) -> None:
+        self._console = Console()
+        super().__init__(
+            files,
+            Deadline(),
+            numba_now=not request.native,
+            budget=Budget.for_script(request.memory_bytes, request.cores),
+            progress=self._console.progress,
+        )
+        self.gpu.host_use.is_script = True
+        self._channel = channel
+        self.gpu.on_finding(self._tell)
+        self.gpu.timeline.listener = channel.tell_operation
+
+    @contextmanager
+    def running_whole(self, reply: Reply) -> Iterator[None]:
+        with self.running(reply):
+            yield
+            self._console.clear()
+            self.gpu.host_use.judge_script()
+            self._advise()
+        reply.trace = shortened(reply.trace)
+
+    def _tell(self, finding: Finding) -> None:
+        self._channel.tell_finding(finding)
+        if finding.severity == "error" and finding.code not in REFUSAL_CODES:  # it may handle those
+            self._console.announce(finding)
+
+    def _advise(self) -> None:
+        gpu = self.gpu
+        gpu.trace.clock_reads = self.clock_reads
+        for finding in timing_advice.advice(gpu.trace):
+            gpu.report(finding)
+        if (step := gpu.last_print) and not gpu.timeline.host.knows(step.stream, step.number):
+            finding = Finding(
+                code="missing-sync",
+                severity="advice",
+                message="This kernel prints, and the program ends without waiting for it. "
+                "On a GPU, what it prints may then be lost.",
+                hint="Wait for the device before the end.",
+            )
+            gpu.report(finding.at(gpu.timeline.operation(step.number).where))
+        for name in sorted(self.refused_imports):
+            message = f"The virtual GPU cannot run {name}, so the script went on without it."
+            gpu.report(Finding(code="skipped-command", severity="advice", message=message))

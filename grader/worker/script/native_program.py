@@ -1,0 +1,57 @@
+"""Runs a whole native program on the virtual GPU, from its `main`."""
+
+import faulthandler
+import os
+
+from msgspec.structs import replace
+
+from grader.model.finding import REFUSAL_CODES, Finding
+from grader.model.messages import Execute, Reply
+from grader.vgpu.errors import Halt, Unsupported
+from grader.worker.channel import Channel
+from grader.worker.errors.exceptions import explain
+from grader.worker.lines.locator import StudentFiles
+from grader.worker.native.compilers import Refusal
+from grader.worker.native.exits import Exit
+from grader.worker.native.program import NativeProgram
+from grader.worker.native.virtual import Virtual
+from grader.worker.script.device import ScriptDevice
+
+
+def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Reply) -> None:
+    assert request.native
+    device, cell = ScriptDevice(request, files, channel), request.cells[0]
+    faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain
+    backend = Virtual(device, files)
+    files.add_text(cell.name, cell.source)
+    try:
+        program = NativeProgram(
+            request.native, cell.name, files, backend, device.deadline, request.seconds, cell.source
+        )
+    except Refusal as refusal:
+        reply.error = refusal.finding
+        return
+    for number, stream in enumerate(request.streams or ()):
+        os.dup2(stream, number)
+    with device.running_whole(reply):
+        for warning in program.warnings:
+            device.gpu.report(warning)
+        try:
+            reply.error = _run(program, request.arguments, files)
+        finally:
+            program.remove_files()
+        if backend.runtime.has_explained_an_error and not reply.error:
+            device.gpu.excuse(REFUSAL_CODES)
+        if reply.error and (lack := backend.runtime.lack):
+            reply.error = lack
+
+
+def _run(program: NativeProgram, arguments: list[str], files: StudentFiles) -> Finding | None:
+    try:
+        program.load()
+        status = program.run_main(arguments)
+    except Exit as end:
+        return replace(end.finding, hint="") if end.status else None
+    except (Refusal, Halt, Unsupported, MemoryError) as error:
+        return explain(error, files)
+    return Finding(code="exception", message=f"main returned {status}.") if status else None

@@ -1,0 +1,47 @@
+"""The virtual GPU gives the bits that an H100 gave."""
+
+import pytest
+
+from differential import devices
+from differential.cases import CASES, differences, opcodes
+from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.execution.lowering import cooperation
+from grader.vgpu.execution.lowering.emitter import LOWERINGS
+from grader.vgpu.execution.ptx.syntax import SYSTEM_OPCODES
+from grader.worker.lines.locator import StudentFiles
+from support import PROGRAMS, require_gpu
+
+EVERYDAY_SEEDS = 4
+
+
+def is_slow(name):
+    family, _, number = name.partition("-")
+    return family == "generated" and int(number) >= EVERYDAY_SEEDS
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    return VirtualGpu(StudentFiles(PROGRAMS))
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * is_slow(name)) for name in CASES]
+)
+def test_the_virtual_gpu_gives_the_recorded_bits(gpu, name):
+    case = CASES[name]()
+    found = list(differences(case, devices.on_virtual(gpu, case), devices.recorded(name, case)))
+    assert not found, "\n".join(found)
+    assert gpu.findings == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CASES)
+def test_hardware_gives_the_recorded_bits(name):
+    require_gpu()
+    case = CASES[name]()
+    assert list(differences(case, devices.on_hardware(case), devices.recorded(name, case))) == []
+
+
+def test_every_instruction_has_a_case():
+    supported = {opcode for opcode, _ in LOWERINGS} | set(cooperation.OPCODES)
+    assert supported - SYSTEM_OPCODES - {"stray_index"} <= opcodes()

@@ -1,0 +1,334 @@
+"""HIP, SYCL, OpenCL host programs, Boost.Compute, OpenACC and OpenMP offload."""
+
+import os
+import re
+import shutil
+import sysconfig
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from grader.course import toolchains
+from native import BUILT_IN, require_toolchain, write_files
+from support import ROOT, errors, graded, run_grade, statuses
+
+STYLES = ROOT / "tests/programs/models"
+MODELS = ["hip", "sycl", "boost_compute", "opencl_host", "openacc", "openmp_offload"]
+SHORT = ("-k", "test_short")  # worth 15 points
+LOOP = """#include <%s>
+void vector_add(const float *a, const float *b, float *c, int n) {
+%s
+for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+}
+"""
+slow = pytest.mark.slow
+
+
+def reference(model):
+    (path,) = (ROOT / "reference/assignment1" / model).iterdir()
+    return path
+
+
+def handed_in(folder, model, source=None, edits=()):
+    """With `add.cl` beside it. Each (old, new) is replaced in either file."""
+    require_toolchain(model)
+    path = STYLES / source if source else reference(model)
+    files = {f"vector_add{path.suffix}": path.read_text()}
+    if source == "bindings.cpp":
+        files["add.cl"] = (STYLES / "add.cl").read_text()
+    for old, new in edits:
+        assert any(old in text for text in files.values())
+        files = {name: text.replace(old, new) for name, text in files.items()}
+    return write_files(folder, files)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_reference_is_recognised(model):
+    path = reference(model)
+    assert toolchains.recognise(BUILT_IN, path.name, {path.name: path.read_bytes()}) == model
+
+
+def test_hip_is_compiled_as_cuda_c_is():
+    hip, cuda = BUILT_IN["hip"], BUILT_IN["cuda"]
+    assert hip.compile.startswith(cuda.compile)
+    assert (hip.compilers, hip.on_virtual, hip.on_gpu) == (
+        cuda.compilers,
+        cuda.on_virtual,
+        cuda.on_gpu,
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "name"),
+    [
+        ("x.hip", "", "hip"),
+        ("x.cu", '#include "hip/hip_runtime.h"\nk<<<1, 1>>>();', "hip"),
+        ("x.cu", "#include <hip/hip_runtime.h>\n#include <cuda_runtime.h>", "cuda"),
+        ("x.cu", "#include <CL/cl.h>\n#pragma omp target", "cuda"),
+        ("x.cpp", "#pragma acc data\n__global__ void k();", "cuda"),
+        ("x.cpp", "#include <CL/cl.h>\n#include <CL/sycl.hpp>", "sycl"),
+        ("x.cpp", "#include <CL/cl.h>\n#include <boost/compute.hpp>", "boost_compute"),
+        ("x.c", '#include <OpenCL/opencl.h>\nchar *s = "<<< __global float";', "opencl_host"),
+        ("x.c", '_Pragma("omp target teams")', "openmp_offload"),
+        ("x.c", "#pragma omp declare target\n#pragma omp parallel for", "c"),
+        ("x.cpp", "#include <boost/array.hpp>\n// #pragma acc kernels\n#pragma accuracy", "cpp"),
+    ],
+)
+def test_no_model_takes_another_one_s_code(file, text, name):
+    assert toolchains.recognise(BUILT_IN, file, {file: text.encode()}) == name
+
+
+@slow
+@pytest.mark.parametrize("model", MODELS)
+def test_the_reference_earns_all_that_can_be_seen(model):
+    require_toolchain(model)
+    # Oclgrind takes seconds for the longest vector.
+    is_short = BUILT_IN[model].runtime == "oclgrind"
+    result = graded("assignment1", reference(model), *(SHORT if is_short else ()))
+    score = 15 if is_short else 80 if model == "hip" else 45
+    assert (result["score"], result["unmeasured"], result["findings"]) == (score, 100 - score, [])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "source"),
+    [
+        ("hip", "hip.cpp"),
+        ("sycl", "sycl.cpp"),
+        ("boost_compute", "boost_compute.cpp"),
+        ("opencl_host", "bindings.cpp"),
+        ("openacc", "openacc.cpp"),
+        ("openmp_offload", "openmp.cpp"),
+    ],
+)
+def test_code_that_insists_on_a_gpu_is_right(tmp_path, model, source):
+    result = graded("assignment1", handed_in(tmp_path, model, source), *SHORT)
+    assert (result["score"], result["findings"]) == (15, [])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "header", "mention"),
+    [
+        ("sycl", "sycl/sycl.hpp", "sycl::queue().memcpy(c, a, 4).wait();"),
+        ("opencl_host", "CL/cl.h", "cl_uint count; clGetPlatformIDs(0, 0, &count);"),
+        ("openacc", "openacc.h", "#pragma acc parallel loop if(0)"),
+        ("openmp_offload", "omp.h", "#pragma omp target if(0)"),
+    ],
+)
+def test_a_cpu_loop_that_mentions_the_model_earns_nothing(tmp_path, model, header, mention):
+    require_toolchain(model)
+    work = write_files(tmp_path, {"vector_add.cpp": LOOP % (header, mention)})
+    result = graded("assignment1", work, *SHORT)
+    assert (result["score"], [f["code"] for f in errors(result)]) == (0, ["no-gpu-work"])
+
+
+@slow
+@pytest.mark.parametrize("model", [model for model in MODELS[::-1] if model != "hip"])
+@pytest.mark.sampled(2)
+def test_an_answer_that_needs_no_launch_is_unmeasured(tmp_path, model):
+    require_toolchain(model)
+    path = reference(model)
+    on_device = path.read_text().replace("void vector_add(", "static void on_device(")
+    beside = """
+        void vector_add(const float *a, const float *b, float *c, int n) {
+            on_device(a, a, c, n);
+            for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+        }"""
+    write_files(tmp_path, {path.name: on_device + beside})
+    result = graded("assignment1", tmp_path, *SHORT)
+    assert (result["score"], result["unmeasured"]) == (0, 100)
+    (finding,) = result["findings"]
+    assert "even when no launch is made" in finding["message"]
+    assert finding["source"] == (on_device + beside).split("\n")[finding["line"] - 1].strip() != ""
+
+
+FALLBACK = """#include <omp.h>
+static int has_gpu() {
+    int is_host = 1;
+    #pragma omp target map(from : is_host)
+    is_host = omp_is_initial_device();
+    return !is_host;
+}
+%s
+void vector_add(const float *a, const float *b, float *c, int n) {
+    %s
+    if (on_gpu) {
+        #pragma omp target teams distribute parallel for map(to : a[:n], b[:n]) map(from : c[:n])
+        for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+    } else {
+        for (int i = 0; i < n; i++) c[i] = a[i] + b[i];
+    }
+}"""
+
+
+@slow
+@pytest.mark.parametrize(
+    "asking",
+    [
+        ("", "static int on_gpu = has_gpu() & has_gpu();"),
+        ("", "int on_gpu = has_gpu();"),
+        ("static int on_gpu = has_gpu();", ""),
+    ],
+)
+@pytest.mark.sampled(3)
+def test_a_program_may_fall_back_on_the_cpu_if_a_launch_finds_no_device(tmp_path, asking):
+    require_toolchain("openmp_offload")
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.cpp": FALLBACK % asking}))
+    assert (result["score"], result["unmeasured"]) == (45, 55)
+
+
+@slow
+def test_a_freed_baseline_is_not_taken_for_the_answer(tmp_path):
+    require_toolchain("openacc")
+    text = """#include <stdlib.h>
+    #include <string.h>
+    void vector_add(const float *a, const float *b, float *c, int n) {
+        volatile float *baseline = malloc(n * sizeof *c);
+        for (int i = 0; i < n; i++) baseline[i] = a[i] + b[i];
+        free((void *)baseline);
+        float *sums = malloc(n * sizeof *c);
+        #pragma acc parallel loop copyin(a[:n], b[:n]) copyout(sums[:n])
+        for (int i = 0; i < n; i++) sums[i] = a[i] + b[i];
+        memcpy(c, sums, n * sizeof *c);
+        free(sums);
+    }"""
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.c": text}))
+    assert (result["score"], result["unmeasured"]) == (45, 55)
+
+
+@slow
+def test_an_earlier_launch_s_answer_is_not_taken_for_the_cpu_s(tmp_path):
+    require_toolchain("openacc")
+    text = """#include <string.h>
+    static float kept[1 << 16];
+    void vector_add(const float *a, const float *b, float *c, int n) {
+        #pragma acc parallel loop copyin(a[:n], b[:n]) copyout(kept[:n])
+        for (int i = 0; i < n; i++) kept[i] = a[i] + b[i];
+        memcpy(c, kept, n * sizeof *c);
+    }"""
+    result = graded("assignment1", write_files(tmp_path, {"vector_add.c": text}), *SHORT)
+    assert (result["score"], result["findings"]) == (15, [])
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "source", "edit", "score", "code", "line"),
+    [
+        ("opencl_host", None, ("i < n) c", "i <= n) c"), 15, "out-of-bounds", "i <= n"),
+        ("opencl_host", None, ("+ b[i]", "+ d[i]"), 0, "compile-error", "d[i]"),
+        ("opencl_host", "bindings.cpp", ("barrier(", "(void)("), 0, "race", "mirrored[GROUP - 1"),
+        ("openacc", None, ("copyout(c", "copyout(d"), 0, "compile-error", "copyout(d"),
+        ("openmp_offload", None, ("+ b[i]", "- b[i]"), 0, "wrong-result", "omp target"),
+    ],
+)
+def test_a_mistake_is_named_at_its_line(tmp_path, model, source, edit, score, code, line):
+    result = graded("assignment1", handed_in(tmp_path, model, source, [edit]), *SHORT)
+    (finding,) = errors(result)
+    assert (result["score"], result["unmeasured"], finding["code"]) == (score, 85, code)
+    assert line in finding["source"]
+
+
+BY_THREAD = [
+    ("void vector_add", "#include <omp.h>\nvoid vector_add"),
+    ("teams distribute parallel for", "parallel num_threads(256)"),
+    ("int i = 0; i < n; i++", "int i = omp_get_thread_num(); i < n; i += 256"),
+]
+MAKE = "char make[99]; clGetDeviceInfo(device, CL_DEVICE_VENDOR, 99, make, 0); check(*make - 65);"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("model", "edits"),
+    [
+        ("hip", [("    size_t bytes", "    hipGraph_t graph;\n    size_t bytes")]),
+        ("sycl", [("sycl::gpu_selector_v", "sycl::accelerator_selector_v")]),
+        ("opencl_host", [("    return device;", f"{MAKE}\n    return device;")]),
+        ("opencl_host", [("get_global_id(0);", "get_global_id(0); __syncthreads();")]),
+        ("openacc", [("parallel loop", "parallel loop device_type(nvidia) vector_length(64)")]),
+        ("openmp_offload", BY_THREAD),
+    ],
+)
+def test_what_the_stand_in_lacks_is_not_lost(tmp_path, model, edits):
+    result = graded("assignment1", handed_in(tmp_path, model, None, edits), *SHORT)
+    assert result["score"] < 15 and result["score"] + result["unmeasured"] == 100
+    assert {finding["code"] for finding in result["findings"]} == {"unsupported"}
+
+
+@slow
+def test_the_checks_of_events_stay_unmeasured(tmp_path):
+    require_toolchain("openacc")
+    text = """void timed_matmul(const float *a, const float *b, float *c, float *ms,
+                  int m, int k, int n) {
+    #pragma acc parallel loop copyin(a[:m * k], b[:k * n]) copyout(c[:m * n])
+    for (int i = 0; i < m * n; i++) {
+        c[i] = 0;
+        for (int j = 0; j < k; j++) c[i] += a[i / n * k + j] * b[j * n + i % n];
+    }
+    ms[0] = ms[1] = ms[2] = 1;
+}"""
+    result = graded("assignment3", write_files(tmp_path, {"timing.c": text}))
+    assert (result["score"], result["unmeasured"]) == (45, 55)
+    assert statuses(result)["test_kernel_time"] == "unmeasured"
+
+
+@slow
+def test_missing_headers_are_a_set_up_error(tmp_path):
+    require_toolchain("c")
+    toolchain = BUILT_IN["opencl_host"]
+    bare = re.sub(r"\s+", " ", toolchain.compile) + " -nostdinc"
+    table = msgspec.to_builtins(msgspec.structs.replace(toolchain, compile=bare))
+    del table["environment"], table["otherwise"]
+    rows = [f"{key} = {msgspec.json.encode(value).decode()}" for key, value in table.items()]
+    shutil.copytree(ROOT / "assignments/assignment1", tmp_path / "assignments/assignment1")
+    write_files(
+        tmp_path, {"course.toml": "\n".join(["format = 1\n[toolchains.opencl_host]", *rows])}
+    )
+    finished = run_grade("assignment1", reference("opencl_host"), f"--course={tmp_path}", *SHORT)
+    assert (finished.returncode, finished.stdout) == (2, "")
+    assert "ocl-icd-opencl-dev" in finished.stderr
+
+
+@slow
+@pytest.mark.parametrize("model", MODELS[::-1])
+@pytest.mark.sampled(6)
+def test_a_helper_may_lack_its_return(tmp_path, model):
+    require_toolchain(model)
+    text = reference(model).read_text()
+    text = re.sub(r"(void vector_add\([^{]*\{)", r"\1 note(n);", text).replace("restrict ", " ")
+    helper = '#include <cstdio>\nint note(int n) { printf("%d\\n", n); }\n'
+    write_files(tmp_path, {"vector_add.cpp": helper + text})
+    assert graded("assignment1", tmp_path, *SHORT)["score"] == 15
+
+
+@slow
+def test_the_opencl_loader_of_nvidias_toolkit_finds_oclgrind(tmp_path, monkeypatch):
+    loader = Path(sysconfig.get_path("purelib"), "nvidia/cu13/lib/libOpenCL.so.1")
+    if not loader.exists():
+        pytest.skip("nvidia-cuda-opencl is not installed")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(loader.parent))
+    assert graded("assignment1", handed_in(tmp_path, "opencl_host"), *SHORT)["score"] == 15
+
+
+@slow
+def test_an_oclgrind_that_does_not_load_is_a_set_up_error(tmp_path):
+    damaged = {"pyopencl/.libs/liboclgrind-rt-icd.so": "", "damaged-1.dist-info/METADATA": ""}
+    packages = write_files(tmp_path / "packages", damaged)
+    variables = os.environ | {"PYTHONPATH": f"{packages}:{ROOT}"}
+    finished = run_grade("assignment1", handed_in(tmp_path / "work", "opencl_host"), env=variables)
+    assert finished.returncode == 2 and "does not load" in finished.stderr
+
+
+@slow
+def test_a_library_s_overrun_is_not_the_student_s(tmp_path):
+    edits = [
+        ("ones(size_t(n)", "ones(size_t(n == 1 ? 1'100'003 : n)"),
+        ("== n)", "== ones.size())"),
+    ]
+    edits.append(
+        ("    compute::inclusive_scan(ones.begin(), ones.end(), ones.begin(), queue);", "")
+    )
+    work = handed_in(tmp_path, "boost_compute", "boost_compute.cpp", edits)
+    result = graded("assignment1", work, *SHORT)
+    assert (result["score"] + result["unmeasured"], errors(result)) == (100, [])
