@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 
 from grader.authoring.wrong_answers import APPLIED, ZEROS
 from grader.intake import encoding
+from grader.model.codes import Code
 from grader.model.result import Check, Result
 from grader.model.text import count
 
 _LABEL = re.compile(r"(?:#|//) expect: ([\w-]+)(?: at line (\d+))?")
 _EARNS = re.compile(r"^(?:#|//) earns: (\d+(?:\.\d+)?)$", re.MULTILINE)
-_UNLOADABLE = ("missing-file", "compile-error")
+_UNLOADABLE = (Code.MISSING_FILE, Code.COMPILE_ERROR)
 
 
 class Verdict(NamedTuple):
@@ -70,7 +71,7 @@ def right_but_worthless(result: Result) -> Verdict:
         hint += " If the CPU may earn points, say so in the reference, as in `# earns: 60`."
         return Verdict("failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}")
     for finding in result.findings:
-        if finding.severity == "error" and finding.code != "no-gpu-work":
+        if finding.severity == "error" and finding.code != Code.NO_GPU_WORK:
             return Verdict("failed", f"reference cpu is wrong: {finding.message}")
     return Verdict("passed", "reference cpu scores 0, for doing no work on the GPU")
 

@@ -11,6 +11,7 @@ from grader.batch.job import Outcome
 from grader.batch.store import Store
 from grader.batch.worker_pool import WorkerPool
 from grader.model.batch import Entry
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.result import Provenance, Result
 
@@ -30,7 +31,7 @@ def errand_for(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Err
     made_by = row.result.provenance
     is_older = isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code()
     has_more_time = isinstance(made_by, Provenance) and time_scale > made_by.time_scale
-    if has_more_time and any(finding.code == "timeout" for finding in row.result.findings):
+    if has_more_time and any(finding.code == Code.TIMEOUT for finding in row.result.findings):
         return Errand(row.entry)
     may_tell_secrets = has_hidden and not any(check.is_withheld for check in row.result.checks)
     if is_older and (row.status == "review" or may_tell_secrets):

@@ -18,6 +18,7 @@ from grader.batch.machine import JOB_FILE, OUTCOME_FILE, versions
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
 from grader.course.assignment import Assignment
+from grader.model.codes import Code
 from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Provenance
 from grader.report import html
@@ -32,7 +33,7 @@ def mark(job: Job, folder: Path) -> Outcome:
         problem = assignment.read(path).problem
     except UsageError as error:
         return Outcome(refusal=str(error).replace(str(path), "The submission"))
-    if problem and problem.code == "missing-file":  # nothing would run, so staff must decide
+    if problem and problem.code == Code.MISSING_FILE:  # nothing would run, so staff must decide
         return Outcome(refusal=problem.message)
     options = Options(job.device, job.sandbox, job.seed, job.time_scale, is_handed_in=True)
     result = grade(assignment, path, options, shows_hidden=job.shows_hidden)

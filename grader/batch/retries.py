@@ -3,11 +3,12 @@
 import msgspec
 
 from grader.batch.job import Outcome
+from grader.model.codes import Code
 from grader.model.result import Result
 
 MAX_ATTEMPTS = 3
 # A process that was killed, starved or slowed from outside looks like one of these.
-_IN_DOUBT = {"crash", "timeout", "out-of-memory"}
+_IN_DOUBT = {Code.CRASH, Code.TIMEOUT, Code.OUT_OF_MEMORY}
 _PASSING = {"fault", "noise"}
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from grader.batch.folder import Row, Status
 from grader.intake.exports.hand_in import ROUTINE
 from grader.model.batch import Entry
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.result import Result
 from grader.model.text import plain
@@ -24,9 +25,13 @@ STATUSES: dict[Status, str] = {
 }
 _SETTLED = ("graded", "unmeasured")
 # These say how the work was handed in or run, not what the class has to learn.
-_NO_LESSON = {"unsupported", "missing-file", "chosen-file", "skipped-command"}
+_NO_LESSON = {Code.UNSUPPORTED, Code.MISSING_FILE, Code.CHOSEN_FILE, Code.SKIPPED_COMMAND}
 # The mark stands, but it may come from a slow machine or from the wrong file.
-_DOUBTS = {"timeout": "timed out", "missing-file": "file not found", "chosen-file": "file chosen"}
+_DOUBTS: dict[str, str] = {
+    Code.TIMEOUT: "timed out",
+    Code.MISSING_FILE: "file not found",
+    Code.CHOSEN_FILE: "file chosen",
+}
 _KINDS = [*STATUSES.values(), *_DOUBTS.values(), "note"]
 _MAX_TEXT = 600
 

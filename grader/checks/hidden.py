@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from grader.checks.calling.run import Run
+from grader.checks.diagnosis.case_findings import Seen
 from grader.checks.rubric import Case
+from grader.model.codes import Code
 from grader.model.finding import Finding
-
-Seen = tuple[Finding, Case]  # with the case that showed it
 
 _FOUND = "This came up in a hidden check, whose details are not shown."
 _RAISED = "This raised an exception. Its text is not shown, since hidden checks had run before."
-_NOT_LOADED = ("missing-file", "missing-function")
+_NOT_LOADED = (Code.MISSING_FILE, Code.MISSING_FUNCTION)
 _HINT = "Try other sizes and values that the handout allows."
 _CUT = "[What was printed from the first hidden check on is not shown.]\n"
 
@@ -63,7 +63,7 @@ class HiddenDetails:
         def told(finding: Finding, case: Case) -> Seen:
             if secret := secret_case(finding, case):
                 return replace(finding, message=_FOUND, hint=_HINT), secret
-            if case in self._later and finding.code == "exception":  # it may quote what it kept
+            if case in self._later and finding.code == Code.EXCEPTION:  # it may quote what it kept
                 return replace(finding, message=_RAISED, hint=""), case
             return finding, case
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from grader.model.errors import GraderFault
 from grader.model.finding import Finding
 from grader.model.result import Reason
-
-if TYPE_CHECKING:
-    from grader.checks.rubric import Case
 
 
 class Failure(AssertionError):
@@ -20,13 +17,21 @@ class Failure(AssertionError):
         super().__init__(f"[{finding.code}] {place}{finding.message}\n{finding.hint}".strip())
         self.finding = finding
         self.share = share
+        self.ended_call = False  # so the call has no Run, and `cause` has been looked for
         self.cause: Finding | None = None  # of which this is only a symptom
+
+
+class HasCause(Protocol):
+    """A case that was lost."""
+
+    @property
+    def root_cause(self) -> Finding | None: ...
 
 
 class Blocked(Exception):
     """An earlier failure stands in the way, so the points are lost."""
 
-    def __init__(self, message: str, by: "Case | Finding") -> None:
+    def __init__(self, message: str, by: HasCause | Finding) -> None:
         super().__init__(message)
         self.by = by
 

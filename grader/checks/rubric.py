@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import pytest
 
-from grader.checks.outcomes import Blocked, Unmeasured
+from grader.checks.outcomes import Blocked, HasCause, Unmeasured
 from grader.course.release import is_hidden_file
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -39,7 +39,7 @@ class Case:
     reason: Reason | None = "deselected"
     message: str = "Not selected."
     timed_out: bool = False
-    cause: "Case | Finding | None" = None  # why it was lost
+    cause: HasCause | Finding | None = None  # why it was lost
     is_symptom: bool = False  # its own message is not its cause's
 
     @property
@@ -56,7 +56,7 @@ class Case:
 
     @property
     def root_cause(self) -> Finding | None:
-        return self.cause.root_cause if isinstance(self.cause, Case) else self.cause
+        return self.cause if isinstance(self.cause, Finding | None) else self.cause.root_cause
 
     @property
     def needs_gpu(self) -> bool:

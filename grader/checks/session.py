@@ -59,7 +59,7 @@ class GradingSession:
             self._on_start("Gathering the report's figures")
         records = [each for each in self._case_records.values() if not each.case.is_secret]
         result.evidence = collection.gather(
-            result, self._context.virtual, records, self.scorer.mismatch, timings
+            result, self._context.virtual, records, self.scorer.findings.mismatch, timings
         )
         return result
 

@@ -15,6 +15,7 @@ from grader.intake import listing, several
 from grader.intake import submission as intake
 from grader.intake.languages import Languages
 from grader.intake.submission import Submission
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.interface import Interface
@@ -193,7 +194,7 @@ class Assignment:
                 f"{found.entry} is {toolchain.title}, "
                 f"and the assignment allows only {' or '.join(self.libraries)}."
             )
-            return replace(found, problem=Finding(code="wrong-library", message=message))
+            return replace(found, problem=Finding(code=Code.WRONG_LIBRARY, message=message))
         return replace(
             found, native=Native(toolchain, self.settings.interfaces[self.settings.function])
         )

@@ -13,6 +13,7 @@ from grader.intake.definitions import defines, is_written
 from grader.intake.languages import Languages
 from grader.intake.listing import Item, Listing
 from grader.model import c_text
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import PROGRAM_SUFFIXES
@@ -109,7 +110,7 @@ def choose(files: Listing, entry: str, function: str, native: Languages | None =
     if best.likeness is Likeness.OTHER_NAME and not others:
         named = PurePosixPath(entry).with_suffix(best.path.suffix.lower())
         message = f"There is no {named}, so {best.path} was graded, which defines {function}."
-        finding = Finding(code="chosen-file", severity="advice", message=message)
+        finding = Finding(code=Code.CHOSEN_FILE, severity="advice", message=message)
     return Choice(str(best.path), finding, best.is_written)
 
 
@@ -221,7 +222,7 @@ def _explained(best: Candidate, others: list[Candidate], entry: str, function: s
     reason = next((why for why, mine, theirs in pairs if mine != theirs), _REASONS[-1])
     rest = f" Also passed over: {_names(others[1:])}." if others[1:] else ""
     return Finding(
-        code="chosen-file",
+        code=Code.CHOSEN_FILE,
         severity="advice",
         message=f"{best.path} was graded and not {others[0].path}, because "
         f"{reason.format(entry=entry, function=function)}.{rest}",
@@ -231,7 +232,7 @@ def _explained(best: Candidate, others: list[Candidate], entry: str, function: s
 
 def _too_many(found: list[Candidate], entry: str) -> Finding:
     return Finding(
-        code="missing-file",
+        code=Code.MISSING_FILE,
         message=f"Too many files could stand for {entry}: {_names(found)}.",
         hint="Name the one file or folder that is to be graded.",
     )
@@ -247,7 +248,9 @@ def _missing(files: Listing, entry: str, function: str) -> Finding:
         hint = f"The notebook {notebooks[0]} is damaged, or does not define {function}."
     else:
         hint = "Run grade in the folder that holds it, or name the folder. `grade init` writes one."
-    return Finding(code="missing-file", message=f"The submission has no file {entry}.", hint=hint)
+    return Finding(
+        code=Code.MISSING_FILE, message=f"The submission has no file {entry}.", hint=hint
+    )
 
 
 def _names(candidates: list[Candidate]) -> str:

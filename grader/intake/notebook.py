@@ -10,6 +10,7 @@ import msgspec
 
 from grader.intake import ipynb
 from grader.model import c_text
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.script import Cell, Origin, cell_name
 
@@ -234,15 +235,16 @@ def _first_error(lines: list[str]) -> int | None:
 
 
 def skipped_line(cell: str, line: int, reason: str) -> Finding:
-    return Finding(code="skipped-command", severity="advice", file=cell, line=line, message=reason)
+    return Finding(
+        code=Code.SKIPPED_COMMAND, severity="advice", file=cell, line=line, message=reason
+    )
 
 
 def excused(error: Finding, skipped: list[Finding]) -> Finding:
     """An exception is not the student's if a line that we left out could have prevented it."""
-    kind = error.message.partition(":")[0]
-    causes = [item for item in skipped if kind in _CONSEQUENCES[item.message]]
-    if error.code != "exception" or not causes:
+    causes = [item for item in skipped if error.raised in _CONSEQUENCES[item.message]]
+    if error.code != Code.EXCEPTION or not causes:
         return error
     places = "; ".join(f"line {item.line} of {item.file}" for item in causes[:3])
     message = f"{error.message.rstrip('.')}. This may be because of what was not run: {places}."
-    return msgspec.structs.replace(error, code="unsupported", message=message)
+    return msgspec.structs.replace(error, code=Code.UNSUPPORTED, message=message)

@@ -11,6 +11,7 @@ from grader.intake import choice, definitions, encoding, listing, notebook, save
 from grader.intake.languages import Languages
 from grader.intake.listing import Listing
 from grader.model import c_text
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.messages import Native
@@ -223,7 +224,9 @@ def _submission(
     _require_storable(path, {name: len(content) for name, content in sources.items()})
     problem = None
     if not named and not cells:
-        problem = Finding(code="missing-file", message=f"{chosen} has no code that could be run.")
+        problem = Finding(
+            code=Code.MISSING_FILE, message=f"{chosen} has no code that could be run."
+        )
     return Submission(
         named[-1] if named else chosen,
         sources,

@@ -17,6 +17,7 @@ import msgspec
 from rich.console import Console
 
 from grader.course import catalogue
+from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.notebook import history
@@ -28,7 +29,7 @@ _START = (
     "from grader.cli.main import main; main()"
 )
 # Advice on tidying a file, which the history of a session is not.
-_UNTIDY = ("top-level-code", "skipped-command")
+_UNTIDY = (Code.TOP_LEVEL_CODE, Code.SKIPPED_COMMAND)
 
 PathLike = str | os.PathLike[str]
 

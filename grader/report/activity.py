@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from grader.model.codes import Code
 from grader.model.costs import LineCost
 from grader.model.finding import Location
 from grader.model.script import ScriptResult
@@ -64,9 +65,9 @@ def show(result: ScriptResult, console: Console) -> None:
 
 def _verdict(result: ScriptResult) -> str:
     launches = count(sum(row.count for row in result.launches), "launch", "launches")
-    errors = sum(f.severity == "error" and f.code != "unsupported" for f in result.findings)
+    errors = sum(f.severity == "error" and f.code != Code.UNSUPPORTED for f in result.findings)
     unchecked = list(result.unchecked or ())
-    if any(finding.code == "unsupported" for finding in result.findings):
+    if any(finding.code == Code.UNSUPPORTED for finding in result.findings):
         unchecked.insert(0, "the virtual GPU could not run it all")
     if not (result.launches or errors or unchecked):
         unchecked = ["no kernel ran"]

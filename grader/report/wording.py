@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from grader.model.codes import SAFETY_CODES, Code
 from grader.model.evidence import NEAR_LIMIT, Level
-from grader.model.finding import SAFETY_CODES, Finding, Location
+from grader.model.finding import Finding, Location
 from grader.model.result import Check, Result
 from grader.model.script import cell_name
 from grader.model.text import count, plain
@@ -49,7 +50,7 @@ def status(check: Check) -> str:
 
 def is_error(finding: Finding) -> bool:
     """What we cannot run is not the student's mistake."""
-    return finding.severity == "error" and finding.code != "unsupported"
+    return finding.severity == "error" and finding.code != Code.UNSUPPORTED
 
 
 def place(file: str, line: int) -> str:
@@ -77,7 +78,7 @@ def failed_check(finding: Finding, result: Result) -> Check | None:
 
 def suspect(finding: Finding, result: Result) -> Finding | None:
     """Being slow has no line, so it borrows that of the first advice on a counted cost."""
-    if finding.code != "too-slow" or finding.line or not result.evidence:
+    if finding.code != Code.TOO_SLOW or finding.line or not result.evidence:
         return None
     counted = {cost.where for cost in result.evidence.costs}
     advice = (other for other in result.findings if other.severity == "advice")

@@ -4,6 +4,7 @@ import re
 import signal
 from pathlib import Path
 
+from grader.model.codes import Code
 from grader.model.errors import GraderFault
 from grader.model.finding import Finding, Location
 from grader.model.limits import Limits
@@ -31,7 +32,7 @@ class Disruption(GraderFault):
 
 def out_of_memory(limits: Limits, detail: str = "") -> Finding:
     message = f"The submission reached its memory limit of {limits.memory_mb:,} MB. {detail}"
-    return Finding(code="out-of-memory", message=message.strip(), hint=_MEMORY_HINT)
+    return Finding(code=Code.OUT_OF_MEMORY, message=message.strip(), hint=_MEMORY_HINT)
 
 
 def cause_of_death(
@@ -48,16 +49,16 @@ def cause_of_death(
         return out_of_memory(limits).at(where)
     if exit_.limit == "processes":
         message = f"The submission started more than its limit of {limits.processes} processes."
-        return Finding(code="crash", message=message)
+        return Finding(code=Code.CRASH, message=message)
     if dump.startswith("Timeout") and _ASLEEP in last_words:
         return Finding(
-            code="timeout",
+            code=Code.TIMEOUT,
             message=f"The submission was still waiting after its limit of {limits.seconds:g} s.",
             hint="Does it sleep, or wait for a lock, a barrier or a thread that never comes?",
         ).at(where)
     if dump.startswith("Timeout"):
         return Finding(
-            code="timeout",
+            code=Code.TIMEOUT,
             message=f"The submission was still running after its limit of {limits.seconds:g} s.",
             hint="Does every loop end?"
             + " A Python loop over single elements is also very slow." * (not is_native),
@@ -82,7 +83,7 @@ def cause_of_death(
     else:
         how = f"ended with status {exit_.status}"
     return Finding(
-        code="crash",
+        code=Code.CRASH,
         message=f"The submission's process {how} before it gave an answer.",
         hint=hint,
     ).at(where)

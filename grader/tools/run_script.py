@@ -15,9 +15,10 @@ from grader.checks.calling.validation import validated, with_cell
 from grader.course import catalogue, toolchains
 from grader.intake import encoding, listing, notebook, submission
 from grader.intake.script import Script
+from grader.model.codes import Code
 from grader.model.costs import LineCost
 from grader.model.errors import MissingToolchain, UsageError
-from grader.model.finding import MISSING_TOOLCHAIN, Finding, Location
+from grader.model.finding import Finding, Location
 from grader.model.limits import Limits
 from grader.model.messages import Execute, Native, Reply
 from grader.model.result import VIRTUAL_DEVICE
@@ -113,10 +114,10 @@ class _Inspection:
                 reply = worker.ask(request).reply
                 so_far = reply.findings if worker.is_open else so_far
             except Disruption as disruption:
-                reply = Reply(error=Finding(code="unsupported", message=str(disruption)))
+                reply = Reply(error=Finding(code=Code.UNSUPPORTED, message=str(disruption)))
             finally:
                 self._findings += so_far
-        if (error := reply.error) and error.code == MISSING_TOOLCHAIN:
+        if (error := reply.error) and error.code == Code.MISSING_TOOLCHAIN:
             raise MissingToolchain(plain(f"{error.message} {error.hint}"))
         self._findings += [self._as_scripts(error, reply.returned_at)] if error else []
         self._findings += costs.advice(reply.trace)
@@ -125,12 +126,12 @@ class _Inspection:
     def result(self) -> ScriptResult:
         findings = [self._vetted(finding) for finding in (*self._findings, *self._skipped)]
         findings.sort(key=lambda finding: finding.severity != "error")
-        if any(finding.code == "unsupported" for finding in findings):  # so it did not go on
-            findings = [item for item in findings if item.code != "skipped-command" or item.line]
+        if any(finding.code == Code.UNSUPPORTED for finding in findings):  # so it did not go on
+            findings = [item for item in findings if item.code != Code.SKIPPED_COMMAND or item.line]
         unchecked = list(self.unchecked)
-        if skipped := sum(finding.code == "skipped-command" for finding in findings):
+        if skipped := sum(finding.code == Code.SKIPPED_COMMAND for finding in findings):
             unchecked.append(count(skipped, "command was", "commands were") + " skipped")
-        if any((item.code, item.severity) == ("invalid-launch", "advice") for item in findings):
+        if any((item.code, item.severity) == (Code.INVALID_LAUNCH, "advice") for item in findings):
             unchecked.append("a launch was refused")
         return ScriptResult(
             script=self._script.path.name,
@@ -170,7 +171,7 @@ class _Inspection:
         end = (order.get(reached.file, len(order)), reached.line) if reached else (len(order), 0)
         earlier = [s for s in self._skipped if (order.get(s.file or "", 0), s.line or 0) <= end]
         error = notebook.excused(error, earlier)
-        hint = "This is a limit of the grader." if error.code == "unsupported" else error.hint
+        hint = "This is a limit of the grader." if error.code == Code.UNSUPPORTED else error.hint
         return msgspec.structs.replace(error, hint=hint)
 
 
@@ -196,5 +197,9 @@ def _native(script: Script) -> Native | None:
 def _outcome(findings: list[Finding], *, is_whole: bool) -> Outcome:
     codes = {finding.code for finding in findings if finding.severity == "error"}
     return (
-        "errors" if codes - {"unsupported"} else "unsupported" if codes or not is_whole else "clean"
+        "errors"
+        if codes - {Code.UNSUPPORTED}
+        else "unsupported"
+        if codes or not is_whole
+        else "clean"
     )

@@ -1,5 +1,6 @@
 """How the virtual GPU refuses or stops work."""
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 
 # How the names of CUDA's own headers begin. A kernel is not to blame if one is missing.
@@ -15,7 +16,7 @@ class Unsupported(Exception):
     @property
     def finding(self) -> Finding:
         return Finding(
-            code="unsupported",
+            code=Code.UNSUPPORTED,
             message=f"The virtual GPU cannot run {self}.",
             hint="This is a limit of the grader, not a mistake. The points are left unmeasured.",
         )
@@ -37,7 +38,7 @@ class InvalidHandle(DeviceError):
     """Of a stream or an event. `is_harmless` if no answer can be wrong because of it."""
 
     def __init__(self, reason: str, hint: str = "", *, is_harmless: bool = False) -> None:
-        super().__init__(Finding(code="exception", message=reason, hint=hint))
+        super().__init__(Finding(code=Code.EXCEPTION, message=reason, hint=hint))
         self.is_harmless = is_harmless
 
 

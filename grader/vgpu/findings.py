@@ -4,18 +4,11 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from grader.model.finding import REFUSAL_CODES, SYNC_CODES, Finding
+from grader.model.causes import Symptom, root_cause
+from grader.model.finding import Finding
 from grader.vgpu.source_lines import SPOILT_MARKS
 
 MAX_FINDINGS = 20
-
-# For each code, the faults beside which it is only a symptom.
-_CAUSES = {
-    "uninitialised-read": {*SYNC_CODES, *REFUSAL_CODES, "argument-mismatch"},
-    "out-of-bounds": {"argument-mismatch", "out-of-memory"},
-    "skipped-barrier": {"divergent-barrier"},
-    "race": {"argument-mismatch", "divergent-barrier"},
-}
 
 
 class Findings:
@@ -55,9 +48,11 @@ class Findings:
             if finding.code in codes:
                 self._found[key] = replace(finding, severity="advice")
 
-    def error_codes(self) -> set[str]:
-        return {finding.code for finding in self._found.values() if finding.severity == "error"}
+    def has_error(self) -> bool:
+        return any(finding.severity == "error" for finding in self._found.values())
+
+    def cause_of(self, symptom: str | Symptom) -> Finding | None:
+        return root_cause(symptom, self._found.values())
 
     def causes(self) -> list[Finding]:
-        codes = self.error_codes()
-        return [item for item in self._found.values() if not codes & _CAUSES.get(item.code, set())]
+        return [finding for finding in self._found.values() if not self.cause_of(finding.code)]

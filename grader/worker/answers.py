@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from grader.model import wire
+from grader.model.codes import Code
 from grader.model.finding import Finding
 
 _MAX_KEPT_CELLS = 1 << 16
 _GLIMPSED = np.random.default_rng().random(256)  # places, as shares of an array's length
 
 CHANGED_LATE = Finding(
-    code="missing-sync",
+    code=Code.MISSING_SYNC,
     message="The answer was still being written after the function had returned.",
     hint="Wait for every thread that you start.",
 )

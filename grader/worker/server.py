@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from grader.model import wire
+from grader.model.codes import Code
 from grader.model.finding import MAIN_GUARD_HINT, Finding
 from grader.model.messages import (
     AnyRequest,
@@ -196,22 +197,24 @@ class _Server:
         if request.pruning < Pruning.STRICT:
             errors = (finding for finding in at_import.findings if finding.severity == "error")
             if misuse := at_import.error or next(errors, None):
-                reply.error = msgspec.structs.replace(misuse, code="top-level-code")
+                reply.error = msgspec.structs.replace(misuse, code=Code.TOP_LEVEL_CODE)
             elif _data_bytes() - before > _MAX_KEPT_BYTES:
-                reply.error = Finding(code="out-of-memory", message="The import keeps much memory.")
+                reply.error = Finding(
+                    code=Code.OUT_OF_MEMORY, message="The import keeps much memory."
+                )
         if reply.error:
             return
         for names, error in sorted(
             self._program.skipped, key=lambda pair: request.function not in pair[0]
         )[:1]:
             cause = explain(error, self._files)
-            hint = MAIN_GUARD_HINT if cause.code == "exception" else ""
+            hint = MAIN_GUARD_HINT if cause.code == Code.EXCEPTION else ""
             if request.function in names:
                 hint = f"It defines {request.function}, so another definition was graded."
             message = f"This failed at import, and was skipped. {cause.message}"
             reply.findings = [
                 msgspec.structs.replace(
-                    cause, code="top-level-code", severity="advice", message=message, hint=hint
+                    cause, code=Code.TOP_LEVEL_CODE, severity="advice", message=message, hint=hint
                 )
             ]
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import grader
-from grader.checks.assertions.comparison import Mismatch
 from grader.checks.calling.run import Run
+from grader.checks.diagnosis.mismatch import Mismatch
 from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose
 from grader.checks.outcomes import Failure
 from grader.course import catalogue

@@ -10,37 +10,11 @@ from grader.checks.calling.run import Run, describe
 from grader.checks.calling.submission_fixture import SubmissionFixture
 from grader.checks.diagnosis.difference import Difference
 from grader.checks.diagnosis.known_mistakes import KnownMistake
+from grader.checks.diagnosis.mismatch import Mismatch, WrongForm
 from grader.checks.outcomes import Failure
-from grader.model import poison
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.wire import arrays_in
-
-
-class Mismatch(Failure):
-    """Wrong numbers. The scorer diagnoses them, together with those of the other cases."""
-
-    def __init__(self, difference: Difference, known: Iterable[KnownMistake]) -> None:
-        message = f"The answer {difference.summary}"
-        hint = "Work this cell out by hand, and follow the thread that writes it."
-        code = "wrong-result"
-        if not difference.actual[difference.wrong].any():
-            code, hint = "unwritten-output", "The wrong cells are 0. Does the grid cover them?"
-        super().__init__(Finding(code=code, message=message, hint=hint))
-        self.difference = difference
-        self.known = known
-
-    @property
-    def has_poison(self) -> bool:
-        values = self.difference.actual[self.difference.wrong]
-        # Integers wrap, so there a stray load leaves no sure mark.
-        return values.dtype.kind != "f" or poison.is_wild(values) or not values.any()
-
-
-class WrongForm(Failure):
-    """What was returned is not the kind of thing that was asked for."""
-
-    def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(Finding(code="wrong-result", message=message, hint=hint))
 
 
 def assert_tuple(value: Any, *parts: str) -> tuple[Any, ...]:
@@ -96,7 +70,7 @@ def assert_inputs_unchanged(submission: SubmissionFixture) -> None:
     if changing := [run for run in runner.runs if run.changed_arguments]:
         run = min(changing, key=lambda run: sum(array.size for array in arrays_in(run.arguments)))
         finding = Finding(
-            code="input-modified",
+            code=Code.INPUT_MODIFIED,
             message=f"The function changed the caller's {run.changed_arguments[0]}.",
             hint="The inputs belong to the caller. Work on a copy."
             if runner.submission.native
@@ -111,7 +85,7 @@ def assert_new_array(run: Run) -> None:
     __tracebackhide__ = True
     if run.changed_last_answer:
         finding = Finding(
-            code="reused-answer",
+            code=Code.REUSED_ANSWER,
             message="This call changed the array that the call before it had returned.",
             hint="The caller may still need that answer. Return a new array each time, or a copy.",
         )

@@ -10,6 +10,7 @@ import msgspec
 from grader.checks.assertions.method import no_gpu_work
 from grader.checks.calling.run import Run
 from grader.checks.outcomes import Failure
+from grader.model.codes import Code
 from grader.model.costs import LineCost, LineStores
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -34,14 +35,14 @@ class _Measure(NamedTuple):
 
 
 _COALESCING = (
-    "uncoalesced",
+    Code.UNCOALESCED,
     "A warp's access here touches {0.sectors_per_request:.3g} sectors of 32 bytes, "
     "{0.sector_waste:.2g} times as many as its data needs.",
     "Neighbouring threads should use neighbouring cells. Which index follows the thread's x?",
 )
 _DIVERGENCE = (
     "divergent_branches",
-    "divergent-branch",
+    Code.DIVERGENT_BRANCH,
     "At {0.divergence:.0%} of the branches here, the threads of one warp go both ways.",
     "A warp runs both ways in turn. Can neighbouring threads be given the same choice?",
 )
@@ -50,7 +51,7 @@ MEASURES = {
     "sector_waste": _Measure("sectors", *_COALESCING),
     "bank_ways": _Measure(
         "passes",
-        "bank-conflict",
+        Code.BANK_CONFLICT,
         "A warp's access to shared memory here takes {0.bank_ways:.3g} times as long as it could.",
         "Words that lie a multiple of 32 apart share a bank, which serves one at a time. "
         "How far apart are the cells of neighbouring threads?",
@@ -63,39 +64,39 @@ MEASURES = {
     ),
     "branches": _Measure(
         "branches",
-        "loop-overhead",
+        Code.LOOP_OVERHEAD,
         "Warps pass {0.branches:,.0f} branches here.",
         "Each turn of a loop ends in a test and a branch. With a constant number of turns, "
         "the compiler can unroll it.",
     ),
     "device_bytes": _Measure(
         "sectors",
-        "memory-traffic",
+        Code.MEMORY_TRAFFIC,
         "This line moves {0.device_bytes:,.0f} bytes to or from device memory, in whole sectors.",
         "Do several threads load the same cell? A block can fetch it once and share it.",
     ),
     "device_requests": _Measure(
         "device_requests",
-        "memory-traffic",
+        Code.MEMORY_TRAFFIC,
         "Warps make {0.device_requests:,.0f} requests to device memory here.",
         "Do several threads load the same cell? A block can fetch it once and share it.",
     ),
     "shared_requests": _Measure(
         "shared_requests",
-        "memory-traffic",
+        Code.MEMORY_TRAFFIC,
         "Warps make {0.shared_requests:,.0f} requests to shared memory here.",
         "A request takes a turn, however few of the warp's threads join in. Can they all take "
         "part, or pass their values to each other by shuffles?",
     ),
     "writes": _Measure(
         "writes",
-        "memory-traffic",
+        Code.MEMORY_TRAFFIC,
         "This line makes {0.writes:,.0f} atomic updates or stores to device memory.",
         "Can the threads of a block combine their values first, so that few of them write?",
     ),
     "float64_operations": _Measure(
         "float64_operations",
-        "float64-arithmetic",
+        Code.FLOAT64_ARITHMETIC,
         "This line does {0.float64_operations:,} operations in float64.",
         "A plain 0.5 is a float64, and so is whatever it touches. In C, write 0.5f. In Numba, "
         "4 times a float32 is a float64 too. "
@@ -103,7 +104,7 @@ MEASURES = {
     ),
     "bus_bytes": _Measure(
         "bus_bytes",
-        "bus-traffic",
+        Code.BUS_TRAFFIC,
         "This line moves {0.bus_bytes:,.0f} bytes to or from mapped host memory.",
         "Each access to host memory crosses the bus. Can a block fetch a cell once and share it?",
     ),
@@ -210,7 +211,7 @@ def _accumulation(lines: list[LineStores]) -> Iterator[Finding]:
     repeating = [line for line in lines if line.where and line.rewritten >= _MIN_REWRITTEN]
     if repeating:
         yield Finding(
-            code="global-accumulation",
+            code=Code.GLOBAL_ACCUMULATION,
             severity="advice",
             message="Each thread stores to the same cell of device memory here, on every turn of "
             "its loop.",

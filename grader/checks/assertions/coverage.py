@@ -10,6 +10,7 @@ from grader.checks.assertions.method import Fewest
 from grader.checks.calling.run import Run, describe
 from grader.checks.diagnosis.difference import cells_in
 from grader.checks.outcomes import Failure
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.messages import Array, DryRun, Reach
@@ -58,7 +59,7 @@ def assert_covers(
     # The estimate must be fair to this program: it has to find the right answer's cells.
     if reach.threads and estimate(run.arguments) is None:
         finding = Finding(
-            code="unwritten-output",
+            code=Code.UNWRITTEN_OUTPUT,
             message=f"{call}, {main.name} gets {reach.threads:,} threads, which "
             f"{'write' if writes else 'read'} at most {reach.cells:,} of the "
             f"{int(cells(*larger)):,} cells.",

@@ -10,9 +10,10 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from grader.checks.assertions import timestamps
-from grader.checks.assertions.comparison import WrongForm
 from grader.checks.calling.run import Run, describe
+from grader.checks.diagnosis.mismatch import WrongForm
 from grader.checks.outcomes import Failure
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import AnyOperation, Compile, Copy, Launch, Record, Trace
 
@@ -81,7 +82,7 @@ def confirmed_kernel_ms(run: Run, times: Any, key: str) -> float:
     seen = max(quickest.values(), default=0)
     if reported < 0.9 * seen:
         message = f"{key} is {reported:.4g}, but the profiler saw the kernel take {seen:.4g} ms."
-        raise Failure(Finding(code="wrong-interval", message=message, hint=_PLACEMENT_HINT))
+        raise Failure(Finding(code=Code.WRONG_INTERVAL, message=message, hint=_PLACEMENT_HINT))
     return reported
 
 
@@ -191,7 +192,9 @@ def _diagnose(
             hint = "The time between two events is in milliseconds already."
             if is_profiled:
                 hint = "An event's profile counts nanoseconds. How many make a millisecond?"
-            return Finding(code="wrong-unit", message=f"{key} is in {unit}.", hint=hint).at(read_at)
+            return Finding(code=Code.WRONG_UNIT, message=f"{key} is in {unit}.", hint=hint).at(
+                read_at
+            )
     for interval in intervals:
         if _matches(reported, interval.ms) or _matches(reported, interval.ms / interval.repeats):
             return _misplaced(key, phase, interval)
@@ -209,7 +212,7 @@ def _diagnose(
         ):
             message = f"{key} is {ratio:.3g} times what your events measured for {_NAMES[phase]}."
             hint = "Report the time of one round. Check the sign and the divisor."
-            return Finding(code="wrong-interval", message=message, hint=hint).at(read_at)
+            return Finding(code=Code.WRONG_INTERVAL, message=message, hint=hint).at(read_at)
     return _no_events(key, f"It is not the time that your events measured for {_NAMES[phase]}.")
 
 
@@ -223,7 +226,7 @@ def _not_from_events(key: str, phase: Phase, is_profiled: bool) -> Finding:
 
 def _no_events(key: str, reason: str) -> Finding:
     return Finding(
-        code="no-events",
+        code=Code.NO_EVENTS,
         message=f"{key} does not come from device events. {reason}",
         hint="A host clock times the launch, not the work. Let the device take the time.",
     )
@@ -238,7 +241,7 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
     work = [op for op in intruders if not isinstance(op, Compile)]
     if intruders and not work:
         return Finding(
-            code="timed-compile",
+            code=Code.TIMED_COMPILE,
             message=f"{key} includes the compiler: this line compiles a kernel inside the "
             f"interval {span}.",
             hint="A kernel is compiled when it is built, or at its first launch with each set of "
@@ -249,7 +252,7 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
         is_implicit = isinstance(work[0], Copy) and work[0].where in launched_at
         kinds = dict.fromkeys(_noun(op) for op in work)
         return Finding(
-            code="wrong-interval",
+            code=Code.WRONG_INTERVAL,
             message=f"{key} should time only {_NAMES[phase]}, but its interval, {span}, "
             f"includes {' and '.join(kinds)}.",
             hint=hint + " A NumPy array passed to a kernel is copied there too." * is_implicit,
@@ -265,7 +268,7 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
         problem = f"holds only a part of {_NAMES[phase]}"
     message = f"The interval of {key}, {span}, {problem}."
     where = interval.read_at if interval.ms < 0 or interval.repeats > 1 else interval.end
-    return Finding(code="wrong-interval", message=message, hint=hint).at(where)
+    return Finding(code=Code.WRONG_INTERVAL, message=message, hint=hint).at(where)
 
 
 def _noun(op: AnyOperation) -> str:

@@ -9,6 +9,7 @@ from grader.checks.calling.run import Run
 from grader.checks.diagnosis.difference import cells_in
 from grader.checks.outcomes import Failure, Unmeasured
 from grader.model import poison
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding, Location
 from grader.model.messages import Disturbance
@@ -57,7 +58,7 @@ def assert_computed_on_device(
         return
     if accesses and _only_copied(run):
         finding = Finding(
-            code="no-gpu-work",
+            code=Code.NO_GPU_WORK,
             message="The answer is right, but the bytes came back just as they were sent.",
             hint="Does the host do the work, before or after? A view, or an array in column order, "
             "moves nothing: the kernel must.",
@@ -89,7 +90,7 @@ def assert_own_kernel(
         is_own = sum(launch.duration_ms for launch in own) * _MAX_CHECKING_TIME >= main.duration_ms
     if not is_own:
         finding = Finding(
-            code="library-call",
+            code=Code.LIBRARY_CALL,
             message=f"A library did the work, in {main.name}. The task asks for your own kernel.",
             hint="Write the kernel yourself. A library's answer is still good for checking yours.",
         )
@@ -124,7 +125,7 @@ def assert_parallel(
     else:
         how = "each thread does much of the work that the whole problem needs"
     finding = Finding(
-        code="serial-kernel",
+        code=Code.SERIAL_KERNEL,
         message=f"In this launch of {worst.name}, {how}.",
         hint="A GPU runs many blocks at once. Give each thread a small share of its own, "
         "and let the number of blocks follow the size of the input.",
@@ -134,7 +135,7 @@ def assert_parallel(
 
 def no_gpu_work(message: str, where: Location | None) -> Failure:
     hint = "The points are for computing it on the GPU: return what the GPU wrote."
-    return Failure(Finding(code="no-gpu-work", message=message, hint=hint).at(where))
+    return Failure(Finding(code=Code.NO_GPU_WORK, message=message, hint=hint).at(where))
 
 
 def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) -> None:
@@ -150,7 +151,7 @@ def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) ->
             "So it cannot be seen whether the answer comes from the GPU, and the points are left "
             "unmeasured. Does the function check its own answer? Move that check out of it."
         )
-        finding = Finding(code="unsupported", message=message, hint=hint)
+        finding = Finding(code=Code.UNSUPPORTED, message=message, hint=hint)
         raise Unmeasured("unsupported", message, finding.at(where))
     needed = changed = 0
     for old, new in zip(before, after, strict=True):
@@ -173,7 +174,7 @@ def _require_needed_launches(run: Run, with_launches: Callable[[int], object]) -
             "on the CPU write the answer too, as a check or a fallback? Give that loop an array "
             "of its own, or take it out."
         )
-        finding = Finding(code="unsupported", message=message, hint=hint)
+        finding = Finding(code=Code.UNSUPPORTED, message=message, hint=hint)
         raise Unmeasured("unsupported", message, finding.at(run.trace.launches[-1].where))
 
 

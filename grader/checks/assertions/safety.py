@@ -2,22 +2,22 @@
 
 from grader.checks.calling.submission_fixture import SubmissionFixture
 from grader.checks.outcomes import Failure, Unmeasured
-from grader.model.finding import BOUNDS_CODES, SYNC_CODES, UNSET_CODES
+from grader.model.codes import in_group
 
 
 def assert_in_bounds(submission: SubmissionFixture) -> None:
     """No access left its array."""
-    _assert_none_of(submission, BOUNDS_CODES)
+    _assert_none_of(submission, in_group("bounds"))
 
 
 def assert_initialised(submission: SubmissionFixture) -> None:
     """No answer, branch or address depended on memory that nothing had written."""
-    _assert_none_of(submission, UNSET_CODES)
+    _assert_none_of(submission, in_group("unset"))
 
 
 def assert_synchronised(submission: SubmissionFixture) -> None:
     """There was no race, no divergent barrier and no missing wait."""
-    _assert_none_of(submission, SYNC_CODES)
+    _assert_none_of(submission, in_group("sync"))
     if reason := submission._runner.races_unwatched:
         raise Unmeasured("unsupported", f"Races between CPU threads were not watched: {reason}.")
 

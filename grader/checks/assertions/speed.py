@@ -9,6 +9,7 @@ from grader.checks.calling.run import Run
 from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.timing.speed_marks import FULL_MARKS_RATIO, STEPS, Scale, most_tenths
 from grader.checks.timing.stopwatch import Timing
+from grader.model.codes import Code
 from grader.model.finding import Finding
 
 _HINT = (
@@ -30,7 +31,7 @@ def assert_minimum_speedup(timing: Timing) -> None:
             f"{scale.cpu_ms:,.4g} ms. That is a speedup of {scale.speedup(ratio):.2f}×, "
             f"and the minimum is {scale.minimum:.3g}×{lowered}."
         )
-        raise Failure(Finding(code="too-slow", message=message, hint=_HINT))
+        raise Failure(Finding(code=Code.TOO_SLOW, message=message, hint=_HINT))
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def assert_near_reference(timing: Timing, *, within: CostLimit | None = None) ->
             f"reference's {'' if timing.good else 'recorded '}{scale.reference_ms:,.4g} ms. "
             f"Full points go up to {FULL_MARKS_RATIO} times."
         )
-        raise Failure(Finding(code="too-slow", message=message, hint=_HINT), tenths / STEPS)
+        raise Failure(Finding(code=Code.TOO_SLOW, message=message, hint=_HINT), tenths / STEPS)
 
 
 def _no_reference(scale: Scale, ratio: float) -> Unmeasured:

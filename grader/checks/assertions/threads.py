@@ -7,6 +7,7 @@ import numpy as np
 
 from grader.checks.calling.run import Run
 from grader.checks.outcomes import Failure, Unmeasured
+from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.messages import Disturbance
@@ -117,7 +118,7 @@ def assert_threaded(run: Run) -> None:
     elif repeating > 1:
         how = f"{repeating} threads repeat the same work"
         hint = "Every thread of a parallel region runs all of it, unless the loop is shared out."
-    finding = Finding(code="serial-cpu", message=f"For {run.call}, {how}.", hint=hint)
+    finding = Finding(code=Code.SERIAL_CPU, message=f"For {run.call}, {how}.", hint=hint)
     raise Failure(finding.at(run.returned_at))
 
 
@@ -134,7 +135,7 @@ def assert_vectorised(run: Run) -> None:
     if not work.has_avx2:
         raise Unmeasured("hardware", "SIMD is judged only on a processor with AVX2.")
     finding = Finding(
-        code="scalar-cpu",
+        code=Code.SCALAR_CPU,
         message=f"For {run.call}, {_simd_share(work):.0%} of the arithmetic instructions behind "
         f"the answer work on four or more numbers at once, and {MIN_WIDE_SHARE:.0%} should.",
         hint="A compiler keeps a sum in order unless it is told that it need not. It also wants "
@@ -191,7 +192,9 @@ def _work_of(run: Run) -> CpuWork:
     work = run.trace.cpu
     if work is None and run.trace.launches:
         message = f"For {run.call}, a kernel is launched. These points are for the CPU's work."
-        raise Failure(Finding(code="serial-cpu", message=message).at(run.trace.launches[0].where))
+        raise Failure(
+            Finding(code=Code.SERIAL_CPU, message=message).at(run.trace.launches[0].where)
+        )
     if work is None:
         raise UsageError("Give this assertion a run that watch_threads has returned.")
     if work.unseen:

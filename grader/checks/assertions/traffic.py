@@ -4,6 +4,7 @@ from collections import Counter
 
 from grader.checks.calling.run import Run
 from grader.checks.outcomes import Failure
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import count
 from grader.model.trace import Trace
@@ -28,7 +29,7 @@ def assert_no_more_copies(large: Run, *, than: Run) -> None:
     many, few = (Counter(copy.where for copy in run.trace.transfers) for run in (large, than))
     if many.total() > few.total():
         finding = Finding(
-            code="copy-in-loop",
+            code=Code.COPY_IN_LOOP,
             message=f"The number of copies between host and device grew from {few.total():,} "
             f"to {many.total():,} with the size of the input.",
             hint="Each copy has a fixed cost. Move whole arrays, once each way.",
@@ -42,7 +43,7 @@ def assert_no_more_bytes(long: Run, *, than: Run) -> None:
     many, few = _copied_bytes(long.trace), _copied_bytes(than.trace)
     if many.total() > few.total():
         finding = Finding(
-            code="copy-in-loop",
+            code=Code.COPY_IN_LOOP,
             message=f"The bytes copied between host and device grew from {few.total():,} "
             f"to {many.total():,} with the number of steps.",
             hint="The bus is far slower than the GPU's memory. "
@@ -62,7 +63,7 @@ def assert_no_more_bytes(long: Run, *, than: Run) -> None:
                 f"{happens}, so the data crosses the bus although nothing is copied. That grew "
                 f"from {count(before, 'time')} to {often.total():,} with the number of steps."
             )
-            finding = Finding(code="copy-in-loop", message=message, hint=hint)
+            finding = Finding(code=Code.COPY_IN_LOOP, message=message, hint=hint)
             raise Failure(finding.at(often.most_common(1)[0][0]))
 
 
@@ -81,7 +82,7 @@ def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
         before = measure(than.trace) if than else Counter[Location | None]({None: inputs // 16})
         if used.total() > before.total():
             finding = Finding(
-                code="not-zero-copy",
+                code=Code.NOT_ZERO_COPY,
                 message=f"The call {what.format(count(used.total(), 'byte'))}, "
                 f"for {count(inputs, 'byte')} of input.",
                 hint="A kernel can work straight on host memory that is mapped. "

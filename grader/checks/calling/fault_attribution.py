@@ -1,14 +1,17 @@
-"""Whose fault it is when a worker answers with an error."""
+"""Decides whose fault an error is: the student's, the grader's or the machine's."""
 
 import re
 from collections.abc import Callable
 
 import msgspec
 
-from grader.checks.outcomes import Failure
+from grader.checks.outcomes import Failure, Unmeasured
+from grader.model.causes import Symptom, root_cause
+from grader.model.codes import Code
 from grader.model.errors import GraderFault
-from grader.model.finding import SAFETY_CODES, Finding, failed_call
+from grader.model.finding import Finding
 from grader.model.limits import Limits
+from grader.model.messages import Native
 from grader.model.text import plain
 from grader.sandbox import host_limits, postmortem
 from grader.sandbox.workspace import Plan
@@ -20,7 +23,7 @@ _NO_ROOM = re.compile(r"start new thread|temporarily unavailable|bad_alloc|faile
 
 
 def require_fair_chance(error: Finding, plan: Plan) -> None:
-    is_breakdown = error.code in ("crash", "out-of-memory") or _NO_ROOM.search(error.message)
+    is_breakdown = error.code in (Code.CRASH, Code.OUT_OF_MEMORY) or _NO_ROOM.search(error.message)
     if (
         is_breakdown
         and plan.sandbox.inherits_limits
@@ -37,14 +40,32 @@ def students_failure(
     error: Finding, findings: list[Finding], limits: Limits, validated: Callable[[Finding], Finding]
 ) -> Failure:
     """With its cause, if that is among the call's findings."""
-    if error.code == "out-of-memory" and "limit" not in error.message:
+    if error.code == Code.OUT_OF_MEMORY and "limit" not in error.message:
         named = postmortem.out_of_memory(limits, error.message)
         error = msgspec.structs.replace(error, message=named.message, hint=error.hint or named.hint)
     failure = Failure(validated(error))
-    if error.message.startswith("AssertionError"):  # the student's own check saw it too
-        unsafe = (item for item in findings if item.code in SAFETY_CODES)
-        failure.cause = next(map(validated, unsafe), None)
-    if error.code in ("exception", "crash"):  # perhaps in answer to a call that failed
-        refused = failed_call(findings)
-        failure.cause = validated(refused) if refused else failure.cause
+    # If the student's own check failed, it saw what one of ours would have seen.
+    cause = root_cause(
+        Symptom.WILD_VALUES if error.raised == "AssertionError" else error.code, findings
+    )
+    failure.ended_call, failure.cause = True, cause and validated(cause)
     return failure
+
+
+def unmeasured_if_in_doubt(
+    error: BaseException | None, native: Native | None, findings: list[Finding]
+) -> BaseException | None:
+    """Where a CPU stands in for the device, a failure may be its fault and not the student's.
+
+    Returns how the case ends. `findings` are those of its calls.
+    """
+    if not (native and native.toolchain.is_opaque and isinstance(error, Failure)):
+        return error
+    if error.finding.code == Code.TIMEOUT and native.toolchain.runtime == "oclgrind":
+        message = "The call ran out of time, which need not be its fault: Oclgrind is slow."
+        finding = Finding(code=Code.UNSUPPORTED, message=message, hint="Try a larger --time-scale.")
+        return Unmeasured("unsupported", message, finding)
+    doubt = next((finding for finding in findings if finding.code == Code.UNSUPPORTED), None)
+    if doubt and error.finding.code != Code.NO_GPU_WORK:
+        return Unmeasured("unsupported", f"{error.finding.message} {doubt.message}")
+    return error

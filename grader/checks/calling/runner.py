@@ -16,8 +16,9 @@ from grader.checks.calling.validation import validated
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.intake import notebook
 from grader.intake.submission import Submission
+from grader.model.codes import Code
 from grader.model.errors import GraderFault, MissingToolchain
-from grader.model.finding import MAIN_GUARD_HINT, MISSING_TOOLCHAIN, Finding, Location
+from grader.model.finding import MAIN_GUARD_HINT, Finding, Location
 from grader.model.interface import Interface
 from grader.model.messages import (
     Call,
@@ -39,11 +40,11 @@ from grader.sandbox.workspace import Workspace
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
 _WATCHED_PATIENCE = 4  # time limits, for a call whose threads are watched
 _NEEDED_HINT = "This ran while the file was imported, and sets a name that the function uses."
-_HEAVY_IMPORT = {
-    "timeout": "ran long",
-    "crash": "crashed",
-    "out-of-memory": "took much memory",
-    "top-level-code": "was stopped by the virtual GPU",
+_HEAVY_IMPORT: dict[str, str] = {
+    Code.TIMEOUT: "ran long",
+    Code.CRASH: "crashed",
+    Code.OUT_OF_MEMORY: "took much memory",
+    Code.TOP_LEVEL_CODE: "was stopped by the virtual GPU",
 }
 
 
@@ -227,15 +228,17 @@ class Runner:
             raise
         self.findings += map(self.validated, answer.reply.findings)
         if error is None and not _is_consistent(answer.reply.trace):
-            error = Finding(code="crash", message="The record of this call has been tampered with.")
+            error = Finding(
+                code=Code.CRASH, message="The record of this call has been tampered with."
+            )
         if error is None:
             return answer
-        if error.code == MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
+        if error.code == Code.MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
             if self._workspace.plan.device == "gpu":  # its worker may have other packages
                 raise Unmeasured("hardware", plain(f"On the real GPU: {error.message}"))
             raise MissingToolchain(plain(f"{error.message} {error.hint}"))
         error = notebook.excused(error, self.submission.skipped)
-        if error.code == "unsupported":
+        if error.code == Code.UNSUPPORTED:
             self.has_gaps = True
             raise Unmeasured("unsupported", plain(error.message), self.validated(error))
         if fault_attribution.is_card_full(error, self._workspace.plan):
@@ -252,7 +255,7 @@ class Runner:
         try:
             run = self.call(arguments, function=function, watch_threads=True)
         except Failure as failure:
-            if failure.finding.code not in ("timeout", "crash"):
+            if failure.finding.code not in (Code.TIMEOUT, Code.CRASH):
                 raise
         if native := self._native:
             race, reason = self._sanitiser.look(native, arguments)
@@ -280,7 +283,7 @@ class Runner:
 
 def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
     return Finding(
-        code="wrong-library",
+        code=Code.WRONG_LIBRARY,
         message=f"This runs a kernel through {plain(launch.library, 20)}, and the assignment "
         f"allows only {' or '.join(allowed)}.",
         hint="`grade init` with --language writes starter code for one of those.",
@@ -290,7 +293,7 @@ def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
 def _pruning_advice(cause: Finding) -> Finding:
     return msgspec.structs.replace(
         cause,
-        code="top-level-code",
+        code=Code.TOP_LEVEL_CODE,
         severity="advice",
         message=f"Importing the file got as far as this line, and {_HEAVY_IMPORT[cause.code]}. So "
         "of the code outside your functions, only what the graded function needs was run.",

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from grader.intake.submission import Submission
+from grader.model.codes import Code
 from grader.model.messages import Call, Load, Native
 from grader.sandbox.connection import Connection
 from grader.sandbox.workspace import Workspace
@@ -28,7 +29,7 @@ class SkippedLaunches:
         if self._has_given_up or not (worker := self._worker_for(function, native, afresh)):
             return None
         answer = worker.ask(Call(seconds=self._seconds, most_launches=launches), arguments)
-        if answer.reply.error and answer.reply.error.code == "timeout":
+        if answer.reply.error and answer.reply.error.code == Code.TIMEOUT:
             self._has_given_up = True  # or every case would take that long
         return answer.value
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from grader.intake.submission import Submission
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import FindRaces, Native
 from grader.model.text import plain
@@ -32,7 +33,7 @@ class Sanitiser:
         answer = self._workspace.worker().ask(request, arguments)
         if answer.reply.error:
             return None, "the call broke down under ThreadSanitizer"
-        races = (finding for finding in answer.reply.findings if finding.code == "race")
+        races = (finding for finding in answer.reply.findings if finding.code == Code.RACE)
         return next(races, None), plain(str(answer.value or ""), 300)
 
     def close(self) -> None:

@@ -29,6 +29,7 @@ def validated(finding: Finding, line_at: LineAt) -> Finding:
         lost=msgspec.UNSET,
         checks=msgspec.UNSET,
         repeat=msgspec.UNSET,
+        raised=msgspec.UNSET,
         code=plain(finding.code, 40),
         file=None if line_at(file, 1) is None else plain(file),
         line=None if source is None else finding.line,

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.checks.assertions.comparison import Mismatch
 from grader.checks.calling.run import Run
 from grader.checks.diagnosis.difference import Cells, Difference, extent
 from grader.checks.diagnosis.known_mistakes import KnownMistake, general_mistakes
+from grader.checks.diagnosis.mismatch import Mismatch
 from grader.model import poison
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import Copy, Launch, Trace, rank, spell
 from grader.model.wire import arrays_in
@@ -51,6 +52,10 @@ class WrongAnswer:
             if argument.shape == cells.shape:
                 cells |= found.actual == argument
         return cells & found.wrong
+
+    @property
+    def lacks_only_zeros(self) -> bool:
+        return not self.difference.expected[self.untouched].any()
 
     @cached_property
     def known(self) -> list[KnownMistake]:
@@ -91,7 +96,7 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
     message = f"For {found.call}, the answer {found.summary}"
     by_hand = _BY_HAND if store else "Work that cell out by hand, and follow its value back."
     finding = Finding(
-        code="wrong-result",
+        code=Code.WRONG_RESULT,
         message=f"{known.says} {message}" if known else message,
         hint=known.hint if known else _hint_from_values(found) or by_hand,
     )
@@ -117,7 +122,7 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
     nbytes = shown.difference.actual.nbytes
     if short := _short_download(shown):
         message += f" This copy brings back {short.nbytes:,} of its {nbytes:,} bytes."
-        finding = Finding(code="unwritten-output", message=message, hint="A copy counts bytes.")
+        finding = Finding(code=Code.UNWRITTEN_OUTPUT, message=message, hint="A copy counts bytes.")
         return finding.at(short.where)
     hint = "Is the array that you return the one that the kernel writes?"
     if not launch:
@@ -126,7 +131,7 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
     if launch and not launch.by_library and (launch.work or max(_threads(launch)) > 1):
         message += f" This launch has {spell(_threads(launch))} threads."
         hint = _coverage_hint(alike) or hint
-    finding = Finding(code="unwritten-output", message=message, hint=hint)
+    finding = Finding(code=Code.UNWRITTEN_OUTPUT, message=message, hint=hint)
     return finding.at(launch.where if launch else shown.run.returned_at)
 
 

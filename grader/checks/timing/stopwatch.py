@@ -20,6 +20,7 @@ from grader.checks.timing.cpu_baseline import Problem
 from grader.checks.timing.paired_runs import REFERENCE_FAILED, PairedRuns
 from grader.checks.timing.speed_marks import Scale
 from grader.course.assignment import SpeedSettings
+from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding
 from grader.model.result import Speed
@@ -173,7 +174,9 @@ class Timing:
 
     def _time(self, run: Run) -> float:
         if not run.trace.launches:
-            raise Failure(Finding(code="no-gpu-work", message="The timed call launched no kernel."))
+            raise Failure(
+                Finding(code=Code.NO_GPU_WORK, message="The timed call launched no kernel.")
+            )
         kernels_ms = busy_ms(run.trace)
         if not _clocks_agree(run):
             raise _suspicious(
@@ -251,5 +254,5 @@ def _covered_ms(operations: Sequence[Operation]) -> float:
 
 
 def _suspicious(detail: str) -> Unmeasured:
-    finding = Finding(code="suspicious-time", severity="advice", message=detail)
+    finding = Finding(code=Code.SUSPICIOUS_TIME, severity="advice", message=detail)
     return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)

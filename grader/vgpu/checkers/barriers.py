@@ -2,6 +2,7 @@
 
 import math
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, mention
 from grader.model.text import count
 from grader.vgpu.checkers.context import Context
@@ -10,7 +11,7 @@ from grader.vgpu.checkers.context import Context
 def divergent(context: Context, first: int, second: int) -> Finding:
     where, other_where = context.paused_at(first), context.paused_at(second)
     return Finding(
-        code="divergent-barrier",
+        code=Code.DIVERGENT_BARRIER,
         message=f"{context.who(first)} waits here while thread {context.thread(second)} waits at "
         f"{mention(other_where, where)}. On a GPU this can hang.",
         hint="All running threads of a block must reach the same barrier. "
@@ -21,7 +22,7 @@ def divergent(context: Context, first: int, second: int) -> Finding:
 
 def deserted(context: Context, waiting: int, site: int) -> Finding:
     return Finding(
-        code="divergent-barrier",
+        code=Code.DIVERGENT_BARRIER,
         message=f"{waiting} of the {math.prod(context.request.grid)} blocks wait here for the "
         "whole grid, but the others have ended. On a GPU this hangs.",
         hint="Every block must reach a grid's barrier, also one with no work left.",
@@ -33,7 +34,7 @@ def skipped(context: Context, thread: int, arrived: int) -> Finding:
     is_opencl, gone = context.request.library == "opencl", context.request.threads - arrived
     rule = "OpenCL forbids that." if is_opencl else "Today's cards allow that; CUDA's rules do not."
     return Finding(
-        code="divergent-barrier" if is_opencl else "skipped-barrier",
+        code=Code.DIVERGENT_BARRIER if is_opencl else Code.SKIPPED_BARRIER,
         severity="error" if is_opencl else "advice",
         message=f"{context.who(thread)} waits at this barrier, but {count(gone, 'thread')} of its "
         f"block ended without reaching it. {rule}",
@@ -43,7 +44,7 @@ def skipped(context: Context, thread: int, arrived: int) -> Finding:
 
 def outside_mask(context: Context, site: int, mask: int) -> Finding:
     return Finding(
-        code="invalid-mask",
+        code=Code.INVALID_MASK,
         message=f"{context.who()} is lane {context.core['thread'] % 32} of its warp, and gives the "
         f"mask {mask:#010x}, which leaves that lane out.",
         hint="The mask has a bit for each lane that makes the call. A whole warp is 0xffffffff.",
@@ -52,7 +53,7 @@ def outside_mask(context: Context, site: int, mask: int) -> Finding:
 
 def exited_lanes(context: Context, thread: int, lanes: int) -> Finding:
     return Finding(
-        code="exited-lanes",
+        code=Code.EXITED_LANES,
         severity="advice",
         message=f"{context.who(thread)} gives a mask that names "
         f"{count(lanes.bit_count(), 'lane')} which had ended without making this call.",

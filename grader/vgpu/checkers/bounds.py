@@ -2,6 +2,7 @@
 
 import ctypes
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.model.trace import rank
@@ -33,12 +34,12 @@ def stray(context: Context, verb: str, site: int, address: int, width: int) -> F
             "A launch takes that size after those of the grid and the block, and in bytes."
         )
     message = f"{context.who()} {verb} {what}."
-    return Finding(code="out-of-bounds", message=message, hint=hint).at(context.place(site))
+    return Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=hint).at(context.place(site))
 
 
 def wrapped(context: Context, site: int, address: int) -> Finding:
     return Finding(
-        code="negative-index",
+        code=Code.NEGATIVE_INDEX,
         severity="advice",
         message=f"{context.who()} used a negative index into {context.array_name(address)}. "
         "Numba counts that from the end, so it reached the far side of the array.",
@@ -48,7 +49,7 @@ def wrapped(context: Context, site: int, address: int) -> Finding:
 
 def misaligned(context: Context, site: int, address: int, width: int) -> Finding:
     return Finding(
-        code="out-of-bounds",
+        code=Code.OUT_OF_BOUNDS,
         message=f"{context.who()} used {width} bytes at byte {layout.split(address)[1]:,} of "
         f"{context.array_name(address)}, which is not a multiple of {width}.",
         hint="A GPU refuses an access that is not aligned to its own width. "

@@ -2,6 +2,7 @@
 
 import ctypes
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, mention
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.execution.runtime import layout
@@ -41,7 +42,7 @@ def race(context: Context, event: Event, site: int, address: int, stamp: int) ->
     else:
         between = "with no barrier between them"
     return Finding(
-        code="race",
+        code=Code.RACE,
         message=f"{context.who()} {verb} a cell of {context.array_name(address)} that thread "
         f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
         hint=hint,

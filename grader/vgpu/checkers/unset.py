@@ -1,5 +1,6 @@
 """Values that nothing has set. Each finding counts only once its value is used."""
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.checkers.context import Context
 
@@ -34,4 +35,4 @@ def absent_lane(context: Context, site: int, lane: int) -> Finding:
 
 def _finding(context: Context, site: int, what: str, hint: str) -> Finding:
     message = f"{context.who()} used {what}."
-    return Finding(code="uninitialised-read", message=message, hint=hint).at(context.place(site))
+    return Finding(code=Code.UNINITIALISED_READ, message=message, hint=hint).at(context.place(site))

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model import poison
+from grader.model.causes import Symptom
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import SCALAR_BYTES, Launch
 from grader.vgpu.driver.ordering import Ordering
@@ -73,7 +75,7 @@ class HostUse:
         if poison.PENDING not in self._reported:
             self._ordering.check_all_seen()
         doubt = self._findings.unset_load(self._memory.escaped) or self._doubt
-        if doubt and not self._findings.error_codes():
+        if doubt and not self._findings.has_error():
             hint = f"That is harmless only if the host never uses those cells. {doubt.hint}"
             self._findings.report(msgspec.structs.replace(doubt, severity="advice", hint=hint))
 
@@ -91,12 +93,12 @@ class HostUse:
         self._gap = where, share
         if not self._doubt and (marks == MARK_KERNEL).any():
             message = f"Nothing had written {share} that are copied here."
-            self._doubt = Finding(code="unwritten-output", message=message, hint=_GAP_HINT).at(
+            self._doubt = Finding(code=Code.UNWRITTEN_OUTPUT, message=message, hint=_GAP_HINT).at(
                 where
             )
 
     def _unset_use(self, pattern: int) -> Finding | None:
-        if "out-of-bounds" in self._findings.error_codes():  # as of a copy that did nothing
+        if self._findings.cause_of(Symptom.UNSET_ON_HOST):
             return None
         here, copied_at = self._locator.here(), None
         message = "The host uses a cell here that nothing has written."
@@ -108,9 +110,9 @@ class HostUse:
             (copied_at, share), hint = self._gap, _GAP_HINT
             message += f" Nothing had written {share} copied at {mention(copied_at, here)}."
         related = None if copied_at == here else copied_at
-        return Finding(code="uninitialised-read", message=message, hint=hint, related=related).at(
-            here
-        )
+        return Finding(
+            code=Code.UNINITIALISED_READ, message=message, hint=hint, related=related
+        ).at(here)
 
     def _is_librarys_own(self, span: Span) -> bool:
         """A library's result may be a structure with padding."""

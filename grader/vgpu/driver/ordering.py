@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.model import poison
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Launch
 from grader.vgpu.driver.bus import Bus, Mask
@@ -114,7 +115,7 @@ class Ordering:
         work = self._timeline.operation(self._last_hidden).where
         what = f"the {self._noun(self._last_hidden)} at {mention(work, where)}"
         return Finding(
-            code="missing-sync",
+            code=Code.MISSING_SYNC,
             message=f"The host uses a value here that was read before {what} had written it.",
             hint=self._host_hint(self._last_hidden),
             related=None if work == where else work,
@@ -176,7 +177,7 @@ class Ordering:
 
     def _report_host(self, number: int, what: str) -> None:
         message = f"The host {what.format(f'this {self._noun(number)}')}."
-        finding = Finding(code="missing-sync", message=message, hint=self._host_hint(number))
+        finding = Finding(code=Code.MISSING_SYNC, message=message, hint=self._host_hint(number))
         self._report(finding.at(self._timeline.operation(number).where))
 
     def _host_hint(self, number: int) -> str:
@@ -188,7 +189,7 @@ class Ordering:
     def _report_streams(self, earlier: int, later: int) -> None:
         other, where = (self._timeline.operation(number).where for number in (earlier, later))
         finding = Finding(
-            code="missing-sync",
+            code=Code.MISSING_SYNC,
             message=(
                 f"This {self._noun(later)} uses memory that the {self._noun(earlier)} at "
                 f"{mention(other, where)} may still be using in another stream."

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Record
 from grader.vgpu.driver.ordering import Ordering
@@ -127,7 +128,7 @@ class Streams:
         """The host is reading their times."""
         if not all(self._timeline.host.knows(step.stream, step.number) for step in steps):
             finding = Finding(
-                code="missing-sync",
+                code=Code.MISSING_SYNC,
                 message="The host asked for the time of an event before it had happened.",
                 hint="An event only joins a queue, like the work before it. "
                 "What must the host wait for?",

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import AnyOperation, Compile, Copy, Launch, Reading, Record, Trace, Wait
 from grader.vgpu.errors import Halt
@@ -149,7 +150,7 @@ class Timeline:
 
 def _endless(limit: str, operation: AnyOperation) -> Halt:
     finding = Finding(
-        code="timeout",
+        code=Code.TIMEOUT,
         message=f"One call reached the limit of {limit}.",
         hint="Does the loop around this line end? Each launch or copy should do much work.",
     )

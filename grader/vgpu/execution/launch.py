@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import Dim3, spell
 from grader.vgpu.card import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, most_resident_blocks
@@ -44,11 +45,11 @@ class LaunchRequest:
 
     def validate(self, where: Location | None) -> None:
         if problem := self._problem():
-            finding = Finding(code="invalid-launch", message=problem[0], hint=problem[1])
+            finding = Finding(code=Code.INVALID_LAUNCH, message=problem[0], hint=problem[1])
             raise DeviceError(finding.at(where))
         if self.threads > ALWAYS_FIT and self.threads > self.program.max_threads:
             finding = Finding(
-                code="invalid-launch",
+                code=Code.INVALID_LAUNCH,
                 message=f"You launched blocks of {spell(self.block)} threads. This kernel takes so "
                 f"many registers that no GPU takes over {self.program.max_threads} in a block.",
                 hint="Use smaller blocks, or keep fewer values in variables and small arrays.",

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from grader.model import poison
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import Disturbance
 from grader.model.trace import MemoryKind
@@ -275,7 +276,7 @@ class Memory:
         box, place = Box.of(size), self.place(pointer)
         if place is None or not 0 <= place.offset <= place.allocation.data.size - box.extent:
             message = f"A copy of {box.extent:,} bytes reaches outside its device array."
-            raise DeviceError(Finding(code="out-of-bounds", message=message))
+            raise DeviceError(Finding(code=Code.OUT_OF_BOUNDS, message=message))
         return Span(place.allocation, place.offset, box)
 
     def place(self, pointer: int) -> Span | None:
@@ -351,7 +352,7 @@ class Memory:
                 f"You asked for {nbytes / 2**30:,.0f} GiB of device memory, "
                 f"and the limit is {card.NOMINAL_BYTES >> 30} GiB."
             )
-            raise DeviceError(Finding(code="out-of-memory", message=message))
+            raise DeviceError(Finding(code=Code.OUT_OF_MEMORY, message=message))
         if self.used_bytes + nbytes > self._capacity and not self.is_dry:
             megabytes = self._capacity >> 20
             raise Unsupported(f"a program that holds over {megabytes:,} MiB on the device")

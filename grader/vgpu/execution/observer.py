@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.checkers import barriers, bounds, races, unset
@@ -75,7 +76,7 @@ class Observer:
             case Event.FAILED_ASSERTION:
                 claim = plain(printf.text_at(self._core, first), 200)
                 message = f"{context.who()} failed the assertion `{claim}`."
-                finding = Finding(code="crash", message=message)
+                finding = Finding(code=Code.CRASH, message=message)
                 raise FailedAssertion(finding.at(context.place(site)))
             case Event.HOST_POINTER:
                 return self._on_device(first)
@@ -100,9 +101,9 @@ class Observer:
         if state is State.TOO_DEEP:
             raise Unsupported(f"recursion deeper than {layout.MAX_DEPTH} calls")
         if state is State.TRAPPED:
-            return Finding(code="crash", message=f"{who} aborted the kernel.").at(where)
+            return Finding(code=Code.CRASH, message=f"{who} aborted the kernel.").at(where)
         return Finding(
-            code="timeout",
+            code=Code.TIMEOUT,
             message=f"{who} was still in this loop when its block reached the limit "
             f"of {limit:,} steps.",
             hint="Does the loop end for every thread? Check that its counter moves on each turn.",

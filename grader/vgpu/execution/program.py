@@ -9,6 +9,7 @@ from functools import cache, partial
 import numpy as np
 
 from grader.model import symbols
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu import card
 from grader.vgpu.errors import Halt, Unsupported
@@ -158,7 +159,7 @@ def _require_constant_room(module: Module) -> None:
     nbytes = sum(item.nbytes for item in module.variables.values() if item.space == "const")
     if nbytes > (limit := card.ATTRIBUTES["TOTAL_CONSTANT_MEMORY"]):
         finding = Finding(
-            code="compile-error",
+            code=Code.COMPILE_ERROR,
             message=f"This takes {nbytes:,} bytes of constant memory, and a GPU has {limit:,}.",
             hint="Put a large table in device memory, and pass it to the kernel.",
         )

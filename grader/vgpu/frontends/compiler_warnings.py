@@ -2,6 +2,7 @@
 
 import re
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.source_lines import Locator
@@ -19,6 +20,6 @@ def as_advice(messages: str, locator: Locator) -> list[Finding]:
             message = f"The compiler warns: {plain(text, 300).rstrip('.')}."
             advice.setdefault(
                 where,
-                Finding(code="compiler-warning", severity="advice", message=message).at(where),
+                Finding(code=Code.COMPILER_WARNING, severity="advice", message=message).at(where),
             )
     return list(advice.values())[:_MOST]

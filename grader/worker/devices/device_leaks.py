@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec.structs import replace
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.messages import Reply
 from grader.model.text import count
@@ -31,7 +32,7 @@ _MANY = 4  # arrays from one line
 _SECONDS = 15  # for the fork
 _FILLS = 77  # its exit status
 _REMEDY = "Free each array when it is no longer needed, or allocate it once, before the loop."
-_OUT_OF_MEMORY = "out-of-memory"
+_OUT_OF_MEMORY = Code.OUT_OF_MEMORY
 
 _has_filled = False  # in a fork
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import DryRun, Reach
 from grader.vgpu.driver.dry_run import Enough, Estimate
@@ -70,5 +71,5 @@ def _call(
         gpu.report(refusal)
     reach = gpu.estimate.reach
     errors = [finding for finding in gpu.findings if finding.severity == "error"]
-    reach.refusal = next((item for item in errors if item.code == "invalid-launch"), None)
+    reach.refusal = next((item for item in errors if item.code == Code.INVALID_LAUNCH), None)
     return msgspec.to_builtins(reach) if reach.refusal or not errors else None

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import count
 from grader.worker.lines.locator import StudentFiles
@@ -66,7 +67,7 @@ def take_findings() -> Iterator[Finding]:
                 f"This {access.verb} index {note.index:,} on axis {axis} of {access.name}, "
                 f"but that axis has {count(note.length, 'element')}."
             )
-            yield Finding(code="out-of-bounds", message=message, hint=_HINT).at(access.where)
+            yield Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=_HINT).at(access.where)
 
 
 def install(files: StudentFiles) -> None:

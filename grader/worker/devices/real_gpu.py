@@ -8,6 +8,7 @@ from numba import cuda
 from numba.cuda.cudadrv import driver
 from numpy.typing import NDArray
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import Disturbance, Reply
 from grader.worker.devices.base import Device, freeze_numba_settings
@@ -22,7 +23,7 @@ from grader.worker.startup.import_hooks import OnFirstImport
 # PyCUDA gives one when NumPy refuses its registered array, and when it frees an object, and so
 # enters the recorder's callback, while an exception is on its way.
 _BROKEN_LIBRARY = Finding(
-    code="unsupported",
+    code=Code.UNSUPPORTED,
     message="A library beside this GPU failed inside, with a SystemError.",
     hint="This is a fault of the library, not a mistake. The points are left unmeasured.",
 )

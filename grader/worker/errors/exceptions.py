@@ -8,6 +8,7 @@ import traceback
 
 from msgspec.structs import replace
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
@@ -46,7 +47,7 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
     where = files.blame(error)
     if isinstance(known := getattr(error, "finding", None), Finding):
         if known.message.endswith("std::bad_alloc"):
-            known = replace(known, code="out-of-memory", hint="Does a container keep growing?")
+            known = replace(known, code=Code.OUT_OF_MEMORY, hint="Does a container keep growing?")
         return known if known.line else known.at(where)
     text = plain(files.relative(_text_of(error)), 600)
     if _NO_DRIVER.search(text):
@@ -55,7 +56,7 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
         return Unsupported("this use of a plot").finding.at(where)
     if isinstance(error, SyntaxError):
         where = files.resolve(error.filename or "", error.lineno or 1) or where
-        return Finding(code="compile-error", message=f"{type(error).__name__}: {error.msg}").at(
+        return Finding(code=Code.COMPILE_ERROR, message=f"{type(error).__name__}: {error.msg}").at(
             where
         )
     if lacking := _NO_TOOLKIT_FILE.search(_text_of(error)[:20_000]):
@@ -65,7 +66,8 @@ def explain(error: BaseException, files: StudentFiles) -> Finding:
     summary = f"{type(error).__name__}: {text}" if text else type(error).__name__
     if library := _incomplete_library(error, files):
         return _incomplete(library, summary).at(where)
-    return Finding(code=_code(error, text), message=summary, hint=_hint(error, text)).at(where)
+    code, hint = _code(error, text), _hint(error, text)
+    return Finding(code=code, message=summary, hint=hint, raised=type(error).__name__).at(where)
 
 
 def _text_of(error: BaseException) -> str:
@@ -117,15 +119,15 @@ def _line_being_compiled(error: BaseException, files: StudentFiles) -> Location 
 
 def _code(error: BaseException, text: str) -> str:
     if isinstance(error, MemoryError) or "CUDA_ERROR_OUT_OF_MEMORY" in text:
-        return "out-of-memory"
+        return Code.OUT_OF_MEMORY
     if isinstance(error, OSError) and error.errno == errno.ENOMEM:
-        return "out-of-memory"
+        return Code.OUT_OF_MEMORY
     if (
         _functions(error) & _LAUNCH_SYNTAX_FRAMES
         or "launch configuration was not specified" in text
     ):
-        return "invalid-launch"
-    return "exception"
+        return Code.INVALID_LAUNCH
+    return Code.EXCEPTION
 
 
 def _hint(error: BaseException, text: str) -> str:
@@ -158,7 +160,7 @@ def _compile_error(error: BaseException, files: StudentFiles, launch: Location |
         files.resolve(os.path.abspath(path), int(line)) for path, line in _NUMBA_PLACE.findall(text)
     )
     return Finding(
-        code="compile-error",
+        code=Code.COMPILE_ERROR,
         message="Numba cannot compile this. " + plain(files.relative("\n".join(kept[:6])), 600),
         hint=next((hint for sign, hint in _COMPILER_HINTS.items() if re.search(sign, text)), ""),
     ).at(_line_being_compiled(error, files) or next(filter(None, places), launch))

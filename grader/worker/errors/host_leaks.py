@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.vgpu.errors import Unsupported
 from grader.worker.lines import sources
@@ -82,7 +83,7 @@ def _native_holder(
         return None
     amount = "Thousands of arrays" if is_sample else f"{nbytes >> 20:,} MB of the host's memory"
     return Finding(
-        code="out-of-memory",
+        code=Code.OUT_OF_MEMORY,
         message=f"{amount} that this line allocated had not been freed when memory ran out.",
         hint="Free each array when it is no longer needed, or allocate it once, before the loop.",
     ).at(where)
@@ -107,7 +108,7 @@ def _variable(error: BaseException | None, files: StudentFiles, least: float) ->
     failed = files.blame(error) if error else None
     lines = _lines_that_fill(name, files)
     return Finding(
-        code="out-of-memory",
+        code=Code.OUT_OF_MEMORY,
         message=f"Memory ran out while `{name}` held most of it.",
         hint="Does it keep growing? Keep only what you still need.",
     ).at(max(lines, key=lambda line: (line == failed, line in running, line), default=failed))

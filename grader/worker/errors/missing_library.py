@@ -3,6 +3,7 @@
 import sys
 import traceback
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.worker.lines.locator import StudentFiles
 
@@ -15,7 +16,7 @@ _WELL_KNOWN = {
 
 def machine_limit(message: str) -> Finding:
     hint = "This is a limit of the machine, not a mistake. The points are left unmeasured."
-    return Finding(code="unsupported", message=message, hint=hint)
+    return Finding(code=Code.UNSUPPORTED, message=message, hint=hint)
 
 
 def not_installed(error: BaseException, files: StudentFiles) -> Finding | None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.worker.lines import sources
@@ -47,7 +48,7 @@ def cause_of(traceback: str, files: StudentFiles) -> Finding | None:
                     f"This replaces {dotted} for the whole program, libraries included. "
                     f"A later use of it failed: {plain(said.splitlines()[0], 300)}"
                 )
-                return Finding(code="exception", message=message, hint=_HINT).at(where)
+                return Finding(code=Code.EXCEPTION, message=message, hint=_HINT).at(where)
     return None
 
 

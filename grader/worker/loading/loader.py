@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import Load, Pruning
 from grader.worker.host_code import rewriting
@@ -70,7 +71,7 @@ class Program:
         close = difflib.get_close_matches(name, defined, n=1)
         raise MissingFunction(
             Finding(
-                code="missing-function",
+                code=Code.MISSING_FUNCTION,
                 file=self._file,
                 message=f"{self._file} does not define a function called {name}.",
                 hint=f"It defines {close[0]}. The name must match exactly."

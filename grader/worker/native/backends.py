@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Sequence
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.vgpu.frontends.cudart.source import Source
@@ -11,7 +12,7 @@ from grader.worker.native.compilers import Refusal
 from grader.worker.native.harness import Harness, Words
 
 _OUT_OF_MEMORY = 2
-_CARD_FULL = Finding(code="out-of-memory", message="cudaErrorMemoryAllocation")
+_CARD_FULL = Finding(code=Code.OUT_OF_MEMORY, message="cudaErrorMemoryAllocation")
 _KERNEL_FAULTS = {
     700: "an illegal address",
     710: "a failed assertion",
@@ -61,7 +62,7 @@ class Backend:
     def answer(self, name: str, words: Words) -> int:
         """A call into NVIDIA's libraries, which the linker left undefined."""
         message = f"This calls {name}, whose library is not linked here."
-        raise Refusal(Finding(code="unsupported", message=message))
+        raise Refusal(Finding(code=Code.UNSUPPORTED, message=message))
 
     def note(self, name: str, words: Words) -> None:
         """One of the functions that the target has noted is being called."""
@@ -100,7 +101,7 @@ class Card(Backend):
             if error:
                 message = f"This compiler's CUDA runtime does not start on this GPU: error {error}."
                 hint = "Is the driver older than nvcc? The points are left unmeasured."
-                raise Refusal(Finding(code="unsupported", message=message, hint=hint))
+                raise Refusal(Finding(code=Code.UNSUPPORTED, message=message, hint=hint))
 
     def returned(self) -> None:
         error = self._last_error()
@@ -109,4 +110,4 @@ class Card(Backend):
         if error in _KERNEL_FAULTS:
             message = f"A kernel was stopped by {_KERNEL_FAULTS[error]}."
             hint = "Can an index overflow, or leave its array, at a larger size?"
-            raise Refusal(Finding(code="crash", message=message, hint=hint))
+            raise Refusal(Finding(code=Code.CRASH, message=message, hint=hint))

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.model import c_text
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.interface import Interface
 from grader.model.script import KERNEL_SUFFIXES
@@ -134,7 +135,7 @@ class Builder:
         except subprocess.TimeoutExpired:
             message = f"The compiler was still running after its limit of {self._seconds:g} s."
             hint = "On a slow machine, use --time-scale. The points are left unmeasured."
-            raise Refusal(Finding(code="unsupported", message=message, hint=hint)) from None
+            raise Refusal(Finding(code=Code.UNSUPPORTED, message=message, hint=hint)) from None
 
     def undefined(self, symbol: str) -> Finding:
         name = other_files.demangled(symbol)
@@ -144,10 +145,10 @@ class Builder:
         is_own = any(c_text.declares(text, bare) for text in texts)
         if not is_own or self._lacks(name) or diagnostics.OTHER_PROCESSOR.search(name):
             message = f"A library that defines {plain(name, 80)} is not linked here."
-            return Finding(code="unsupported", message=message)
+            return Finding(code=Code.UNSUPPORTED, message=message)
         where = self._files.resolve(str(self._path), c_text.line_at(code, uses[-1] if uses else 0))
         return Finding(
-            code="compile-error",
+            code=Code.COMPILE_ERROR,
             message=f"{plain(name, 80)} is used, but no file that was handed in defines it.",
             hint="Do its declaration and its definition have the same parameters?",
         ).at(where)
@@ -275,7 +276,7 @@ class Builder:
         if self._lacks("\n".join(messages[messages.find(text) :].split("\n")[:2]) + f"\n{text}"):
             said = plain(self._files.relative(text), 600)
             message = f"The {self._toolchain.title} toolchain here does not take this: {said}"
-            return Finding(code="unsupported", message=message, hint=cpu_fallback.HINT).at(where)
+            return Finding(code=Code.UNSUPPORTED, message=message, hint=cpu_fallback.HINT).at(where)
         if Path(file).name != entry.FILE:
             return diagnostics.explained(messages, self._toolchain.title, self._files)
         wanted = self._interface.signature if self._interface else "int main()"
@@ -285,12 +286,12 @@ class Builder:
             if c_text.definition(self._text, self._function, kernel=True):
                 hint += " That is a host function, which launches your kernel. Rename the kernel."
             message = f"{self._file} does not define a function called {self._function}."
-            return Finding(code="missing-function", file=self._file, message=message, hint=hint)
+            return Finding(code=Code.MISSING_FUNCTION, file=self._file, message=message, hint=hint)
         if c_text.without_comments(self._text).count("{") > self._text.count("}"):
             message = "A brace is never closed, so the file ends in the middle of a function."
-            return Finding(code="compile-error", message=message).at(self.definition)
+            return Finding(code=Code.COMPILE_ERROR, message=message).at(self.definition)
         return Finding(
-            code="compile-error",
+            code=Code.COMPILE_ERROR,
             message=f"{self._function} cannot be called as the handout says: {plain(text, 300)}",
             hint=f"It must be {wanted}, outside any class or namespace.",
         ).at(self.definition)

@@ -7,7 +7,8 @@ import subprocess
 import zlib
 from pathlib import Path
 
-from grader.model.finding import MISSING_TOOLCHAIN, Finding
+from grader.model.codes import Code
+from grader.model.finding import Finding
 from grader.vgpu.execution.runtime.store import STORE
 from grader.worker.clocks import deadline
 
@@ -29,7 +30,7 @@ class BuildError(Exception):
 
 
 def missing(what: str, remedy: str) -> Refusal:
-    return Refusal(Finding(code=MISSING_TOOLCHAIN, message=what, hint=remedy))
+    return Refusal(Finding(code=Code.MISSING_TOOLCHAIN, message=what, hint=remedy))
 
 
 def find(name: str) -> str:

@@ -5,6 +5,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.model.toolchain import Toolchain
@@ -25,12 +26,12 @@ def digest() -> str:
 
 def lack(what: str, where: Location | None = None) -> Refusal:
     message = f"The CPU that stands in for the device cannot run {plain(what, 300)}."
-    return Refusal(Finding(code="unsupported", message=message, hint=HINT).at(where))
+    return Refusal(Finding(code=Code.UNSUPPORTED, message=message, hint=HINT).at(where))
 
 
 def doubt(why: str, where: Location | None) -> Finding:
     hint = "So a case that fails is left unmeasured."
-    return Finding(code="unsupported", severity="advice", message=why, hint=hint).at(where)
+    return Finding(code=Code.UNSUPPORTED, severity="advice", message=why, hint=hint).at(where)
 
 
 class StandIn:

@@ -2,6 +2,7 @@
 
 import re
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.worker.lines.locator import StudentFiles
@@ -78,7 +79,7 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
         if f"<{name}>" in messages or _TOOLKIT_HEADER.match(name):
             return _unsupported(f"The header {name} is not installed here.").at(where)
     return Finding(
-        code="compile-error",
+        code=Code.COMPILE_ERROR,
         message=f"This does not compile as {title}: {text}",
         hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, text)), ""),
     ).at(where)
@@ -86,7 +87,7 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
 
 def _unsupported(message: str) -> Finding:
     hint = "That may be a limit of this machine, so the points are left unmeasured."
-    return Finding(code="unsupported", message=message, hint=hint)
+    return Finding(code=Code.UNSUPPORTED, message=message, hint=hint)
 
 
 def _resolved(path: str, line: str, files: StudentFiles) -> Location | None:

@@ -2,6 +2,7 @@
 
 import ctypes
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.worker.native.compilers import Refusal
@@ -15,7 +16,7 @@ ANSWERED = ("grade_thrown", "grade_no_memory")  # what the entry and the harness
 class Exit(Refusal):
     def __init__(self, status: int, where: Location | None) -> None:
         finding = Finding(
-            code="exception",
+            code=Code.EXCEPTION,
             message=f"The program ended itself, with exit({status}).",
             hint="The function must return, not end the program.",
         )
@@ -27,11 +28,14 @@ def of(name: str, words: Words, where: Location | None) -> Refusal:
     if name.endswith("exit"):
         return Exit(ctypes.c_int(words[0]).value, where)
     if name == "abort":
-        finding = Finding(code="crash", message="The program called abort().")
+        finding = Finding(code=Code.CRASH, message="The program called abort().")
     elif name == "grade_no_memory":
-        finding = Finding(code="out-of-memory", message=f"There is no room for {words[0]:,} bytes.")
+        finding = Finding(
+            code=Code.OUT_OF_MEMORY, message=f"There is no room for {words[0]:,} bytes."
+        )
     else:
         text = plain(ctypes.string_at(words[0]).decode(errors="replace"), 400)
-        how = "AssertionError" if name == "__assert_fail" else "An exception was not caught"
-        finding = Finding(code="exception", message=f"{how}: {text}")
+        raised = "AssertionError" if name == "__assert_fail" else ""
+        message = f"{raised or 'An exception was not caught'}: {text}"
+        finding = Finding(code=Code.EXCEPTION, message=message, raised=raised)
     return Refusal(finding.at(where))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import count, plain
@@ -145,7 +146,7 @@ class Oclgrind(StandIn):
             file, line, text = failure.errors[0]
             path = self._sources[source] if file == clang.MAIN_FILE else self._own_path(file)
             message = f"This does not compile as OpenCL C: {plain(text, 600)}"
-            finding = Finding(code="compile-error", message=message)
+            finding = Finding(code=Code.COMPILE_ERROR, message=message)
             return Refusal(finding.at(self._files.resolve(path, line) or where))
         return lack("this dialect of OpenCL C, or these build options", where)
 
@@ -168,12 +169,12 @@ class Oclgrind(StandIn):
             kind, size, space = stray.groups()
             message = f"A work-item {kind}s {count(int(size), 'byte')} outside its {space} array."
             hint = "Is the range rounded up? A buffer's size is in bytes, and an index in elements."
-            finding = Finding(code="out-of-bounds", message=message, hint=hint)
+            finding = Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=hint)
             return finding.at(first or self._launched_at)
         if title.startswith("Work-group divergence detected (barrier)"):
             message = "Only some work-items of a group reach this barrier."
             hint = "Every work-item of the group must reach it, even one that has nothing to do."
-            return Finding(code="divergent-barrier", message=message, hint=hint).at(
+            return Finding(code=Code.DIVERGENT_BARRIER, message=message, hint=hint).at(
                 first or self._launched_at
             )
         if (race := _RACE.match(title)) and len(places) == 2 and not _OWN_ORDER.search(source):
@@ -182,7 +183,7 @@ class Oclgrind(StandIn):
                 f"Work-items use one cell of {race[2]} memory here and at {mention(other, first)}. "
                 "At least one writes it, and no barrier stands between them."
             )
-            return Finding(code="race", message=message, related=other).at(
+            return Finding(code=Code.RACE, message=message, related=other).at(
                 first or self._launched_at
             )
         return None

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
@@ -105,7 +106,7 @@ class NativeProgram:
             message = f"{self._interface.function} has an empty body."
             hint = "This part is still to be written."
             raise Refusal(
-                Finding(code="exception", message=message, hint=hint).at(self._definition)
+                Finding(code=Code.EXCEPTION, message=message, hint=hint).at(self._definition)
             )
         if self._is_stale:
             self.load()
@@ -211,5 +212,5 @@ class NativeProgram:
                 message = f"The host went past the end of {name or 'an array'}, which has {size}."
             hint = "malloc and memcpy count bytes, and an index counts elements from 0."
             self._backend.report(
-                Finding(code="out-of-bounds", message=message, hint=hint).at(where)
+                Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=hint).at(where)
             )

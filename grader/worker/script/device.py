@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from grader.model.finding import REFUSAL_CODES, Finding
+from grader.model.codes import REFUSAL_CODES, Code
+from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
 from grader.model.script import shortened
 from grader.vgpu.budget import Budget
@@ -51,7 +52,7 @@ class ScriptDevice(VirtualDevice):
             gpu.report(finding)
         if (step := gpu.last_print) and not gpu.timeline.host.knows(step.stream, step.number):
             finding = Finding(
-                code="missing-sync",
+                code=Code.MISSING_SYNC,
                 severity="advice",
                 message="This kernel prints, and the program ends without waiting for it. "
                 "On a GPU, what it prints may then be lost.",
@@ -60,4 +61,4 @@ class ScriptDevice(VirtualDevice):
             gpu.report(finding.at(gpu.timeline.operation(step.number).where))
         for name in sorted(self.refused_imports):
             message = f"The virtual GPU cannot run {name}, so the script went on without it."
-            gpu.report(Finding(code="skipped-command", severity="advice", message=message))
+            gpu.report(Finding(code=Code.SKIPPED_COMMAND, severity="advice", message=message))

@@ -5,7 +5,8 @@ import os
 
 from msgspec.structs import replace
 
-from grader.model.finding import REFUSAL_CODES, Finding
+from grader.model.codes import REFUSAL_CODES, Code
+from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
 from grader.vgpu.errors import Halt, Unsupported
 from grader.worker.channel import Channel
@@ -54,4 +55,4 @@ def _run(program: NativeProgram, arguments: list[str], files: StudentFiles) -> F
         return replace(end.finding, hint="") if end.status else None
     except (Refusal, Halt, Unsupported, MemoryError) as error:
         return explain(error, files)
-    return Finding(code="exception", message=f"main returned {status}.") if status else None
+    return Finding(code=Code.EXCEPTION, message=f"main returned {status}.") if status else None

@@ -18,6 +18,7 @@ from types import ModuleType
 
 import msgspec
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
 from grader.model.script import Cell, split_cell_name
@@ -102,7 +103,7 @@ def _run_module(module: ModuleType) -> None:
 def _explained(failure: BaseException, files: StudentFiles) -> Finding | None:
     if not isinstance(failure, SystemExit):
         finding = explain(failure, files)
-        if isinstance(failure, ModuleNotFoundError) and finding.code == "exception":
+        if isinstance(failure, ModuleNotFoundError) and finding.code == Code.EXCEPTION:
             hint = (
                 f"The script runs in grade's own Python. Install it with `{sys.executable} -m pip`."
             )
@@ -113,6 +114,6 @@ def _explained(failure: BaseException, files: StudentFiles) -> Finding | None:
     if failure.code in (None, 0):
         return None
     how = f"status {failure.code}" if isinstance(failure.code, int) else f"`{failure.code}`"
-    return Finding(code="exception", message=f"The script ended itself with {how}.").at(
+    return Finding(code=Code.EXCEPTION, message=f"The script ended itself with {how}.").at(
         files.blame(failure)
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import AnyOperation, Compile, Launch, Trace, Wait
 
@@ -17,7 +18,7 @@ def advice(trace: Trace) -> Iterator[Finding]:
         running = [op for op in between if isinstance(op, Launch) and op.end_ms > reached]
         if running:
             yield Finding(
-                code="wrong-interval",
+                code=Code.WRONG_INTERVAL,
                 severity="advice",
                 message="The host's clock is read here while a kernel may still be running. "
                 "So it times the launch, not the kernel.",
@@ -31,7 +32,7 @@ def _compiles(timed: Sequence[AnyOperation], read_at: Location | None) -> Iterat
     compiles = [op for op in timed if isinstance(op, Compile)]
     if compiles and any(isinstance(op, Launch) for op in timed):
         yield Finding(
-            code="timed-compile",
+            code=Code.TIMED_COMPILE,
             severity="advice",
             message="This line compiles a kernel, and that is part of the time that is measured.",
             hint="Compiling takes far longer than most kernels. Call it once before you time it.",

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, mention
 from grader.model.messages import FindRaces, Reply
 from grader.worker.clocks import deadline
@@ -141,4 +142,4 @@ def _race(report: str, lines: Lines) -> Finding:
         f"One CPU thread {kind}s a value here that another {other_kind}s at "
         f"{mention(other, where)}, and nothing makes either wait for the other."
     )
-    return Finding(code="race", message=message, hint=_HINT, related=other).at(where)
+    return Finding(code=Code.RACE, message=message, hint=_HINT, related=other).at(where)

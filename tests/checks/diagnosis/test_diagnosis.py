@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import grader
-from grader.checks.assertions.comparison import Mismatch
 from grader.checks.calling.run import Run
 from grader.checks.diagnosis.difference import extent
+from grader.checks.diagnosis.mismatch import Mismatch
 from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose
 from grader.model.trace import Launch, Trace
 from support import edited_reference, errors, graded, run_grade, write_course

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu.driver.gpu import VirtualGpu
@@ -150,7 +151,7 @@ class Copies:
         if not 0 <= offset <= allocation.data.size - box.extent:
             start = f" from byte {offset:,}" if offset else ""
             finding = Finding(
-                code="out-of-bounds",
+                code=Code.OUT_OF_BOUNDS,
                 message=f"This uses {count(box.extent, 'byte')}{start} "
                 f"of a device array that has {allocation.data.size:,}. So it does nothing.",
                 hint="Sizes are in bytes, both here and in cudaMalloc.",

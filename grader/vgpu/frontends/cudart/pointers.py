@@ -8,6 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.model.trace import MemoryKind
@@ -45,7 +46,7 @@ class Pointers:
         room = self._host.room(pointer)
         if room is not None and room < nbytes:
             finding = Finding(
-                code="out-of-bounds",
+                code=Code.OUT_OF_BOUNDS,
                 message=f"This uses {count(nbytes, 'byte')} of a host array that has {room:,}.",
                 hint="Sizes are in bytes, both here and where the array was made. Is it freed?",
             )

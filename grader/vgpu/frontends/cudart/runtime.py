@@ -7,6 +7,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import (
@@ -25,7 +26,10 @@ from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.cudart.streams import Streams
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
-_ERRORS = {"invalid-launch": Error.InvalidConfiguration, "out-of-memory": Error.MemoryAllocation}
+_ERRORS: dict[str, Error] = {
+    Code.INVALID_LAUNCH: Error.InvalidConfiguration,
+    Code.OUT_OF_MEMORY: Error.MemoryAllocation,
+}
 _DESCRIPTIONS = {
     Error.Success: "no error",
     Error.InvalidValue: "invalid argument",
@@ -82,7 +86,7 @@ class Runtime:
             self._last.own.error = refusal.error
             call = "The launch" if "Launch" in name else name
             finding = Finding(
-                code="cuda-error",
+                code=Code.CUDA_ERROR,
                 severity="advice" if refusal.is_harmless else "error",
                 message=f"{call} failed with {refusal.error.spelt}. {refusal}",
                 hint=f"{refusal.hint} {_CHECK_HINT}".strip(),
@@ -91,7 +95,7 @@ class Runtime:
             self._last.own.error = _ERRORS.get(error.finding.code, Error.InvalidValue)
             if isinstance(error, TooManyRegisters):
                 self._last.own.error = Error.LaunchOutOfResources
-            hint = _LAUNCH_HINT if error.finding.code == "invalid-launch" else _CHECK_HINT
+            hint = _LAUNCH_HINT if error.finding.code == Code.INVALID_LAUNCH else _CHECK_HINT
             finding = replace(error.finding, hint=f"{error.finding.hint} {hint}".strip())
         self._gpu.report(finding.at(self._gpu.locator.here()))
         return self._last.own.error

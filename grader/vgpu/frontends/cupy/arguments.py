@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu.errors import DeviceError
@@ -77,7 +78,7 @@ class Arguments:
                 f"and got {count(len(self.values), 'argument')}."
             )
             hint = "A pointer carries no size. Pass each size that the kernel asks for."
-            raise DeviceError(Finding(code="argument-mismatch", message=message, hint=hint))
+            raise DeviceError(Finding(code=Code.ARGUMENT_MISMATCH, message=message, hint=hint))
         self._pairs = list(zip(self.parameters, self.values, strict=False))
 
     def packed(self) -> list[bytes]:
@@ -122,7 +123,7 @@ class Arguments:
             in_cells = {stride // array.itemsize for stride in array.strides}
             if not (numbers >= set(array.strides) or numbers >= in_cells):  # it is told the strides
                 finding = Finding(
-                    code="column-order" if array.base is None else "argument-mismatch",
+                    code=Code.COLUMN_ORDER if array.base is None else Code.ARGUMENT_MISMATCH,
                     severity="advice" if array.base is None else "error",
                     message=f"{parameter.name} of {self.kernel} got an array that lies in memory "
                     "column by column, as a transposed one does.",
@@ -146,7 +147,7 @@ class Arguments:
         if value.size == 1 and not (parameter and parameter.is_pointer):
             return value.reshape(())[()]
         finding = Finding(
-            code="argument-mismatch",
+            code=Code.ARGUMENT_MISMATCH,
             message=f"{parameter.name if parameter else 'An argument'} of {self.kernel} "
             "got a NumPy array.",
             hint="CuPy copies nothing at a launch. Pass a CuPy array, "
@@ -182,7 +183,7 @@ class Arguments:
             )
 
     def _report(self, message: str, hint: str) -> None:
-        finding = Finding(code="argument-mismatch", message=message, hint=hint)
+        finding = Finding(code=Code.ARGUMENT_MISMATCH, message=message, hint=hint)
         session.gpu.report(finding.at(session.gpu.locator.here()))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.streams import LEGACY
 from grader.vgpu.errors import DeviceError, Unsupported
@@ -227,4 +228,4 @@ def _window(
             f"An array of {np.dtype(dtype)} with the shape {shape} does not fit into "
             f"the {allocation.data.size - offset:,} bytes of memory that it was given."
         )
-        raise DeviceError(Finding(code="out-of-bounds", message=message)) from None
+        raise DeviceError(Finding(code=Code.OUT_OF_BOUNDS, message=message)) from None

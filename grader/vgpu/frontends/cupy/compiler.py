@@ -10,6 +10,7 @@ from typing import Any
 from cuda import pathfinder
 from cuda.bindings import nvrtc
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu import card
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
@@ -185,7 +186,7 @@ def _explained(log: str, has_cupys_headers: bool) -> Exception:
     if lacking := _LACKING_FILE.search(text) or (has_cupys_headers and _LACKING_NAME.search(text)):
         return Unsupported(f"a CuPy kernel that uses {next(filter(None, lacking.groups()))}")
     finding = Finding(
-        code="compile-error",
+        code=Code.COMPILE_ERROR,
         message=f"CuPy cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
         hint=hint_for(text),
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
 from grader.vgpu.frontends.cupy import compiler
@@ -116,7 +117,7 @@ def _explained(log: str, source: str, library: str, error: Exception) -> Excepti
     if re.search(r'"C" linkage|linkage specification', text):
         hint = 'SourceModule wraps the text in extern "C", unless you pass no_extern_c=True.'
     finding = Finding(
-        code="compile-error",
+        code=Code.COMPILE_ERROR,
         message=f"{library} cannot compile this. {text[:1].upper()}{text[1:500].rstrip('.')}.",
         hint=hint,
     )

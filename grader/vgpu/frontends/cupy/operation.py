@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Compile, Work
 from grader.vgpu.errors import Unsupported
@@ -162,7 +163,7 @@ class Operation:
 
 def unset_mark(user: str) -> np.uint8:
     finding = Finding(
-        code="uninitialised-read",
+        code=Code.UNINITIALISED_READ,
         message=f"This {user.removeprefix('cupy_')} used a cell that nothing had written.",
         hint="New memory holds whatever was there before, not zeros. "
         "Which assignment or kernel is meant to set this cell first?",

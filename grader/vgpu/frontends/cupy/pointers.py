@@ -4,6 +4,7 @@ import ctypes
 import operator
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.transfers import End
 from grader.vgpu.errors import DeviceError
@@ -19,7 +20,7 @@ def locate(pointer: int) -> Span | None:
 
 def unreachable(what: str) -> Finding:
     return Finding(
-        code="argument-mismatch",
+        code=Code.ARGUMENT_MISMATCH,
         message=f"{what} is neither device memory nor pinned host memory.",
         hint="The GPU cannot reach an ordinary NumPy array, or memory that has been freed. "
         "Is the object that owns this memory still alive?",
@@ -46,5 +47,5 @@ def _end(pointer: int, nbytes: int) -> End:
         pointer = place.allocation.pointer + place.offset
     elif pointer not in _HOST_ADDRESSES:
         message = "A copy uses memory that is not allocated, or that has been freed."
-        raise DeviceError(Finding(code="out-of-bounds", message=message))
+        raise DeviceError(Finding(code=Code.OUT_OF_BOUNDS, message=message))
     return host_bytes(pointer, nbytes)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Dim3
 from grader.vgpu import card
@@ -236,7 +237,7 @@ def sizes(given: Any, what: str) -> Dim3:
             x, y, z = (as_integer(size) if size > 1 else 1 for size in (*given, 1, 1, 1)[:3])
     except Refusal as refusal:
         finding = Finding(
-            code="invalid-launch",
+            code=Code.INVALID_LAUNCH,
             message=f"The {what} must be a tuple of whole numbers, and it is {given!r:.80}.",
             hint="A tuple of one size needs a comma: `(256,)`. `/` and np.ceil give floats.",
         )
@@ -252,4 +253,4 @@ def _require(kind: type, name: str, value: object) -> None:
 
 def _not_found(message: str, hint: str) -> Refusal:
     error = CUDADriverError("CUDA_ERROR_NOT_FOUND: named symbol not found")
-    return Refusal(error, Finding(code="compile-error", message=message, hint=hint))
+    return Refusal(error, Finding(code=Code.COMPILE_ERROR, message=message, hint=hint))

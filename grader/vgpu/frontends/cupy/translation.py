@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.frontends.cupy import jit_types as types
@@ -97,7 +98,7 @@ class Function:
             except Mistake as mistake:
                 (error,) = mistake.args
                 finding = Finding(
-                    code="compile-error", message=f"CuPy cannot compile this. {error}"
+                    code=Code.COMPILE_ERROR, message=f"CuPy cannot compile this. {error}"
                 )
                 raise Refusal(error, finding.at(session.gpu.locator.resolve(file, line))) from None
         return "".join(parts)

@@ -7,6 +7,7 @@ import numpy as np
 from numba.cuda import dispatcher, types
 from numba.cuda.np import numpy_support
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.gpu import VirtualGpu
 
@@ -27,7 +28,7 @@ def check_signatures(gpu: VirtualGpu) -> None:
                     f"{names[min(index, len(names) - 1)]} of {kernel.py_func.__name__} is declared "
                     f"{pair[0]}, but got {given}."
                 )
-                finding = Finding(code="argument-mismatch", message=message, hint=_HINT)
+                finding = Finding(code=Code.ARGUMENT_MISMATCH, message=message, hint=_HINT)
                 gpu.report(finding.at(gpu.locator.here()))
         return launch(kernel, values, *arguments, **options)
 

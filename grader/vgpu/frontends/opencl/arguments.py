@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu.frontends.opencl.buffers import MemoryObjectHolder, host_bytes
@@ -25,7 +26,7 @@ _BYTES_HINT = "OpenCL passes bytes and converts nothing. "
 def bind(parameter: Parameter, index: int, value: Any) -> Argument:
     def mismatch(status: str, given: str, hint: str) -> Refusal:
         finding = Finding(
-            code="argument-mismatch",
+            code=Code.ARGUMENT_MISMATCH,
             message=f"{_declared(parameter)}, but it got {given}.",
             hint=hint,
         )
@@ -102,5 +103,5 @@ def _declared(parameter: Parameter) -> str:
 
 
 def _report(message: str, hint: str) -> None:
-    finding = Finding(code="argument-mismatch", message=message, hint=hint)
+    finding = Finding(code=Code.ARGUMENT_MISMATCH, message=message, hint=hint)
     driver.gpu.report(finding.at(driver.gpu.locator.here()))

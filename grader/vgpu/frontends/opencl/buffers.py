@@ -13,6 +13,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from grader.model import poison
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import Allocate, Copy, Trace
 from grader.vgpu.driver.timeline import Step
@@ -90,7 +91,7 @@ class Storage:
         self.is_blank = self.has_unsent_data = False
         if any(was is not None and not np.array_equal(now, was) for now, was in self.maps.values()):
             message = "This uses a buffer that is still mapped, and misses what the host wrote."
-            finding = Finding(code="missing-sync", message=message, hint=_MAP_HINT)
+            finding = Finding(code=Code.MISSING_SYNC, message=message, hint=_MAP_HINT)
             gpu.report(finding.at(gpu.locator.here()))
 
     def own(self, step: Step) -> Step:
@@ -123,7 +124,7 @@ def check_answer(arrays: list[NDArray[Any]]) -> None:
         if trace is driver.gpu.trace and host.tobytes() in answers:
             message = "The host took its answer from a buffer without mapping it after this kernel."
             driver.gpu.report(
-                Finding(code="missing-sync", message=message, hint=_MAP_HINT).at(where)
+                Finding(code=Code.MISSING_SYNC, message=message, hint=_MAP_HINT).at(where)
             )
     _stale.clear()
 
@@ -241,7 +242,7 @@ def host_bytes(value: Any, *, writable: bool = False) -> Bytes:
     if isinstance(value, np.ndarray):
         if not value.flags.forc:
             finding = Finding(
-                code="argument-mismatch",
+                code=Code.ARGUMENT_MISMATCH,
                 message="This array is a strided view, and OpenCL takes only one run of bytes.",
                 hint="np.ascontiguousarray makes a copy with no gaps.",
             )

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.gpu import Guard, VirtualGpu
 from grader.vgpu.errors import DeviceError
@@ -15,9 +16,9 @@ from grader.vgpu.frontends.opencl import hooks
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_STATUSES = {
-    "invalid-launch": ("RuntimeError", "OUT_OF_RESOURCES"),
-    "out-of-memory": ("MemoryError", "MEM_OBJECT_ALLOCATION_FAILURE"),
+_STATUSES: dict[str, tuple[str, str]] = {
+    Code.INVALID_LAUNCH: ("RuntimeError", "OUT_OF_RESOURCES"),
+    Code.OUT_OF_MEMORY: ("MemoryError", "MEM_OBJECT_ALLOCATION_FAILURE"),
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.vgpu import card
@@ -47,7 +48,7 @@ class Kernel(Described):
         except TypeError as error:
             if "positional argument" in str(error):
                 vars(error)["finding"] = Finding(
-                    code="argument-mismatch",
+                    code=Code.ARGUMENT_MISMATCH,
                     message=f"{self.function_name} has {count(self.num_args, 'parameter')}, "
                     f"but the call gives it {max(len(values) - 3, 0)}.",
                     hint="The queue, the global size and the local size (or None) come first.",

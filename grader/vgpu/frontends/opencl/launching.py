@@ -5,6 +5,7 @@ import operator
 import struct
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Dim3, spell
 from grader.vgpu import card
@@ -69,7 +70,7 @@ def _run(kernel: Kernel, grid: Dim3, block: Dim3, words: list[bytes], stream: in
                 _ROUTINE,
                 "INVALID_KERNEL_ARGS",
                 "",
-                Finding(code="argument-mismatch", message=message),
+                Finding(code=Code.ARGUMENT_MISMATCH, message=message),
             )
         value, address = kernel.arguments[index], 0
         if isinstance(value, MemoryObjectHolder):
@@ -143,5 +144,5 @@ def _padded(sizes: tuple[int, ...], fill: int) -> Dim3:
 
 def _invalid(status: str, message: str, hint: str) -> Refusal:
     return refuse(
-        _ROUTINE, status, message, Finding(code="invalid-launch", message=message, hint=hint)
+        _ROUTINE, status, message, Finding(code=Code.INVALID_LAUNCH, message=message, hint=hint)
     )

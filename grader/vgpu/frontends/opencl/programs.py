@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pyopencl as cl
 
+from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import Compile
 from grader.vgpu.errors import Unsupported
@@ -35,7 +36,7 @@ _kernels_in = cache(signature.kernels_in)
 _compile = cache(clang.compile_program)
 
 
-class Code:
+class CompiledKernel:
     """One kernel, compiled when it is first launched."""
 
     def __init__(self, ir: str, file: str, declared: signature.Signature) -> None:
@@ -59,7 +60,7 @@ class BuiltProgram(Described):
     @entry
     def __init__(self, context: Any, source: Any, binaries: Any = None) -> None:
         self.context, self.devices = expect(context, cl.Context), context.devices
-        self.codes: dict[str, Code] | None = None
+        self.codes: dict[str, CompiledKernel] | None = None
         self._options = self._log = ""
         self._is_binary = binaries is not None
         if self._is_binary:
@@ -123,7 +124,9 @@ def keep_finding(program: Any, build: Any, options_bytes: bytes, source: object 
 
 
 @cache
-def _build(source: str, options: str, where: Location | None, imports: int) -> dict[str, Code]:
+def _build(
+    source: str, options: str, where: Location | None, imports: int
+) -> dict[str, CompiledKernel]:
     """Many programs build in every call. `where` is None for PyOpenCL's own code."""
     file = driver.gpu.locator.name_text(source) if where else "pyopencl.cl"
     try:
@@ -136,7 +139,7 @@ def _build(source: str, options: str, where: Location | None, imports: int) -> d
     for name in signature.undefined_functions(ir):
         error = clang.Diagnostic("", 0, f"the function {name} is declared but never defined")
         raise _build_error([error], file)
-    return {name: Code(ir, file, declared) for name, declared in _kernels_in(ir).items()}
+    return {name: CompiledKernel(ir, file, declared) for name, declared in _kernels_in(ir).items()}
 
 
 def _locate(text_name: str, file: str, line: int) -> Location | None:
@@ -157,7 +160,7 @@ def _name_of(file: str, text_name: str) -> str:
 def _build_error(errors: list[clang.Diagnostic], text_name: str) -> Refusal:
     file, line, message = errors[0]
     finding = Finding(
-        code="compile-error",
+        code=Code.COMPILE_ERROR,
         message=f"OpenCL cannot compile this: {message[:600]}.",
         hint=next((hint for sign, hint in _HINTS.items() if re.search(sign, message)), ""),
     )

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import pyopencl as cl
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Timestamp
 from grader.vgpu.driver.streams import Queue
@@ -99,7 +100,7 @@ class Event(Described):
         gpu, info = driver.gpu, cl.profiling_info
         if not self.command_queue.properties & cl.command_queue_properties.PROFILING_ENABLE:
             finding = Finding(
-                code="no-events",
+                code=Code.NO_EVENTS,
                 message="This event has no times, because its queue does not take any.",
                 hint="Make the queue with properties=cl.command_queue_properties.PROFILING_ENABLE.",
             )

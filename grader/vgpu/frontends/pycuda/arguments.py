@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.text import count
 from grader.vgpu.frontends.cupy import arguments, pointers
 from grader.vgpu.frontends.cupy.array import DTYPE_LETTERS, ndarray
@@ -103,7 +104,7 @@ def converted(value: Any, index: int) -> Any:
             return pointing_at(int(value.gpudata))
     error = TypeError(f"invalid type on parameter #{index} (0-based): {type(value).__name__}")
     hint = "PyCUDA takes NumPy's numbers only: np.int32(n), np.float32(x), or np.intp(address)."
-    raise refusal(error, hint, "argument-mismatch")
+    raise refusal(error, hint, Code.ARGUMENT_MISMATCH)
 
 
 def as_prepared(letters: str, values: tuple[Any, ...]) -> list[Any]:
@@ -176,7 +177,7 @@ class Arguments(arguments.Arguments):
                 "PyCUDA copies an array only inside In, Out or InOut. Otherwise pass device "
                 "memory, or np.intp(array.base.get_device_pointer()) for page-locked memory."
             )
-            raise refusal(error, hint, "argument-mismatch")
+            raise refusal(error, hint, Code.ARGUMENT_MISMATCH)
         if not value.nbytes or value.dtype.hasobject:
             raise unsupported_type(value)
         return value.reshape(())[()] if value.size == 1 else np.void(value.tobytes())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.errors import DeviceError
 from grader.vgpu.frontends.cupy.session import Refusal
@@ -42,9 +43,11 @@ class ArgumentError(TypeError):
     """Boost.Python's, for a call that fits no C++ signature."""
 
 
-def refusal(error: Exception, hint: str, code: str = "exception") -> Refusal:
-    message = f"{type(error).__name__}: {error}" if code == "exception" else str(error)
-    return Refusal(error, Finding(code=code, message=message, hint=hint))
+def refusal(error: Exception, hint: str, code: str = Code.EXCEPTION) -> Refusal:
+    message = f"{type(error).__name__}: {error}" if code == Code.EXCEPTION else str(error)
+    return Refusal(
+        error, Finding(code=code, message=message, hint=hint, raised=type(error).__name__)
+    )
 
 
 @contextmanager
@@ -53,7 +56,7 @@ def driver_call(name: str) -> Iterator[None]:
     try:
         yield
     except DeviceError as error:
-        kind = MemoryError if error.finding.code == "out-of-memory" else LogicError
+        kind = MemoryError if error.finding.code == Code.OUT_OF_MEMORY else LogicError
         raise Refusal(kind(f"{name} failed: {error}"), error.finding) from None
     except builtins.MemoryError as error:
         raise Refusal(error) from None

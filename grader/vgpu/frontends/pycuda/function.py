@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Dim3
 from grader.vgpu import card
@@ -80,7 +81,7 @@ class Function:
             raise Refusal(ValueError(f"extra keyword arguments: {','.join(others)}"))
         if block is None:
             hint = "Name the sizes after the kernel's arguments: block=(256, 1, 1), grid=(4, 1)."
-            raise refusal(ValueError("must specify block size"), hint, "invalid-launch")
+            raise refusal(ValueError("must specify block size"), hint, Code.INVALID_LAUNCH)
         if time_kernel and stream is not None:
             raise Refusal(AssertionError("Can't time the kernel on an asynchronous invocation"))
         _refuse_textures(texrefs)
@@ -167,7 +168,7 @@ def _sizes(given: Any, what: str, least: int = 0) -> Dim3:
         x, y, z = map(int, (*given, 1, 1, 1)[:3])
         return x, y, z
     finding = Finding(
-        code="invalid-launch",
+        code=Code.INVALID_LAUNCH,
         message=f"In PyCUDA {error}, and it is {given!r:.80}.",
         hint="Write block=(256, 1, 1). Put int(...) around what `/` or NumPy has worked out.",
     )

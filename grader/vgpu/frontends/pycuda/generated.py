@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.model.codes import Code
 from grader.vgpu.frontends.cupy.api import unsupported
 from grader.vgpu.frontends.cupy.compiler import students
 from grader.vgpu.frontends.cupy.session import Refusal, checking_input, entry
@@ -47,7 +48,7 @@ def _bound(declared: list[_Declared], given: tuple[Any, ...]) -> tuple[list[Any]
     """The kernel's arguments, and the first array, whose size the loop takes."""
     if len(given) != len(declared):
         error = struct.error(f"the kernel takes {len(declared)} arguments, and got {len(given)}")
-        raise refusal(error, "Outputs are arguments too.", "argument-mismatch")
+        raise refusal(error, "Outputs are arguments too.", Code.ARGUMENT_MISMATCH)
     values, arrays = [], []
     for (_, dtype, is_array), value in zip(declared, given, strict=True):
         if not is_array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Compile
 from grader.vgpu.frontends.cupy import nvcc
@@ -96,4 +97,4 @@ def _compile_error(log: str) -> Exception:
 
 def _not_found(call: str, message: str, hint: str) -> Refusal:
     error = LogicError(f"{call} failed: named symbol not found")
-    return Refusal(error, Finding(code="compile-error", message=message, hint=hint))
+    return Refusal(error, Finding(code=Code.COMPILE_ERROR, message=message, hint=hint))

@@ -1,0 +1,191 @@
+"""The table of finding codes.
+
+A row says all that the grader knows of a code: whether it is an error, which safety check it
+costs, which other faults can be behind it, and what the manual says of it. The manual's list is
+made from this table: after a change here, run `make findings-page`.
+
+Stored results hold a code as plain text, and may hold one that this table lacks.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, Self
+
+Severity = Literal["error", "advice"]
+# The first three are the safety checks: `assert_in_bounds`, `assert_initialised` and
+# `assert_synchronised`. A refusal is a call that the device would not carry out.
+Group = Literal["bounds", "unset", "sync", "refusal"]
+
+
+@dataclass(frozen=True)
+class Row:
+    meaning: str  # for the manual, in Markdown
+    line: str = ""  # which of the student's lines the finding names
+    severity: Severity | Literal["either"] = "error"
+    group: Group | None = None  # an error fails the safety check of its group
+    follows: tuple[str, ...] = ()  # the codes and groups of which it can be a mere symptom
+    spoils_values: bool = False  # so it can be the cause of a wrong answer
+    rank: int = 2  # of several possible causes, the one with the lowest rank is named
+    is_told_once: bool = False  # one habit gives it at several lines
+    page: str = ""  # where the manual says more, relative to docs/
+
+
+class Code(StrEnum):
+    row: Row
+
+    def __new__(cls, text: str, row: Row | None = None) -> Self:
+        code = str.__new__(cls, text)
+        code._value_, code.row = text, row or Row("")
+        return code
+
+    # fmt: off
+    # Safety
+    OUT_OF_BOUNDS = "out-of-bounds", Row(
+        "an index outside its axis, or an access outside its array or not aligned to its width",
+        "the access", group="bounds", follows=("argument-mismatch", "out-of-memory"))
+    UNINITIALISED_READ = "uninitialised-read", Row(
+        "the answer, a branch, an address or the host uses a value that nothing wrote",
+        "the read", group="unset", spoils_values=True,
+        follows=("sync", "refusal", "argument-mismatch", "unwritten-output"))
+    RACE = "race", Row(
+        "two threads use one cell, one of them writes, and nothing orders them",
+        "both accesses", group="sync", spoils_values=True,
+        follows=("argument-mismatch", "divergent-barrier"))
+    DIVERGENT_BARRIER = "divergent-barrier", Row(
+        "threads of a block wait at different barriers, a block skips the grid's barrier, or "
+        "OpenCL threads skip one",
+        "both barriers", group="sync", spoils_values=True)
+    INVALID_MASK = "invalid-mask", Row(
+        "the mask of a shuffle, a vote or a warp barrier leaves out the lane that calls it",
+        "that call", group="sync", spoils_values=True)
+    MISSING_SYNC = "missing-sync", Row(
+        "the host, or another stream, did not wait for device work",
+        "the use, or the work", severity="either", group="sync", spoils_values=True)
+
+    # Calls that the device refuses. In C such a call only returns a code, and the program goes on.
+    INVALID_LAUNCH = "invalid-launch", Row(
+        "a card would refuse the grid, the block, the shared memory or the registers",
+        "the launch", severity="either", group="refusal", spoils_values=True, rank=1)
+    CUDA_ERROR = "cuda-error", Row(
+        "a call of the CUDA runtime failed; it is advice if that did no harm",
+        "that call", severity="either", group="refusal", spoils_values=True, rank=1)
+    OUT_OF_MEMORY = "out-of-memory", Row(
+        "the host's or the device's memory is full",
+        "the allocation", severity="either", group="refusal", spoils_values=True, rank=1)
+    ARGUMENT_MISMATCH = "argument-mismatch", Row(
+        "a kernel's argument has another type or layout than the kernel expects",
+        "the launch", spoils_values=True)
+
+    # Results
+    UNWRITTEN_OUTPUT = "unwritten-output", Row(
+        "the wrong cells hold zeros, the input or nothing; or the grid would not cover a larger "
+        "input",
+        "the launch")
+    WRONG_RESULT = "wrong-result", Row(
+        "other wrong values, or a wrong shape or type",
+        "the main store, or the `return`", follows=("refusal",))
+    INPUT_MODIFIED = "input-modified", Row("the caller's array was changed", "the change")
+    REUSED_ANSWER = "reused-answer", Row(
+        "a call changed the array that the call before it returned", "the `return`")
+
+    # Method
+    NO_GPU_WORK = "no-gpu-work", Row(
+        "the answer does not come from the kernels",
+        "the last launch, or the `return`", follows=("refusal",), is_told_once=True)
+    SERIAL_KERNEL = "serial-kernel", Row(
+        "a few threads, or one block, do nearly all the work", "the launch")
+    SERIAL_CPU = "serial-cpu", Row(
+        "one CPU thread does most of the work, or all repeat it or take turns", "the function")
+    SCALAR_CPU = "scalar-cpu", Row("the CPU does the work without SIMD", "the function")
+    LIBRARY_CALL = "library-call", Row(
+        "a library did the work where the assignment asks for a kernel", "that call")
+    WRONG_LIBRARY = "wrong-library", Row(
+        "the assignment does not allow that library or toolchain", "the launch")
+    NOT_ZERO_COPY = "not-zero-copy", Row(
+        "data is copied where the kernel should use it in place", "the copy")
+    COPY_IN_LOOP = "copy-in-loop", Row(
+        "data crosses at every step, also through mapped or managed memory",
+        "the copy, or the launch")
+
+    # The student's own timings
+    NO_EVENTS = "no-events", Row(
+        "a time does not come from device events",
+        "the host's clock, or the `return`", follows=("refusal",), is_told_once=True)
+    WRONG_INTERVAL = "wrong-interval", Row(
+        "a timed interval holds other work or too little, or is divided wrongly",
+        "that work, the event or the reading", severity="either")
+    TIMED_COMPILE = "timed-compile", Row(
+        "a timed interval holds the compiler", "the compilation", severity="either")
+    WRONG_UNIT = "wrong-unit", Row(
+        "a time is not in milliseconds", "the reading", is_told_once=True)
+
+    # Speed, and counted costs. A cost is an error only where a check sets a limit on it.
+    TOO_SLOW = "too-slow", Row(
+        "under the minimum speedup, or well behind the reference", is_told_once=True)
+    UNCOALESCED = "uncoalesced", Row(
+        "a line with a fifth of its kernel's memory traffic touches 4 times the sectors that it "
+        "needs, or more",
+        "the access", severity="either")
+    BANK_CONFLICT = "bank-conflict", Row(
+        "a line with a fifth of its kernel's use of shared memory takes at least twice as long "
+        "as it could",
+        "the access", severity="either")
+    FLOAT64_ARITHMETIC = "float64-arithmetic", Row(
+        "float32 data is widened, and computed on in float64", "the arithmetic", severity="either")
+    DIVERGENT_BRANCH = "divergent-branch", Row(
+        "the lanes of a warp part more often than the check allows", "the branch")
+    LOOP_OVERHEAD = "loop-overhead", Row("more branches than the check allows", "the loop")
+    MEMORY_TRAFFIC = "memory-traffic", Row(
+        "more accesses to memory than the check allows", "the access")
+    BUS_TRAFFIC = "bus-traffic", Row(
+        "a kernel reads or writes more host memory than the check allows", "the access")
+    GLOBAL_ACCUMULATION = "global-accumulation", Row(
+        "a thread stores to one cell of device memory on every turn of a loop", severity="advice")
+    SUSPICIOUS_TIME = "suspicious-time", Row(
+        "for staff: a time that the hardware cannot reach", severity="advice")
+
+    # The run itself
+    MISSING_FILE = "missing-file", Row("there is no file to grade")
+    MISSING_FUNCTION = "missing-function", Row("the file lacks the graded function")
+    COMPILE_ERROR = "compile-error", Row("the code does not compile", "the compiler's")
+    EXCEPTION = "exception", Row(
+        "the code raised an exception, or gave up", "the innermost", follows=("refusal",))
+    CRASH = "crash", Row("the process or a kernel aborted", "the innermost", follows=("refusal",))
+    TIMEOUT = "timeout", Row("the code ran past its time limit", "the innermost")
+    UNSUPPORTED = "unsupported", Row(
+        "the grader cannot run this, so the points are unmeasured", "the use", severity="either")
+    MISSING_TOOLCHAIN = "missing-toolchain", Row("")  # a set-up error, which no result shows
+
+    # Other advice
+    NEGATIVE_INDEX = "negative-index", Row(
+        "Numba wrapped a computed index; a constant, as in `a[-1]`, is taken as meant",
+        severity="advice")
+    SKIPPED_BARRIER = "skipped-barrier", Row(
+        "some threads exit without reaching a barrier. Cards allow that, but CUDA's guide does not",
+        severity="advice", follows=("divergent-barrier",))
+    EXITED_LANES = "exited-lanes", Row("a mask names lanes that have exited", severity="advice")
+    COLUMN_ORDER = "column-order", Row(
+        "a CuPy array that is stored column by column goes to a raw kernel", severity="advice")
+    COMPILER_WARNING = "compiler-warning", Row("what the compiler warned of", severity="advice")
+    TOP_LEVEL_CODE = "top-level-code", Row(
+        "some code outside the functions was not run", severity="advice", is_told_once=True)
+    SKIPPED_COMMAND = "skipped-command", Row(
+        "a notebook's shell command or magic was not run", severity="advice")
+    CHOSEN_FILE = "chosen-file", Row("another file could have been meant", severity="advice")
+    TOO_MUCH_OUTPUT = "too-much-output", Row("printing went past the limit", severity="advice")
+    # fmt: on
+
+
+_ROWS: dict[str, Row] = {code: code.row for code in Code}
+
+
+def row_of(code: str) -> Row:
+    return _ROWS.get(code) or Row("")
+
+
+def in_group(*groups: Group) -> frozenset[str]:
+    return frozenset(code for code in Code if code.row.group in groups)
+
+
+SAFETY_CODES = in_group("bounds", "unset", "sync")
+REFUSAL_CODES = in_group("refusal")
