@@ -1,4 +1,4 @@
-"""The Gradescope zip, and the scripts in docs/ci.md."""
+"""The Gradescope zip, and the scripts in docs/guides/ci.md."""
 
 import io
 import json
@@ -37,7 +37,8 @@ def runnable(script):
 
 
 def glue(language):
-    (script,) = re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs/ci.md").read_text())
+    guide = (ROOT / "docs/guides/ci.md").read_text()
+    (script,) = re.findall(rf"(?s)```{language}\n(.*?)```", guide)
     return script.replace("assignment3", "task").replace("timing.py", "task.py")
 
 

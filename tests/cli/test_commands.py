@@ -120,7 +120,7 @@ def test_two_points_over_seven_cases_are_two(tmp_path):
 
 
 def test_the_assignment_in_the_manual_works(tmp_path):
-    manual = (ROOT / "docs/assignments.md").read_text()
+    manual = (ROOT / "docs/reference/checks.md").read_text()
     folder = tmp_path / "course/assignments/doubling"
     folder.mkdir(parents=True)
     for name, language in (("assignment.toml", "toml"), ("test_doubling.py", "python")):
