@@ -37,6 +37,7 @@ from grader.worker import answers
 from grader.worker.channel import Channel
 from grader.worker.clocks.call_time import Clock
 from grader.worker.clocks.deadline import Deadline
+from grader.worker.devices import processor
 from grader.worker.devices.base import Device
 from grader.worker.errors import fault_attribution
 from grader.worker.errors.exceptions import explain
@@ -47,7 +48,6 @@ from grader.worker.lines import host_lines
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.loading import file_access, plot_stubs
 from grader.worker.loading.loader import Program
-from grader.worker.threads import processor
 
 if TYPE_CHECKING:
     from grader.worker.native.program import NativeProgram
@@ -91,9 +91,9 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
         numba_now = not texts or any(b"import" in text and b"numba" in text for text in texts)
         return VirtualDevice(files, deadline, numba_now=numba_now)
     if kind == "gpu":
-        from grader.worker.devices.real_gpu import HardwareDevice
+        from grader.worker.devices.real_gpu import RealGpuDevice
 
-        return HardwareDevice(files)
+        return RealGpuDevice(files)
     return Device()
 
 
@@ -127,7 +127,7 @@ class _Server:
                     module = import_module(f"grader.worker.script.{name}")
                     module.execute(request, self._files, self._channel, reply)
             elif isinstance(request, FindRaces):
-                from grader.worker.threads.sanitiser import find_races
+                from grader.worker.threads.thread_sanitiser import find_races
 
                 value = find_races(request, arguments, self._files, reply)
             elif isinstance(request, DryRun):
@@ -240,10 +240,10 @@ class _Server:
         running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
         with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
             if work and request.disturb:
-                from grader.worker.threads import extras
+                from grader.worker.threads import unused_work
 
                 with watch, hooks.not_looking():
-                    return extras.count_again(request, self._function, arguments, self._reload)
+                    return unused_work.count_again(request, self._function, arguments, self._reload)
             clock = Clock()
             with watch, _counting(work) if work else nullcontext():
                 value = self._function(*arguments)
@@ -301,7 +301,7 @@ class _StudentCode:
 
 @contextmanager
 def _counting(work: CpuWork) -> Iterator[None]:
-    from grader.worker.threads.tally import counting
+    from grader.worker.threads.work_counter import counting
 
     with hooks.not_looking(), counting(work):  # a look at the tracers would count as work
         yield

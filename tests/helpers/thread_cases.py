@@ -14,7 +14,7 @@ import grader
 from grader.checks.calling.context import GradingContext, Options
 from grader.checks.outcomes import Failure
 from grader.course.assignment import Assignment
-from grader.worker.threads.processor import simd_options
+from grader.worker.devices.processor import simd_options
 from support import ROOT, TIME_SCALE, write_course
 
 CASES = ROOT / "tests/samples/threads/cases.cpp"

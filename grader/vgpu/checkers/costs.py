@@ -20,7 +20,7 @@ from grader.vgpu.execution.runtime import layout
 
 BANK_ROW_BYTES = 128
 
-_MAX_ACCOUNTS = 8  # for one kernel; later launches are taken to be like the last of these
+_MAX_GROUPS = 8  # for one kernel; later launches are taken to be like the last of these
 _MEASURES = (
     *("device_requests", "sectors", "needed_sectors", "bus_bytes"),
     *("shared_requests", "passes", "needed_passes", "branches", "divergent_branches"),
@@ -117,20 +117,20 @@ class LaunchCosts:
 class CostCounter:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._accounts: dict[Program, dict[object, LaunchCosts]] = defaultdict(dict)
+        self._by_program: dict[Program, dict[object, LaunchCosts]] = defaultdict(dict)
 
-    def account(self, program: Program, likeness: object) -> LaunchCosts:
-        accounts = self._accounts[program]
-        if likeness not in accounts and len(accounts) < _MAX_ACCOUNTS:
-            accounts[likeness] = LaunchCosts(program, self._memory)
-        return accounts.get(likeness) or next(reversed(accounts.values()))
+    def launch_costs(self, program: Program, likeness: object) -> LaunchCosts:
+        groups = self._by_program[program]
+        if likeness not in groups and len(groups) < _MAX_GROUPS:
+            groups[likeness] = LaunchCosts(program, self._memory)
+        return groups.get(likeness) or next(reversed(groups.values()))
 
     def totals(self) -> tuple[list[LineCost], list[LineStores], list[Location]]:
         kernels: dict[str, dict[Location | None, defaultdict[str, Any]]] = {}
-        for program, accounts in self._accounts.items():
+        for program, groups in self._by_program.items():
             lines = kernels.setdefault(program.name, defaultdict(lambda: defaultdict(int)))
-            for account in accounts.values():
-                account.add_to(lines)
+            for launch_costs in groups.values():
+                launch_costs.add_to(lines)
         costs, stores, branching = [], [], []
         for name, lines in kernels.items():
             for where in sorted(lines, key=lambda where: where or ("", 0)):

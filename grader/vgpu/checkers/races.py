@@ -7,7 +7,7 @@ from grader.model.finding import Finding, mention
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Event
-from grader.vgpu.source_lines import SITE_LIMIT
+from grader.vgpu.execution.source_lines import SITE_LIMIT
 
 VERBS = {
     Event.READ_AFTER_WRITE: ("read", "wrote"),

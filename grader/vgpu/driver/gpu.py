@@ -23,8 +23,10 @@ from grader.model.trace import (
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.checkers.costs import CostCounter
+from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.driver.dry_run import Estimate
 from grader.vgpu.driver.host_use import HostUse
+from grader.vgpu.driver.observer import Observations, Observer
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
@@ -33,10 +35,8 @@ from grader.vgpu.errors import Halt
 from grader.vgpu.execution.executor import Executor, Progress
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory, is_on_device
-from grader.vgpu.execution.observer import Observations, Observer
 from grader.vgpu.execution.program import LoadedModule
-from grader.vgpu.findings import Findings
-from grader.vgpu.source_lines import Locator
+from grader.vgpu.execution.source_lines import Locator
 
 _LIBRARY_BLOCK = 128
 
@@ -70,14 +70,14 @@ class VirtualGpu:
         self.host_use = HostUse(self.memory, self.timeline, self.ordering, self._findings, locator)
         self.transfers.on_download.append(self.host_use.note_download)
         self._executor = Executor(self.memory, budget, progress)
-        self._ledger = CostCounter(self.memory)
+        self._costs = CostCounter(self.memory)
 
     @property
     def trace(self) -> Trace:
         return self.timeline.trace
 
     def trace_with_costs(self) -> Trace:
-        trace = Trace(self.trace.operations, *self._ledger.totals())
+        trace = Trace(self.trace.operations, *self._costs.totals())
         trace.bus_traffic = self.ordering.bus.bus_traffic
         return trace
 
@@ -91,7 +91,7 @@ class VirtualGpu:
         self.last_print = None
         self._findings.clear()
         self._executor.restart()
-        self._ledger = CostCounter(self.memory)
+        self._costs = CostCounter(self.memory)
         self.memory.escaped.clear()
         self.memory.disturbance = disturb
 
@@ -154,7 +154,9 @@ class VirtualGpu:
                 self.ordering.take_host_writes(allocation)
 
         fingerprint = self._fingerprint(request)
-        account = self._ledger.account(request.program, (fingerprint, *(a.kind for a in owners)))
+        launch_costs = self._costs.launch_costs(
+            request.program, (fingerprint, *(a.kind for a in owners))
+        )
         seen = Observations(request, where, self._findings, watch)
         observer = functools.partial(Observer, seen)
         launch = Launch(
@@ -168,14 +170,14 @@ class VirtualGpu:
             where=where,
         )
         if self.estimate:
-            run_block = functools.partial(self._executor.run_block, request, observer, account)
+            run_block = functools.partial(self._executor.run_block, request, observer, launch_costs)
             self.estimate.add(request, owners, run_block)
             return self.timeline.enqueue(launch)
         with self.own_time():
             for allocation in (*owners, *captured):
                 watch(allocation)
             try:
-                launch.work = self._executor.execute(request, observer, account)
+                launch.work = self._executor.execute(request, observer, launch_costs)
             except Halt:
                 self.timeline.listener(launch)  # it did start
                 raise

@@ -15,11 +15,11 @@ from grader.model.causes import Symptom
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import SCALAR_BYTES, Launch
+from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.timeline import Timeline
 from grader.vgpu.execution.memory import UNSET_WORD_MARKS, WORD, Bytes, Memory, Span, whole_words
-from grader.vgpu.findings import Findings
-from grader.vgpu.source_lines import MARK_KERNEL, MARK_UNSET, Locator
+from grader.vgpu.execution.source_lines import MARK_KERNEL, MARK_UNSET, Locator
 
 _RECENT = 8  # operations
 _GAP_HINT = "Does the grid cover every cell? Is this the array that the kernel wrote?"

@@ -11,7 +11,7 @@ from grader.model.trace import Record
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 from grader.vgpu.errors import InvalidHandle
-from grader.vgpu.source_lines import Locator
+from grader.vgpu.execution.source_lines import Locator
 
 LEGACY, PER_THREAD = 1, 2  # the handles of CUDA's two default streams
 

@@ -11,7 +11,7 @@ from grader.vgpu.driver.ordering import NO_WORDS, Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
 from grader.vgpu.execution.memory import Bytes, Memory, Span, set_marks_from_host
-from grader.vgpu.source_lines import MARK_HOST, Locator
+from grader.vgpu.execution.source_lines import MARK_HOST, Locator
 
 End = Span | Bytes  # of a copy: on the device's side, or on the host's
 

@@ -14,7 +14,7 @@ from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import WORD, Memory
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.jit import Image, runtime_code
-from grader.vgpu.source_lines import SITE_LIMIT
+from grader.vgpu.execution.source_lines import SITE_LIMIT
 
 MAX_LOCAL_BYTES = 32 << 10
 COUNTERS = ("steps", "arithmetic", "effort", "busiest_thread", "busiest_block")
@@ -80,7 +80,7 @@ class Suspended(NamedTuple):
     contents: list[NDArray[Any]]
 
 
-class Shift:
+class CoreLaunch:
     """Keeps alive the buffers that the core points into. Blocks take turns at one set of them."""
 
     def __init__(self, core: Core, request: LaunchRequest, listener: Listener, floor: int) -> None:

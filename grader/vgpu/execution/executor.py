@@ -12,12 +12,12 @@ from grader.model.trace import Work
 from grader.vgpu import card
 from grader.vgpu.budget import Budget
 from grader.vgpu.checkers.costs import LaunchCosts
+from grader.vgpu.driver.observer import Observer
 from grader.vgpu.errors import Halt, Unsupported
-from grader.vgpu.execution.core import COUNTERS, Core, Shift, Suspended
+from grader.vgpu.execution.core import COUNTERS, Core, CoreLaunch, Suspended
 from grader.vgpu.execution.garbage_collection import collector_paused
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Memory
-from grader.vgpu.execution.observer import Observer
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Outcome, State
 
@@ -49,7 +49,7 @@ class Executor:
         self,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        account: LaunchCosts,
+        costs: LaunchCosts,
         blocks: range | None = None,
     ) -> Work:
         latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
@@ -59,7 +59,7 @@ class Executor:
             for core in self.cores:
                 core.set(now=0, warp_floor=0)
         self.floor = latest + layout.TICK
-        work = _Launch(self, request, observer, account, blocks).run()
+        work = _Launch(self, request, observer, costs, blocks).run()
         self.steps_left -= work.steps
         return work
 
@@ -67,11 +67,11 @@ class Executor:
         self,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        account: LaunchCosts,
+        costs: LaunchCosts,
         n: int,
     ) -> int:
         """That block alone. Returns the floor of its stamps."""
-        self.execute(request, observer, account, range(n, n + 1))
+        self.execute(request, observer, costs, range(n, n + 1))
         return self.floor
 
 
@@ -81,87 +81,87 @@ class _Launch:
         executor: Executor,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        account: LaunchCosts,
+        costs: LaunchCosts,
         blocks: range | None,
     ) -> None:
         self._executor = executor
         self._request = request
         self._new_observer = observer
-        self._account = account
+        self._costs = costs
         blocks = blocks or range(math.prod(request.grid))
         self._blocks = blocks.stop
         self._claimed = blocks.start  # blocks before this one have been given to a core
         self._finished = blocks.start
         self._lock = threading.Lock()
-        self._shifts: dict[Shift, Observer] = {}
+        self._parts: dict[CoreLaunch, Observer] = {}
         self._stalled: deque[Suspended] = deque()
         self._parked: list[Suspended] = []  # at the grid's barrier
-        self._samples = account.warps_to_sample(request.grid, request.threads)
+        self._samples = costs.warps_to_sample(request.grid, request.threads)
         if executor.memory.is_dry:
             self._samples = {}
 
     def run(self) -> Work:
         memory = self._executor.memory
-        lead = self._enlist(self._executor.cores[0])
+        main = self._add_core(self._executor.cores[0])
         # Cooperative groups keep their barrier's counter here.
         workspace = memory.allocate_filled(b"", 16) if self._request.is_cooperative else None
-        lead.core.set(grid_workspace=workspace.address if workspace else 0)
+        main.core.set(grid_workspace=workspace.address if workspace else 0)
         try:
-            self._start_blocks(lead)
-            self._take_turns(lead, until_fewer_than=1)
+            self._start_blocks(main)
+            self._take_turns(main, until_fewer_than=1)
             while self._parked:
-                self._release_grid(lead)
+                self._release_grid(main)
         finally:
             if workspace:
                 memory.free(workspace)
-        for shift in self._shifts:
-            self._account.tallies += shift.tallies
-        counts = [[shift.core[name] for shift in self._shifts] for name in COUNTERS]
+        for part in self._parts:
+            self._costs.tallies += part.tallies
+        counts = [[part.core[name] for part in self._parts] for name in COUNTERS]
         return Work(*map(sum, counts[:3]), *map(max, counts[3:]))
 
-    def _enlist(self, core: Core) -> Shift:
+    def _add_core(self, core: Core) -> CoreLaunch:
         observer = self._new_observer(core)
-        shift = Shift(core, self._request, observer.hear, self._executor.floor)
+        part = CoreLaunch(core, self._request, observer.hear, self._executor.floor)
         core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
-        self._shifts[shift] = observer
-        return shift
+        self._parts[part] = observer
+        return part
 
-    def _start_blocks(self, lead: Shift) -> None:
+    def _start_blocks(self, main: CoreLaunch) -> None:
         request = self._request
         is_free = not (request.program.needs_one_core or request.is_cooperative)
         resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
         while self._claimed < self._blocks:
-            self._claimed = self._run_some(lead, self._claimed, self._blocks)
-            self._take_turns(lead, until_fewer_than=resident)
-            is_big = lead.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
+            self._claimed = self._run_some(main, self._claimed, self._blocks)
+            self._take_turns(main, until_fewer_than=resident)
+            is_big = main.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
             if is_big and is_free and self._executor.budget.cores > 1:
-                self._share_out()
+                self._use_all_cores()
 
-    def _run_some(self, shift: Shift, first: int, end: int) -> int:
+    def _run_some(self, part: CoreLaunch, first: int, end: int) -> int:
         """Run at least one block. Returns the number of the next."""
         if first in self._samples:
-            logs, following = shift.run_sampled(first, self._samples[first]), first + 1
+            logs, following = part.run_sampled(first, self._samples[first]), first + 1
             with self._lock:
-                self._account.add_sample(logs)
+                self._costs.add_sample(logs)
         else:
             end = min([end, *(block for block in self._samples if block > first)])
-            following = shift.core.run_blocks(first, end, shift.core["steps"] + _CHUNK_STEPS)
+            following = part.core.run_blocks(first, end, part.core["steps"] + _CHUNK_STEPS)
         with self._lock:
             self._finished += following - first
-            self._look_after(shift, following - 1)
+            self._after_block(part, following - 1)
         return following
 
-    def _look_after(self, shift: Shift, block: int) -> None:
+    def _after_block(self, part: CoreLaunch, block: int) -> None:
         """The core has come back from this block."""
-        core, executor = shift.core, self._executor
-        if shift.failures:
-            raise shift.failures[0]
+        core, executor = part.core, self._executor
+        if part.failures:
+            raise part.failures[0]
         if state := core["halt_state"]:
-            raise Halt(self._shifts[shift].halted(State(state), executor.budget.block_steps))
+            raise Halt(self._parts[part].halted(State(state), executor.budget.block_steps))
         if core["outcome"] != Outcome.ENDED:
             waiting = self._stalled if core["outcome"] == Outcome.STALLED else self._parked
-            waiting.append(shift.suspend(block))
-        steps, share = sum(s.core["steps"] for s in self._shifts), self._finished / self._blocks
+            waiting.append(part.suspend(block))
+        steps, share = sum(s.core["steps"] for s in self._parts), self._finished / self._blocks
         is_hopeless = steps > _TRIAL_STEPS and steps > _HOPELESS * share * executor.steps_left
         if steps > executor.steps_left or is_hopeless:
             raise Unsupported(
@@ -172,26 +172,26 @@ class _Launch:
             raise Unsupported("this many blocks and barriers in one launch")
         executor.progress(self._request.program.name, share)
 
-    def _share_out(self) -> None:
+    def _use_all_cores(self) -> None:
         """The other blocks go to all cores, in chunks like the one that has run."""
         cores, chunk = self._executor.cores, self._claimed
         wanted = min(self._executor.budget.cores, layout.MAX_CORES)
         cores += [Core(number, self._executor.memory) for number in range(len(cores), wanted)]
         for core in cores[1:]:
-            self._enlist(core)
+            self._add_core(core)
         locks = np.zeros((layout.LOCKS, 64), np.uint8)
         for core in cores:
             core.set(locks=locks.ctypes.data)
         chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
-        lead, *others = self._shifts
+        main, *others = self._parts
         # A dead array that is freed on a helper's thread would wait for the launch to end.
         with collector_paused(), ThreadPoolExecutor(len(others)) as pool:
-            helpers = [pool.submit(self._work, shift, chunk) for shift in others]
-            self._work(lead, chunk)
+            helpers = [pool.submit(self._work, part, chunk) for part in others]
+            self._work(main, chunk)
         for helper in helpers:
             helper.result()
 
-    def _work(self, shift: Shift, chunk: int) -> None:
+    def _work(self, part: CoreLaunch, chunk: int) -> None:
         try:
             while True:
                 with self._lock:
@@ -200,14 +200,14 @@ class _Launch:
                 if block == end:
                     return
                 while block < end:
-                    block = self._run_some(shift, block, end)
+                    block = self._run_some(part, block, end)
         finally:
             with self._lock:  # after a failure, the others stop too
                 self._claimed = self._blocks
 
-    def _take_turns(self, lead: Shift, *, until_fewer_than: int) -> None:
+    def _take_turns(self, main: CoreLaunch, *, until_fewer_than: int) -> None:
         """Go round the blocks that poll memory. Each may be what another waits for."""
-        core, fruitless = lead.core, 0
+        core, fruitless = main.core, 0
         while len(self._stalled) >= until_fewer_than:
             before = (core["signals"], len(self._stalled))
             if fruitless == len(_PATIENCE) - 1 and self._polls_the_host():
@@ -216,7 +216,7 @@ class _Launch:
             for _ in range(len(self._stalled)):
                 # Its own earlier stamps would now look like another block's.
                 core.set(device_floor=core["now"] + layout.TICK)
-                self._resume(lead, self._stalled.popleft())
+                self._resume(main, self._stalled.popleft())
             fruitless = fruitless + 1 if before == (core["signals"], len(self._stalled)) else 0
         core.set(patience=_PATIENCE[0])
 
@@ -224,16 +224,16 @@ class _Launch:
         shared, floor = list(self._executor.memory.visible), self._executor.floor
         return any(item.stamped_since(floor, layout.ATOMIC_BIT).size for item in shared)
 
-    def _release_grid(self, lead: Shift) -> None:
+    def _release_grid(self, main: CoreLaunch) -> None:
         parked, self._parked = self._parked, []
         if len(parked) < self._blocks:
-            self._shifts[lead].deserted(len(parked), parked[0].contents[2])
-        floor = lead.core["now"] + layout.TICK
+            self._parts[main].deserted(len(parked), parked[0].contents[2])
+        floor = main.core["now"] + layout.TICK
         for suspended in parked:
-            lead.core.set(launch_floor=floor, device_floor=floor)
-            self._resume(lead, suspended)
-        self._take_turns(lead, until_fewer_than=1)
+            main.core.set(launch_floor=floor, device_floor=floor)
+            self._resume(main, suspended)
+        self._take_turns(main, until_fewer_than=1)
 
-    def _resume(self, lead: Shift, suspended: Suspended) -> None:
-        lead.resume(suspended)
-        self._look_after(lead, suspended.block)
+    def _resume(self, main: CoreLaunch, suspended: Suspended) -> None:
+        main.resume(suspended)
+        self._after_block(main, suspended.block)

@@ -18,7 +18,7 @@ from grader.model.trace import MemoryKind
 from grader.vgpu import card
 from grader.vgpu.errors import DeviceError, Unsupported
 from grader.vgpu.execution.runtime import layout
-from grader.vgpu.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
+from grader.vgpu.execution.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
 
 Bytes = NDArray[np.uint8]
 Words = slice | NDArray[np.bool_]

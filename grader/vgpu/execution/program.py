@@ -22,7 +22,7 @@ from grader.vgpu.execution.ptx.parser import parse
 from grader.vgpu.execution.ptx.syntax import Module, Variable
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.jit import machine_code
-from grader.vgpu.source_lines import Locator, Sites
+from grader.vgpu.execution.source_lines import Locator, Sites
 
 _symbols = (f"kernel{number}" for number in itertools.count())
 

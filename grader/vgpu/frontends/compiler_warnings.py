@@ -5,7 +5,7 @@ import re
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
-from grader.vgpu.source_lines import Locator
+from grader.vgpu.execution.source_lines import Locator
 
 _MOST = 5
 # NVIDIA's front end writes file(line), and GCC file:line:column.

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from grader.worker.compilers import newer_gcc
 from grader.worker.errors.missing_library import MissingLibrary
-from grader.worker.native import host_compiler
 from grader.worker.startup.import_hooks import OnFirstImport
 
 _EMPTY_KERNEL = 'extern "C" __global__ void idle() {}'
@@ -56,7 +56,7 @@ class RealPycuda(MissingLibrary):
 
 def _for_this_system(compile_plain: Callable[..., bytes]) -> Callable[..., bytes]:
     def adapted(source: str, options: list[str], *rest: Any, **named: Any) -> bytes:
-        first = host_compiler.options(shutil.which("nvcc") or "")
+        first = newer_gcc.options(shutil.which("nvcc") or "")
         return compile_plain(source, [*first, *options], *rest, **named)
 
     return adapted

@@ -17,7 +17,7 @@ from grader.worker.devices.opencl import NoDriver, OpenclRecorder
 from grader.worker.devices.pycuda import RealPycuda
 from grader.worker.errors.missing_library import MissingCupy
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native.backends import Backend, Card
+from grader.worker.native.backends import Backend, RealGpuBackend
 from grader.worker.startup.import_hooks import OnFirstImport
 
 # PyCUDA gives one when NumPy refuses its registered array, and when it frees an object, and so
@@ -33,7 +33,7 @@ def _probe(cell: Any) -> None:
     cell[0] += 1
 
 
-class HardwareDevice(Device):
+class RealGpuDevice(Device):
     def __init__(self, files: StudentFiles) -> None:
         freeze_numba_settings()
         self._recorder = Recorder(files)
@@ -73,7 +73,7 @@ class HardwareDevice(Device):
                     reply.error = library.finding
 
     def backend(self) -> Backend:
-        return Card(cuda.get_current_device().compute_capability)
+        return RealGpuBackend(cuda.get_current_device().compute_capability)
 
     def others_share(self) -> float:
         from grader.worker.devices.contention import others_share

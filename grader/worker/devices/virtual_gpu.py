@@ -116,9 +116,9 @@ class VirtualDevice(Device):
                 reply.fault = "".join(traceback.format_exception(self._stopped))
 
     def backend(self) -> "Backend":
-        from grader.worker.native.virtual import Virtual
+        from grader.worker.native.virtual_backend import VirtualBackend
 
-        return Virtual(self, self._files)
+        return VirtualBackend(self, self._files)
 
     def warm_up(self) -> None:
         from grader.vgpu.frontends.numba.health import compile_idle_kernel

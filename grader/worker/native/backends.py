@@ -7,8 +7,8 @@ from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.vgpu.frontends.cudart.source import Source
+from grader.worker.compilers.commands import Refusal
 from grader.worker.native.build import Target
-from grader.worker.native.compilers import Refusal
 from grader.worker.native.harness import Harness, Words
 
 _OUT_OF_MEMORY = 2
@@ -80,7 +80,7 @@ class Backend:
         """The call is over, however it ended, and its arrays have been freed."""
 
 
-class Card(Backend):
+class RealGpuBackend(Backend):
     """CUPTI sees the calls, through NVIDIA's own runtime."""
 
     def __init__(self, compute_capability: tuple[int, int]) -> None:

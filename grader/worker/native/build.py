@@ -20,20 +20,13 @@ from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
 from grader.vgpu.frontends import c_variables, compiler_warnings
+from grader.worker.compilers import commands, newer_gcc
+from grader.worker.compilers.commands import BuildError, Refusal
+from grader.worker.devices import processor
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native import (
-    compilers,
-    cpu_fallback,
-    diagnostics,
-    entry,
-    host_compiler,
-    linking,
-    other_files,
-)
-from grader.worker.native.compilers import BuildError, Refusal
+from grader.worker.native import cpu_fallback, diagnostics, entry, linking, other_files
 from grader.worker.native.other_files import Companion
 from grader.worker.native.sources import Sources, from_line_one
-from grader.worker.threads import processor
 
 # All that is not exported, such as a `main`, is dropped together with whatever it lacks.
 _OPTIONS = (
@@ -172,7 +165,7 @@ class Builder:
     def _compile_somehow(self, target: Target, others: Sequence[Companion]) -> Path:
         """Its author may have used other options. If none helps, the error is that of the first."""
         text, more = self._text, ""
-        untried, reported = host_compiler.OTHERWISE | self._toolchain.otherwise, None
+        untried, reported = newer_gcc.OTHERWISE | self._toolchain.otherwise, None
         while True:
             try:
                 return self._compile(self._whole(text, target), target, others, more)
@@ -190,10 +183,10 @@ class Builder:
     def _compile_as_c(self, path: Path, options: list[str]) -> str:
         """For a C file beside C++, which its compiler would take for C++ too."""
         output = f"{zlib.crc32(bytes(path))}.o"
-        command = [compilers.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
+        command = [commands.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
         command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
         command += ["-c", str(path), "-o", output]
-        return compilers.built(command, self._folder, "", output, self._seconds).name
+        return commands.built(command, self._folder, "", output, self._seconds).name
 
     def _compile(
         self, text: str, target: Target, others: Sequence[Companion] = (), more: str = ""
@@ -233,11 +226,11 @@ class Builder:
                 command += processor.simd_options()
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
-        command[1:1] = host_compiler.options(command[0])
+        command[1:1] = newer_gcc.options(command[0])
         recipe = repr((text, options, cpu_fallback.digest()))
-        library = compilers.built(command, self._folder, recipe, values["output"], self._seconds)
+        library = commands.built(command, self._folder, recipe, values["output"], self._seconds)
         if toolchain.runtime == "cuda" and not target.arch:
-            messages = (self._folder / compilers.MESSAGES).read_text(errors="replace")
+            messages = (self._folder / commands.MESSAGES).read_text(errors="replace")
             self.warnings[:] = compiler_warnings.as_advice(messages, self._files)
         return library
 
@@ -268,7 +261,7 @@ class Builder:
         except (BuildError, subprocess.TimeoutExpired) as error:
             said = plain(diagnostics.first_error(str(error), self._files)[0], 300)
             what = f"The {toolchain.title} toolchain does not work here: {said}"
-            raise compilers.missing(what, toolchain.install) from None
+            raise commands.missing(what, toolchain.install) from None
 
     def _explained(self, messages: str) -> Finding:
         text, file, where = diagnostics.first_error(messages, self._files)
@@ -308,4 +301,4 @@ def _find_compiler(toolchain: Toolchain) -> str:
             if found := shutil.which(pattern.replace("{packages}", folder)):
                 return found
     name = Path(toolchain.compilers[0]).name
-    raise compilers.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)
+    raise commands.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)

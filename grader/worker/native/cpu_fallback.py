@@ -9,7 +9,7 @@ from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.model.toolchain import Toolchain
-from grader.worker.native.compilers import Refusal, missing
+from grader.worker.compilers.commands import Refusal, missing
 from grader.worker.native.harness import Words
 
 FOLDER = Path(__file__).with_name("support")

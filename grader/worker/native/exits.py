@@ -5,7 +5,7 @@ import ctypes
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
-from grader.worker.native.compilers import Refusal
+from grader.worker.compilers.commands import Refusal
 from grader.worker.native.harness import Words
 
 THROW = "__cxa_throw"

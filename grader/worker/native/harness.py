@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.model import poison
-from grader.worker.native import compilers
+from grader.worker.compilers import commands
 
 Words = Sequence[int]
 Handler = Callable[[str, Words], int]
@@ -62,7 +62,7 @@ class Harness:
         self._trespass = (_Word * (4 + _FRAMES)).in_dll(library, "grade_trespass")
         self._must_leave = ctypes.c_int.in_dll(library, "grade_must_leave")
         self._callback = _Callback(lambda name, words: handler(name.decode(), words))
-        library.grade_start(self._callback, compilers.find("addr2line").encode())
+        library.grade_start(self._callback, commands.find("addr2line").encode())
 
     def load(self, path: Path) -> ctypes.CDLL:
         """From now on, the submission's frames are those of this library."""
@@ -114,7 +114,7 @@ class Harness:
 
 def _compiled(text: str, folder: Path) -> Path:
     (folder / "harness.c").write_text(text)
-    compiler = shutil.which("gcc") or compilers.find("cc")
+    compiler = shutil.which("gcc") or commands.find("cc")
     command = [compiler, "-O1", "-fPIC", "-fexceptions", "-shared", "harness.c", "-oharness.so"]
     command += ["-ldl", "-pthread"]
-    return compilers.built(command, folder, text, "harness.so")
+    return commands.built(command, folder, text, "harness.so")

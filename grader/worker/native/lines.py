@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.model.finding import Location
+from grader.worker.compilers import commands
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native import compilers
 
 _PLACE = re.compile(r"(/.+):(\d+)(?: \(discriminator \d+\))?")
 _NOWHERE = 1 << 47
@@ -22,7 +22,7 @@ class Lines:
         self._files = files
         self._known: dict[int, Location | None] = {}
         self._lock = threading.Lock()
-        command = [compilers.find("addr2line"), "--addresses", "--inlines", "-e", str(library)]
+        command = [commands.find("addr2line"), "--addresses", "--inlines", "-e", str(library)]
         pipe = subprocess.PIPE
         self._resolver = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
@@ -30,7 +30,7 @@ class Lines:
         with suppress(BrokenPipeError):
             self._places(_NOWHERE)
             return
-        raise compilers.missing("The program addr2line does not work here.", "Reinstall binutils.")
+        raise commands.missing("The program addr2line does not work here.", "Reinstall binutils.")
 
     def innermost(self, offsets: Iterable[int]) -> Location | None:
         for offset in offsets:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.worker.native import compilers
+from grader.worker.compilers import commands
 
 _NVIDIAS = re.compile(
     r"(__wrap_)?(__)?(cuda[A-Z]|cu[A-Z]|cublas|cufft|curand|cusparse|cusolver|nvtx|nvrtc|npp)"
@@ -17,9 +17,9 @@ class Undefined(NamedTuple):
 
 
 def undefined(library: Path, given: set[str]) -> Undefined:
-    said = compilers.said_by("ldd", "-r", str(library))
+    said = commands.said_by("ldd", "-r", str(library))
     if absent := re.search(r"(\S+) => not found", said):
-        raise compilers.missing(f"The library {absent[1]} cannot be found.", "Install it.")
+        raise commands.missing(f"The library {absent[1]} cannot be found.", "Install it.")
     names = sorted(set(re.findall(r"undefined symbol: (?!__tsan_)(\w+)", said)) - given)
     nvidias = list(filter(_NVIDIAS.match, names))
     return Undefined(nvidias, [name for name in names if name not in nvidias])
@@ -28,5 +28,5 @@ def undefined(library: Path, given: set[str]) -> Undefined:
 def real_runtime() -> list[str]:
     """The functions of NVIDIA's own runtime, if Numba has brought that into this process."""
     paths = set(re.findall(r"/.*/libcudart\.so.*", Path("/proc/self/maps").read_text()))
-    listed = "".join(compilers.said_by("nm", "-D", "--defined-only", path) for path in paths)
+    listed = "".join(commands.said_by("nm", "-D", "--defined-only", path) for path in paths)
     return sorted(set(re.findall(r" T (\w+)", listed)))

@@ -19,9 +19,9 @@ from grader.model.text import count, plain
 from grader.model.toolchain import Toolchain
 from grader.vgpu import card
 from grader.vgpu.frontends.opencl import hooks
+from grader.worker.compilers import commands
+from grader.worker.compilers.commands import Refusal
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native import compilers
-from grader.worker.native.compilers import Refusal
 from grader.worker.native.cpu_fallback import StandIn, doubt, lack
 from grader.worker.native.harness import Harness, Words
 
@@ -214,4 +214,4 @@ def _driver() -> str:
     if platform.machine() != "x86_64":
         raise lack("OpenCL programs, since Oclgrind exists for x86-64 only")
     remedy = "Install grade again: its wheel comes with it."
-    raise compilers.missing("OpenCL programs need Oclgrind, which is missing.", remedy)
+    raise commands.missing("OpenCL programs need Oclgrind, which is missing.", remedy)

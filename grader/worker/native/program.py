@@ -16,12 +16,12 @@ from grader.model.finding import Finding, Location
 from grader.model.messages import Call, Native, Reply
 from grader.model.text import count
 from grader.worker.clocks.deadline import Deadline
+from grader.worker.compilers.commands import Refusal
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import cpu_fallback, entry, exits
 from grader.worker.native.arguments import Frame
 from grader.worker.native.backends import Backend
 from grader.worker.native.build import Builder
-from grader.worker.native.compilers import Refusal
 from grader.worker.native.harness import (
     ALLOCATORS,
     COPIERS,

@@ -10,12 +10,12 @@ from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
 from grader.vgpu.errors import Halt, Unsupported
 from grader.worker.channel import Channel
+from grader.worker.compilers.commands import Refusal
 from grader.worker.errors.exceptions import explain
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native.compilers import Refusal
 from grader.worker.native.exits import Exit
 from grader.worker.native.program import NativeProgram
-from grader.worker.native.virtual import Virtual
+from grader.worker.native.virtual_backend import VirtualBackend
 from grader.worker.script.device import ScriptDevice
 
 
@@ -23,7 +23,7 @@ def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Repl
     assert request.native
     device, cell = ScriptDevice(request, files, channel), request.cells[0]
     faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain
-    backend = Virtual(device, files)
+    backend = VirtualBackend(device, files)
     files.add_text(cell.name, cell.source)
     try:
         program = NativeProgram(

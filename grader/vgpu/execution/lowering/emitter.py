@@ -27,7 +27,7 @@ from grader.vgpu.execution.ptx.syntax import (
     Variable,
 )
 from grader.vgpu.execution.runtime import layout
-from grader.vgpu.source_lines import MARK_UNSET, Sites
+from grader.vgpu.execution.source_lines import MARK_UNSET, Sites
 
 Lowering = Callable[["Emitter", Instruction], None]
 

@@ -22,7 +22,7 @@ from grader.vgpu.execution.ptx.syntax import (
 )
 from grader.vgpu.execution.ptx.unset import MOVES
 from grader.vgpu.execution.runtime.layout import HEAVY_STEPS, MAX_DEPTH, State
-from grader.vgpu.source_lines import Sites
+from grader.vgpu.execution.source_lines import Sites
 
 _COUNTERS = ("steps", "arithmetic", "accesses")
 _PARAMETERS = (

@@ -4,7 +4,7 @@ from grader.vgpu.execution.lowering.emitter import Emitter, is_float, lowers
 from grader.vgpu.execution.lowering.floating import flushed
 from grader.vgpu.execution.ptx import unset
 from grader.vgpu.execution.ptx.syntax import TYPE_BITS, Group, Instruction, names_in
-from grader.vgpu.source_lines import MARK_UNSET
+from grader.vgpu.execution.source_lines import MARK_UNSET
 
 _ORDERINGS = ("eq", "ne", "lt", "le", "gt", "ge")
 _FLOAT_TESTS = (

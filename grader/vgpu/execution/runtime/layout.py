@@ -23,7 +23,7 @@ from enum import IntEnum
 import numpy as np
 
 from grader.model import poison
-from grader.vgpu import source_lines
+from grader.vgpu.execution import source_lines
 from grader.vgpu.execution.ptx.batches import MAX_LOADS
 
 REGIONS = 1 << 16

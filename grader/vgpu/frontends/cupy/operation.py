@@ -12,10 +12,10 @@ from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Compile, Work
 from grader.vgpu.errors import Unsupported
+from grader.vgpu.execution.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
 from grader.vgpu.frontends.cupy import streams
 from grader.vgpu.frontends.cupy.array import laid_out, ndarray
 from grader.vgpu.frontends.cupy.session import Refusal, checking_input, session
-from grader.vgpu.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
 
 Marks = int | NDArray[Any]
 

@@ -2,7 +2,7 @@
 //
 // A few input cells are tracers: subnormal numbers, at which the processor is asked to trap.
 // From there a thread is followed for a few instructions, by trapping at each rounded result.
-// Each trap lets its one instruction run, and looks at what came out. tally.py calls this.
+// Each trap lets its one instruction run, and looks at what came out. Its .py file calls this.
 
 #define _GNU_SOURCE
 #include <errno.h>

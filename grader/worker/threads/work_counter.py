@@ -1,4 +1,4 @@
-"""The Python side of tally.c: which threads computed on a call's tracers."""
+"""The Python side of work_counter.c: which threads computed on a call's tracers."""
 
 import ctypes
 import platform
@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.model.trace import CpuWork, ThreadWork
-from grader.worker.native import compilers
-from grader.worker.threads import processor, sources
+from grader.worker.compilers import commands
+from grader.worker.devices import processor
+from grader.worker.threads import sources
 
 _SOURCE = Path(__file__).with_suffix(".c")
 _THREADS = 64
@@ -109,7 +110,7 @@ def _library() -> ctypes.CDLL | str:
     with tempfile.TemporaryDirectory(prefix="grade-tally-") as name:
         text = sources.place(_SOURCE, Path(name))
         try:
-            built = compilers.built(command, Path(name), text, "tally.so")
+            built = commands.built(command, Path(name), text, "tally.so")
             return ctypes.CDLL(str(built))
-        except (compilers.BuildError, OSError):
+        except (commands.BuildError, OSError):
             return "that takes gcc, which does not work here"

@@ -14,8 +14,8 @@ from grader.model.codes import Code
 from grader.model.finding import Finding, mention
 from grader.model.messages import FindRaces, Reply
 from grader.worker.clocks import deadline
+from grader.worker.compilers import commands
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native import compilers
 from grader.worker.native.arguments import Frame
 from grader.worker.native.build import Builder, Target
 from grader.worker.native.lines import Lines
@@ -66,7 +66,7 @@ def find_races(
             reply.findings = _races(request, arguments, files, Path(name))
         except _Unwatched as reason:
             return str(reason)
-        except (compilers.Refusal, compilers.BuildError, OSError):
+        except (commands.Refusal, commands.BuildError, OSError):
             return "it does not build with ThreadSanitizer here"
         except subprocess.TimeoutExpired:
             return "it took too long under ThreadSanitizer"
@@ -97,7 +97,7 @@ def _races(
 
 def _require_followed(library: Path) -> None:
     """Any other way of waiting would give a false alarm."""
-    said = compilers.said_by("nm", "--dynamic", "--undefined-only", str(library))
+    said = commands.said_by("nm", "--dynamic", "--undefined-only", str(library))
     for name in re.findall(r" U (\w+)", said):
         if name == _FENCE:
             raise _Unwatched("ThreadSanitizer cannot follow a fence or a flush")
@@ -107,10 +107,10 @@ def _require_followed(library: Path) -> None:
 
 def _driver(folder: Path) -> Path:
     """It is linked with the sanitizer, but not compiled with it."""
-    text, compiler = sources.place(_SOURCE, folder), compilers.find("gcc")
+    text, compiler = sources.place(_SOURCE, folder), commands.find("gcc")
     command = [compiler, "-O1", "-pie", "-fPIE", "-rdynamic", _SOURCE.name, "-osanitiser"]
     command += ["-Wl,--no-as-needed", "-ltsan", "-lgomp", "-lstdc++", "-ldl", "-pthread"]
-    program = compilers.built(command, folder, text, "sanitiser")
+    program = commands.built(command, folder, text, "sanitiser")
     program.chmod(0o755)
     return program
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-_SUPPORT = Path(__file__).with_name("support")
+_SUPPORT = Path(__file__).parent
 _OLDER_MATHS = ("-isystem", str(_SUPPORT / "older_maths"))
 # As on x86-64. On Arm, nvcc gives a char no sign even where GCC is told to.
 _SIGNED_CHARS = ("-Xcompiler", "-fsigned-char", "-Xcudafe", "--signed_chars")

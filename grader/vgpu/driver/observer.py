@@ -12,6 +12,7 @@ from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.checkers import barriers, bounds, races, unset
 from grader.vgpu.checkers.context import Context
+from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.errors import FailedAssertion, Unsupported
 from grader.vgpu.execution import printf
 from grader.vgpu.execution.core import Core
@@ -19,7 +20,6 @@ from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Allocation
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Event, State
-from grader.vgpu.findings import Findings
 
 _HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
 _PAGE_BYTES = 1 << layout.PAGE_SHIFT

@@ -15,8 +15,8 @@ from grader.model import wire
 from grader.model.messages import Call, Reply
 from grader.model.trace import CpuWork
 from grader.worker.devices import numba_bounds
-from grader.worker.threads import tally
-from grader.worker.threads.tally import Site
+from grader.worker.threads import work_counter
+from grader.worker.threads.work_counter import Site
 
 _MAX_TRIALS = 24
 _NEGLIGIBLE = 0.005  # of the instructions
@@ -35,7 +35,7 @@ def count_again(
     """
     global _plain
     if request.disturb == "unchecked":
-        if _plain and _plain[1] == tally.sites():
+        if _plain and _plain[1] == work_counter.sites():
             with numba_bounds.off():
                 return _count_without_extras(_plain[0], arguments)
         return _count_without_extras(function, arguments)
@@ -45,14 +45,14 @@ def count_again(
     with numba_bounds.off():
         function, work = reload(), CpuWork()
         function(*deepcopy(arguments))
-        with tally.counting(work):
+        with work_counter.counting(work):
             function(*arguments)
-    _plain = function, tally.sites()
+    _plain = function, work_counter.sites()
     return msgspec.to_builtins(work)
 
 
 def _count_without_extras(function: Function, arguments: tuple[Any, ...]) -> object:
-    sites = sorted(tally.sites(), key=lambda site: -site.instructions)
+    sites = sorted(work_counter.sites(), key=lambda site: -site.instructions)
     if _are_alike(sites):
         return False
 
@@ -72,7 +72,7 @@ def _count_without_extras(function: Function, arguments: tuple[Any, ...]) -> obj
     if not (extras and does_any_reach):  # a compensated sum undoes every change
         return False
     work = CpuWork()
-    with tally.counting(work, left_out=extras):
+    with work_counter.counting(work, left_out=extras):
         function(*arguments)
     return msgspec.to_builtins(work)
 
@@ -87,7 +87,7 @@ def _are_alike(sites: list[Site]) -> bool:
 
 def _reaches(site: Site, answer: Callable[[], bytes], expected: bytes) -> bool:
     try:
-        with tally.nudging(site):
+        with work_counter.nudging(site):
             return answer() != expected
     except Exception:  # a self-check that allows no difference at all
         return True

@@ -22,7 +22,7 @@ _CLOCKS = (
 )
 
 
-class Virtual(Backend):
+class VirtualBackend(Backend):
     is_fenced = True
     runtime: Runtime
 

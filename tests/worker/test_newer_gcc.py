@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.worker.native import host_compiler
+from grader.worker.compilers import newer_gcc
 from native import require_toolchain, write_files
 from support import ROOT, errors, graded, run_grade
 
@@ -39,7 +39,7 @@ def options_on(folder, monkeypatch, *, gcc, limit, others=()):
     for name in programs:
         (folder / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(folder / "bin"))
-    return host_compiler.options(str(folder / "bin/nvcc"))
+    return newer_gcc.options(str(folder / "bin/nvcc"))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_nvcc_gets_a_gcc_that_it_knows(
 
 
 def test_other_compilers_get_no_options():
-    assert host_compiler.options("/usr/bin/g++") == ()
+    assert newer_gcc.options("/usr/bin/g++") == ()
 
 
 @pytest.mark.slow
@@ -74,7 +74,7 @@ def test_nvcc_takes_a_glibc_that_declares_rsqrt(tmp_path):
     def said(*options):
         return subprocess.run([nvcc, *options, *rest], cwd=tmp_path, capture_output=True, text=True)
 
-    ours = host_compiler.options(str(nvcc))
+    ours = newer_gcc.options(str(nvcc))
     assert said(*ours).returncode == 0
     assert "exception specification is incompatible" in said(*ours[2:]).stderr
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from grader.model.causes import Symptom, root_cause
 from grader.model.finding import Finding
-from grader.vgpu.source_lines import SPOILT_MARKS
+from grader.vgpu.execution.source_lines import SPOILT_MARKS
 
 MAX_FINDINGS = 20
 

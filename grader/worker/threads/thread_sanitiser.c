@@ -1,4 +1,4 @@
-// A program that calls a submission under ThreadSanitizer. sanitiser.py compiles and runs it.
+// A program that calls a submission under ThreadSanitizer. Its .py file builds and runs it.
 // Usage: sanitiser LIBRARY FILE...   Each file holds the bytes of one of the entry's slots.
 //
 // GCC's OpenMP library waits in ways that the sanitizer cannot see. So the linker sends the
