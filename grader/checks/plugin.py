@@ -6,9 +6,8 @@ from typing import Any
 
 import pytest
 
+from grader.checks import SESSION_NAME
 from grader.model.errors import UsageError
-
-SESSION_NAME = "grade-session"
 
 _SETTINGS_FILE = "assignment.toml"
 

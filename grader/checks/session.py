@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 import pytest
 
+from grader.checks import SESSION_NAME
 from grader.checks.calling.context import GradingContext
 from grader.checks.calling.hardware import holding_card
 from grader.checks.calling.submission_fixture import SubmissionFixture
 from grader.checks.evidence import collection
 from grader.checks.evidence.pictures import Figures
 from grader.checks.outcomes import Failure
-from grader.checks.plugin import SESSION_NAME
 from grader.checks.rubric import Rubric
 from grader.checks.scoring import Scorer
 from grader.checks.timing.stopwatch import Stopwatch

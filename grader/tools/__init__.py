@@ -1,0 +1,4 @@
+"""The commands that use a worker but give no mark of their own.
+
+`run_script.py` is `grade run`, `doctor.py` is `grade doctor`, and `watch.py` is `--watch`.
+"""

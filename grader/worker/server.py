@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import msgspec
 import numpy as np
@@ -50,6 +50,8 @@ from grader.worker.loading import file_access, plot_stubs
 from grader.worker.loading.loader import Program
 
 if TYPE_CHECKING:
+    from grader.worker.devices.virtual_gpu import VirtualDevice
+    from grader.worker.native.backends import Backend
     from grader.worker.native.program import NativeProgram
 
 _COMPILER_PATIENCE = 5  # time limits; the grader waits for six
@@ -95,6 +97,16 @@ def _open_device(kind: str, files: StudentFiles, deadline: Deadline) -> Device:
 
         return RealGpuDevice(files)
     return Device()
+
+
+def _native_backend(device: Device, files: StudentFiles) -> "Backend":
+    from grader.worker.native.backends import Backend, RealGpuBackend
+
+    if device.kind == "virtual":
+        from grader.worker.native.virtual_backend import VirtualBackend
+
+        return VirtualBackend(cast("VirtualDevice", device), files)
+    return RealGpuBackend(device.compute_capability) if device.kind == "gpu" else Backend()
 
 
 class _Server:
@@ -157,7 +169,8 @@ class _Server:
             file_access.copy_into_working_folder(self._files.folder)
             os.chdir(Path(request.file).parent)
             self._files.origins = request.origins
-            backend, seconds = self.device.backend(), request.seconds * _COMPILER_PATIENCE
+            backend = _native_backend(self.device, self._files)
+            seconds = request.seconds * _COMPILER_PATIENCE
             with _StudentCode(is_native=True):
                 self._function = self._native = NativeProgram(
                     native, request.file, self._files, backend, self._deadline, seconds

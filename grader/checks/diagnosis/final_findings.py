@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from grader.checks.calling.validation import with_cell
 from grader.checks.rubric import Case
-from grader.model.codes import Code, row_of
+from grader.model.codes import SAFETY_CODES, Code, row_of
 from grader.model.finding import Finding
 
 MAX_FINDINGS = 30
@@ -48,7 +48,11 @@ def _identity(finding: Finding) -> object:
 
 def _proved_needed(advice: Finding, told: list[Finding]) -> bool:
     """Whether it says that a line was skipped, and an error at that line already says more."""
-    errors = ((each.file, each.line) for each in told if each.severity == "error")
+    errors = (
+        (each.file, each.line)
+        for each in told
+        if each.severity == "error" and each.code not in SAFETY_CODES
+    )
     return advice.code == Code.TOP_LEVEL_CODE and (advice.file, advice.line) in errors
 
 

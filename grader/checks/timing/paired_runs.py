@@ -2,19 +2,18 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from grader.checks.calling.context import GradingContext
 from grader.checks.calling.hardware import holding_card, in_line
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
 from grader.checks.outcomes import Unmeasured, never_the_students
 from grader.checks.timing import cpu_baseline
 from grader.checks.timing.speed_marks import MIN_PAIRS
-
-if TYPE_CHECKING:
-    from grader.checks.timing.stopwatch import Timing
 
 MAX_OTHERS_SHARE = 0.04  # a desktop takes less
 WAIT_SECONDS = 4  # for another program to leave the card
@@ -24,10 +23,21 @@ REFERENCE_FAILED = "The reference failed on this GPU"
 _WATCH_FAILED = "The submission's worker failed while looking for other programs on the GPU"
 
 
+class SpeedCase(Protocol):
+    context: GradingContext
+    good: Runner | None  # the reference
+
+    @property
+    def problem(self) -> cpu_baseline.Problem: ...
+
+    @property
+    def verify(self) -> Callable[[Run], None]: ...
+
+
 class PairedRuns:
     """For one size. All that needs no student's code starts at once, in the background."""
 
-    def __init__(self, timing: "Timing", size: int) -> None:
+    def __init__(self, timing: SpeedCase, size: int) -> None:
         self.size = size
         self._timing = timing
         self._context = timing.context

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from grader.checks.calling.context import GradingContext
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
 from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
@@ -25,9 +26,6 @@ from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding
 from grader.model.result import Speed
 from grader.model.trace import Copy, Launch, Operation, Trace
-
-if TYPE_CHECKING:
-    from grader.checks.calling.context import GradingContext
 
 MAX_PAIRS = 15
 BUDGET_SECONDS = 20
@@ -62,7 +60,7 @@ class Extras(NamedTuple):
 class Timing:
     """A speed case. It is measured once, by the first assertion that needs it."""
 
-    context: "GradingContext"
+    context: GradingContext
     problem: Problem
     size: int
     verify: Callable[[Run], None]
@@ -193,7 +191,7 @@ class Timing:
 class Stopwatch:
     """The `stopwatch` fixture."""
 
-    def __init__(self, context: "GradingContext") -> None:
+    def __init__(self, context: GradingContext) -> None:
         self.cases: list[Timing] = []
         self._context = context
 

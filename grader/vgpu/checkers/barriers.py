@@ -5,10 +5,15 @@ import math
 from grader.model.codes import Code
 from grader.model.finding import Finding, mention
 from grader.model.text import count
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
+from grader.vgpu.checkers.hooks import Notice
+from grader.vgpu.execution.runtime.layout import Event
 
 
-def divergent(context: Context, first: int, second: int) -> Finding:
+@hooks.on_event(Event.DIVERGENCE)
+def different_barriers(context: Context, notice: Notice) -> Finding:
+    first, second = notice.first, notice.second
     where, other_where = context.paused_at(first), context.paused_at(second)
     return Finding(
         code=Code.DIVERGENT_BARRIER,
@@ -20,7 +25,9 @@ def divergent(context: Context, first: int, second: int) -> Finding:
     ).at(where)
 
 
-def deserted(context: Context, waiting: int, site: int) -> Finding:
+@hooks.on_event(Event.SKIPPED_GRID_BARRIER)
+def skipped_grid_barrier(context: Context, notice: Notice) -> Finding:
+    _, site, waiting, _ = notice
     return Finding(
         code=Code.DIVERGENT_BARRIER,
         message=f"{waiting} of the {math.prod(context.request.grid)} blocks wait here for the "
@@ -29,8 +36,12 @@ def deserted(context: Context, waiting: int, site: int) -> Finding:
     ).at(context.place(site))
 
 
-def skipped(context: Context, thread: int, arrived: int) -> Finding:
+@hooks.on_event(Event.SKIPPED_BARRIER)
+def skipped_barrier(context: Context, notice: Notice) -> Finding | None:
     """PTX allows it. The guide to CUDA C does not, and nor does OpenCL, for any device."""
+    if context.request.by_library:
+        return None
+    _, _, thread, arrived = notice
     is_opencl, gone = context.request.library == "opencl", context.request.threads - arrived
     rule = "OpenCL forbids that." if is_opencl else "Today's cards allow that; CUDA's rules do not."
     return Finding(
@@ -42,7 +53,9 @@ def skipped(context: Context, thread: int, arrived: int) -> Finding:
     ).at(context.paused_at(thread))
 
 
-def outside_mask(context: Context, site: int, mask: int) -> Finding:
+@hooks.on_event(Event.OUTSIDE_MASK)
+def outside_mask(context: Context, notice: Notice) -> Finding:
+    _, site, mask, _ = notice
     return Finding(
         code=Code.INVALID_MASK,
         message=f"{context.who()} is lane {context.core['thread'] % 32} of its warp, and gives the "
@@ -51,7 +64,11 @@ def outside_mask(context: Context, site: int, mask: int) -> Finding:
     ).at(context.place(site))
 
 
-def exited_lanes(context: Context, thread: int, lanes: int) -> Finding:
+@hooks.on_event(Event.EXITED_LANES)
+def exited_lanes(context: Context, notice: Notice) -> Finding | None:
+    if context.request.by_library:
+        return None
+    _, _, thread, lanes = notice
     return Finding(
         code=Code.EXITED_LANES,
         severity="advice",

@@ -6,8 +6,11 @@ from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
 from grader.model.trace import rank
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
+from grader.vgpu.checkers.hooks import Notice
 from grader.vgpu.execution.runtime import layout
+from grader.vgpu.execution.runtime.layout import Event
 
 _HOST_ADDRESSES = range(1 << 32, layout.HOST_ADDRESS_END)
 _JUST_OUTSIDE = 4096  # bytes from a pinned or managed array
@@ -18,7 +21,10 @@ _ROWS_HINT = (
 )
 
 
-def stray(context: Context, verb: str, site: int, address: int, width: int) -> Finding:
+@hooks.on_event(Event.STRAY_READ, Event.STRAY_WRITE)
+def out_of_bounds(context: Context, notice: Notice) -> Finding:
+    event, site, address, width = notice
+    verb = "read" if event is Event.STRAY_READ else "wrote"
     if near := context.core.memory.host_place(address, slack=_JUST_OUTSIDE):
         address = near.address
     if address >> layout.TAG_SHIFT & layout.TAGS and context.request.library == "numba":
@@ -37,7 +43,11 @@ def stray(context: Context, verb: str, site: int, address: int, width: int) -> F
     return Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=hint).at(context.place(site))
 
 
-def wrapped(context: Context, site: int, address: int) -> Finding:
+@hooks.on_event(Event.WRAPPED_INDEX)
+def negative_index(context: Context, notice: Notice) -> Finding | None:
+    if context.request.library != "numba":  # there it is just a wild pointer
+        return None
+    _, site, address, _ = notice
     return Finding(
         code=Code.NEGATIVE_INDEX,
         severity="advice",
@@ -47,7 +57,9 @@ def wrapped(context: Context, site: int, address: int) -> Finding:
     ).at(context.place(site))
 
 
-def misaligned(context: Context, site: int, address: int, width: int) -> Finding:
+@hooks.on_event(Event.MISALIGNED)
+def misaligned(context: Context, notice: Notice) -> Finding:
+    _, site, address, width = notice
     return Finding(
         code=Code.OUT_OF_BOUNDS,
         message=f"{context.who()} used {width} bytes at byte {layout.split(address)[1]:,} of "

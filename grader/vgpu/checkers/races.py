@@ -1,10 +1,16 @@
-"""Two threads at one cell."""
+"""Words for a race: two threads use one cell, one writes, and nothing orders them.
+
+The runtime finds races, in execution/runtime/races.ll. It stamps each cell with the thread, the
+line and the time of its last write and read, and reports an access that clashes with a stamp.
+"""
 
 import ctypes
 
 from grader.model.codes import Code
 from grader.model.finding import Finding, mention
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
+from grader.vgpu.checkers.hooks import Notice
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Event
 from grader.vgpu.execution.source_lines import SITE_LIMIT
@@ -27,7 +33,9 @@ _DEVICE_HINT = (
 )
 
 
-def race(context: Context, event: Event, site: int, address: int, stamp: int) -> Finding:
+@hooks.on_event(*VERBS)
+def race(context: Context, notice: Notice) -> Finding:
+    event, site, address, stamp = notice
     core, (verb, other_verb) = context.core, VERBS[event]
     where, other_where = context.place(site), context.place(stamp % SITE_LIMIT)
     other = context.thread((stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS)

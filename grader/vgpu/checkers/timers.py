@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import AnyOperation, Compile, Launch, Trace, Wait
+from grader.vgpu.checkers import hooks
 
 
-def advice(trace: Trace) -> Iterator[Finding]:
+@hooks.on_end
+def misplaced_timers(trace: Trace, is_script: bool) -> Iterator[Finding]:
+    if not is_script:  # an assignment that teaches timing has checks of its own
+        return
     operations, reads = trace.operations, trace.clock_reads
     for reading in trace.readings:
         yield from _compiles([operations[index] for index in reading.covers], reading.where)

@@ -2,10 +2,15 @@
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
+from grader.vgpu.checkers.hooks import Notice
+from grader.vgpu.execution.runtime.layout import Event
 
 
-def cell(context: Context, site: int, address: int) -> Finding:
+@hooks.on_event(Event.UNSET_LOAD)
+def cell(context: Context, notice: Notice) -> Finding:
+    _, site, address, _ = notice
     return _finding(
         context,
         site,
@@ -15,16 +20,19 @@ def cell(context: Context, site: int, address: int) -> Finding:
     )
 
 
-def variable(context: Context, site: int, _: int) -> Finding:
+@hooks.on_event(Event.UNSET_VARIABLE)
+def variable(context: Context, notice: Notice) -> Finding:
     return _finding(
         context,
-        site,
+        notice.site,
         "a local variable, or a cell of a local array, that had not been given a value",
         "A variable starts with whatever was there before, not with zero.",
     )
 
 
-def absent_lane(context: Context, site: int, lane: int) -> Finding:
+@hooks.on_event(Event.ABSENT_LANE)
+def absent_lane(context: Context, notice: Notice) -> Finding:
+    _, site, lane, _ = notice
     return _finding(
         context,
         site,

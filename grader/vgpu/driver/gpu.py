@@ -22,6 +22,7 @@ from grader.model.trace import (
     Work,
 )
 from grader.vgpu.budget import Budget
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.costs import CostCounter
 from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.driver.dry_run import Estimate
@@ -54,6 +55,7 @@ class VirtualGpu:
         progress: Progress = lambda name, share: None,
     ) -> None:
         """`own_time` is entered around work that a real GPU would not make the host wait for."""
+        hooks.load_checkers()
         budget = budget or Budget()
         self.locator = locator
         self.own_time = own_time
@@ -100,7 +102,13 @@ class VirtualGpu:
         self.host_use.judge_answer(arrays)
         for check in self.answer_checks:
             check(arrays)
+        self.judge_trace()
         self.synchronise()
+
+    def judge_trace(self) -> None:
+        """At the end of a call or a script."""
+        for finding in hooks.check_end(self.trace, is_script=self.host_use.is_script):
+            self.report(finding)
 
     @property
     def findings(self) -> list[Finding]:
@@ -142,7 +150,8 @@ class VirtualGpu:
 
     def launch(self, request: LaunchRequest) -> Step:
         where, memory = self.locator.here(), self.memory
-        request.validate(where)
+        for finding in hooks.check_launch(request, where):
+            self.report(finding)
         request, owners = self._with_device_addresses(request)
         # A kernel can also reach memory through an address that it captured.
         captured = [item for item in list(memory.visible) if item.kind != "pinned"]

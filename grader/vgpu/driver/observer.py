@@ -1,18 +1,20 @@
-"""Answers what the runtime tells it during a launch: with a finding, or with a service."""
+"""Answers the events of a running kernel.
+
+Some ask for a service, such as `printf` or `malloc`. The others may be faults, and go to the
+checkers, whose findings are reported at once or held back until they prove to matter.
+"""
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
-from grader.vgpu.checkers import barriers, bounds, races, unset
+from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.checkers.findings import Findings
+from grader.vgpu.checkers.hooks import Notice
 from grader.vgpu.errors import FailedAssertion, Unsupported
 from grader.vgpu.execution import printf
 from grader.vgpu.execution.core import Core
@@ -23,11 +25,8 @@ from grader.vgpu.execution.runtime.layout import Event, State
 
 _HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
 _PAGE_BYTES = 1 << layout.PAGE_SHIFT
-_UNSET = {
-    Event.UNSET_LOAD: unset.cell,
-    Event.UNSET_VARIABLE: unset.variable,
-    Event.ABSENT_LANE: unset.absent_lane,
-}
+# These are faults only once the value is used, so the runtime gets a mark to carry along with it.
+_UNSET_EVENTS = (Event.UNSET_LOAD, Event.UNSET_VARIABLE, Event.ABSENT_LANE)
 
 
 @dataclass
@@ -65,14 +64,17 @@ class Observer:
         self._memory = core.memory
 
     def hear(self, event: Event, site: int, first: int, second: int) -> int | None:
-        context = self._context
+        context, notice = self._context, Notice(event, site, first, second)
         match event:
-            case _ if event in _UNSET:
-                return self._shared.findings.unset_mark(_UNSET[event](context, site, first))
+            case _ if event in _UNSET_EVENTS:
+                marks = map(self._shared.findings.unset_mark, hooks.check_event(context, notice))
+                return next(marks)
+            case Event.UNSET_USE:
+                self._shared.report(self._shared.findings.unset_load([first]))
             case Event.LOOK_AFTER_WRITE | Event.WRITE_AFTER_LOOK:
                 if allocation := self._memory.owner(first):
-                    race = races.race(context, event, site, first, second)
-                    self._shared.looks.setdefault(allocation, race)
+                    for race in hooks.check_event(context, notice):
+                        self._shared.looks.setdefault(allocation, race)
             case Event.FAILED_ASSERTION:
                 claim = plain(printf.text_at(self._core, first), 200)
                 message = f"{context.who()} failed the assertion `{claim}`."
@@ -90,11 +92,9 @@ class Observer:
                 if allocation := self._memory.owner(first):
                     serve(allocation)
             case _:
-                self._shared.report(self._finding(event, site, first, second))
+                for finding in hooks.check_event(context, notice):
+                    self._shared.report(finding)
         return None
-
-    def deserted(self, waiting: int, pause_sites: NDArray[np.int32]) -> None:
-        self._shared.report(barriers.deserted(self._context, waiting, int(pause_sites[0])))
 
     def halted(self, state: State, limit: int) -> Finding:
         who, where = self._context.who(), self._context.paused_at(self._core["thread"])
@@ -108,28 +108,6 @@ class Observer:
             f"of {limit:,} steps.",
             hint="Does the loop end for every thread? Check that its counter moves on each turn.",
         ).at(where)
-
-    def _finding(self, event: Event, site: int, first: int, second: int) -> Finding | None:
-        context = self._context
-        match event:
-            case Event.UNSET_USE:
-                return self._shared.findings.unset_load([first])
-            case Event.DIVERGENCE:
-                return barriers.divergent(context, first, second)
-            case Event.OUTSIDE_MASK:
-                return barriers.outside_mask(context, site, first)
-            case Event.SKIPPED_BARRIER | Event.EXITED_LANES:
-                say = barriers.skipped if event is Event.SKIPPED_BARRIER else barriers.exited_lanes
-                return None if context.request.by_library else say(context, first, second)
-            case Event.STRAY_READ | Event.STRAY_WRITE:
-                verb = "read" if event is Event.STRAY_READ else "wrote"
-                return bounds.stray(context, verb, site, first, second)
-            case Event.WRAPPED_INDEX:
-                is_numbas = context.request.library == "numba"  # elsewhere, just a wild pointer
-                return bounds.wrapped(context, site, first) if is_numbas else None
-            case Event.MISALIGNED:
-                return bounds.misaligned(context, site, first, second)
-        return races.race(context, event, site, first, second)
 
     def _on_device(self, pointer: int) -> int:
         """The core keeps the answer, also for ordinary host memory, which stays out of reach."""

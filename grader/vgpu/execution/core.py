@@ -1,4 +1,4 @@
-"""One core's share of one launch."""
+"""A core: one host thread's copy of the runtime, and its set-up for one launch."""
 
 import ctypes
 from collections.abc import Callable
@@ -78,6 +78,11 @@ class Suspended(NamedTuple):
     block: int
     fuel: int
     contents: list[NDArray[Any]]
+
+    @property
+    def pause_site(self) -> int:
+        """Of its first thread."""
+        return int(self.contents[list(_THREAD_TABLES).index("pause_sites")][0])
 
 
 class CoreLaunch:

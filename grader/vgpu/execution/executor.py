@@ -1,25 +1,32 @@
-"""Runs the blocks of one launch: in order, side by side on several cores, or taking turns."""
+"""Runs the blocks of one launch.
+
+Blocks run in order on one core, each to its end. If the launch turns out to be big, the remaining
+blocks are shared among all cores. A block that polls memory, or waits at the grid's barrier, is
+suspended, and such blocks then take turns until they end. Between blocks, the executor checks the
+limits on steps.
+"""
 
 import math
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from grader.model.trace import Work
+from grader.model.finding import Finding
+from grader.model.trace import Dim3, Work
 from grader.vgpu import card
 from grader.vgpu.budget import Budget
-from grader.vgpu.checkers.costs import LaunchCosts
-from grader.vgpu.driver.observer import Observer
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.execution.core import COUNTERS, Core, CoreLaunch, Suspended
 from grader.vgpu.execution.garbage_collection import collector_paused
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Memory
 from grader.vgpu.execution.runtime import layout
-from grader.vgpu.execution.runtime.layout import Outcome, State
+from grader.vgpu.execution.runtime.layout import Event, Outcome, State
 
 # Told a kernel's name and the share of its blocks that are done.
 Progress = Callable[[str, float], None]
@@ -30,6 +37,24 @@ _TRIAL_STEPS = 2_000_000_000
 _HOPELESS = 4
 _PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
 _TICKS_END = 1 << layout.CORE_SHIFT
+
+
+class Observer(Protocol):
+    """Listens to one core."""
+
+    def hear(self, event: Event, site: int, first: int, second: int) -> int | None: ...
+
+    def halted(self, state: State, limit: int) -> Finding: ...
+
+
+class CostSampler(Protocol):
+    """Gets the counts of a launch, and the logs of the few warps that it asks for."""
+
+    tallies: NDArray[np.int64]
+
+    def warps_to_sample(self, grid: Dim3, threads: int) -> dict[int, list[int]]: ...
+
+    def add_sample(self, logs: list[NDArray[np.void]]) -> None: ...
 
 
 class Executor:
@@ -49,7 +74,7 @@ class Executor:
         self,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        costs: LaunchCosts,
+        costs: CostSampler,
         blocks: range | None = None,
     ) -> Work:
         latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
@@ -67,7 +92,7 @@ class Executor:
         self,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        costs: LaunchCosts,
+        costs: CostSampler,
         n: int,
     ) -> int:
         """That block alone. Returns the floor of its stamps."""
@@ -81,7 +106,7 @@ class _Launch:
         executor: Executor,
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
-        costs: LaunchCosts,
+        costs: CostSampler,
         blocks: range | None,
     ) -> None:
         self._executor = executor
@@ -227,7 +252,8 @@ class _Launch:
     def _release_grid(self, main: CoreLaunch) -> None:
         parked, self._parked = self._parked, []
         if len(parked) < self._blocks:
-            self._parts[main].deserted(len(parked), parked[0].contents[2])
+            site = parked[0].pause_site
+            self._parts[main].hear(Event.SKIPPED_GRID_BARRIER, site, len(parked), 0)
         floor = main.core["now"] + layout.TICK
         for suspended in parked:
             main.core.set(launch_floor=floor, device_floor=floor)

@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
-from grader.model.messages import Disturbance, DryRun, Reach, Reply
-
-if TYPE_CHECKING:
-    from grader.worker.native.backends import Backend
+from grader.model.messages import DeviceKind, Disturbance, DryRun, Reach, Reply
 
 
 class Device:
     """Runs a submission and records nothing."""
 
     name = "CPU"
+    kind: DeviceKind = "cpu"
+    compute_capability = (0, 0)  # of a real GPU
 
     @contextmanager
     def running(
@@ -24,12 +23,6 @@ class Device:
     ) -> Iterator[None]:
         """Entered around student code. Leaves what it saw in the reply."""
         yield
-
-    def backend(self) -> "Backend":
-        """For native code."""
-        from grader.worker.native.backends import Backend
-
-        return Backend()
 
     def warm_up(self) -> None:
         """Do now what would slow the first call. It must leave no mark on any later one."""

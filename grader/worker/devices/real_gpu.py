@@ -17,7 +17,6 @@ from grader.worker.devices.opencl import NoDriver, OpenclRecorder
 from grader.worker.devices.pycuda import RealPycuda
 from grader.worker.errors.missing_library import MissingCupy
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native.backends import Backend, RealGpuBackend
 from grader.worker.startup.import_hooks import OnFirstImport
 
 # PyCUDA gives one when NumPy refuses its registered array, and when it frees an object, and so
@@ -34,6 +33,8 @@ def _probe(cell: Any) -> None:
 
 
 class RealGpuDevice(Device):
+    kind = "gpu"
+
     def __init__(self, files: StudentFiles) -> None:
         freeze_numba_settings()
         self._recorder = Recorder(files)
@@ -41,6 +42,7 @@ class RealGpuDevice(Device):
         OnFirstImport(["pyopencl"], self._opencl.install)
         self._libraries = (MissingCupy(), RealPycuda())
         self.name = str(cuda.get_current_device().name)
+        self.compute_capability = cuda.get_current_device().compute_capability
         self._prove_that_it_works()
 
     @contextmanager
@@ -71,9 +73,6 @@ class RealGpuDevice(Device):
                     library.was_missed = False  # the program can do without it
                 elif library.was_missed:
                     reply.error = library.finding
-
-    def backend(self) -> Backend:
-        return RealGpuBackend(cuda.get_current_device().compute_capability)
 
     def others_share(self) -> float:
         from grader.worker.devices.contention import others_share

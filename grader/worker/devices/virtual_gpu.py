@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -31,9 +31,6 @@ from grader.worker.lines.host_lines import watch_clocks
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.startup.import_hooks import OnFirstImport
 from grader.worker.startup.quick_start import bfloat16_on_demand
-
-if TYPE_CHECKING:
-    from grader.worker.native.backends import Backend
 
 _FRONT_ENDS = {
     "cupy": ("cupy", "cupyx", "cupy_backends"),
@@ -63,6 +60,7 @@ class _OtherLibraries:
 
 class VirtualDevice(Device):
     name = card.NAME
+    kind = "virtual"
 
     def __init__(
         self, files: StudentFiles, deadline: Deadline, *, numba_now: bool = True, **options: Any
@@ -114,11 +112,6 @@ class VirtualDevice(Device):
                 reply.error = explain(self._stopped, self._files)
             elif self._stopped:
                 reply.fault = "".join(traceback.format_exception(self._stopped))
-
-    def backend(self) -> "Backend":
-        from grader.worker.native.virtual_backend import VirtualBackend
-
-        return VirtualBackend(self, self._files)
 
     def warm_up(self) -> None:
         from grader.vgpu.frontends.numba.health import compile_idle_kernel

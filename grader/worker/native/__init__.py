@@ -1,1 +1,8 @@
-"""Compiles a C-family submission, loads it into the worker and calls it."""
+"""Compiles a C-family submission into a shared library, loads it and calls it.
+
+`build.py` compiles it with the text of `entry.py` behind it, and `program.py` calls it.
+`harness.c` stands in between: it passes the program's CUDA calls to Python, puts guard pages around
+host arrays, and names the line of a crash. A backend (`backends.py`, `virtual_backend.py`) answers
+those calls. Models that cannot reach our device, such as OpenACC, run on the CPU through
+`cpu_fallback.py` and `support/`.
+"""

@@ -8,7 +8,6 @@ from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
 from grader.model.script import shortened
 from grader.vgpu.budget import Budget
-from grader.vgpu.checkers import timers
 from grader.worker.channel import Channel
 from grader.worker.clocks.deadline import Deadline
 from grader.worker.devices.virtual_gpu import VirtualDevice
@@ -48,8 +47,7 @@ class ScriptDevice(VirtualDevice):
     def _advise(self) -> None:
         gpu = self.gpu
         gpu.trace.clock_reads = self.clock_reads
-        for finding in timers.advice(gpu.trace):
-            gpu.report(finding)
+        gpu.judge_trace()
         if (step := gpu.last_print) and not gpu.timeline.host.knows(step.stream, step.number):
             finding = Finding(
                 code=Code.MISSING_SYNC,

@@ -1,12 +1,9 @@
 """PTX's special registers, each as an i64."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from grader.vgpu.card import MULTIPROCESSORS
 from grader.vgpu.errors import Unsupported
-
-if TYPE_CHECKING:
-    from grader.vgpu.execution.lowering.emitter import Emitter
 
 _VARIABLES = {
     f"%{register}.{axis}": f"@{variable}_{axis}"
@@ -19,7 +16,17 @@ _CLOCKS = ("%clock", "%clock64", "%globaltimer", "%globaltimer_lo")
 _LANE_MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (-2, 0)}
 
 
-def special(out: "Emitter", name: str) -> str:
+class _Writer(Protocol):
+    """The part of the emitter that these need."""
+
+    def value(self, text: str, /) -> str: ...
+
+    def binary(self, operation: str, kind: str, a: str, b: str | int, /) -> str: ...
+
+    def runtime_variable(self, name: str, /) -> str: ...
+
+
+def special(out: _Writer, name: str) -> str:
     if name in _VARIABLES:
         return out.runtime_variable(_VARIABLES[name])
     if name in _CONSTANTS:
@@ -39,5 +46,5 @@ def special(out: "Emitter", name: str) -> str:
     if name == "%laneid":
         return lane
     if mask := _LANE_MASKS.get(name.removeprefix("%lanemask_")):
-        return out.binary("add", "u64", out.binary("shl", "u64", mask[0], lane), mask[1])
+        return out.binary("add", "u64", out.binary("shl", "u64", str(mask[0]), lane), mask[1])
     raise Unsupported(f"the PTX operand {name}")

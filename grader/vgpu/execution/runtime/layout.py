@@ -122,6 +122,7 @@ class Event(IntEnum):
     HOST_POINTER = 20  # address; answers with the same place's address on the device
     LOOK_AFTER_WRITE = 21  # address, the other stamp
     WRITE_AFTER_LOOK = 22
+    SKIPPED_GRID_BARRIER = 23  # how many blocks wait; the executor itself tells this one
 
 
 def padded(nbytes: int) -> int:
