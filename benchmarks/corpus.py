@@ -1,7 +1,7 @@
 """How often the marks and findings of a corpus match its labels, on the virtual GPU.
 
 Usage: python benchmarks/corpus.py [FOLDER] [--only TEXT] [--jobs N]
-Exits with 1 if a mark is wrong, or if too few mistakes get their code and line.
+Exits with 1 if a mark is wrong, or if a mistake lacks its code and line.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def main():
             graded.append((entry, result))
     show_table(graded)
     right, losing, named = verdicts(graded)
-    return int(not all(right + losing) or sum(named) < labels.LEAST_SHARE_NAMED * len(named))
+    return int(not all(right + losing + named))
 
 
 if __name__ == "__main__":

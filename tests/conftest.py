@@ -1,6 +1,5 @@
 import os
 import secrets
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -20,14 +19,3 @@ settings.load_profile("seeded")
 def _own_state(tmp_path_factory, monkeypatch):
     """No test is staff of another's course, or of the developer's."""
     monkeypatch.setenv("GRADE_STATE", str(tmp_path_factory.getbasetemp() / secrets.token_hex(8)))
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Of a test marked `sampled(N)`, all but every Nth case belong to the sweep."""
-    seen = Counter()
-    for item in items:
-        if mark := item.get_closest_marker("sampled"):
-            if seen[item.function] % mark.args[0]:
-                item.add_marker("sweep")
-            seen[item.function] += 1

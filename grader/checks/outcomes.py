@@ -50,7 +50,7 @@ class CardFull(GraderFault):
 
 
 @contextmanager
-def never_the_students(what: str) -> Iterator[None]:
+def as_grader_fault(what: str) -> Iterator[None]:
     try:
         yield
     except (AssertionError, Blocked) as error:

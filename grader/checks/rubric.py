@@ -1,4 +1,9 @@
-"""The checks of an assignment, their cases, and what each must wait for."""
+"""The checks of an assignment, their cases, and what each must wait for.
+
+A Criterion is one test function with points, and a Case is one of its pytest items. Cases run in
+STAGES. Method and safety need one right result, and a real GPU sees only code that is right and
+safe. A case whose prerequisite has failed is blocked.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

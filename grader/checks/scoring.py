@@ -1,4 +1,9 @@
-"""Records how each case ended, and adds it all up to a Result."""
+"""Records how each case ended, and adds it all up to a Result.
+
+The session calls `admit` before a case and `record` after it. The kind of exception that ended the
+case decides its status: see outcomes.py. Any exception that we do not know is our own fault, and
+leaves the points unmeasured.
+"""
 
 import traceback
 from functools import partial

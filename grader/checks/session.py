@@ -125,13 +125,13 @@ class GradingSession:
                 raise UsageError(f"No check matches that selection. The checks are: {names}.")
             items[:] = rubric.with_prerequisites(items)
             self.scorer = Scorer(self._context, rubric)
-            self._get_ahead([item for item in items if rubric.cases[item].needs_gpu])
+            self._prepare_gpu_early([item for item in items if rubric.cases[item].needs_gpu])
         except UsageError as error:
             self.problem = error
             items.clear()
         return outcome
 
-    def _get_ahead(self, gpu_items: list[pytest.Item]) -> None:
+    def _prepare_gpu_early(self, gpu_items: list[pytest.Item]) -> None:
         if (
             not gpu_items
             or not self._context.may_have_gpu
@@ -168,7 +168,7 @@ class GradingSession:
         if not case.is_replay:
             self._leave_card()
         self._on_start(case.criterion.title)
-        self._stopwatch.get_ahead()
+        self._stopwatch.prepare_early()
         self._case_records[item] = collection.CaseRecord(case)
         self._runs_before = len(self._context.virtual.runs)
         self.scorer.admit(case)

@@ -16,6 +16,9 @@ Severity = Literal["error", "advice"]
 # `assert_synchronised`. A refusal is a call that the device would not carry out.
 Group = Literal["bounds", "unset", "sync", "refusal"]
 
+_WHAT_IT_FINDS = "background/virtual-gpu.md#what-it-finds"
+_COSTS = "reference/checks.md#counted-costs"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -42,36 +45,41 @@ class Code(StrEnum):
     # Safety
     OUT_OF_BOUNDS = "out-of-bounds", Row(
         "an index outside its axis, or an access outside its array or not aligned to its width",
-        "the access", group="bounds", follows=("argument-mismatch", "out-of-memory"))
+        "the access", group="bounds", follows=("argument-mismatch", "out-of-memory"),
+        page=_WHAT_IT_FINDS)
     UNINITIALISED_READ = "uninitialised-read", Row(
         "the answer, a branch, an address or the host uses a value that nothing wrote",
         "the read", group="unset", spoils_values=True,
-        follows=("sync", "refusal", "argument-mismatch", "unwritten-output"))
+        follows=("sync", "refusal", "argument-mismatch", "unwritten-output"), page=_WHAT_IT_FINDS)
     RACE = "race", Row(
         "two threads use one cell, one of them writes, and nothing orders them",
         "both accesses", group="sync", spoils_values=True,
-        follows=("argument-mismatch", "divergent-barrier"))
+        follows=("argument-mismatch", "divergent-barrier"), page=_WHAT_IT_FINDS)
     DIVERGENT_BARRIER = "divergent-barrier", Row(
         "threads of a block wait at different barriers, a block skips the grid's barrier, or "
         "OpenCL threads skip one",
-        "both barriers", group="sync", spoils_values=True)
+        "both barriers", group="sync", spoils_values=True, page=_WHAT_IT_FINDS)
     INVALID_MASK = "invalid-mask", Row(
         "the mask of a shuffle, a vote or a warp barrier leaves out the lane that calls it",
-        "that call", group="sync", spoils_values=True)
+        "that call", group="sync", spoils_values=True, page=_WHAT_IT_FINDS)
     MISSING_SYNC = "missing-sync", Row(
         "the host, or another stream, did not wait for device work",
-        "the use, or the work", severity="either", group="sync", spoils_values=True)
+        "the use, or the work", severity="either", group="sync", spoils_values=True,
+        page=_WHAT_IT_FINDS)
 
     # Calls that the device refuses. In C such a call only returns a code, and the program goes on.
     INVALID_LAUNCH = "invalid-launch", Row(
         "a card would refuse the grid, the block, the shared memory or the registers",
-        "the launch", severity="either", group="refusal", spoils_values=True, rank=1)
+        "the launch", severity="either", group="refusal", spoils_values=True, rank=1,
+        page=_WHAT_IT_FINDS)
     CUDA_ERROR = "cuda-error", Row(
         "a call of the CUDA runtime failed; it is advice if that did no harm",
-        "that call", severity="either", group="refusal", spoils_values=True, rank=1)
+        "that call", severity="either", group="refusal", spoils_values=True, rank=1,
+        page="reference/languages.md#cuda-c")
     OUT_OF_MEMORY = "out-of-memory", Row(
         "the host's or the device's memory is full",
-        "the allocation", severity="either", group="refusal", spoils_values=True, rank=1)
+        "the allocation", severity="either", group="refusal", spoils_values=True, rank=1,
+        page="reference/languages.md#limits")
     ARGUMENT_MISMATCH = "argument-mismatch", Row(
         "a kernel's argument has another type or layout than the kernel expects",
         "the launch", spoils_values=True)
@@ -83,7 +91,8 @@ class Code(StrEnum):
         "the launch")
     WRONG_RESULT = "wrong-result", Row(
         "other wrong values, or a wrong shape or type",
-        "the main store, or the `return`", follows=("refusal",))
+        "the main store, or the `return`", follows=("refusal",),
+        page="reference/findings.md#wrong-answers")
     INPUT_MODIFIED = "input-modified", Row("the caller's array was changed", "the change")
     REUSED_ANSWER = "reused-answer", Row(
         "a call changed the array that the call before it returned", "the `return`")
@@ -95,8 +104,10 @@ class Code(StrEnum):
     SERIAL_KERNEL = "serial-kernel", Row(
         "a few threads, or one block, do nearly all the work", "the launch")
     SERIAL_CPU = "serial-cpu", Row(
-        "one CPU thread does most of the work, or all repeat it or take turns", "the function")
-    SCALAR_CPU = "scalar-cpu", Row("the CPU does the work without SIMD", "the function")
+        "one CPU thread does most of the work, or all repeat it or take turns", "the function",
+        page="background/speed.md#work-on-the-cpu")
+    SCALAR_CPU = "scalar-cpu", Row("the CPU does the work without SIMD", "the function",
+        page="background/speed.md#work-on-the-cpu")
     LIBRARY_CALL = "library-call", Row(
         "a library did the work where the assignment asks for a kernel", "that call")
     WRONG_LIBRARY = "wrong-library", Row(
@@ -121,39 +132,46 @@ class Code(StrEnum):
 
     # Speed, and counted costs. A cost is an error only where a check sets a limit on it.
     TOO_SLOW = "too-slow", Row(
-        "under the minimum speedup, or well behind the reference", is_told_once=True)
+        "under the minimum speedup, or well behind the reference", is_told_once=True,
+        page="background/speed.md")
     UNCOALESCED = "uncoalesced", Row(
         "a line with a fifth of its kernel's memory traffic touches 4 times the sectors that it "
         "needs, or more",
-        "the access", severity="either")
+        "the access", severity="either", page=_COSTS)
     BANK_CONFLICT = "bank-conflict", Row(
         "a line with a fifth of its kernel's use of shared memory takes at least twice as long "
         "as it could",
-        "the access", severity="either")
+        "the access", severity="either", page=_COSTS)
     FLOAT64_ARITHMETIC = "float64-arithmetic", Row(
         "float32 data is widened, and computed on in float64", "the arithmetic", severity="either")
     DIVERGENT_BRANCH = "divergent-branch", Row(
-        "the lanes of a warp part more often than the check allows", "the branch")
-    LOOP_OVERHEAD = "loop-overhead", Row("more branches than the check allows", "the loop")
+        "the lanes of a warp part more often than the check allows", "the branch", page=_COSTS)
+    LOOP_OVERHEAD = "loop-overhead", Row("more branches than the check allows", "the loop",
+        page=_COSTS)
     MEMORY_TRAFFIC = "memory-traffic", Row(
-        "more accesses to memory than the check allows", "the access")
+        "more accesses to memory than the check allows", "the access", page=_COSTS)
     BUS_TRAFFIC = "bus-traffic", Row(
-        "a kernel reads or writes more host memory than the check allows", "the access")
+        "a kernel reads or writes more host memory than the check allows", "the access",
+        page=_COSTS)
     GLOBAL_ACCUMULATION = "global-accumulation", Row(
         "a thread stores to one cell of device memory on every turn of a loop", severity="advice")
     SUSPICIOUS_TIME = "suspicious-time", Row(
-        "for staff: a time that the hardware cannot reach", severity="advice")
+        "for staff: a time that the hardware cannot reach", severity="advice",
+        page="background/speed.md")
 
     # The run itself
-    MISSING_FILE = "missing-file", Row("there is no file to grade")
+    MISSING_FILE = "missing-file", Row("there is no file to grade",
+        page="reference/commands.md#what-is-handed-in")
     MISSING_FUNCTION = "missing-function", Row("the file lacks the graded function")
     COMPILE_ERROR = "compile-error", Row("the code does not compile", "the compiler's")
     EXCEPTION = "exception", Row(
         "the code raised an exception, or gave up", "the innermost", follows=("refusal",))
     CRASH = "crash", Row("the process or a kernel aborted", "the innermost", follows=("refusal",))
-    TIMEOUT = "timeout", Row("the code ran past its time limit", "the innermost")
+    TIMEOUT = "timeout", Row("the code ran past its time limit", "the innermost",
+        page="reference/languages.md#limits")
     UNSUPPORTED = "unsupported", Row(
-        "the grader cannot run this, so the points are unmeasured", "the use", severity="either")
+        "the grader cannot run this, so the points are unmeasured", "the use", severity="either",
+        page="reference/languages.md")
     MISSING_TOOLCHAIN = "missing-toolchain", Row("")  # a set-up error, which no result shows
 
     # Other advice
@@ -168,10 +186,13 @@ class Code(StrEnum):
         "a CuPy array that is stored column by column goes to a raw kernel", severity="advice")
     COMPILER_WARNING = "compiler-warning", Row("what the compiler warned of", severity="advice")
     TOP_LEVEL_CODE = "top-level-code", Row(
-        "some code outside the functions was not run", severity="advice", is_told_once=True)
+        "some code outside the functions was not run", severity="advice", is_told_once=True,
+        page="reference/commands.md#top-level-code")
     SKIPPED_COMMAND = "skipped-command", Row(
-        "a notebook's shell command or magic was not run", severity="advice")
-    CHOSEN_FILE = "chosen-file", Row("another file could have been meant", severity="advice")
+        "a notebook's shell command or magic was not run", severity="advice",
+        page="reference/commands.md#notebooks")
+    CHOSEN_FILE = "chosen-file", Row("another file could have been meant", severity="advice",
+        page="reference/commands.md#what-is-handed-in")
     TOO_MUCH_OUTPUT = "too-much-output", Row("printing went past the limit", severity="advice")
     # fmt: on
 

@@ -16,7 +16,7 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Toolchain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """docs/toolchains.md explains each field."""
+    """docs/reference/formats.md explains each field."""
 
     title: str
     suffixes: tuple[str, ...]

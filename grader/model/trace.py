@@ -15,7 +15,7 @@ Dim3 = tuple[int, int, int]
 SCALAR_BYTES = 16
 
 
-def spell(size: Dim3) -> str:
+def format_size(size: Dim3) -> str:
     return " × ".join(map(str, size[: rank(size)]))
 
 

@@ -12,7 +12,7 @@ from grader.model.costs import LineCost
 from grader.model.finding import Location
 from grader.model.script import ScriptResult
 from grader.model.text import count, plain
-from grader.model.trace import spell
+from grader.model.trace import format_size
 from grader.report import terminal, wording
 
 MAX_ROWS = 12
@@ -101,7 +101,7 @@ def _place(where: Location | None) -> str:
 
 
 def _shape(by_library: bool, *sizes: tuple[int, int, int]) -> list[str]:
-    return ["library", ""] if by_library else [spell(size) for size in sizes]
+    return ["library", ""] if by_library else [format_size(size) for size in sizes]
 
 
 def _costs(cost: LineCost) -> list[str]:

@@ -1,4 +1,8 @@
-"""Runs a whole script on the virtual GPU, for its findings alone."""
+"""Runs a whole script on the virtual GPU, for its findings alone.
+
+The worker sends each finding and operation as it happens, so that all is kept if the script then
+hangs, crashes or is interrupted. A notebook's CUDA C cells each run in a worker of their own.
+"""
 
 import shutil
 import tempfile
@@ -64,7 +68,7 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
         else:
             write_readable(stage / "submission", submission.read_with_neighbours(script.path).files)
         stage_worker(stage)
-        inspection = _Inspection(script, setting, sandbox, stage)
+        inspection = _ScriptRun(script, setting, sandbox, stage)
         try:
             inspection.execute(script.cells, _native(script))
         except KeyboardInterrupt:
@@ -72,7 +76,7 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
     return inspection.result()
 
 
-class _Inspection:
+class _ScriptRun:
     def __init__(self, script: Script, setting: Setting, sandbox: Sandbox, stage: Path) -> None:
         self.unchecked: list[str] = []
         self._script = script
@@ -109,7 +113,7 @@ class _Inspection:
         with closing(
             Connection(sandbox, self._stage, "cpu", limits, echo=echo, shown=shown)
         ) as worker:
-            worker.on_interim = lambda interim: self._hear(interim, so_far)
+            worker.on_interim = lambda interim: self._on_interim(interim, so_far)
             try:
                 reply = worker.ask(request).reply
                 so_far = reply.findings if worker.is_open else so_far
@@ -124,7 +128,7 @@ class _Inspection:
         self._costs += reply.trace.costs
 
     def result(self) -> ScriptResult:
-        findings = [self._vetted(finding) for finding in (*self._findings, *self._skipped)]
+        findings = [self._validated(finding) for finding in (*self._findings, *self._skipped)]
         findings.sort(key=lambda finding: finding.severity != "error")
         if any(finding.code == Code.UNSUPPORTED for finding in findings):  # so it did not go on
             findings = [item for item in findings if item.code != Code.SKIPPED_COMMAND or item.line]
@@ -145,7 +149,7 @@ class _Inspection:
             unchecked=unchecked or msgspec.UNSET,
         )
 
-    def _hear(self, interim: Reply, so_far: list[Finding]) -> None:
+    def _on_interim(self, interim: Reply, so_far: list[Finding]) -> None:
         for operation in interim.trace.operations:
             self._activity.add(operation)
         so_far += interim.findings
@@ -153,7 +157,7 @@ class _Inspection:
             cuda = toolchains.of_course(catalogue.default_course())["cuda"]
             self.execute([Cell(name, self._programs[name])], Native(cuda))
 
-    def _vetted(self, finding: Finding) -> Finding:
+    def _validated(self, finding: Finding) -> Finding:
         return with_cell(validated(finding, self._line_at))
 
     def _line_at(self, file: str, number: int) -> str | None:

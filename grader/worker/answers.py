@@ -18,7 +18,7 @@ CHANGED_LATE = Finding(
 )
 
 
-class Kept:
+class PreviousAnswer:
     """A small answer's arrays, held as its caller might hold them."""
 
     def __init__(self, value: Any) -> None:
@@ -36,11 +36,11 @@ class Kept:
         return [array.tobytes() for array in self._arrays if isinstance(array, np.ndarray)]
 
 
-def glimpse(value: Any) -> list[bytes]:
+def sample_cells(value: Any) -> list[bytes]:
     """A few cells of each array. Copying all of them before the clock stops would be timed."""
     if isinstance(value, tuple | dict):
         items = value.values() if isinstance(value, dict) else value
-        return [cells for item in items for cells in glimpse(item)]
+        return [cells for item in items for cells in sample_cells(item)]
     if isinstance(value, np.ndarray) and value.size:
         return [value.flat[(_GLIMPSED * value.size).astype(int)].tobytes()]
     return []

@@ -1,4 +1,9 @@
-"""Answers the grader's requests: load the submission, call its function."""
+"""Answers the grader's requests, one at a time, until the channel closes.
+
+`_Server.answer` is the list of requests. Student code always runs inside three contexts: the
+device, which records it, the deadline, which stops it, and `_StudentCode`, which marks what it
+raises as the student's. Any other exception goes into the reply as a fault of ours.
+"""
 
 import gc
 import inspect
@@ -120,7 +125,7 @@ class _Server:
         self._native: NativeProgram | None = None
         self._function: Callable[..., Any] = lambda: None
         self._reload: Callable[[], Callable[..., Any]] = lambda: self._function
-        self._last_answer = answers.Kept(None)
+        self._last_answer = answers.PreviousAnswer(None)
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
@@ -190,7 +195,7 @@ class _Server:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
         if not self._is_settled:
             self._is_settled = True
-            file_access.settle_in(self._files.folder, request.file)
+            file_access.prepare_working_folder(self._files.folder, request.file)
             plot_stubs.install()
             processor.fix_cores_for_python()
         self._program = None
@@ -262,16 +267,16 @@ class _Server:
                 value = self._function(*arguments)
             if not request.timed:
                 reply.changed_last_answer = self._last_answer.is_changed_by(value)
-                self._last_answer = answers.Kept(value)
+                self._last_answer = answers.PreviousAnswer(value)
             value = answers.on_host(value)
             cells = np.asarray(value) if isinstance(value, float | np.floating) else value
             # Putting a view into row order is transport, and no timed device looks at the cells.
             self.device.finish([] if request.timed else wire.arrays_in(cells))
-            glimpse = answers.glimpse(value) if request.timed else []
+            sample_cells = answers.sample_cells(value) if request.timed else []
             clock.stop(reply)
         if request.timed:
             value = answers.copied(value)
-            if answers.glimpse(value) != glimpse:
+            if answers.sample_cells(value) != sample_cells:
                 reply.error = reply.error or answers.CHANGED_LATE
         reply.trace.cpu = work
         reply.changed_arguments = list(map(self._parameter_name, changed()))

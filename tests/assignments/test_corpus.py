@@ -1,4 +1,4 @@
-"""Whole gradings of the model-labelled submissions in tests/corpus. See docs/corpus.md."""
+"""Whole gradings of the model-labelled submissions in tests/corpus."""
 
 import importlib.util
 import subprocess
@@ -10,6 +10,7 @@ import msgspec
 import pytest
 
 import labels
+from grader.model.codes import Code
 from grader.model.result import Result
 from native import require_toolchain
 from support import ASSIGNMENTS, ROOT, TIME_SCALE, require_gpu
@@ -17,7 +18,6 @@ from support import ASSIGNMENTS, ROOT, TIME_SCALE, require_gpu
 ENTRIES = labels.entries()
 RIGHT = [entry for entry in ENTRIES if entry.is_right]
 FAULTY = [entry for entry in ENTRIES if not entry.is_right]
-KNOWN_MISSES = labels.known_misses()
 
 LANGUAGES = {"numba", "cupy", "opencl"}
 IN_EVERY_LANGUAGE = """
@@ -69,33 +69,15 @@ def test_labels_name_a_line_and_keep_hangs_off_the_card():
     assert all(entry.hangs for entry in FAULTY if entry.code in ("timeout", "divergent-barrier"))
 
 
-def test_few_misses_are_known():
-    """Every other entry must match its label below, so this bounds the share that does."""
-    assert set(KNOWN_MISSES) <= {entry.name for entry in ENTRIES} and all(KNOWN_MISSES.values())
-    named = [entry for entry in FAULTY if entry.name not in KNOWN_MISSES]
-    assert len(named) >= labels.LEAST_SHARE_NAMED * len(FAULTY)
-
-
-def with_sweep_marked(entries):
-    """CI has time for each code in two languages, and a right and a faulty entry of each kind."""
-    seen = set()
-    for entry in entries:
-        kinds = {(entry.assignment, entry.language, entry.is_right)}
-        kinds |= {(entry.language, entry.code)} if entry.language in ("numba", "cuda") else set()
-        yield pytest.param(entry, marks=[pytest.mark.sweep] * (kinds <= seen))
-        seen |= kinds
-
-
 @pytest.mark.slow
-@each(list(with_sweep_marked(ENTRIES)))
+@each(ENTRIES)
 def test_a_submission_gets_what_its_label_says(entry):
     require_toolchain(entry.language)
     result = entry.grade(TIME_SCALE)
     assert entry.has_fair_mark(result), labels.describe(result)
-    if entry.name in KNOWN_MISSES:
-        assert entry.misses(result), "It now matches its label. Take it out of known_misses.toml."
-    else:
-        assert entry.misses(result) == [], labels.describe(result)
+    assert entry.misses(result) == [], labels.describe(result)
+    for finding in result.findings:
+        assert Code(finding.code).row.severity in (finding.severity, "either")
 
 
 def with_replays(entry, folder, device):

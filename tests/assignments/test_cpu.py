@@ -38,7 +38,6 @@ def cases(compilers, tmp_path_factory):
 
 @slow
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("racy")])
-@pytest.mark.sampled(3)
 def test_a_right_program_has_no_race_and_its_work_is_counted(cases, name):
     waits_like_another = re.search("checked|denormals|quarter|late|turns", name)
     run = (counted if waits_like_another else watched)(cases, NAMES.index(name))
@@ -53,7 +52,6 @@ def test_a_right_program_has_no_race_and_its_work_is_counted(cases, name):
 
 @slow
 @pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("racy")])
-@pytest.mark.sampled(3)
 def test_a_race_is_found_with_both_lines(cases, name):
     race = watched(cases, NAMES.index(name))
     assert race.code == "race"
@@ -185,7 +183,6 @@ def test_intrinsics_that_the_machine_lacks_are_unmeasured(compilers, tmp_path, h
         "forces/numba",
     ],
 )
-@pytest.mark.sampled(2)
 def test_a_reference_earns_what_it_says(compilers, reference):
     folder, name = ROOT / "reference" / reference, reference.split("/")[0]
     result = msgspec.convert(graded(name, folder), Result, str_keys=True)

@@ -134,7 +134,6 @@ def rungs(folder, file, source):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
-@pytest.mark.sampled(3)
 def test_a_self_check_in_c_changes_no_rung(tmp_path, file, source, check, earned):
     assert rungs(tmp_path, file, checked_c(source, check)) == earned
 
@@ -152,13 +151,11 @@ def test_a_self_check_in_c_changes_no_rung(tmp_path, file, source, check, earned
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
-@pytest.mark.sampled(2)
 def test_a_self_check_in_python_changes_no_rung(tmp_path, source, check, earned):
     assert rungs(tmp_path, "forces.py", checked_numba(source, check)) == earned
 
 
 @pytest.mark.parametrize("bodies", ["32", "n / 4"])
-@pytest.mark.sampled(1)
 def test_threads_and_simd_that_do_a_small_part_earn_nothing(tmp_path, bodies):
     fast = C_ACROSS_BODIES.replace("accelerations", "begin").replace("+= 32", "+= 8")
     fast = fast.replace("first + 32", "first + 8").replace("first < n", f"first < {bodies}")
@@ -194,7 +191,6 @@ def test_a_check_that_allows_no_difference_costs_nothing(tmp_path):
     assert found["test_add_threaded"] == found["test_total_threaded"] == "passed"
 
 
-@pytest.mark.sampled(1)
 @pytest.mark.parametrize("name", ["tiles", "unrolled", "kernel"])
 def test_a_self_check_changes_no_rung_on_the_gpu(tmp_path, name):
     (tmp_path / "forces.cu").write_text(checked_c(reference(name)))

@@ -55,7 +55,6 @@ def test_a_submissions_language_is_seen_from_its_launches(language):
 @pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("assignment", LOOPS)
-@pytest.mark.sampled(4)
 def test_counted_costs_bound_the_points_whatever_the_time(assignment, language, tmp_path):
     require_toolchain(language)
     copy = tmp_path / "course/assignments" / assignment

@@ -69,7 +69,6 @@ def test_an_assignment_in_cuda_c_asks_for_that_and_prefers_it(course, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep
 def test_an_added_assignment_in_cuda_c_passes_its_check_and_is_released(course):
     require_toolchain("cuda")
     assert run_grade("course", "add", "squares", "--language=cuda", cwd=course).returncode == 0

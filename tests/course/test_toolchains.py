@@ -206,7 +206,6 @@ def test_cpp_that_plain_gcc_takes_is_run(tmp_path, helper):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep
 def test_c_that_an_older_gcc_takes_is_run(tmp_path):
     require_toolchain("c")
     text = "typedef int bool;\nhelp() { return abs(0); }\n" + LOOP % f"help(); {ADD}"

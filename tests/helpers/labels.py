@@ -1,10 +1,26 @@
-"""Reads the labels of a corpus, grades its entries and compares the two. See docs/corpus.md."""
+"""Reads the labels of a corpus, grades its entries and compares the two.
+
+An entry is ASSIGNMENT/LANGUAGE/NAME.py or .cu, which is handed in under the assignment's file name,
+or a folder NAME/, which is handed in as it is. Its first line is its label:
+
+    # expect: wrong-result score=0 says="one step short"
+
+    right        80 points, 20 unmeasured and no error
+    a code       it loses points, and this is its first error, at a blamed line
+    score=N      exactly this score
+    says=TEXT    that finding holds this text
+    also=A,B     the only further errors that it may have, besides its code at other blamed lines
+    advice=CODE  this advice, at a blamed line
+    hangs        never run it on a real GPU
+
+Each line that would be fair to blame ends in `# blame` or `// blame`. The table of codes says which
+line that is; for a race or a missing wait, either half will do.
+"""
 
 import re
 import shlex
 import shutil
 import tempfile
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +31,6 @@ from grader.course import catalogue
 CORPUS = Path(__file__).parents[1] / "corpus"
 SEED = 7
 FULL_MARKS = (80, 20)  # the score and the unmeasured points, without a GPU
-LEAST_SHARE_NAMED = 0.95  # of the faulty entries, with the expected code and line
 ENDLESS_TIME_SCALE = 0.5
 
 _LABEL = re.compile(r"(?:#|//) expect: (.+)")
@@ -111,11 +126,6 @@ class Entry:
 def entries(folder=CORPUS):
     paths = sorted(folder.glob("*/*/*"))
     return [_read(path) for path in paths if path.name != "__pycache__"]
-
-
-def known_misses():
-    """The name of each entry that the grader is known to miss, with the reason."""
-    return tomllib.loads((CORPUS / "known_misses.toml").read_text())
 
 
 def errors(result):

@@ -59,7 +59,6 @@ def test_a_session_of_mistakes_and_mends(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.sweep
 def test_the_latest_cuda_cell_is_graded(tmp_path):
     require_toolchain("cuda")
     right = (ROOT / "reference/assignment1/cuda/vector_add.cu").read_text()

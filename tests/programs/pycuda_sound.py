@@ -200,13 +200,6 @@ def unfinished_work():
     double(gpuarray.to_gpu(ramp(40)))
 
 
-def freed_during_an_exception():
-    try:
-        cuda.Event().record(0)
-    except TypeError:
-        return True
-
-
 def case_a_query_that_answers_yes_is_a_wait():
     stream, host = cuda.Stream(), cuda.pagelocked_empty(8, np.float32)
     x = gpuarray.ones(8, np.float32)

@@ -123,3 +123,7 @@ def read_input():
 
 def echo(*arguments):
     return arguments
+
+
+def system_error():
+    raise SystemError("returned a result with an exception set")

@@ -14,7 +14,6 @@ from native import require_toolchain, write_files
 from support import GRADE, ROOT, edited_reference, errors, graded, require_sandbox, write_course
 
 pytestmark = pytest.mark.slow
-sweep = pytest.mark.sweep
 
 REFERENCE = ROOT / "reference"
 SHORT = ("-k", "test_short")
@@ -82,7 +81,6 @@ def test_a_well_known_package_that_is_absent(tmp_path):
     assert "scipy is not installed" in excuse(grading(*task(tmp_path, source), env=variables))
 
 
-@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "line",
     [
@@ -98,7 +96,6 @@ def test_a_mistaken_import_or_call_is_still_the_students(tmp_path, line):
     assert [(item["code"], item["line"]) for item in errors(result)] == [("exception", 2)]
 
 
-@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("header", "source"),
     [
@@ -119,7 +116,6 @@ def test_a_header_of_the_toolkit_that_is_absent(tmp_path, header, source):
     assert header in excuse(grading(*task(tmp_path, f"TEXT = '#include <{header}>'\n{source}\n")))
 
 
-@sweep
 @pytest.mark.parametrize(
     ("name", "line"),
     [
@@ -174,7 +170,7 @@ def test_a_compiler_that_takes_its_probe_and_no_more(tmp_path, failure, said):
     ("kind", "megabytes", "line"),
     [
         (resource.RLIMIT_STACK, 200, "[Thread(target=sleep, args=[1]).start() for _ in range(30)]"),
-        pytest.param(resource.RLIMIT_AS, 3000, "mmap.mmap(-1, 3000 << 20)", marks=sweep),
+        (resource.RLIMIT_AS, 3000, "mmap.mmap(-1, 3000 << 20)"),
     ],
 )
 def test_the_shells_soft_limits_do_not_reach_the_submission(tmp_path, kind, megabytes, line):

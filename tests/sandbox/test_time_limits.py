@@ -103,7 +103,6 @@ def runner_of(folder, name, source, seconds, sandbox="none"):
         ("endless_children", "running"),
     ],
 )
-@pytest.mark.sampled(3)
 def test_what_never_ends_times_out_at_its_line(sandbox, function, state):
     with closing(Worker(require_sandbox(sandbox), "cpu", Limits())) as worker:
         worker.call("slow.py", "work", 0)
@@ -115,7 +114,6 @@ def test_what_never_ends_times_out_at_its_line(sandbox, function, state):
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
 @pytest.mark.parametrize("trouble", [crowding, stopping])
-@pytest.mark.sampled(3)
 def test_a_wait_for_a_core_or_a_stop_is_not_counted(sandbox, trouble):
     with closing(Worker(require_sandbox(sandbox), "cpu")) as worker:
         worker.call("slow.py", "work", 0)
@@ -152,7 +150,6 @@ def test_the_timekeeper_is_no_child_of_the_submission():
         ('_Pragma("omp parallel") for (volatile int i = 0; i < n;) continue;', "running"),
     ],
 )
-@pytest.mark.sampled(2)
 def test_native_code_times_out_at_its_line(tmp_path, line, state):
     require_toolchain("c")
     source = (
@@ -188,7 +185,6 @@ def test_a_compiler_has_its_limit_in_its_own_time():
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
 @pytest.mark.parametrize("act", [psutil.Process.kill, psutil.Process.suspend])
-@pytest.mark.sampled(3)
 def test_a_worker_that_is_killed_or_held_up_is_tried_again(tmp_path, sandbox, act):
     source = f"{SLOW}\nsolve = work\n"
     with runner_of(tmp_path, "task.py", source, 2, sandbox) as runner:

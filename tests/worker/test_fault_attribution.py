@@ -109,7 +109,6 @@ def only_error(folder, command, program):
         in_cuda("for (std::vector<std::vector<int>> all;;) all.emplace_back(1 << 20);  // cause"),
     ],
 )
-@pytest.mark.sampled(5)
 def test_a_leak_is_named_at_the_line_that_holds_the_memory(tmp_path, command, program):
     finding = only_error(tmp_path, command, program)
     assert finding["code"] == "out-of-memory" and finding["source"].endswith("cause")
@@ -141,7 +140,6 @@ def test_a_leak_is_named_at_the_line_that_holds_the_memory(tmp_path, command, pr
         ),
     ],
 )
-@pytest.mark.sampled(3)
 def test_what_a_card_may_hold_is_unmeasured_and_named(tmp_path, command, program):
     finding = only_error(tmp_path, command, program)
     assert finding["code"] == "unsupported" and finding["source"].endswith("cause")
@@ -162,7 +160,6 @@ def test_what_a_card_may_hold_is_unmeasured_and_named(tmp_path, command, program
         (in_python("math.prod([1])", top="math.prod = 3  # cause"), "math.prod"),
     ],
 )
-@pytest.mark.sampled(5)
 def test_a_replaced_name_is_named_at_its_line(tmp_path, command, program, name):
     finding = only_error(tmp_path, command, program)
     assert finding["code"] == "exception" and finding["source"].endswith("cause")

@@ -47,7 +47,6 @@ def test_an_overrun_costs_the_safety_points_and_no_others(tmp_path):
 
 
 @pytest.mark.parametrize("options", ["cache=True, ", '"f4[:, ::1](f4[:, ::1], f4[::1])", '])
-@pytest.mark.sampled(2)
 def test_the_checks_do_not_hide_simd(tmp_path, options):
     require_compilers(tmp_path)
     source = (ROOT / "reference/forces/prange/forces.py").read_text()

@@ -1,4 +1,9 @@
-"""Judges what the virtual GPU counted: an assertion, and advice."""
+"""Judges the costs that the virtual GPU counted for each line.
+
+`MEASURES` names each cost that a check can limit, with the words of its finding. `assert_cost`
+compares a call with a limit, and blames the heaviest line. `advice` reports lines that are
+wasteful whatever the assignment asks.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,10 @@
-"""Judges a reported time against the event intervals that the call really measured."""
+"""Judges a time that the student reports against the intervals that their events really measured.
+
+On the virtual GPU, the trace says exactly which copies and launches lay between two events. A
+reported time is right if it equals one interval, or a sum of intervals, that holds all of the work
+asked for and nothing else. Otherwise `_diagnose` looks for the interval, the unit or the divisor
+that the student did use.
+"""
 
 import itertools
 import math
@@ -50,7 +56,7 @@ class _Interval:
         prints = Counter(op.fingerprint for op in self.inside if isinstance(op, Copy | Launch))
         return min(prints.values(), default=1)
 
-    def intruders(self, phase: Phase) -> list[AnyOperation]:
+    def other_work(self, phase: Phase) -> list[AnyOperation]:
         """A fill belongs to an allocation, as in `cp.zeros`, and so may be anywhere."""
         others = (op for op in self.inside if _phase_of(op) != phase)
         return [op for op in others if not (isinstance(op, Copy) and op.direction == "fill")]
@@ -161,7 +167,7 @@ def _is_empty_span(pair: timestamps.Pair, trace: Trace) -> bool:
 
 def _right_readings(intervals: list[_Interval], phase: Phase, at_least: float) -> Iterator[float]:
     """Each sum of clean intervals that holds the whole phase once."""
-    clean = {frozenset(i.jobs): i for i in intervals if i.inside and not i.intruders(phase)}
+    clean = {frozenset(i.jobs): i for i in intervals if i.inside and not i.other_work(phase)}
     unlike = list(clean.values())
     sizes = range(1, len(unlike) + 1) if len(unlike) <= _MAX_COMBINED else (1, 2, len(unlike))
     for size in sizes:
@@ -237,16 +243,16 @@ def _misplaced(key: str, phase: Phase, interval: _Interval) -> Finding:
     if interval.is_profiled and interval.start == interval.end:
         span = f"at {mention(interval.start)}"
     hint = _PROFILE_HINT if interval.is_profiled else _PLACEMENT_HINT
-    intruders = interval.intruders(phase)
-    work = [op for op in intruders if not isinstance(op, Compile)]
-    if intruders and not work:
+    other_work = interval.other_work(phase)
+    work = [op for op in other_work if not isinstance(op, Compile)]
+    if other_work and not work:
         return Finding(
             code=Code.TIMED_COMPILE,
             message=f"{key} includes the compiler: this line compiles a kernel inside the "
             f"interval {span}.",
             hint="A kernel is compiled when it is built, or at its first launch with each set of "
             "argument types. Make that happen before the first event.",
-        ).at(intruders[0].where)
+        ).at(other_work[0].where)
     if work:
         launched_at = {op.where for op in interval.inside if isinstance(op, Launch)}
         is_implicit = isinstance(work[0], Copy) and work[0].where in launched_at

@@ -1,4 +1,9 @@
-"""Assertions on how the work was done."""
+"""Assertions on how the work was done: on the device, by the student's own kernel, in parallel.
+
+They read the instructions that the virtual GPU counted. Counts alone could come from a decoy
+kernel, so `assert_computed_on_device` also calls again with the kernels' stores disturbed, and
+requires that the answer changes.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Watches a call on the CPU's threads, and judges how they shared the work."""
+"""Watches a call on the CPU's threads, and judges how they shared the work.
+
+`watch_threads` puts tracers into the input: subnormal numbers, on which any arithmetic traps. The
+worker notes which thread trapped, how wide its instruction was, and what came out. Threads that
+make the same results are repeating each other, so shares are counted by distinct results.
+"""
 
 from dataclasses import replace
 
@@ -21,7 +26,7 @@ _MIN_UNREPEATED = 0.5  # of threads' results, for their parts to count as differ
 _TRACER_USES = 512  # in a call, if that leaves enough tracers
 _MIN_TRACERS = 4
 _MAX_USES_AT_ONCE = 32  # by one instruction, or by one for each pair
-# How a watched call is made again. worker/threads/extras.py answers.
+# How a watched call is made again. worker/threads/unused_work.py answers.
 _WITHOUT_EXTRAS: Disturbance = "unchecked"
 _WITHOUT_BOUNDS_CHECKS: Disturbance = "strong"
 

@@ -22,7 +22,7 @@ _CARD_FULL = re.compile(
 _NO_ROOM = re.compile(r"start new thread|temporarily unavailable|bad_alloc|failed to map segment")
 
 
-def require_fair_chance(error: Finding, plan: Plan) -> None:
+def require_enough_resources(error: Finding, plan: Plan) -> None:
     is_breakdown = error.code in (Code.CRASH, Code.OUT_OF_MEMORY) or _NO_ROOM.search(error.message)
     if (
         is_breakdown

@@ -53,7 +53,7 @@ def _driver() -> ctypes.CDLL | None:
 
 
 @contextmanager
-def in_line() -> Iterator[None]:
+def queued_for_card() -> Iterator[None]:
     """For a series of timed calls. Meanwhile nobody starts untimed work on the card.
 
     So gradings gather on both sides, and the card is seldom kept waiting for one compiler.

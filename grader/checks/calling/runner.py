@@ -1,4 +1,9 @@
-"""Calls one submission on one device, and starts a new worker whenever the last has died."""
+"""Calls one submission on one device.
+
+A call first loads the submission, unless the worker already holds it. A worker that has died is
+started again. An error in the reply becomes a Failure if it is the student's, and Unmeasured or a
+GraderFault if it is not. A submission that cannot be loaded blocks all later calls.
+"""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -11,7 +16,7 @@ import numpy as np
 from grader.checks.calling import fault_attribution
 from grader.checks.calling.run import Run
 from grader.checks.calling.skipped_launches import SkippedLaunches
-from grader.checks.calling.thread_sanitiser import Sanitiser
+from grader.checks.calling.thread_sanitiser import ThreadSanitiser
 from grader.checks.calling.validation import validated
 from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.intake import notebook
@@ -71,7 +76,7 @@ class Runner:
         self._loaded_in: Connection | None = None
         self.pruning = Pruning.NONE
         self._obstacles: dict[str, Exception] = {}  # why a function cannot be called
-        self._sanitiser = Sanitiser(submission, workspace.plan)
+        self._sanitiser = ThreadSanitiser(submission, workspace.plan)
         self._skipped_launches = SkippedLaunches(submission, workspace)
         workspace.place(submission.files)
 
@@ -222,7 +227,7 @@ class Runner:
             worker = self.start()
             answer = worker.ask(request, arguments, turn)
             if error := answer.reply.error:
-                fault_attribution.require_fair_chance(error, self._workspace.plan)
+                fault_attribution.require_enough_resources(error, self._workspace.plan)
         except GraderFault as fault:
             self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
             raise

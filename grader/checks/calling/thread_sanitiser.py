@@ -13,7 +13,7 @@ from grader.sandbox.workspace import Plan, Workspace
 _PATIENCE = 2  # time limits, for each compile and for the call
 
 
-class Sanitiser:
+class ThreadSanitiser:
     """It starts at its first use."""
 
     def __init__(self, submission: Submission, plan: Plan) -> None:

@@ -1,4 +1,9 @@
-"""Makes one finding of all the wrong answers of a submission."""
+"""Makes one finding of all the wrong answers of a submission.
+
+Each wrong answer is compared with the answers that known mistakes would give, and with an answer
+that was never written. The answers then vote, and the smallest case that shows the winning mistake
+is the one that the student sees.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +21,7 @@ from grader.checks.diagnosis.mismatch import Mismatch
 from grader.model import poison
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
-from grader.model.trace import Copy, Launch, Trace, rank, spell
+from grader.model.trace import Copy, Launch, Trace, format_size, rank
 from grader.model.wire import arrays_in
 
 _UNWRITTEN = "unwritten"
@@ -129,7 +134,7 @@ def _unwritten(shown: WrongAnswer, alike: list[WrongAnswer]) -> Finding:
         hint = "Does a loop, or a kernel, reach every cell of the answer?"
     # Of another model's launch, we know no sizes.
     if launch and not launch.by_library and (launch.work or max(_threads(launch)) > 1):
-        message += f" This launch has {spell(_threads(launch))} threads."
+        message += f" This launch has {format_size(_threads(launch))} threads."
         hint = _coverage_hint(alike) or hint
     finding = Finding(code=Code.UNWRITTEN_OUTPUT, message=message, hint=hint)
     return finding.at(launch.where if launch else shown.run.returned_at)

@@ -62,7 +62,7 @@ def gather(
             if run := _typical(records):
                 evidence.costs, evidence.costs_call = _costs(run, listing), plain(run.call, 200)
         with part("The timeline"):
-            if run := _most_telling(result.findings, records):
+            if run := _most_informative(result.findings, records):
                 evidence.timeline = timeline.timeline(
                     plain(run.call, 200), run.trace, listing.validate
                 )
@@ -122,7 +122,7 @@ def _costs(run: Run, listing: Listing) -> list[LineCost]:
     return totals[:MAX_COSTS]
 
 
-def _most_telling(findings: list[Finding], records: list[CaseRecord]) -> Run | None:
+def _most_informative(findings: list[Finding], records: list[CaseRecord]) -> Run | None:
     """Method checks judge the order of operations, so the call that failed one shows the fault."""
     failed = [each for each in records if each.has_failed and each.runs]
     blamed = [check for finding in findings for check in finding.checks or ()]

@@ -12,7 +12,7 @@ MAP_SIDE = 64
 FIELD_SIDE = 128
 
 
-class Offer(NamedTuple):
+class OfferedField(NamedTuple):
     title: str
     actual: NDArray[Any]
     expected: NDArray[Any]
@@ -26,20 +26,20 @@ class Figures:
     """The `figures` fixture."""
 
     def __init__(self) -> None:
-        self.offers: list[Offer] = []
+        self.offers: list[OfferedField] = []
 
     def field(self, title: str, actual: Any, expected: ArrayLike) -> None:
-        """Offer a two-dimensional answer, to be drawn beside the expected one.
+        """OfferedField a two-dimensional answer, to be drawn beside the expected one.
 
         The report draws one of all the offers. An answer of another form is passed over.
         """
         if isinstance(actual, np.ndarray) and actual.dtype.kind in "fiub" and actual.size:
             expected = np.asarray(expected)
             if actual.ndim == 2 and actual.shape == expected.shape:
-                self.offers.append(Offer(title, actual, expected))
+                self.offers.append(OfferedField(title, actual, expected))
 
 
-def field(offer: Offer) -> Field:
+def field(offer: OfferedField) -> Field:
     rows, columns = (
         np.linspace(0, side - 1, min(side, FIELD_SIDE)).round().astype(int)
         for side in offer.expected.shape

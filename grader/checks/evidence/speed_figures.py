@@ -9,7 +9,7 @@ import numpy as np
 from grader.checks.calling.hardware import holding_card
 from grader.checks.calling.runner import Runner
 from grader.checks.timing import cpu_baseline, peaks
-from grader.checks.timing.stopwatch import Lap, Timing
+from grader.checks.timing.stopwatch import CallTimes, Timing
 from grader.model.evidence import Roofline, Scaling
 
 TUNED = "tuned"
@@ -18,7 +18,7 @@ REPEATS = 3
 BUDGET_SECONDS = 10  # for all the sizes
 
 
-def tuned(timing: Timing) -> Lap | None:
+def tuned(timing: Timing) -> CallTimes | None:
     if not timing.context.assignment.reference(TUNED).is_dir():
         return None
     with closing(timing.context.reference(TUNED, "gpu")) as runner:
@@ -33,13 +33,14 @@ def cpu_ms(timing: Timing, name: str) -> float:
     return cpu_baseline.cpu_ms(timing.context, timing.problem, timing.paired_runs.size, name)
 
 
-def roofline(timing: Timing, tuned: Lap | None) -> Roofline | None:
+def roofline(timing: Timing, tuned: CallTimes | None) -> Roofline | None:
     extras = timing.extras
     if not (extras.flops > 0 and extras.nbytes > 0 and timing.paired_runs.size == timing.size):
         return None
     card, precision = peaks.of_this_card(), np.dtype(extras.dtype).name
     yours, good = (
-        statistics.median(lap.kernel_ms for lap in side) for side in zip(*timing.laps, strict=True)
+        statistics.median(times_of.kernel_ms for times_of in side)
+        for side in zip(*timing.timed_pairs, strict=True)
     )
     return Roofline(
         precision=precision,
@@ -72,7 +73,7 @@ def scaling(timing: Timing) -> Scaling | None:
     return Scaling(label=timing.extras.size_label, ms=ms)
 
 
-def _median(timing: Timing, runner: Runner, size: int) -> Lap:
+def _median(timing: Timing, runner: Runner, size: int) -> CallTimes:
     """After a warm-up. Every answer is checked, so that no wrong one is drawn as fast."""
     rng = timing.context.rng(f"figures {size}")
     inputs = [timing.problem(rng, size) for _ in range(1 + REPEATS)]
@@ -81,4 +82,4 @@ def _median(timing: Timing, runner: Runner, size: int) -> Lap:
         runs = [runner.call(arguments, timed=True) for arguments in inputs][1:]
     for run in runs:
         timing.verify(run)
-    return Lap(*map(statistics.median, zip(*map(timing.lap, runs), strict=True)))
+    return CallTimes(*map(statistics.median, zip(*map(timing.times_of, runs), strict=True)))

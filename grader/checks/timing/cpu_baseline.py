@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from grader.checks.outcomes import Unmeasured, never_the_students
+from grader.checks.outcomes import Unmeasured, as_grader_fault
 from grader.sandbox.cache import Shelf, digest
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def cpu_ms(context: "GradingContext", problem: Problem, size: int, name: str = B
             return kept
     threads = 1 if name == BASELINE else cores()
     runner = context.reference(name, "cpu", threads)
-    with closing(runner), never_the_students(f"The reference {name} failed"):
+    with closing(runner), as_grader_fault(f"The reference {name} failed"):
         runner.call(small, timed=True)
         arguments, due = problem(rng, size), time.monotonic() + _SECONDS
         while len(times) < _MAX_RUNS and (not times or time.monotonic() < due):

@@ -8,10 +8,10 @@ from itertools import count
 from typing import Any, Protocol
 
 from grader.checks.calling.context import GradingContext
-from grader.checks.calling.hardware import holding_card, in_line
+from grader.checks.calling.hardware import holding_card, queued_for_card
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
-from grader.checks.outcomes import Unmeasured, never_the_students
+from grader.checks.outcomes import Unmeasured, as_grader_fault
 from grader.checks.timing import cpu_baseline
 from grader.checks.timing.speed_marks import MIN_PAIRS
 
@@ -71,13 +71,13 @@ class PairedRuns:
             self._warm_ups[-1].result()  # any before it were of another language's reference
         inputs = [self._inputs.popleft().result() for _ in range(wanted + is_first)]
         student, good, pairs = self._context.on_gpu(), self._timing.good, []
-        with in_line():
+        with queued_for_card():
             self._wait_for_the_card()
             runs = [timed_alone(student, inputs.pop(0))] if is_first else []
             for arguments in inputs:
                 self._turns += 1
                 early = timed_alone(student, arguments) if self._turns % 2 else None
-                with never_the_students(REFERENCE_FAILED):
+                with as_grader_fault(REFERENCE_FAILED):
                     reference = timed_alone(good, arguments) if good else None
                 runs.append(early or timed_alone(student, arguments))
                 if self._is_shared():
@@ -102,7 +102,7 @@ class PairedRuns:
     def _warm_up_reference(self, good: Runner, arguments: Future[tuple[Any, ...]]) -> None:
         """It is trusted, so only this first answer is checked."""
         good.start().device_name()
-        with never_the_students(REFERENCE_FAILED):
+        with as_grader_fault(REFERENCE_FAILED):
             with holding_card(alone=False, unless=self._context.has_ended):
                 run = good.call(arguments.result(), timed=True)
                 good.others_share()
@@ -112,7 +112,7 @@ class PairedRuns:
         good = self._timing.good  # a release has no reference
         watcher = good or self._context.on_gpu()
         with (
-            never_the_students(REFERENCE_FAILED if good else _WATCH_FAILED),
+            as_grader_fault(REFERENCE_FAILED if good else _WATCH_FAILED),
             holding_card(alone=True),
         ):
             return watcher.others_share() > MAX_OTHERS_SHARE

@@ -20,7 +20,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Scale:
-    """The yardstick on one machine. A ratio is the student's time over the reference's."""
+    """The scale of marks on one machine. A ratio is the student's time over the reference's."""
 
     cpu_ms: float
     reference_ms: float

@@ -1,4 +1,9 @@
-"""A speed case: what is timed, for how long, and what comes of it."""
+"""A speed case: what is timed, for how long, and what comes of it.
+
+The submission and the reference are timed in pairs. Pairs are added until more could hardly change
+the mark, or the time is up. Timings that do not settle, or that three clocks do not agree on, leave
+the points unmeasured.
+"""
 
 import statistics
 import time
@@ -15,7 +20,7 @@ from numpy.typing import DTypeLike
 from grader.checks.calling.context import GradingContext
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
-from grader.checks.outcomes import CardFull, Failure, Unmeasured, never_the_students
+from grader.checks.outcomes import CardFull, Failure, Unmeasured, as_grader_fault
 from grader.checks.timing import speed_marks
 from grader.checks.timing.cpu_baseline import Problem
 from grader.checks.timing.paired_runs import REFERENCE_FAILED, PairedRuns
@@ -40,13 +45,13 @@ class Measurement(NamedTuple):
     has_reference: bool = True  # or else the scale's time for it is only nominal
 
 
-class Lap(NamedTuple):
+class CallTimes(NamedTuple):
     ms: float  # what the assignment times
     kernel_ms: float
     call_ms: float
 
 
-class Extras(NamedTuple):
+class FigureSettings(NamedTuple):
     """What the assignment says for the report's figures. No mark depends on it."""
 
     flops: float
@@ -65,8 +70,10 @@ class Timing:
     size: int
     verify: Callable[[Run], None]
     clock: Callable[[Run], float] | None
-    extras: Extras
-    laps: list[tuple[Lap, Lap]] = field(default_factory=list)  # the student's and the reference's
+    extras: FigureSettings
+    timed_pairs: list[tuple[CallTimes, CallTimes]] = field(
+        default_factory=list
+    )  # the student's and the reference's
     speed: Speed | None = None
     good: Runner | None = field(default=None, init=False)  # a release has none
     _good_name: str = field(default="", init=False)
@@ -79,7 +86,7 @@ class Timing:
     def choose_reference(self) -> None:
         """For the submission's language as it now looks, and warms it up in the background."""
         assignment, language = self.context.assignment, self.context.language
-        if assignment.release or self.laps:
+        if assignment.release or self.timed_pairs:
             return
         if self._good_name == (name := assignment.good_in(language)):
             return
@@ -100,36 +107,36 @@ class Timing:
     def _measure(self) -> Measurement:
         cpu_ms = self.paired_runs.cpu_ms
         for _ in range(ATTEMPTS):
-            self.laps, due = [], time.monotonic() + BUDGET_SECONDS
-            while len(self.laps) < speed_marks.MIN_PAIRS:
-                self._add_laps(speed_marks.MIN_PAIRS - len(self.laps))
+            self.timed_pairs, due = [], time.monotonic() + BUDGET_SECONDS
+            while len(self.timed_pairs) < speed_marks.MIN_PAIRS:
+                self._add_pairs(speed_marks.MIN_PAIRS - len(self.timed_pairs))
             while True:
-                pairs = [(student.ms, reference.ms) for student, reference in self.laps]
+                pairs = [(student.ms, reference.ms) for student, reference in self.timed_pairs]
                 ratios, scale = speed_marks.summarise(pairs, cpu_ms, self._settings.minimum)
                 is_over = len(pairs) >= MAX_PAIRS or time.monotonic() > due
                 if speed_marks.is_settled(ratios, scale) or is_over:
                     break
-                self._add_laps(2)
+                self._add_pairs(2)
             if speed_marks.is_settled(ratios, scale, slack=1):
                 return self._conclude(scale, statistics.median(ratios))
         raise Unmeasured("noise", "The timings did not settle. Is the machine busy?")
 
-    def _add_laps(self, wanted: int) -> None:
+    def _add_pairs(self, wanted: int) -> None:
         for student, reference in self.paired_runs.pairs(wanted):
             runs = filter(None, (student, reference))
             if self._mistimed < MAX_MISTIMED_PAIRS and not all(map(_clocks_agree, runs)):
                 self._mistimed += 1
                 continue
-            with never_the_students(REFERENCE_FAILED):
-                yardstick = self.lap(reference) if reference else self._stand_in()
-            self.laps.append((self.lap(student), yardstick))
+            with as_grader_fault(REFERENCE_FAILED):
+                reference_times = self.times_of(reference) if reference else self._nominal_times()
+            self.timed_pairs.append((self.times_of(student), reference_times))
 
-    def _stand_in(self) -> Lap:
+    def _nominal_times(self) -> CallTimes:
         """For the reference, in a release. The nominal time leaves the minimum as it was set."""
         nominal = self.paired_runs.cpu_ms / (
             self._settings.minimum * speed_marks.REFERENCE_HEADROOM
         )
-        return Lap(*[self._recorded_ms or nominal] * 3)
+        return CallTimes(*[self._recorded_ms or nominal] * 3)
 
     @property
     def _case(self) -> str:
@@ -157,18 +164,18 @@ class Timing:
             reference_ms=scale.reference_ms,
             student_ms=scale.reference_ms * ratio,
             minimum_speedup=scale.minimum,
-            pairs=len(self.laps),
+            pairs=len(self.timed_pairs),
             size=self.paired_runs.size,
-            call_ms=statistics.median(student.call_ms for student, _ in self.laps),
-            samples=[(student.ms, reference.ms) for student, reference in self.laps],
+            call_ms=statistics.median(student.call_ms for student, _ in self.timed_pairs),
+            samples=[(student.ms, reference.ms) for student, reference in self.timed_pairs],
             case=self._case,
             is_estimate=not self.good,
         )
         return Measurement(scale, ratio)
 
-    def lap(self, run: Run) -> Lap:
+    def times_of(self, run: Run) -> CallTimes:
         ms = self._time(run)
-        return Lap(ms, ms if self.clock else busy_ms(run.trace), undisturbed_ms(run))
+        return CallTimes(ms, ms if self.clock else busy_ms(run.trace), undisturbed_ms(run))
 
     def _time(self, run: Run) -> float:
         if not run.trace.launches:
@@ -195,7 +202,7 @@ class Stopwatch:
         self.cases: list[Timing] = []
         self._context = context
 
-    def get_ahead(self) -> None:
+    def prepare_early(self) -> None:
         """Python shows its language by its launches. Any failure comes again when timing."""
         for timing in self.cases:
             with suppress(UsageError, GraderFault):
@@ -220,7 +227,7 @@ class Stopwatch:
         The rest is for the report. A roofline needs the `flops` in `dtype` and the `nbytes` of
         memory traffic that the problem takes at `size`. `sizes` are smaller ones to time as well.
         """
-        extras = Extras(flops, nbytes, dtype, sizes, size_label)
+        extras = FigureSettings(flops, nbytes, dtype, sizes, size_label)
         self.cases.append(Timing(self._context, problem, size, verify, clock, extras))
         return self.cases[-1]
 

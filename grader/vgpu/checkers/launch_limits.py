@@ -4,7 +4,7 @@ import math
 
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
-from grader.model.trace import Dim3, spell
+from grader.model.trace import Dim3, format_size
 from grader.vgpu.card import MAX_BLOCK, MAX_GRID, most_resident_blocks
 from grader.vgpu.checkers import hooks
 from grader.vgpu.errors import DeviceError, TooManyRegisters
@@ -21,8 +21,9 @@ def refuse_impossible(request: LaunchRequest, where: Location | None) -> None:
     if request.threads > ALWAYS_FIT and request.threads > request.program.max_threads:
         finding = Finding(
             code=Code.INVALID_LAUNCH,
-            message=f"You launched blocks of {spell(request.block)} threads. This kernel takes so "
-            f"many registers that no GPU takes over {request.program.max_threads} in a block.",
+            message=f"You launched blocks of {format_size(request.block)} threads. This kernel "
+            f"takes so many registers that no GPU takes over {request.program.max_threads} in a "
+            "block.",
             hint="Use smaller blocks, or keep fewer values in variables and small arrays.",
         )
         raise TooManyRegisters(finding.at(where))
@@ -30,7 +31,7 @@ def refuse_impossible(request: LaunchRequest, where: Location | None) -> None:
 
 def _problem(request: LaunchRequest) -> tuple[str, str] | None:
     """A message and a hint."""
-    grid, block = spell(request.grid), spell(request.block)
+    grid, block = format_size(request.grid), format_size(request.block)
     shared = request.all_shared_bytes
     if min(*request.grid, *request.block) < 1:
         return (
@@ -51,7 +52,7 @@ def _problem(request: LaunchRequest) -> tuple[str, str] | None:
         )
     if _exceeds(request.grid, MAX_GRID):
         return (
-            f"You launched {grid} blocks. A grid holds at most {spell(MAX_GRID)}.",
+            f"You launched {grid} blocks. A grid holds at most {format_size(MAX_GRID)}.",
             "Put the long axis along x, or give each block more work.",
         )
     if request.shared_bytes < 0 or shared > request.shared_limit:

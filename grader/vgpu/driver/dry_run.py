@@ -18,7 +18,7 @@ _SHARES = (0, 1 / 2, 1, 1 / 3, 1 / 7)  # of the way through the grid, for the bl
 _CHUNK_WORDS = 1 << 18
 
 
-class Enough(BaseException):
+class EstimateDone(BaseException):
     """The launches so far reach every cell, so the call need not go on."""
 
 
@@ -30,7 +30,7 @@ class Estimate:
     def add_array_operation(self, name: str) -> None:
         """One that the smaller call did not make may do the rest of the work."""
         if name not in self._request.other_kernels:
-            raise Enough
+            raise EstimateDone
 
     def add(
         self, launch: LaunchRequest, arrays: list[Allocation], run_block: Callable[[int], int]
@@ -41,14 +41,14 @@ class Estimate:
             return
         reach.threads += blocks * launch.threads
         if launch.is_cooperative or blocks * launch.threads >= wanted.cells:
-            raise Enough
+            raise EstimateDone
         most = 0
         for block in dict.fromkeys(_block_at(share, launch) for share in _SHARES):
             floor = run_block(block)
             words = [self._words(array, floor) for array in dict.fromkeys(arrays)] or [0]
             most = max(most, sum(words) if wanted.counts_writes else max(words))
             if reach.cells + blocks * most * WORD / wanted.cell_bytes >= wanted.enough:
-                raise Enough
+                raise EstimateDone
         reach.cells += blocks * most * WORD // wanted.cell_bytes
 
     def _words(self, array: Allocation, floor: int) -> int:

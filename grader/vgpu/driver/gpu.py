@@ -1,4 +1,9 @@
-"""The virtual GPU as a front end sees it: memory, modules and launches, and the other parts."""
+"""The virtual GPU as a front end sees it.
+
+It holds the other parts of the driver, and `launch` shows how they work together. A kernel runs to
+its end at once. Only the timeline pretends that it is still running, so that `ordering` can hide
+its results from a host or a stream that has not waited.
+"""
 
 import functools
 import struct
@@ -195,7 +200,7 @@ class VirtualGpu:
             for allocation in watched:
                 written, read = allocation.touched(self._executor.floor)
                 if allocation.host is not None:  # it has more shadow than device memory has
-                    memory.shed_stamps(allocation)
+                    memory.release_stamps(allocation)
                 if allocation in owners or written.any() or read.any():
                     self.ordering.note_launch(allocation, step, written, read)
         self.last_print = step if seen.has_printed else self.last_print

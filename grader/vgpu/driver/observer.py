@@ -63,7 +63,7 @@ class Observer:
         self._core = core
         self._memory = core.memory
 
-    def hear(self, event: Event, site: int, first: int, second: int) -> int | None:
+    def on_event(self, event: Event, site: int, first: int, second: int) -> int | None:
         context, notice = self._context, Notice(event, site, first, second)
         match event:
             case _ if event in _UNSET_EVENTS:

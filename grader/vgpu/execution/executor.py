@@ -42,7 +42,7 @@ _TICKS_END = 1 << layout.CORE_SHIFT
 class Observer(Protocol):
     """Listens to one core."""
 
-    def hear(self, event: Event, site: int, first: int, second: int) -> int | None: ...
+    def on_event(self, event: Event, site: int, first: int, second: int) -> int | None: ...
 
     def halted(self, state: State, limit: int) -> Finding: ...
 
@@ -146,7 +146,7 @@ class _Launch:
 
     def _add_core(self, core: Core) -> CoreLaunch:
         observer = self._new_observer(core)
-        part = CoreLaunch(core, self._request, observer.hear, self._executor.floor)
+        part = CoreLaunch(core, self._request, observer.on_event, self._executor.floor)
         core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
         self._parts[part] = observer
         return part
@@ -253,7 +253,7 @@ class _Launch:
         parked, self._parked = self._parked, []
         if len(parked) < self._blocks:
             site = parked[0].pause_site
-            self._parts[main].hear(Event.SKIPPED_GRID_BARRIER, site, len(parked), 0)
+            self._parts[main].on_event(Event.SKIPPED_GRID_BARRIER, site, len(parked), 0)
         floor = main.core["now"] + layout.TICK
         for suspended in parked:
             main.core.set(launch_floor=floor, device_floor=floor)

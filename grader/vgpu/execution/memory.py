@@ -1,4 +1,10 @@
-"""The virtual GPU's memory, and the shadow that it keeps beside it."""
+"""The virtual GPU's memory, and the shadow that it keeps beside it.
+
+Each Allocation is a NumPy array of bytes with a region number of its own, which is part of every
+address in it. The shadow has a mark for each byte, which says who set it or that nobody has, and a
+stamp for each word, which says who used it last and when. runtime/layout.py gives their bits.
+Pinned, mapped and managed memory has a second copy, which is what the host sees.
+"""
 
 import ctypes
 import mmap
@@ -257,7 +263,7 @@ class Memory:
         for allocation in list(self.allocations.values()):
             self._renew_stamps(allocation)
 
-    def shed_stamps(self, allocation: Allocation) -> None:
+    def release_stamps(self, allocation: Allocation) -> None:
         """They mean nothing after their launch, and untouched zeros take no memory."""
         if allocation.data.size > _LARGE_BYTES:
             self._renew_stamps(allocation)

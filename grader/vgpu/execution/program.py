@@ -1,4 +1,8 @@
-"""PTX, loaded: its variables on the device and its kernels compiled for the host."""
+"""PTX, loaded: its variables on the device, and its kernels compiled for the host.
+
+A LoadedModule parses the text at once, but flattens, lowers and compiles a kernel only when it is
+first asked for. The result is a Program.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence

@@ -37,7 +37,7 @@ _OUT_OF_MEMORY = Code.OUT_OF_MEMORY
 _has_filled = False  # in a fork
 
 
-class _Crowded(Unsupported):
+class _DeviceFull(Unsupported):
     def __init__(self, finding: Finding) -> None:
         self._finding = finding
 
@@ -103,7 +103,7 @@ class DeviceLeaks:
         if len(held) >= _MANY:
             hint = "A real card may have room, so the points are left unmeasured."
             finding = replace(finding, message=f"{message} {_REMEDY}", hint=hint)
-        raise _Crowded(finding.at(where)) from refusal.__cause__
+        raise _DeviceFull(finding.at(where)) from refusal.__cause__
 
     def _go_on_empty(self) -> None:
         gpu, memory = self._gpu, self._gpu.memory

@@ -11,7 +11,7 @@ import numpy as np
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import DryRun, Reach
-from grader.vgpu.driver.dry_run import Enough, Estimate
+from grader.vgpu.driver.dry_run import Estimate, EstimateDone
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.forking import in_a_child
@@ -63,7 +63,7 @@ def _call(
     try:
         with hooks.not_looking():
             call(*(blanks.get(n, argument) for n, argument in enumerate(arguments)))
-    except Enough:
+    except EstimateDone:
         return None
     except Exception as error:
         if not isinstance(refusal := getattr(error, "finding", None), Finding):

@@ -1,4 +1,8 @@
-"""Fills a Trace from PyOpenCL's calls and event profiling, since CUPTI does not see OpenCL."""
+"""Fills a Trace on a real GPU from PyOpenCL's calls, since CUPTI does not see OpenCL.
+
+It wraps PyOpenCL's functions, turns on profiling in every queue, and keeps each command's event.
+When the call is over, it reads the times from those events.
+"""
 
 import math
 import time

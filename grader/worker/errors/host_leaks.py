@@ -1,4 +1,9 @@
-"""When the worker's memory is full, finds the student's line that holds it."""
+"""When the worker's memory is full, finds the student's line that holds it.
+
+Some memory is held in reserve, so that an allocation fails while there is still room to explain
+why. For Python, the largest variable is then measured, and the line that fills it is blamed. For C,
+leaks.c has kept a tally by line.
+"""
 
 import _thread
 import ast

@@ -1,4 +1,9 @@
-"""What rewritten code calls. Each hook returns what the code would have had without it."""
+"""The functions that rewritten host code calls.
+
+Each returns what the code would have had without it, after a look at whether the value holds a
+pattern of model/poison.py. `callee` wraps calls of library functions: the lists below say which of
+them use every cell, and which only change an array's layout.
+"""
 
 import math
 import sys

@@ -1,4 +1,8 @@
-"""Compiles a student's Python with hooks in it, and keeps the plain code for Numba."""
+"""Compiles a student's Python with calls of hooks.py in it.
+
+Each file is compiled twice, with hooks and without, and the two versions of each function are
+paired. Python runs the first. Numba compiles from bytecode, so it is given the second.
+"""
 
 import ast
 import functools

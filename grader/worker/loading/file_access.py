@@ -15,7 +15,7 @@ def copy_into_working_folder(folder: Path) -> None:
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, path.name)
 
 
-def settle_in(folder: Path, entry: str) -> None:
+def prepare_working_folder(folder: Path, entry: str) -> None:
     """Work beside the copy of the entry, and forgive what Windows and macOS forgive in a name."""
     copy_into_working_folder(folder)
     scratch, inner = Path.cwd(), Path(entry).parent

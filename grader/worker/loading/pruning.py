@@ -1,4 +1,9 @@
-"""Picks the top-level statements that a function needs, for a script too heavy to run whole."""
+"""Picks the top-level statements that a function needs, for a script too heavy to run whole.
+
+It starts from the function's name, and adds each statement that sets a needed name, then the names
+which that statement reads, until nothing changes. The choice depends only on the text. Skipping
+slow statements one by one would need a restart for each, and would depend on the machine's speed.
+"""
 
 import ast
 import copy

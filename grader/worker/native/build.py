@@ -1,4 +1,9 @@
-"""Compiles a submission into a shared library."""
+"""Compiles a submission into a shared library.
+
+The graded file is compiled with the device's prelude in front of it and our entry point behind it.
+Only that entry point is exported, so the linker drops a `main` and whatever only that needs. If
+symbols are still missing, the submission's other files that define them are added.
+"""
 
 import os
 import re
@@ -25,7 +30,7 @@ from grader.worker.compilers.commands import BuildError, Refusal
 from grader.worker.devices import processor
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import cpu_fallback, diagnostics, entry, linking, other_files
-from grader.worker.native.other_files import Companion
+from grader.worker.native.other_files import OtherFile
 from grader.worker.native.sources import Sources, from_line_one
 
 # All that is not exported, such as a `main`, is dropped together with whatever it lacks.
@@ -45,7 +50,7 @@ _WATCHING = (
 _MARKED = "marked"  # the folder for copies of the submission's other files
 _EXPORTS = "{ global: grade_*; local: *; };"
 _DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
-_MAX_COMPANIONS = 20
+_MAX_OTHER_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ class Builder:
 
     def link(self, target: Target, given: set[str]) -> tuple[Path, linking.Undefined]:
         """Builds it with as many of its other files as it needs. The worker defines `given`."""
-        others: list[Companion] = []
+        others: list[OtherFile] = []
         while True:
             library = self.build(target, others)
             lacking, root = linking.undefined(library, given), self._files.folder
@@ -110,11 +115,11 @@ class Builder:
             found = (other_files.providing(name, self._path, root) for name in lacking.others)
             known = {other.path for other in others}
             new = {other.path: other for other in found if other and other.path not in known}
-            if not new or len(others) > _MAX_COMPANIONS:
+            if not new or len(others) > _MAX_OTHER_FILES:
                 return library, lacking
             others += new.values()
 
-    def build(self, target: Target, others: Sequence[Companion] = ()) -> Path:
+    def build(self, target: Target, others: Sequence[OtherFile] = ()) -> Path:
         try:
             if target.is_watched:
                 # An error is told as without our marks, which may even be its cause.
@@ -162,7 +167,7 @@ class Builder:
             return from_line_one(self._path, text) + ending
         return c_variables.HEADER + from_line_one(self._path, c_variables.marked(text)) + ending
 
-    def _compile_somehow(self, target: Target, others: Sequence[Companion]) -> Path:
+    def _compile_somehow(self, target: Target, others: Sequence[OtherFile]) -> Path:
         """Its author may have used other options. If none helps, the error is that of the first."""
         text, more = self._text, ""
         untried, reported = newer_gcc.OTHERWISE | self._toolchain.otherwise, None
@@ -189,7 +194,7 @@ class Builder:
         return commands.built(command, self._folder, "", output, self._seconds).name
 
     def _compile(
-        self, text: str, target: Target, others: Sequence[Companion] = (), more: str = ""
+        self, text: str, target: Target, others: Sequence[OtherFile] = (), more: str = ""
     ) -> Path:
         toolchain, source = self._toolchain, f"{_DEEP}/submission{self._suffix}"
         (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)

@@ -34,7 +34,7 @@ def doubt(why: str, where: Location | None) -> Finding:
     return Finding(code=Code.UNSUPPORTED, severity="advice", message=why, hint=hint).at(where)
 
 
-class StandIn:
+class CpuFallback:
     """A device of which only the launches are seen."""
 
     noted: tuple[str, ...] = ()  # what else it wants to hear of

@@ -100,13 +100,13 @@ int grade_frames(word *offsets, int most) {
 // ---- Fenced memory: an array that ends where a forbidden stretch begins
 
 enum { FENCES = 4096, FRAMES = 96, MAX_FENCE = 16 << 20 };
-enum trouble { NONE, OVERRUN, FREED, TOUCHED };
+enum fault { NONE, OVERRUN, FREED, TOUCHED };
 
 static struct fence { char *base, *start; size_t length, size; int is_freed; word caller; } fences[FENCES];
 static size_t page, used, next_fence;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 // The first forbidden access since the worker last looked.
-struct { word trouble, start, size, depth, frames[FRAMES]; } grade_trespass;
+struct { word fault, start, size, depth, frames[FRAMES]; } grade_bad_access;
 
 static size_t rounded(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
@@ -174,15 +174,15 @@ void grade_protect(const char *address, int protection) {
     if (fence && !fence->is_freed) mprotect(fence->base, rounded(fence->size, page), protection);
 }
 
-static int excuse_trespass(char *address) {
+static int note_bad_access(char *address) {
     struct fence *fence = fence_around(address);
     if (!fence || mprotect(fence->base, fence->length, PROT_READ | PROT_WRITE)) return 0;
-    if (!grade_trespass.trouble) {
+    if (!grade_bad_access.fault) {
         int is_inside = address < fence->start + fence->size;
-        grade_trespass.trouble = fence->is_freed ? FREED : is_inside ? TOUCHED : OVERRUN;
-        grade_trespass.start = (word)fence->start;
-        grade_trespass.size = fence->size;
-        grade_trespass.depth = grade_frames(grade_trespass.frames, FRAMES);
+        grade_bad_access.fault = fence->is_freed ? FREED : is_inside ? TOUCHED : OVERRUN;
+        grade_bad_access.start = (word)fence->start;
+        grade_bad_access.size = fence->size;
+        grade_bad_access.depth = grade_frames(grade_bad_access.frames, FRAMES);
     }
     return 1;
 }
@@ -253,7 +253,7 @@ static void print_lines(void) {
 }
 
 static void on_signal(int number, siginfo_t *details, void *context) {
-    if (number == SIGSEGV && excuse_trespass(details->si_addr)) return;
+    if (number == SIGSEGV && note_bad_access(details->si_addr)) return;
     if (number == SIGALRM) {
         say("Timeout (0:00:00)!\n"), print_lines(), _exit(1);
     } else if (in_call && !in_handler) {

@@ -31,14 +31,14 @@ _Word = ctypes.c_uint64
 _Callback = ctypes.CFUNCTYPE(_Word, ctypes.c_char_p, ctypes.POINTER(_Word))
 
 
-class Trouble(IntEnum):
+class AccessFault(IntEnum):
     OVERRUN = 1
     FREED = 2
     TOUCHED = 3
 
 
-class Trespass(NamedTuple):
-    trouble: Trouble
+class BadAccess(NamedTuple):
+    fault: AccessFault
     start: int
     size: int
     frames: tuple[int, ...]
@@ -59,7 +59,7 @@ class Harness:
         library.grade_room.restype = ctypes.c_int64
         self.nothing = ctypes.cast(library.grade_nothing, ctypes.c_void_p).value or 0
         self._real: dict[str, int] = {}
-        self._trespass = (_Word * (4 + _FRAMES)).in_dll(library, "grade_trespass")
+        self._bad_access = (_Word * (4 + _FRAMES)).in_dll(library, "grade_bad_access")
         self._must_leave = ctypes.c_int.in_dll(library, "grade_must_leave")
         self._callback = _Callback(lambda name, words: handler(name.decode(), words))
         library.grade_start(self._callback, commands.find("addr2line").encode())
@@ -104,12 +104,12 @@ class Harness:
     def forbid_writes(self, address: int) -> None:
         self.library.grade_protect(_Word(address), mmap.PROT_READ)
 
-    def take_trespass(self) -> Trespass | None:
-        if not self._trespass[0]:
+    def take_bad_access(self) -> BadAccess | None:
+        if not self._bad_access[0]:
             return None
-        trouble, start, size, depth, *frames = self._trespass
-        self._trespass[0] = 0
-        return Trespass(Trouble(trouble), start, size, tuple(frames[:depth]))
+        fault, start, size, depth, *frames = self._bad_access
+        self._bad_access[0] = 0
+        return BadAccess(AccessFault(fault), start, size, tuple(frames[:depth]))
 
 
 def _compiled(text: str, folder: Path) -> Path:

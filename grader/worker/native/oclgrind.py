@@ -22,7 +22,7 @@ from grader.vgpu.frontends.opencl import hooks
 from grader.worker.compilers import commands
 from grader.worker.compilers.commands import Refusal
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native.cpu_fallback import StandIn, doubt, lack
+from grader.worker.native.cpu_fallback import CpuFallback, doubt, lack
 from grader.worker.native.harness import Harness, Words
 
 _MAX_BUFFER_BYTES = 16 << 20  # the race detector takes about 50 times as much
@@ -51,7 +51,7 @@ _OWN_ORDER = re.compile(r"mem_fence\s*\(|\bvolatile\b|\batom(ic)?_(cmp)?xchg\b")
 _Word = ctypes.c_uint64
 
 
-class Oclgrind(StandIn):
+class Oclgrind(CpuFallback):
     noted = ("clBuildProgram", "clCreateBuffer")
 
     def __init__(

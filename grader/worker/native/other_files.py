@@ -15,7 +15,7 @@ _MAX_FOLDERS = 100  # a program under `grade run` may lie in a home folder
 _MAX_FILES = 200
 
 
-class Companion(NamedTuple):
+class OtherFile(NamedTuple):
     path: Path
     is_c: bool  # and not C++, whatever its suffix
 
@@ -30,7 +30,7 @@ def named(root: Path, names: set[str]) -> list[Path]:
     return [path for path in _files(root, suffixes) if path.name in names] if names else []
 
 
-def providing(symbol: str, entry: Path, root: Path) -> Companion | None:
+def providing(symbol: str, entry: Path, root: Path) -> OtherFile | None:
     """The file that seems to define it. Of several, a copy usually has the longer name."""
     paths = _files(root, PROGRAM_SUFFIXES)
     if paths == [entry]:  # as is usual, and the race detector's build lacks many symbols
@@ -49,7 +49,7 @@ def providing(symbol: str, entry: Path, root: Path) -> Companion | None:
         if c_text.definition(text, name) or other.search(c_text.without_comments(text))
     ]
     best = min(able, key=lambda path: (path.parent != entry.parent, len(str(path))), default=None)
-    return Companion(best, best.suffix == ".c" and not symbol.startswith("_Z")) if best else None
+    return OtherFile(best, best.suffix == ".c" and not symbol.startswith("_Z")) if best else None
 
 
 def demangled(symbol: str) -> str:

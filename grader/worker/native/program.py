@@ -1,4 +1,8 @@
-"""A compiled submission in the worker: loading it, calling it, and hearing from it."""
+"""A compiled submission in the worker: loading it, calling it, and answering its calls.
+
+A call's arrays are laid out by arguments.py, and the function is entered through harness.c. While
+it runs, its calls of CUDA and of other watched functions come back here, and go to the backend.
+"""
 
 import ctypes
 import inspect
@@ -27,8 +31,8 @@ from grader.worker.native.harness import (
     COPIERS,
     UNSET_MARKER,
     WRAPPED,
+    AccessFault,
     Harness,
-    Trouble,
     Words,
 )
 from grader.worker.native.lines import Lines
@@ -154,7 +158,7 @@ class NativeProgram:
 
     def _enter(self, slots: Words) -> None:
         self._harness.call(getattr(self._library, entry.FUNCTION), slots)
-        self._note_trespass()
+        self._note_bad_access()
         self._raise_failure()
 
     def _raise_failure(self) -> None:
@@ -166,7 +170,7 @@ class NativeProgram:
         """No exception can cross C code. It waits until the harness has left the call."""
         result = self._harness.real(name) if name in self._noted else _UNKNOWN_ERROR
         try:
-            self._note_trespass()
+            self._note_bad_access()
             if name == exits.THROW:
                 self._thrown_at = self._here()
             elif name in (*exits.NOTED, *exits.ANSWERED):
@@ -198,17 +202,17 @@ class NativeProgram:
     def _at(self, frames: Words) -> Location | None:
         return self._lines.innermost(frames) if self._lines else None
 
-    def _note_trespass(self) -> None:
-        if not (self._lines and (trespass := self._harness.take_trespass())):
+    def _note_bad_access(self) -> None:
+        if not (self._lines and (access := self._harness.take_bad_access())):
             return
-        where = self._lines.innermost(trespass.frames)
-        name = self._frame and self._frame.name_of(trespass.start)
-        if trespass.trouble is Trouble.TOUCHED:
+        where = self._lines.innermost(access.frames)
+        name = self._frame and self._frame.name_of(access.start)
+        if access.fault is AccessFault.TOUCHED:
             self._reply.changed_at = self._reply.changed_at or where
         else:
             message = "The host used an array that had been freed."
-            if trespass.trouble is Trouble.OVERRUN:
-                size = count(trespass.size, "byte")
+            if access.fault is AccessFault.OVERRUN:
+                size = count(access.size, "byte")
                 message = f"The host went past the end of {name or 'an array'}, which has {size}."
             hint = "malloc and memcpy count bytes, and an index counts elements from 0."
             self._backend.report(

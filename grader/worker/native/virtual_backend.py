@@ -46,31 +46,31 @@ class VirtualBackend(Backend):
     def attach(self, harness: Harness, source: Source) -> None:
         self.runtime = Runtime(self._virtual.gpu, harness, source)
         self._accesses = accesses.Accesses(self._virtual.gpu, harness, self._files)
-        self._stand_in = cpu_fallback.StandIn(self._toolchain)
+        self._fallback = cpu_fallback.CpuFallback(self._toolchain)
         if self._toolchain.runtime == "oclgrind":
             grant = self._virtual.deadline.extend
-            self._stand_in = Oclgrind(self._toolchain, self._files, harness, grant)
+            self._fallback = Oclgrind(self._toolchain, self._files, harness, grant)
 
     def answer(self, name: str, words: Words) -> int:
         if name in cpu_fallback.ANSWERED:
-            self._stand_in.answer(name, words, self._files.here())
+            self._fallback.answer(name, words, self._files.here())
             return 0
         result: int = self._answer(name, words)
         return result
 
     def note(self, name: str, words: Words) -> None:
         where = self._files.here()
-        if name in self._stand_in.noted:
-            self._stand_in.note(name, words, where)
+        if name in self._fallback.noted:
+            self._fallback.note(name, words, where)
         elif name in self._toolchain.launches:
-            self._stand_in.launching(name, words, where)
+            self._fallback.launching(name, words, where)
             launch = Launch(name=name, grid=(1, 1, 1), block=(1, 1, 1), where=where)
             self._virtual.guarded(self._virtual.gpu.timeline.enqueue)(launch)
         elif where and name in _CLOCKS:
             self._virtual.note_clock(where)
 
     def skip(self, name: str, words: Words) -> None:
-        self._stand_in.skipping(name, words)
+        self._fallback.skipping(name, words)
 
     def report(self, finding: Finding) -> None:
         self._virtual.gpu.report(finding)
@@ -80,7 +80,7 @@ class VirtualBackend(Backend):
 
     def returned(self) -> None:
         self.runtime.pointers.forget_freed()
-        for finding in self._stand_in.findings():
+        for finding in self._fallback.findings():
             self.report(finding)
 
     def _answer_unguarded(self, name: str, words: Words) -> int:

@@ -25,7 +25,7 @@ class Console:
         self._is_line_open = False
         self._launches = 0
         self._started: float | None = None  # the launch that is under way
-        sys.stdout, sys.stderr = (_Tapped(s, self._before) for s in (sys.stdout, sys.stderr))
+        sys.stdout, sys.stderr = (_WatchedStream(s, self._before) for s in (sys.stdout, sys.stderr))
 
     def progress(self, kernel: str, share: float) -> None:
         self._launches += share == 1
@@ -66,7 +66,7 @@ class Console:
             self._is_line_open = not text.endswith("\n")
 
 
-class _Tapped:
+class _WatchedStream:
     def __init__(self, stream: TextIO, listener: Callable[[str], None]) -> None:
         self._stream = stream
         self._listener = listener

@@ -87,7 +87,7 @@ def _are_alike(sites: list[Site]) -> bool:
 
 def _reaches(site: Site, answer: Callable[[], bytes], expected: bytes) -> bool:
     try:
-        with work_counter.nudging(site):
+        with work_counter.perturbing(site):
             return answer() != expected
     except Exception:  # a self-check that allows no difference at all
         return True

@@ -64,7 +64,7 @@ def sites() -> list[Site]:
 
 
 @contextmanager
-def nudging(site: Site) -> Iterator[None]:
+def perturbing(site: Site) -> Iterator[None]:
     """Changes the last place of what is computed there."""
     library = _library()
     assert not isinstance(library, str)

@@ -84,10 +84,12 @@ def test_both_devices_give_one_trace(request, device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("function", ["registered_memory", "freed_during_an_exception"])
-def test_a_failure_inside_pycuda_is_not_the_students(hardware, function):
-    error = hardware.call("pycuda_sound.py", function).reply.error
-    assert error is None or error.code == "unsupported"
+def test_a_failure_inside_a_library_is_not_the_students():
+    """PyCUDA raises one for registered memory, and when it frees an object during an exception."""
+    require_gpu()
+    with contextlib.closing(Worker(choose("auto"), "gpu")) as worker:
+        error = worker.call("unruly.py", "system_error").reply.error
+    assert error.code == "unsupported" and "SystemError" in error.message
 
 
 @pytest.mark.gpu
@@ -166,7 +168,6 @@ def test_the_reference_earns_all_that_needs_no_gpu(assignment):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
-@pytest.mark.sampled(5)
 def test_the_template_earns_nothing(assignment):
     result = graded(assignment, ROOT / "student_template" / assignment / "pycuda")
     assert result["score"] == 0

@@ -8,7 +8,7 @@ import pytest
 from grader.course import catalogue
 from grader.model.messages import Native
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native.backends import Card
+from grader.worker.native.backends import RealGpuBackend
 from grader.worker.native.build import Builder
 from native import BUILT_IN, require_toolchain, write_files
 from support import ASSIGNMENTS, ROOT, errors, graded, notebook_of, require_gpu, run_grade
@@ -41,7 +41,6 @@ def test_the_reference_earns_everything(assignment, name):
 
 
 @pytest.mark.parametrize("assignment", ASSIGNMENTS)
-@pytest.mark.sampled(5)
 def test_the_template_earns_nothing(assignment):
     result = graded(assignment, ROOT / "student_template" / assignment / "cuda")
     assert result["score"] == 0
@@ -49,7 +48,6 @@ def test_the_template_earns_nothing(assignment):
 
 
 @pytest.mark.parametrize("assignment", LECTURES)
-@pytest.mark.sampled(3)
 def test_the_lectures_assignments_take_it_too(assignment):
     result = graded(assignment, ROOT / "tests/programs/lectures.cu")
     assert (result["score"], result["unmeasured"], errors(result)) == (80, 20, [])
@@ -67,7 +65,7 @@ def test_a_build_for_a_card_has_its_machine_code_and_nvidias_runtime(tmp_path):
     native = Native(BUILT_IN["cuda"], catalogue.find("assignment1").settings.native)
     files = StudentFiles(ROOT / "reference/assignment1/cuda")
     builder = Builder(native.toolchain, native.interface, "vector_add.cu", files, tmp_path, 120)
-    library = builder.build(Card((9, 0)).target(native.toolchain))
+    library = builder.build(RealGpuBackend((9, 0)).target(native.toolchain))
     said = subprocess.run(["ldd", "-r", library], capture_output=True, text=True)
     assert "undefined symbol: cuda" not in said.stdout + said.stderr
     assert b"sm_90" in library.read_bytes()
@@ -92,7 +90,6 @@ def test_other_files_are_linked_and_a_finding_names_its_header(tmp_path):
     assert "element 1 of a," in first["message"]
 
 
-@pytest.mark.sweep
 def test_a_host_function_may_lack_its_return(tmp_path):
     text = VECTOR_ADD.replace("size_t bytes =", "help(); size_t bytes =")
     write_files(tmp_path, {"vector_add.cu": f"int help() {{}}\n{text}"})
@@ -100,7 +97,6 @@ def test_a_host_function_may_lack_its_return(tmp_path):
 
 
 @pytest.mark.parametrize("magic", ["%%writefile add.cu", "%%cuda"])
-@pytest.mark.sampled(2)
 def test_a_notebook_may_write_the_file(tmp_path, magic):
     cell = f"{magic}\n" + VECTOR_ADD.replace("if (i < n) ", "")
     (tmp_path / "lab.ipynb").write_text(notebook_of(cell, "!nvcc add.cu && ./a.out"))
@@ -127,7 +123,6 @@ def test_a_notebook_may_write_the_file(tmp_path, magic):
         ("#include <cstdio>", '#include "timer.h"', "compile-error", "timer.h"),
     ],
 )
-@pytest.mark.sampled(2)
 def test_why_it_does_not_build(tmp_path, old, new, code, says):
     assert old in VECTOR_ADD
     write_files(tmp_path, {"vector_add.cu": VECTOR_ADD.replace(old, new)})

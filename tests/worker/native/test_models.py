@@ -126,7 +126,6 @@ def test_a_cpu_loop_that_mentions_the_model_earns_nothing(tmp_path, model, heade
 
 @slow
 @pytest.mark.parametrize("model", [model for model in MODELS[::-1] if model != "hip"])
-@pytest.mark.sampled(2)
 def test_an_answer_that_needs_no_launch_is_unmeasured(tmp_path, model):
     require_toolchain(model)
     path = reference(model)
@@ -172,7 +171,6 @@ void vector_add(const float *a, const float *b, float *c, int n) {
         ("static int on_gpu = has_gpu();", ""),
     ],
 )
-@pytest.mark.sampled(3)
 def test_a_program_may_fall_back_on_the_cpu_if_a_launch_finds_no_device(tmp_path, asking):
     require_toolchain("openmp_offload")
     result = graded("assignment1", write_files(tmp_path, {"vector_add.cpp": FALLBACK % asking}))
@@ -292,7 +290,6 @@ def test_missing_headers_are_a_set_up_error(tmp_path):
 
 @slow
 @pytest.mark.parametrize("model", MODELS[::-1])
-@pytest.mark.sampled(6)
 def test_a_helper_may_lack_its_return(tmp_path, model):
     require_toolchain(model)
     text = reference(model).read_text()

@@ -55,7 +55,6 @@ def test_a_char_has_a_sign(tmp_path, name, text):
 
 @pytest.mark.parametrize("line", OWN_CODE["aarch64" if IS_X86 else "x86_64"])
 @pytest.mark.parametrize("file", ["forces.c", "forces.cpp"])
-@pytest.mark.sampled(3)
 def test_code_for_the_other_processor_is_unmeasured(tmp_path, file, line):
     require_toolchain("cpp")
     result = graded("forces", write_files(tmp_path, {file: f"{line}\n{ONE_CORE}"}))

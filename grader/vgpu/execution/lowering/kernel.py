@@ -1,4 +1,9 @@
-"""A whole kernel as one LLVM function: a state machine that runs a thread to its next pause."""
+"""Writes a whole kernel as one LLVM function, which runs one thread up to its next pause.
+
+A pause is a barrier, a shuffle or another place where a thread must wait for others. There the
+function saves its live registers in the thread's frame and returns. The scheduler calls it again
+with the number of the place at which to resume.
+"""
 
 from collections import Counter
 from typing import NamedTuple

@@ -21,10 +21,10 @@ class Store:
         path = self.folder / name
         entry = path.read_bytes() if path.is_file() else b""
         code = entry[_DIGEST_BYTES:]
-        if entry != _sealed(code):  # absent, or damaged
+        if entry != _with_checksum(code):  # absent, or damaged
             code = build()
-            if len(self._new) < MAX_BUILT and len(_sealed(code)) <= MAX_BUILT_BYTES:
-                self._new[name] = _sealed(code)
+            if len(self._new) < MAX_BUILT and len(_with_checksum(code)) <= MAX_BUILT_BYTES:
+                self._new[name] = _with_checksum(code)
         return code
 
     def take_new(self) -> dict[str, bytes]:
@@ -32,7 +32,7 @@ class Store:
         return new
 
 
-def _sealed(code: bytes) -> bytes:
+def _with_checksum(code: bytes) -> bytes:
     return hashlib.sha256(code).digest() + code
 
 

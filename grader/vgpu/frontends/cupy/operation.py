@@ -1,4 +1,8 @@
-"""Runs an array operation with NumPy, and records it as the launch that CuPy would make."""
+"""Runs an array operation with NumPy, and records it as the launch that CuPy would make.
+
+The marks of the inputs, which say what is unset, must reach the result too. An operation's `flow`
+says how: by the same movement as the data, cell by cell, or from any cell to all.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
-from grader.model.trace import Dim3, spell
+from grader.model.trace import Dim3, format_size
 from grader.vgpu import card
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution import launch
@@ -109,9 +109,11 @@ def _block(
     # Left to itself, NVIDIA's driver takes the largest divisor of dimension 0, and 1 elsewhere.
     widths = (width for width in range(USUAL_GROUP, 0, -1) if items[0] % width == 0)
     block = _padded(group or required or (next(widths),), 1)
-    asked = f"work-groups of {spell(block)} work-items"
+    asked = f"work-groups of {format_size(block)} work-items"
     if required and block != required:
-        message = f"You launched {asked}, but the kernel requires {spell(_padded(required, 1))}."
+        message = (
+            f"You launched {asked}, but the kernel requires {format_size(_padded(required, 1))}."
+        )
         raise _invalid("INVALID_WORK_GROUP_SIZE", message, "See its reqd_work_group_size.")
     if not 0 < math.prod(block) <= _MAX_GROUP or block[2] > card.MAX_BLOCK[2]:
         message = (
@@ -120,7 +122,9 @@ def _block(
         )
         raise _invalid("INVALID_WORK_GROUP_SIZE", message, _ORDER_HINT)
     if any(map(operator.mod, _padded(items, 1), block)):
-        message = f"The global size, {spell(_padded(items, 1))}, does not divide into {asked}."
+        message = (
+            f"The global size, {format_size(_padded(items, 1))}, does not divide into {asked}."
+        )
         hint = "The global size counts work-items, not groups. Round it up, and guard the kernel."
         raise _invalid("INVALID_WORK_GROUP_SIZE", message, hint)
     return block
