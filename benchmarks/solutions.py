@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from grader.course.catalogue import builtin_course
+from grader.course.lookup import builtin_course
 
 ROOT = builtin_course()
 X_AS_THE_ROW = [("j, i = cuda.grid(2)", "i, j = cuda.grid(2)")]

@@ -28,7 +28,7 @@ from grader.checks.assertions.traffic import (
     assert_zero_copy,
 )
 from grader.checks.diagnosis.known_mistakes import KnownMistake
-from grader.notebook.entry import grade
+from grader.notebook.api import grade
 
 __all__ = [
     "CostLimit",

@@ -9,11 +9,11 @@ from grader.authoring import expectations, leak_check, scaffold, speed_audit, wo
 from grader.batch.file_bundle import files_in, sha256
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import catalogue, integrity, staff
+from grader.course import integrity, lookup, staff
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
 from grader.course.files import as_json, read_json
 from grader.course.integrity import RELEASED, SEAL_FILE
-from grader.course.release import RELEASE_FILE, Release, is_hidden_file
+from grader.course.release_records import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
 
@@ -49,8 +49,8 @@ def release(
     course: Path, wanted: list[str] | None, folder: Path, language: str | None
 ) -> list[Assignment]:
     """These assignments or all, and those of an earlier release to this folder."""
-    earlier = set(catalogue.names_in(folder / RELEASED)) & set(catalogue.names_in(course))
-    assignments = catalogue.select(course, sorted({*wanted, *earlier}) if wanted else None)
+    earlier = set(lookup.names_in(folder / RELEASED)) & set(lookup.names_in(course))
+    assignments = lookup.select(course, sorted({*wanted, *earlier}) if wanted else None)
     if course.resolve().is_relative_to(folder.resolve()):
         raise UsageError(f"The course lies inside {folder}. Release it to a folder of its own.")
     settings = settings_of(course)
@@ -65,8 +65,8 @@ def release(
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
     secrets: Files = {}
-    for name in catalogue.names_in(course):  # a handout may quote another assignment's solution
-        secrets |= _secrets(catalogue.find(name, course))
+    for name in lookup.names_in(course):  # a handout may quote another assignment's solution
+        secrets |= _secrets(lookup.find(name, course))
     templates = {
         content
         for assignment in assignments
@@ -122,7 +122,7 @@ def _hidden_points(assignment: Assignment, public: Files) -> float:
         options = Options(device="virtual")
         whole = grade(assignment, empty, options).possible
         try:
-            part = grade(catalogue.find(assignment.name, Path(name, "course")), empty, options)
+            part = grade(lookup.find(assignment.name, Path(name, "course")), empty, options)
         except UsageError as error:
             raise UsageError(
                 f"Without its hidden checks, {assignment.name} fails: {error}"
@@ -132,7 +132,7 @@ def _hidden_points(assignment: Assignment, public: Files) -> float:
 
 def _require_unsolved(assignment: Assignment) -> None:
     """No comparison of text finds a solution that has been reworded."""
-    builtin = catalogue.builtin_course() / "student_template" / assignment.name
+    builtin = lookup.builtin_course() / "student_template" / assignment.name
     for template in assignment.templates.glob("[!._]*/"):
         if files_in(template) == files_in(builtin / template.name):
             continue

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from grader.authoring import workflows
 from grader.batch.file_bundle import Executable, files_in, write_file
-from grader.course import catalogue, staff
+from grader.course import lookup, staff
 from grader.course.settings import COURSE_FILE
 from grader.model.errors import UsageError
 
@@ -45,11 +45,11 @@ Run them in this folder.
 
 def new_course(folder: Path, names: list[str] | None, install: str | None) -> None:
     """With these of the built-in assignments, or with all of them."""
-    builtin, title = catalogue.builtin_course(), folder.resolve().name
+    builtin, title = lookup.builtin_course(), folder.resolve().name
     install = _own_source() if install is None else install
     files = encoded(workflows.for_course(install))
-    for name in catalogue.names_in(builtin) if names is None else names:
-        files |= _files_of(builtin, catalogue.find(name, builtin).name)
+    for name in lookup.names_in(builtin) if names is None else names:
+        files |= _files_of(builtin, lookup.find(name, builtin).name)
     settings = (
         f"format = 1\ntitle = {json.dumps(title, ensure_ascii=False)}\n"
         f"install = {json.dumps(install, ensure_ascii=False)}"
@@ -72,7 +72,7 @@ def add_assignment(
             f"An assignment cannot be called {name!r}. Use up to 40 letters, digits, - and _, "
             f"starting with a letter, and none of: {', '.join(commands)}."
         )
-    if name.lower() in map(str.lower, catalogue.names_in(course)):
+    if name.lower() in map(str.lower, lookup.names_in(course)):
         raise UsageError(f"The course has an assignment {name} already.")
     word = name.replace("-", "_").lower()
     word = f"my_{word}" if word in _TAKEN or word.startswith("test") else word
@@ -87,7 +87,7 @@ def add_assignment(
 
 
 def _sample(language: str) -> dict[str, bytes]:
-    folder = catalogue.builtin_course() / "examples/course"
+    folder = lookup.builtin_course() / "examples/course"
     files = _files_of(folder, _SAMPLE)
     if language == "numba":
         return files

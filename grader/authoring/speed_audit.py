@@ -4,7 +4,7 @@ from grader.authoring.expectations import Verdict, full_marks
 from grader.batch import file_bundle
 from grader.course.assignment import Assignment
 from grader.course.files import as_json, read_json
-from grader.course.release import TIMES_FILE, RecordedTime, Times
+from grader.course.release_records import TIMES_FILE, RecordedTime, Times
 from grader.model.result import Result
 from grader.report.storage import write_whole
 

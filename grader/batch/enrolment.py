@@ -14,7 +14,7 @@ from grader.batch.folder import POLICY, REPLACED, ROSTER, BatchFolder, Row
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.roster import with_roster
 from grader.checks.calling.context import new_seed
-from grader.course import catalogue
+from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.course.integrity import RELEASED
 from grader.intake.exports import HandIn, open_export
@@ -126,14 +126,14 @@ def _require_same_batch(
 
 
 def _is_built_in(assignment: Assignment) -> bool:
-    return assignment.course == catalogue.builtin_course()
+    return assignment.course == lookup.builtin_course()
 
 
 def _other_work(assignment: Assignment) -> set[str]:
-    names = set(catalogue.names_in(assignment.course))
+    names = set(lookup.names_in(assignment.course))
     for name in list(names):
         with suppress(UsageError):  # one that is still being written
-            names.add(catalogue.find(name, assignment.course).settings.file)
+            names.add(lookup.find(name, assignment.course).settings.file)
     return names - {assignment.name, assignment.settings.file}
 
 

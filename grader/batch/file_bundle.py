@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.release import TIMES_FILE
+from grader.course.release_records import TIMES_FILE
 from grader.course.settings import COURSE_FILE, settings_of
 
 _BACKUP = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")

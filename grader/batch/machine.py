@@ -20,7 +20,7 @@ from grader.batch.job import Job, Outcome
 from grader.checks.calling.hardware import cards
 from grader.model.errors import UsageError
 from grader.model.text import plain
-from grader.sandbox import choice
+from grader.sandbox import selection
 
 JOB_FILE, OUTCOME_FILE = "job", "outcome"
 JOB_SECONDS = 1800  # a grading's own limits end it long before
@@ -39,7 +39,7 @@ class Machine(NamedTuple):
 
 
 def survey(sandbox: str, device: str) -> Machine:
-    chosen = choice.choose(sandbox).name
+    chosen = selection.choose(sandbox).name
     if chosen == "none" and sandbox != "none":
         raise UsageError(
             "No sandbox works, and a batch runs other people's code. `grade doctor` says what is "

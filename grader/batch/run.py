@@ -15,7 +15,7 @@ from grader.batch.store import Store, claimed
 from grader.batch.worker_pool import WorkerPool
 from grader.checks.calling.context import Options, validate
 from grader.course.assignment import Assignment
-from grader.course.release import is_hidden_file
+from grader.course.release_records import is_hidden_file
 from grader.model.errors import GraderFault, UsageError
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.checks.calling.context import GradingContext
 from grader.checks.rubric import Case
-from grader.course.catalogue import default_course
+from grader.course.lookup import default_course
 from grader.model.text import plain
 
 _DEVICE_ID = re.compile(r"\[virtual\]$|-virtual(?=\]$)")

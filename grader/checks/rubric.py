@@ -14,7 +14,7 @@ import msgspec
 import pytest
 
 from grader.checks.outcomes import Blocked, HasCause, Unmeasured
-from grader.course.release import is_hidden_file
+from grader.course.release_records import is_hidden_file
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.result import Check, Reason, Status

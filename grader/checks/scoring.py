@@ -22,7 +22,7 @@ from grader.checks.diagnosis.final_findings import final_findings
 from grader.checks.hidden import HiddenDetails
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import GROUPS, Case, Rubric
-from grader.course.release import Release
+from grader.course.release_records import Release
 from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding

@@ -20,7 +20,7 @@ from grader.checks.outcomes import Failure
 from grader.checks.rubric import Rubric
 from grader.checks.scoring import Scorer
 from grader.checks.timing.stopwatch import Stopwatch
-from grader.course.release import is_hidden_file
+from grader.course.release_records import is_hidden_file
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 

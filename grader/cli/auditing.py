@@ -18,7 +18,7 @@ from grader.cli.status import Status
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.text import count
-from grader.sandbox import choice
+from grader.sandbox import selection
 
 _MARKS = {
     "passed": ("✓", "green"),
@@ -32,7 +32,7 @@ def carry_out(
     assignments: list[Assignment], options: Options, seeds: int, mutants: int, *, must_record: bool
 ) -> Status:
     validate(options)
-    choice.choose(options.sandbox)
+    selection.choose(options.sandbox)
     no_gpu = "--device virtual was given" if options.device == "virtual" else gpu_problem()
     if no_gpu and (must_record or options.device == "gpu"):
         raise UsageError(f"That needs a GPU, and {no_gpu}.")

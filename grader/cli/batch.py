@@ -60,10 +60,10 @@ def command(
     from grader.batch.run import Batch
     from grader.checks.calling.context import Options
     from grader.cli.batching import carry_out
-    from grader.course import catalogue
+    from grader.course import lookup
 
     batch = Batch(
-        catalogue.find(name, catalogue.own_course(course, source)),
+        lookup.find(name, lookup.own_course(course, source)),
         Class(source, roster, policy, moment_of(deadline) if deadline else None),
         out,
         Options(device, sandbox, seed, time_scale),

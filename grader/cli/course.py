@@ -40,9 +40,9 @@ def add(
     """Add a small working assignment, to edit."""
     from grader.authoring import scaffold
     from grader.cli.main import COMMANDS
-    from grader.course import catalogue
+    from grader.course import lookup
 
-    for path in scaffold.add_assignment(catalogue.edited_course(course), name, COMMANDS, language):
+    for path in scaffold.add_assignment(lookup.edited_course(course), name, COMMANDS, language):
         print(f"wrote {path}")
     print(f"Edit them, then run: grade course check {name}")
 
@@ -64,9 +64,9 @@ def check(
     """Try the checks on references, templates, mistakes and mutants."""
     from grader.checks.calling.context import Options
     from grader.cli.auditing import carry_out
-    from grader.course import catalogue
+    from grader.course import lookup
 
-    assignments = catalogue.select(catalogue.edited_course(course), names)
+    assignments = lookup.select(lookup.edited_course(course), names)
     options = Options(device, sandbox, None, time_scale)
     raise typer.Exit(carry_out(assignments, options, seeds, mutants, must_record=record))
 
@@ -79,10 +79,10 @@ def release(
 ) -> None:
     """Write the students' repository."""
     from grader.authoring import release, speed_audit
-    from grader.course import catalogue
+    from grader.course import lookup
     from grader.course.settings import settings_of
 
-    place = catalogue.edited_course(course)
+    place = lookup.edited_course(course)
     assignments = release.release(place, names, folder, language)
     print(f"Released {', '.join(each.name for each in assignments)} to {folder}.")
     if untimed := [a.name for a in assignments if a.settings.speed and not speed_audit.recorded(a)]:
@@ -107,13 +107,13 @@ def gradescope(
 ) -> None:
     """Write an autograder for Gradescope."""
     from grader.authoring.gradescope import autograder
-    from grader.course import catalogue
+    from grader.course import lookup
     from grader.course.settings import settings_of
     from grader.report.storage import write_whole
 
-    place = catalogue.own_course(course)
+    place = lookup.own_course(course)
     source = install or settings_of(place).install
-    write_whole(output, autograder(catalogue.find(name, place), source, unmeasured))
+    write_whole(output, autograder(lookup.find(name, place), source, unmeasured))
     print(f"wrote {output}")
 
 

@@ -58,10 +58,10 @@ def command(
     """Grade a submission, with or without a GPU."""
     from grader.checks.calling.context import Options
     from grader.cli.grading import Order
-    from grader.course import catalogue
+    from grader.course import lookup
 
     options = Options(device, sandbox, seed, time_scale)
-    find = catalogue.for_marks if format_ in _PLATFORMS else catalogue.find
+    find = lookup.for_marks if format_ in _PLATFORMS else lookup.find
     assignment = find(name, course, path)
     order = Order(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
     raise typer.Exit(order.watch() if watch else order.grade())

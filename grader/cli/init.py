@@ -16,9 +16,9 @@ def command(
     course: Course = None,
 ) -> None:
     """Write an assignment's handout and starter code. Never overwrites a file."""
-    from grader.course import catalogue, starter
+    from grader.course import lookup, starter
 
-    assignment = catalogue.find(name, course)
+    assignment = lookup.find(name, course)
     written = starter.write_starter(assignment, language or assignment.settings.language, folder)
     for path, is_new in written.items():
         print(f"wrote {path}" if is_new else f"kept  {path}, which exists already")

@@ -9,7 +9,7 @@ import msgspec
 
 from grader.course import toolchains
 from grader.course.files import read_json, read_toml
-from grader.course.release import RELEASE_FILE, Release
+from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
 from grader.intake import listing, several
 from grader.intake import submission as intake

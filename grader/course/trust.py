@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.course import integrity, staff
 from grader.course.assignment import SETTINGS_FILE, Settings
 from grader.course.files import read_toml
-from grader.course.release import RELEASE_FILE, is_hidden_file
+from grader.course.release_records import RELEASE_FILE, is_hidden_file
 from grader.model.errors import UsageError
 
 _OWN_WORK = ("reference", "examples", "student_template")

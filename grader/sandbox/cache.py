@@ -10,7 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
-MAX_SHELVES = 200
+MAX_FOLDERS = 200
 MAX_ENTRIES = 16  # on one shelf
 
 
@@ -18,7 +18,7 @@ def digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-class Shelf:
+class CacheFolder:
     """The entries of one owner. The oldest entries and shelves are dropped."""
 
     def __init__(self, name: str) -> None:
@@ -43,7 +43,7 @@ class Shelf:
             if entries:
                 for path in _oldest(self._folder, MAX_ENTRIES):
                     path.unlink()
-                for path in _oldest(self._folder.parent, MAX_SHELVES):
+                for path in _oldest(self._folder.parent, MAX_FOLDERS):
                     shutil.rmtree(path)
 
 

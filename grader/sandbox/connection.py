@@ -15,7 +15,7 @@ from grader.model.errors import GraderFault
 from grader.model.limits import Limits
 from grader.model.messages import MAX_BUILT, DeviceKind, Reply, Request
 from grader.model.text import plain
-from grader.sandbox import postmortem
+from grader.sandbox import exit_cause
 from grader.sandbox.base import Job, Sandbox
 from grader.sandbox.output import Output
 
@@ -90,7 +90,7 @@ class Connection:
         if answer is None:
             self.is_open = False
             exit_ = self._process.close()
-            error = postmortem.cause_of_death(
+            error = exit_cause.explain_exit(
                 exit_,
                 self.output.last_words(),
                 self._stage,

@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from grader.model.errors import GraderFault, UsageError
-from grader.sandbox.system import refuse_windows
+from grader.sandbox.windows import refuse_windows
 
 _PACKAGE = Path(__file__).parent.parent
 _REQUIREMENTS = Path("grader/worker/requirements.txt")

@@ -14,10 +14,10 @@ from grader.model.limits import Limits
 from grader.model.messages import DeviceKind, Load, Request
 from grader.model.text import plain
 from grader.sandbox.base import Sandbox, stage_worker, write_readable
-from grader.sandbox.cache import Shelf, digest
+from grader.sandbox.cache import CacheFolder, digest
 from grader.sandbox.connection import Answer, Connection, Turn
+from grader.sandbox.exit_cause import MachineFault
 from grader.sandbox.output import Output
-from grader.sandbox.postmortem import Disruption
 
 _MORE_PATIENCE = 3  # at a second try
 
@@ -54,7 +54,7 @@ class _Worker(Connection):
         self._slack = max(request.seconds / self._limits.seconds, 1)
         try:
             answer = super().ask(request, value, turn)
-        except Disruption:
+        except MachineFault:
             if turn or not self._start_again():  # a new process is too cold to be timed
                 raise
             answer = self._ask_again(request, value)
@@ -92,8 +92,8 @@ class Workspace:
         self._removal = weakref.finalize(self, shutil.rmtree, self._stage, ignore_errors=True)
         self._stage.mkdir(mode=0o700)
         self._connections: list[_Worker] = []
-        self._common = Shelf("runtime")
-        self._own: Shelf | None = None
+        self._common = CacheFolder("runtime")
+        self._own: CacheFolder | None = None
         self._lock = threading.Lock()
         self._is_closed = False
         stage_worker(self._stage)
@@ -106,15 +106,17 @@ class Workspace:
 
     def place(self, files: dict[str, bytes]) -> None:
         write_readable(self._stage / "submission", files)
-        self._own = Shelf(digest(part for name in files for part in (name.encode(), files[name])))
+        self._own = CacheFolder(
+            digest(part for name in files for part in (name.encode(), files[name]))
+        )
         write_readable(self._stage / "cache", self._own.read())
 
-    def twin(self, plan: Plan) -> "Workspace":
+    def clone(self, plan: Plan) -> "Workspace":
         """Another for the same files, which need not compile again what this one has."""
-        twin = Workspace(plan)
+        clone = Workspace(plan)
         for connection in self._connections:
-            write_readable(twin._stage / "cache", connection.built)
-        return twin
+            write_readable(clone._stage / "cache", connection.built)
+        return clone
 
     def worker(self) -> Connection:
         """The running one, or else a new one. Returns at once, so that it can start meanwhile."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from grader.checks.calling.hardware import gpu_problem
 from grader.checks.timing import peaks
-from grader.course import catalogue, toolchains
+from grader.course import lookup, toolchains
 from grader.course.settings import settings_of
 from grader.model.errors import GraderFault
 from grader.model.interface import Interface
@@ -18,8 +18,8 @@ from grader.model.messages import Call, DeviceKind, Load, Native
 from grader.model.toolchain import Toolchain
 from grader.sandbox import host_limits
 from grader.sandbox.base import Sandbox
-from grader.sandbox.choice import SANDBOXES
-from grader.sandbox.system import refuse_windows
+from grader.sandbox.selection import SANDBOXES
+from grader.sandbox.windows import refuse_windows
 from grader.sandbox.workspace import Plan, Workspace
 from grader.tools import gpu_advice
 
@@ -86,7 +86,7 @@ def examine(time_scale: float) -> Iterator[Diagnosis]:
 
 def _toolchains() -> list[Toolchain]:
     """CUDA C's, and the course's own."""
-    course = catalogue.default_course()
+    course = lookup.default_course()
     known = toolchains.of_course(course)
     return [known[name] for name in dict.fromkeys(["cuda", *settings_of(course).toolchains])]
 

@@ -16,7 +16,7 @@ import psutil
 
 from grader.checks.assertions import costs
 from grader.checks.calling.validation import validated, with_cell
-from grader.course import catalogue, toolchains
+from grader.course import lookup, toolchains
 from grader.intake import encoding, listing, notebook, submission
 from grader.intake.script import Script
 from grader.model.codes import Code
@@ -36,11 +36,11 @@ from grader.model.script import (
     ScriptResult,
 )
 from grader.model.text import count, plain
-from grader.sandbox import choice
+from grader.sandbox import selection
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
+from grader.sandbox.exit_cause import MachineFault
 from grader.sandbox.in_place import InPlace
-from grader.sandbox.postmortem import Disruption
 
 INTERRUPTED = "it was interrupted"
 
@@ -61,7 +61,7 @@ def inspect(script: Script, setting: Setting) -> ScriptResult:
     with ExitStack() as cleanup:
         stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
         cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
-        sandbox: Sandbox = choice.choose(setting.sandbox)
+        sandbox: Sandbox = selection.choose(setting.sandbox)
         if setting.sandbox == "none":
             folder = script.path.resolve().parent
             sandbox = cleanup.enter_context(closing(InPlace(folder, setting.output)))
@@ -117,7 +117,7 @@ class _ScriptRun:
             try:
                 reply = worker.ask(request).reply
                 so_far = reply.findings if worker.is_open else so_far
-            except Disruption as disruption:
+            except MachineFault as disruption:
                 reply = Reply(error=Finding(code=Code.UNSUPPORTED, message=str(disruption)))
             finally:
                 self._findings += so_far
@@ -154,7 +154,7 @@ class _ScriptRun:
             self._activity.add(operation)
         so_far += interim.findings
         if (name := interim.waits_for) in self._programs:
-            cuda = toolchains.of_course(catalogue.default_course())["cuda"]
+            cuda = toolchains.of_course(lookup.default_course())["cuda"]
             self.execute([Cell(name, self._programs[name])], Native(cuda))
 
     def _validated(self, finding: Finding) -> Finding:
@@ -184,7 +184,7 @@ def _native(script: Script) -> Native | None:
     if not listing.is_native(name):
         return None
     known, suffixes = (
-        toolchains.of_course(catalogue.default_course()),
+        toolchains.of_course(lookup.default_course()),
         HEADER_SUFFIXES + PROGRAM_SUFFIXES,
     )
     files = {

@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.wire import arrays_in
 from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, statuses, write_course
 
@@ -96,7 +96,7 @@ def test_the_cpus_other_rungs_give_the_baselines_answer(assignment):
     answers = []
     for rung in ("cpu", "numpy", "parallel"):
         (path,) = (ROOT / "reference" / assignment / rung).glob("*.py")
-        function = runpy.run_path(path)[catalogue.find(assignment).settings.function]
+        function = runpy.run_path(path)[lookup.find(assignment).settings.function]
         answers.append(arrays_in(function(*arguments))[0])
     for answer in answers[1:]:
         assert answer.dtype == answers[0].dtype

@@ -14,7 +14,7 @@ from grader.checks.calling.context import GradingContext, Options
 from grader.checks.calling.submission_fixture import SubmissionFixture
 from grader.checks.outcomes import Failure, Unmeasured
 from grader.checks.timing import cpu_baseline
-from grader.course import catalogue
+from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
@@ -314,7 +314,7 @@ def test_python_s_threads_share_the_work_only_without_its_lock(compilers, tmp_pa
 def test_the_file_with_any_function_written_is_the_one_graded(tmp_path):
     shutil.copy(ROOT / "student_template/openmp/numba/warmup.py", tmp_path)
     (tmp_path / "warmup.c").write_text("double total(const double *x, int n) { return x[0]; }")
-    assert catalogue.find("openmp").read(tmp_path).entry == "warmup.c"
+    assert lookup.find("openmp").read(tmp_path).entry == "warmup.c"
 
 
 def test_init_writes_the_assignments_own_language(tmp_path):
@@ -328,7 +328,7 @@ def test_a_release_keeps_back_a_cpu_reference_that_earns_points(tmp_path):
     assert released.returncode == 0, released.stderr
     assert (tmp_path / "openmp/warmup.c").is_file()
     assert not list(tmp_path.rglob("reference"))
-    forces = catalogue.find("forces", tmp_path / ".course")
+    forces = lookup.find("forces", tmp_path / ".course")
     context = GradingContext(forces, tmp_path / "forces", Options("virtual"))
     with closing(context), pytest.raises(Unmeasured, match="handed in"):
         cpu_baseline.cpu_ms(context, lambda rng, n: (), 8)

@@ -14,7 +14,7 @@ from grader.checks.calling.run import Run
 from grader.checks.diagnosis.mismatch import Mismatch
 from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose
 from grader.checks.outcomes import Failure
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.errors import UsageError
 from grader.model.messages import Call
 from grader.model.trace import Trace
@@ -38,7 +38,7 @@ def checks_of(name):
 
 
 def function_of(name):
-    return catalogue.find(name).settings.function
+    return lookup.find(name).settings.function
 
 
 def arguments_for(name, rng, *sizes):

@@ -7,7 +7,7 @@ import pytest
 
 from grader.checks.calling.context import GradingContext, Options
 from grader.checks.timing.speed_marks import most_tenths
-from grader.course import catalogue
+from grader.course import lookup
 from native import require_toolchain
 from support import ROOT, errors, graded, require_gpu
 from untiled import LANGUAGES, LOOPS, untiled
@@ -28,12 +28,12 @@ def test_each_doubling_of_a_cost_takes_two_tenths(times, tenths):
 
 
 def test_the_reference_is_the_languages_own_unless_the_course_names_another_kind():
-    assignment = catalogue.find("assignment1")
+    assignment = lookup.find("assignment1")
     assert [assignment.good_in(name) for name in ("cuda", "opencl", "tuned", "")] == [
         *("cuda", "opencl"),
         *("numba", "numba"),
     ]
-    assert catalogue.find("reduction").good_in("cuda") == "numba"
+    assert lookup.find("reduction").good_in("cuda") == "numba"
     speed = msgspec.structs.replace(assignment.settings.speed, good="tuned")
     settings = msgspec.structs.replace(assignment.settings, speed=speed)
     assert type(assignment)(assignment.folder, settings).good_in("cuda") == "tuned"
@@ -44,7 +44,7 @@ def test_the_reference_is_the_languages_own_unless_the_course_names_another_kind
 def test_a_submissions_language_is_seen_from_its_launches(language):
     require_toolchain(language)
     folder = ROOT / "reference/assignment1" / language
-    context = GradingContext(catalogue.find("assignment1"), folder, Options(device="virtual"))
+    context = GradingContext(lookup.find("assignment1"), folder, Options(device="virtual"))
     try:
         context.virtual.call((ones := context.rng("a").random(8, "f4"), ones))
         assert context.language == language

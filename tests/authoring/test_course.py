@@ -12,9 +12,9 @@ from batches import CHECKS, RIGHT, course_in
 from grader.authoring import release, scaffold, speed_audit
 from grader.authoring.mutants import mutants
 from grader.batch.file_bundle import files_in
-from grader.course import catalogue
+from grader.course import lookup
 from grader.course.files import as_json, read_json, read_toml
-from grader.course.release import Release, Times
+from grader.course.release_records import Release, Times
 from grader.course.settings import CourseSettings
 from grader.model.errors import UsageError
 from grader.model.result import Result
@@ -53,7 +53,7 @@ def test_a_name_that_would_not_work_is_refused(course, name):
 @pytest.mark.parametrize(("name", "word"), [("Lab-2", "lab_2"), ("random", "my_random")])
 def test_an_added_assignment_is_named_throughout(course, name, word):
     paths = scaffold.add_assignment(course, name, [])
-    settings = catalogue.find(name, course).settings
+    settings = lookup.find(name, course).settings
     assert (settings.title, settings.file, settings.function) == (name, f"{word}.py", word)
     assert not any("my_task" in path + (course / path).read_text() for path in paths)
 
@@ -61,7 +61,7 @@ def test_an_added_assignment_is_named_throughout(course, name, word):
 def test_an_assignment_in_cuda_c_asks_for_that_and_prefers_it(course, tmp_path):
     paths = scaffold.add_assignment(course, "double", [], "cuda")
     assert not any("my_task" in path + (course / path).read_text() for path in paths)
-    assignment, work = catalogue.find("double", course), write_files(tmp_path / "w", {"x.txt": ""})
+    assignment, work = lookup.find("double", course), write_files(tmp_path / "w", {"x.txt": ""})
     assert assignment.read(work).problem.message == "The submission has no file my_double.cu."
     shutil.copy(course / "reference/double/cuda/my_double.cu", work)
     shutil.copy(course / "reference/double/cpu/my_double.py", work)
@@ -105,18 +105,18 @@ def test_a_course_is_found_from_the_current_folder_and_never_from_the_submission
         (tmp_path, ROOT),
     ]:
         monkeypatch.chdir(place)
-        assert catalogue.find("assignment1").course == found
+        assert lookup.find("assignment1").course == found
     monkeypatch.chdir(students)
     with pytest.raises(UsageError, match="is a release for students"):
-        catalogue.own_course(None)
+        lookup.own_course(None)
     monkeypatch.setenv("GRADE_COURSE", str(course))
-    assert catalogue.find("assignment1").course == course
+    assert lookup.find("assignment1").course == course
 
 
 def test_of_namesakes_the_one_in_the_assignments_own_folder_is_graded(course, tmp_path):
     for name in ("assignment1", "assignment2", "assignment3", "assignment4", "assignment5"):
         shutil.copytree(course / "reference/assignment1/numba", tmp_path / "work" / name)
-    submission = catalogue.find("assignment1", course).read(tmp_path / "work")
+    submission = lookup.find("assignment1", course).read(tmp_path / "work")
     assert submission.entry == "assignment1/vector_add.py"
 
 
@@ -187,9 +187,9 @@ def test_roughly(submission, rng):
         assert line in finished.stdout
 
 
-@pytest.mark.parametrize("name", catalogue.names_in(ROOT))
+@pytest.mark.parametrize("name", lookup.names_in(ROOT))
 def test_a_mutant_is_python_that_differs_from_its_reference(name):
-    assignment = catalogue.find(name, ROOT)
+    assignment = lookup.find(name, ROOT)
     source = (assignment.reference("numba") / assignment.settings.file).read_bytes()
     trees = [ast.dump(ast.parse(mutant.source)) for mutant in mutants(source, 100)]
     assert len({*trees, ast.dump(ast.parse(source))}) == len(trees) + 1 > 2
@@ -219,7 +219,7 @@ def test_a_release_has_no_secret_and_counts_the_hidden_points(course, monkeypatc
         assert secret not in everything
     assert [path.name for path in out.glob(".course/reference/*/*")] == ["cpu", "cpu"]
     monkeypatch.chdir(out)
-    assert catalogue.find("squares").release.hidden_points == 7
+    assert lookup.find("squares").release.hidden_points == 7
 
 
 @pytest.mark.parametrize(
@@ -269,13 +269,13 @@ def test_a_check_that_only_sounds_hidden_stops_the_release(course):
 def test_releasing_the_next_assignment_keeps_the_last(tmp_path):
     scaffold.new_course(course := tmp_path / "course", None, "")
     released(course, ["assignment1"])
-    names = catalogue.names_in(released(course, ["assignment2"]) / ".course")
+    names = lookup.names_in(released(course, ["assignment2"]) / ".course")
     assert names == ["assignment1", "assignment2"]
 
 
 def test_all_built_in_assignments_can_be_released(tmp_path):
     scaffold.new_course(tmp_path / "course", None, "")
-    assert catalogue.names_in(released(tmp_path / "course") / ".course") == catalogue.names_in(ROOT)
+    assert lookup.names_in(released(tmp_path / "course") / ".course") == lookup.names_in(ROOT)
 
 
 def test_a_second_release_updates_the_first_and_overwrites_no_edit(course):
@@ -294,13 +294,13 @@ def test_a_second_release_updates_the_first_and_overwrites_no_edit(course):
 def test_recorded_times_reach_the_release_until_the_assignment_changes(course):
     timed = msgspec.json.decode((SAMPLES / "result-h100.json").read_bytes(), type=Result)
     timed.checks, timed.speed.case = [], "vectors 8"
-    assignment = catalogue.find("assignment1", course)
+    assignment = lookup.find("assignment1", course)
     in_c = msgspec.structs.replace(
         timed, speed=msgspec.structs.replace(timed.speed, reference_ms=9)
     )
     both = {"numba": timed, "cuda": in_c}
     assert speed_audit.verdict(assignment, both, must_record=True).kind == "passed"
-    record, card = catalogue.find("assignment1", released(course)).release, timed.device.name
+    record, card = lookup.find("assignment1", released(course)).release, timed.device.name
     assert record.reference_ms(card, "vectors 8", "cuda") == 9
     assert record.reference_ms(card, "vectors 8", "cupy") == timed.speed.reference_ms
     assert record.reference_ms("another card", "vectors 8", "numba") is None

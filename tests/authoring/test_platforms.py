@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from grader.authoring.gradescope import autograder
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.errors import UsageError
 from grader.sandbox.other_user import OtherUser
 from pipelines import CHECKS, INSTANT, WORK, course_in, path_with_grade, shell, write
@@ -43,7 +43,7 @@ def glue(language):
 
 
 def on_gradescope(platform, tmp_path, work, checks=CHECKS):
-    assignment = catalogue.find("task", course_in(tmp_path / "course", checks))
+    assignment = lookup.find("task", course_in(tmp_path / "course", checks))
     zipfile.ZipFile(io.BytesIO(autograder(assignment, URL))).extractall(platform / "source")
     write(platform, {"submission/task.py": work, "results/results.json": '{"score": 100}'})
     path_with_grade(tmp_path / "home")
@@ -52,7 +52,7 @@ def on_gradescope(platform, tmp_path, work, checks=CHECKS):
 
 
 def test_the_zip_has_its_scripts_at_the_top_and_carries_a_local_wheel(tmp_path):
-    assignment, wheel = catalogue.find("assignment3"), tmp_path / "a b/grade-1-py3-none-any.whl"
+    assignment, wheel = lookup.find("assignment3"), tmp_path / "a b/grade-1-py3-none-any.whl"
     write(tmp_path, {wheel: "content"})
     for install in (str(wheel), f"grade @ {wheel.as_uri()}"):
         archive = zipfile.ZipFile(io.BytesIO(autograder(assignment, install)))
@@ -66,12 +66,12 @@ def test_the_zip_has_its_scripts_at_the_top_and_carries_a_local_wheel(tmp_path):
 @pytest.mark.parametrize("install", ["", "grade", "file:///a/checkout", "absent.whl"])
 def test_the_zip_needs_a_source_that_gradescope_can_reach(install):
     with pytest.raises(UsageError):
-        autograder(catalogue.find("assignment3"), install)
+        autograder(lookup.find("assignment3"), install)
 
 
 def test_the_zip_refuses_an_unknown_rule():
     with pytest.raises(UsageError, match="scale, zero, award"):
-        autograder(catalogue.find("assignment3"), URL, "half")
+        autograder(lookup.find("assignment3"), URL, "half")
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from grader.batch.folder import BatchFolder, Row
 from grader.batch.job import Job, Outcome
 from grader.batch.job_process import mark
 from grader.batch.scheduling import Offer, Seat, free_seat
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.batch import Entry
 from grader.model.finding import Finding
 from grader.model.result import Provenance, Result
@@ -175,7 +175,7 @@ def test_a_folder_that_holds_only_the_download_is_not_a_class_of_one(tmp_path):
 
 
 def test_work_in_which_nothing_can_be_run_is_left_to_staff(tmp_path):
-    course = file_bundle.of_assignment(catalogue.find("task", course_in(tmp_path)))
+    course = file_bundle.of_assignment(lookup.find("task", course_in(tmp_path)))
     options = {"seed": 1, "time_scale": 1, "sandbox": "none", "device": "virtual"}
     work = file_bundle.pack({"notes.py": b"x = 1"})
     outcome = mark(Job(assignment="task", course=course, submission=work, **options), tmp_path)

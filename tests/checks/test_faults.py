@@ -8,7 +8,7 @@ import pytest
 
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.result import Result
 from native import require_toolchain
 from support import TIME_SCALE, edited_reference, errors, graded, run_grade, write_course
@@ -264,7 +264,7 @@ def test_one_seed_gives_one_result_for_a_submission_in_two_files(tmp_path):
     name, folder, _, course = task(tmp_path, RACY_CHECKS, RACY_ENTRY)
     (folder / "helper.py").write_text(RACY_HELPER)
     options = Options(device="virtual", seed=7, time_scale=TIME_SCALE)
-    first, *rest = (grade(catalogue.find(name, course), folder, options) for _ in range(REPEATS))
+    first, *rest = (grade(lookup.find(name, course), folder, options) for _ in range(REPEATS))
     assert (first.findings[0].code, first.findings[0].file) == ("race", "helper.py")
     assert first.score == 0 and "should be" in first.checks[0].message
     assert {result.to_json() for result in rest} == {first.to_json()}

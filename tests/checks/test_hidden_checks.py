@@ -8,9 +8,9 @@ import pytest
 from batches import batch, class_in, course_in
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.errors import UsageError
-from grader.notebook.entry import Report
+from grader.notebook.api import Report
 from grader.report import formats, html
 from grader.report.final_score import NoScore
 from grader.report.format_context import FormatContext
@@ -85,7 +85,7 @@ def course_with(folder, option="", hidden=HIDDEN, place="hidden"):
 def result_of(folder, work, **options):
     path = write_files(folder / "work", {"task.py": work})
     return grade(
-        catalogue.find("task", folder / "course"), path, Options("virtual", seed=7), **options
+        lookup.find("task", folder / "course"), path, Options("virtual", seed=7), **options
     )
 
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from grader.authoring import native_mutants
-from grader.course import catalogue, toolchains
+from grader.course import lookup, toolchains
 from grader.model import c_text
 from grader.model.interface import Interface
 from grader.model.toolchain import Toolchain
@@ -69,7 +69,7 @@ launches = ["getpid"]
     ],
 )
 def test_which_file_is_graded(tmp_path, files, entry):
-    submission = catalogue.find("assignment1").read(write_files(tmp_path, files))
+    submission = lookup.find("assignment1").read(write_files(tmp_path, files))
     assert (submission.entry, submission.problem) == (entry, None)
     assert (submission.native is None) == entry.endswith((".py", ".ipynb"))
 

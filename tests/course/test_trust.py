@@ -13,7 +13,7 @@ from batches import course_in
 from grader.authoring import release
 from grader.authoring.gradescope import autograder
 from grader.batch import file_bundle
-from grader.course import catalogue, integrity
+from grader.course import integrity, lookup
 from grader.model.errors import UsageError
 from native import write_files
 from support import run_grade
@@ -74,7 +74,7 @@ def test_an_edited_release_is_refused_by_name(repository, monkeypatch, name, tex
     monkeypatch.chdir("task")
     for course in (None, repository, repository / ".course"):
         with pytest.raises(UsageError, match=f"not as it was released: .*{how}"):
-            catalogue.find("task", course)
+            lookup.find("task", course)
 
 
 def test_no_way_of_grading_runs_the_edited_checks(repository):
@@ -90,7 +90,7 @@ def test_what_git_editors_and_python_do_is_no_edit(repository, on_staffs_machine
     (repository / CHECKS).write_bytes((repository / CHECKS).read_bytes().replace(b"\n", b"\r\n"))
     litter = (".DS_Store", "test_task.py~", "__pycache__/test_task.pyc", ".pytest_cache/v")
     folder = write_files(repository / ".course/assignments/task", dict.fromkeys(litter, "x"))
-    assert catalogue.find("task", None, repository).release
+    assert lookup.find("task", None, repository).release
     assert not (folder / "__pycache__").exists()
 
 
@@ -103,20 +103,20 @@ def test_forged_hashes_do_not_deceive_whoever_made_the_release(
     (repository / CHECKS).write_text(LAX)
     forge(repository)
     with pytest.raises(UsageError, match=r"test_task\.py was edited"):
-        catalogue.find("task")
+        lookup.find("task")
 
 
 def test_whoever_has_graded_the_class_takes_only_a_true_copy(repository, made):
-    catalogue.own_course(made / "course")
-    assert catalogue.find("task").release
+    lookup.own_course(made / "course")
+    assert lookup.find("task").release
     with (repository / ".course/assignments/task/assignment.toml").open("a") as settings:
         settings.write("[points]\ntest_zero = 100\n")
     resealed(repository)
     with pytest.raises(
         UsageError, match=r"not a copy of your course .*assignment\.toml was edited"
     ):
-        catalogue.find("task")
-    assert catalogue.find("task", repository).release
+        lookup.find("task")
+    assert lookup.find("task", repository).release
 
 
 @pytest.fixture
@@ -131,19 +131,19 @@ def planted(repository):
 
 def test_a_course_inside_the_work_is_not_used(planted):
     with pytest.raises(UsageError, match="came with the work"):
-        catalogue.find("task", None, planted)
+        lookup.find("task", None, planted)
     with pytest.raises(UsageError, match="came with the work"):
-        catalogue.own_course(None, planted.parent)
+        lookup.own_course(None, planted.parent)
 
 
 def test_nor_is_one_beside_it_by_whoever_teaches_another(planted, on_staffs_machine):
     with pytest.raises(UsageError, match="came with the work"):
-        catalogue.find("task", None, planted / "task")
+        lookup.find("task", None, planted / "task")
 
 
 def test_staffs_own_course_may_hold_the_work(made, on_staffs_machine, monkeypatch):
     monkeypatch.chdir(made / "course")
-    assert catalogue.find("task", None, made / "course").course == made / "course"
+    assert lookup.find("task", None, made / "course").course == made / "course"
 
 
 def test_a_release_gives_no_marks_unless_it_is_named(repository):
@@ -152,12 +152,12 @@ def test_a_release_gives_no_marks_unless_it_is_named(repository):
     assert "is a release for students" in finished.stderr
     os.rename(".course", "renamed")
     with pytest.raises(UsageError, match="is a release for students"):
-        catalogue.own_course(repository / "renamed")
-    assert catalogue.for_marks("task", repository / "renamed", repository).release
+        lookup.own_course(repository / "renamed")
+    assert lookup.for_marks("task", repository / "renamed", repository).release
 
 
 def test_the_run_bit_is_kept_wherever_a_course_is_copied(made, tmp_path):
-    assignment = catalogue.find("task", made / "course")
+    assignment = lookup.find("task", made / "course")
     file_bundle.unpack(file_bundle.of_assignment(assignment), tmp_path)
     names = ("task/run.sh", ".course/assignments/task/tool.sh", ".ci/is-started.sh")
     for path in (*(made / "release" / n for n in names), tmp_path / "assignments/task/tool.sh"):

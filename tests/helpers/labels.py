@@ -26,7 +26,7 @@ from pathlib import Path
 
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import catalogue
+from grader.course import lookup
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 SEED = 7
@@ -79,7 +79,7 @@ class Entry:
         options = Options(device="virtual", seed=SEED, time_scale=time_scale)
         with tempfile.TemporaryDirectory(prefix="grade-corpus-") as scratch:
             folder = self.hand_in(Path(scratch, "submission"))
-            return grade(catalogue.find(self.assignment), folder, options)
+            return grade(lookup.find(self.assignment), folder, options)
 
     def has_fair_mark(self, result):
         if result.has_fault:
@@ -141,7 +141,7 @@ def describe(result):
 
 def _files(path):
     if path.is_file():
-        name = Path(catalogue.find(path.parent.parent.name).settings.file)
+        name = Path(lookup.find(path.parent.parent.name).settings.file)
         return {name.with_suffix(path.suffix).name: path}
     files = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
     return {file.relative_to(path).as_posix(): file for file in files}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from grader.course import catalogue, toolchains
+from grader.course import lookup, toolchains
 
-BUILT_IN = toolchains.of_course(catalogue.builtin_course())
+BUILT_IN = toolchains.of_course(lookup.builtin_course())
 
 
 @functools.cache

@@ -18,8 +18,8 @@ from grader.checks.calling.hardware import gpu_problem
 from grader.model.limits import Limits
 from grader.model.messages import Call, Load
 from grader.sandbox.base import stage_worker
-from grader.sandbox.choice import SANDBOXES
 from grader.sandbox.connection import Connection
+from grader.sandbox.selection import SANDBOXES
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / "tests" / "programs"

@@ -52,13 +52,13 @@ def test_a_cache_that_is_full_damaged_or_forged_gives_the_result_of_an_empty_one
 
 def test_a_cache_that_cannot_be_written_is_done_without(folder):
     folder.write_text("a file in the way")
-    cache.Shelf("mine").add({"name": b"content"})
-    assert cache.Shelf("mine").read() == {}
+    cache.CacheFolder("mine").add({"name": b"content"})
+    assert cache.CacheFolder("mine").read() == {}
 
 
 def test_the_cache_stays_within_its_limits(folder):
-    for number in range(cache.MAX_SHELVES + 2):
-        cache.Shelf(str(number)).add({"name": b""})
-    cache.Shelf("mine").add({str(number): b"" for number in range(cache.MAX_ENTRIES + 2)})
-    assert len(cache.Shelf("mine").read()) == cache.MAX_ENTRIES
-    assert len({path.parent for path in entries(folder)}) == cache.MAX_SHELVES
+    for number in range(cache.MAX_FOLDERS + 2):
+        cache.CacheFolder(str(number)).add({"name": b""})
+    cache.CacheFolder("mine").add({str(number): b"" for number in range(cache.MAX_ENTRIES + 2)})
+    assert len(cache.CacheFolder("mine").read()) == cache.MAX_ENTRIES
+    assert len({path.parent for path in entries(folder)}) == cache.MAX_FOLDERS

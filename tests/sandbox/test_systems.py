@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from grader.model.errors import UsageError
-from grader.sandbox import bubblewrap, choice, cuda12, image, system
+from grader.sandbox import bubblewrap, cuda12, image, selection, windows
 from grader.tools import doctor, gpu_advice
 from native import require_toolchain
 from support import GRADE, ROOT, graded, require_sandbox, run_grade
@@ -50,15 +50,15 @@ def with_driver(tmp_path):
 @pytest.mark.parametrize(
     "start",
     [
-        lambda: choice.choose("auto"),
-        lambda: choice.choose("docker"),
-        lambda: choice.choose("none"),
+        lambda: selection.choose("auto"),
+        lambda: selection.choose("docker"),
+        lambda: selection.choose("none"),
         lambda: list(image.build("auto", None, None, None)),
         lambda: list(doctor.examine(1)),
     ],
 )
 def test_windows_is_sent_to_wsl(monkeypatch, start):
-    monkeypatch.setattr(system, "sys", type("Windows", (), {"platform": "win32"}))
+    monkeypatch.setattr(windows, "sys", type("Windows", (), {"platform": "win32"}))
     with pytest.raises(UsageError, match="wsl --install"):
         start()
 

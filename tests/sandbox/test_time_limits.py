@@ -17,7 +17,7 @@ from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault
 from grader.model.limits import Limits
 from grader.model.messages import Call, Pruning
-from grader.sandbox.choice import SANDBOXES
+from grader.sandbox.selection import SANDBOXES
 from grader.worker.clocks import deadline
 from native import require_toolchain
 from support import PROGRAMS, Worker, require_sandbox, write_course

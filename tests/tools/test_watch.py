@@ -10,13 +10,13 @@ import tempfile
 import pytest
 
 from grader.model.limits import Limits
-from grader.sandbox import choice
+from grader.sandbox import selection
 from grader.sandbox.workspace import Plan, Workspace
 from support import GRADE, edited_reference, graded
 
 
 def test_ctrl_c_just_as_a_worker_s_folder_is_made_leaves_none(tmp_path, monkeypatch):
-    plan, mkdir = Plan(choice.choose("auto"), "virtual", Limits(), ()), os.mkdir
+    plan, mkdir = Plan(selection.choose("auto"), "virtual", Limits(), ()), os.mkdir
 
     def interrupted(*arguments):
         mkdir(*arguments)

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = [*cases_in("sound.py"), *cases_in("arithmetic.py"), *cases_in("ptx_sound.py")]

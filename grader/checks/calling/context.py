@@ -16,12 +16,12 @@ from grader.checks.calling.hardware import gpu_problem
 from grader.checks.calling.runner import Runner
 from grader.checks.outcomes import Unmeasured
 from grader.course.assignment import LIBRARIES, Assignment
-from grader.course.catalogue import builtin_course
+from grader.course.lookup import builtin_course
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, UsageError
 from grader.model.messages import DeviceKind
 from grader.model.result import VIRTUAL_DEVICE, Device, Speed
-from grader.sandbox import choice
+from grader.sandbox import selection
 from grader.sandbox.workspace import Plan, Workspace
 
 DEVICES = ("auto", "gpu", "virtual")
@@ -160,7 +160,7 @@ def virtual_plan(assignment: Assignment, path: Path, options: Options) -> Plan:
     limits = msgspec.structs.replace(limits, seconds=limits.seconds * options.time_scale)
     hidden = (*assignment.secrets, builtin_course() / "reference", path.resolve().parent)
     folders = (Path(name) for each in assignment.toolchains.values() for name in each.folders)
-    sandbox, threads = choice.choose(options.sandbox), assignment.settings.threads
+    sandbox, threads = selection.choose(options.sandbox), assignment.settings.threads
     return Plan(sandbox, "virtual", limits, hidden, threads, tuple(folders))
 
 

@@ -13,7 +13,7 @@ from grader.model.finding import Finding
 from grader.model.limits import Limits
 from grader.model.messages import Native
 from grader.model.text import plain
-from grader.sandbox import host_limits, postmortem
+from grader.sandbox import exit_cause, host_limits
 from grader.sandbox.workspace import Plan
 
 _CARD_FULL = re.compile(
@@ -41,7 +41,7 @@ def students_failure(
 ) -> Failure:
     """With its cause, if that is among the call's findings."""
     if error.code == Code.OUT_OF_MEMORY and "limit" not in error.message:
-        named = postmortem.out_of_memory(limits, error.message)
+        named = exit_cause.out_of_memory(limits, error.message)
         error = msgspec.structs.replace(error, message=named.message, hint=error.hint or named.hint)
     failure = Failure(validated(error))
     # If the student's own check failed, it saw what one of ours would have seen.

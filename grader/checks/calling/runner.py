@@ -38,7 +38,7 @@ from grader.model.messages import (
 )
 from grader.model.text import plain
 from grader.model.trace import Launch, Trace
-from grader.sandbox import postmortem
+from grader.sandbox import exit_cause
 from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.workspace import Workspace
 
@@ -160,7 +160,7 @@ class Runner:
 
     @property
     def printed(self) -> str:
-        text = "".join(postmortem.DUMP.split(output.head)[0] for output in self._workspace.outputs)
+        text = "".join(exit_cause.DUMP.split(output.head)[0] for output in self._workspace.outputs)
         return plain(text, self._limits.output_kb << 10)
 
     def close(self) -> None:

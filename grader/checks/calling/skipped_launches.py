@@ -40,7 +40,7 @@ class SkippedLaunches:
     def _worker_for(self, function: str, native: Native, afresh: bool) -> Connection | None:
         given = self._submission
         if not self._workspace:
-            self._workspace = self._first.twin(replace(self._first.plan, scrubs_heap=True))
+            self._workspace = self._first.clone(replace(self._first.plan, scrubs_heap=True))
             self._workspace.place(given.files)
         if self._loaded and self._loaded[1] != function:  # a worker holds one library
             self._workspace.stop_worker()

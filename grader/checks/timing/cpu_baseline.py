@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grader.checks.outcomes import Unmeasured, as_grader_fault
-from grader.sandbox.cache import Shelf, digest
+from grader.sandbox.cache import CacheFolder, digest
 
 if TYPE_CHECKING:
     from grader.checks.calling.context import GradingContext
@@ -32,10 +32,10 @@ def cpu_ms(context: "GradingContext", problem: Problem, size: int, name: str = B
         raise Unmeasured("hidden", "Speed is measured when your work is handed in.")
     rng, times = np.random.default_rng(0), list[float]()
     small = problem(rng, WARM_UP_SIZE)  # it tells this problem from the assignment's others
-    shelf = Shelf(f"times-{_identity(context, name)}")
+    cache = CacheFolder(f"times-{_identity(context, name)}")
     key = digest([repr(small).encode(), str(size).encode()])
     with suppress(KeyError, ValueError):
-        if 0 < (kept := float(shelf.read()[key])) < float("inf"):
+        if 0 < (kept := float(cache.read()[key])) < float("inf"):
             return kept
     threads = 1 if name == BASELINE else cores()
     runner = context.reference(name, "cpu", threads)
@@ -45,7 +45,7 @@ def cpu_ms(context: "GradingContext", problem: Problem, size: int, name: str = B
         while len(times) < _MAX_RUNS and (not times or time.monotonic() < due):
             run = runner.call(arguments, timed=True)
             times.append(run.call_ms - run.waited_ms)
-    shelf.add({key: repr(min(times)).encode()})
+    cache.add({key: repr(min(times)).encode()})
     return min(times)
 
 

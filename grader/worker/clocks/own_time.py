@@ -97,7 +97,7 @@ def _keep_time(worker: int, shared: "memoryview[float]") -> None:
         elif shared[LIMIT]:
             clock.look(counts=not shared[PAUSES])
     how = "asleep" if 2 * clock.asleep_seconds > clock.seconds else "running"
-    os.write(2, f"Timeout ({how})!\n".encode())  # for postmortem.py
+    os.write(2, f"Timeout ({how})!\n".encode())  # for sandbox/exit_cause.py
     for number in (*[signal.SIGALRM] * int(shared[HAS_ALARM]), LAST_WORDS, signal.SIGKILL):
         os.kill(worker, number)
         clock.restart()

@@ -14,7 +14,7 @@ from grader.batch.folder import BatchFolder
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.export import Request, export
 from grader.batch.store import Store, claimed
-from grader.course import catalogue
+from grader.course import lookup
 from lms_exports import as_folder
 
 DEADLINE = "2026-10-06 23:59"
@@ -35,7 +35,7 @@ class Run:
     """A batch in which each file's text is its score."""
 
     def __init__(self, place, files):
-        self.place, self.assignment = place, catalogue.find("task", course_in(place))
+        self.place, self.assignment = place, lookup.find("task", course_in(place))
         self.source, self.folder = as_folder(place, files), BatchFolder(place / "out")
 
     def rules(self, text):

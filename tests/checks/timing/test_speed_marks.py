@@ -16,7 +16,7 @@ from grader.checks.timing.speed_marks import Mark, Scale, is_settled, median_bou
 from grader.checks.timing.stopwatch import busy_ms, undisturbed_ms
 from grader.model.messages import Call
 from grader.model.trace import Launch, Trace
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from support import Worker, require_sandbox
 
 SCALE = Scale(cpu_ms=1250, reference_ms=1, asked_minimum=10)

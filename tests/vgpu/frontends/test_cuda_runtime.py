@@ -7,7 +7,7 @@ import pytest
 
 from grader.model.interface import Interface
 from grader.model.messages import Call, Load, Native
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from native import BUILT_IN, require_toolchain
 from support import PROGRAMS, Worker, require_gpu
 

@@ -9,7 +9,7 @@ import pytest
 
 import cupy_cases
 from grader.model.messages import Call
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from support import Worker
 
 RECORD = json.loads(gzip.decompress(cupy_cases.ANSWERS.read_bytes()))

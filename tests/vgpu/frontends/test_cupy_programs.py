@@ -11,7 +11,7 @@ import grader
 from grader.model.errors import GraderFault
 from grader.model.messages import Call
 from grader.model.trace import Compile
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from grader.worker.errors.missing_library import MissingCupy
 from support import PROGRAMS, Worker, cases_in, require_gpu
 

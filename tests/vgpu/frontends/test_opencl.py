@@ -7,7 +7,7 @@ import pytest
 import grader
 from grader.checks.calling.run import Run
 from grader.checks.outcomes import Failure
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from support import PROGRAMS, Worker, cases_in, require_gpu
 
 RIGHT = list(cases_in("opencl_sound.py"))

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pytest
 
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from support import Worker
 
 pytestmark = pytest.mark.slow

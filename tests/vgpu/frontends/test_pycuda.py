@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from grader.sandbox.choice import choose
+from grader.sandbox.selection import choose
 from grader.worker.devices.pycuda import RealPycuda, put_nvcc_on_the_path
 from grader.worker.loading.pruning import needed
 from support import (

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.messages import Native
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native.backends import RealGpuBackend
@@ -62,7 +62,7 @@ def test_the_lectures_assignments_time_it(assignment):
 
 
 def test_a_build_for_a_card_has_its_machine_code_and_nvidias_runtime(tmp_path):
-    native = Native(BUILT_IN["cuda"], catalogue.find("assignment1").settings.native)
+    native = Native(BUILT_IN["cuda"], lookup.find("assignment1").settings.native)
     files = StudentFiles(ROOT / "reference/assignment1/cuda")
     builder = Builder(native.toolchain, native.interface, "vector_add.cu", files, tmp_path, 120)
     library = builder.build(RealGpuBackend((9, 0)).target(native.toolchain))

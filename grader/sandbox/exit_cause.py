@@ -26,7 +26,7 @@ _NATIVE_HINTS = {
 _MEMORY_HINT = "Look for an array that is far larger than the input, or a list that keeps growing."
 
 
-class Disruption(GraderFault):
+class MachineFault(GraderFault):
     """The machine ended the worker or held it up. Another may fare better."""
 
 
@@ -35,7 +35,7 @@ def out_of_memory(limits: Limits, detail: str = "") -> Finding:
     return Finding(code=Code.OUT_OF_MEMORY, message=message.strip(), hint=_MEMORY_HINT)
 
 
-def cause_of_death(
+def explain_exit(
     exit_: Exit, last_words: str, stage: Path, folder: Path, limits: Limits, *, is_overdue: bool
 ) -> Finding:
     dumps = list(DUMP.finditer(last_words))
@@ -64,12 +64,12 @@ def cause_of_death(
             + " A Python loop over single elements is also very slow." * (not is_native),
         ).at(where)
     if is_overdue:  # though the student's own clock had not run out
-        raise Disruption(
+        raise MachineFault(
             "The worker stopped answering, and the submission had not used up its time. "
             "Is the machine very busy, or its disk slow? Try again later, or use --time-scale."
         )
     if exit_.status == _KILLED and not dump:
-        raise Disruption(
+        raise MachineFault(
             "The worker was killed by SIGKILL, and had reached none of its limits. "
             "Has the machine run out of memory?"
         )

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 from rich.console import Console
 
-from grader.course import catalogue
+from grader.course import lookup
 from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
@@ -73,7 +73,7 @@ def grade(
             "The path must name a folder or a file. To grade your cells, leave it out."
         )
     course = None if course is None else Path(course).expanduser()
-    settings = catalogue.find(assignment, course).settings
+    settings = lookup.find(assignment, course).settings
     if out is not None:
         files.prepare(Path(out).expanduser())
     with tempfile.TemporaryDirectory(prefix="grade-notebook-") as name:

@@ -7,7 +7,7 @@ from grader.sandbox.bubblewrap import Bubblewrap
 from grader.sandbox.container import Docker
 from grader.sandbox.local import NoSandbox
 from grader.sandbox.other_user import OtherUser
-from grader.sandbox.system import refuse_windows
+from grader.sandbox.windows import refuse_windows
 
 # In the order in which `auto` tries them.
 SANDBOXES: dict[str, Sandbox] = {
