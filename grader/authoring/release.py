@@ -5,14 +5,14 @@ import shutil
 import tempfile
 from pathlib import Path, PurePath
 
-from grader.authoring import expectations, leak_check, scaffold, speed_audit, workflows
+from grader.authoring import expectations, leak_check, scaffold, speed_check, workflows
 from grader.batch.file_bundle import files_in, sha256
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import integrity, lookup, staff
+from grader.course import integrity, lookup, taught_courses
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
-from grader.course.files import as_json, read_json
 from grader.course.integrity import RELEASED, SEAL_FILE
+from grader.course.parsing import as_json, read_json
 from grader.course.release_records import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
@@ -85,7 +85,7 @@ def release(
     sealed = integrity.present(folder / RELEASED)
     inside = {f"{RELEASED}/{name}": hashed for name, hashed in sealed.items()}
     scaffold.write(folder, {_WRITTEN: as_json(outside | inside)})
-    staff.remember(course)
+    taught_courses.remember(course)
     return assignments
 
 
@@ -109,7 +109,7 @@ def _course_part(assignment: Assignment) -> Files:
     files = checks | ({} if is_a_solution else baseline)
     files |= files_in(assignment.templates, f"student_template/{name}/")
     points = _hidden_points(assignment, files) if hidden else 0
-    record = Release(hidden_points=points, times=speed_audit.recorded(assignment))
+    record = Release(hidden_points=points, times=speed_check.recorded(assignment))
     files[f"assignments/{name}/{RELEASE_FILE}"] = as_json(record)
     return {f"{RELEASED}/{path}": content for path, content in files.items()}
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from grader.authoring import workflows
 from grader.batch.file_bundle import Executable, files_in, write_file
-from grader.course import lookup, staff
+from grader.course import lookup, taught_courses
 from grader.course.settings import COURSE_FILE
 from grader.model.errors import UsageError
 
@@ -60,7 +60,7 @@ def new_course(folder: Path, names: list[str] | None, install: str | None) -> No
     optional = {"README.md": _README.format(title=title).encode(), ".gitignore": IGNORED}
     files |= {name: content for name, content in optional.items() if not (folder / name).exists()}
     write_new(folder, files | {"assignments/.gitkeep": b""})
-    staff.remember(folder)
+    taught_courses.remember(folder)
 
 
 def add_assignment(

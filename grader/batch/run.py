@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.batch import cluster, file_bundle, overview
-from grader.batch.engine import Engine, errand_for
-from grader.batch.enrolment import Class, enrol
-from grader.batch.gradebook.plain import write_grades
+from grader.batch import class_page, cluster, file_bundle
+from grader.batch.class_import import Class, enrol
+from grader.batch.folder_writer import Store, claimed
+from grader.batch.gradebook.plain_csv import write_grades
 from grader.batch.job import Job
-from grader.batch.store import Store, claimed
+from grader.batch.job_queue import Engine, errand_for
 from grader.batch.worker_pool import WorkerPool
 from grader.checks.calling.context import Options, validate
 from grader.course.assignment import Assignment
@@ -55,7 +55,7 @@ class Batch:
             write_grades(folder)
             for row in folder.rows(manifest):
                 store.mend_report(row)
-            overview.write_index(folder, self.assignment)
+            class_page.write_index(folder, self.assignment)
         return graded
 
     def _grade(

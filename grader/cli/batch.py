@@ -54,12 +54,12 @@ def command(
     """Grade a whole class."""
     if not all(map(find_spec, _EXTRA)):
         raise UsageError("A batch needs the extra `batch`: install grade[batch] the same way.")
+    from grader.batch.class_import import Class
     from grader.batch.cluster import Request
-    from grader.batch.enrolment import Class
     from grader.batch.gradebook.policy import moment_of
     from grader.batch.run import Batch
     from grader.checks.calling.context import Options
-    from grader.cli.batching import carry_out
+    from grader.cli.batch_output import carry_out
     from grader.course import lookup
 
     batch = Batch(

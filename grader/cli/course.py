@@ -63,7 +63,7 @@ def check(
 ) -> None:
     """Try the checks on references, templates, mistakes and mutants."""
     from grader.checks.calling.context import Options
-    from grader.cli.auditing import carry_out
+    from grader.cli.course_check_output import carry_out
     from grader.course import lookup
 
     assignments = lookup.select(lookup.edited_course(course), names)
@@ -78,14 +78,14 @@ def release(
     course: EditedCourse = None,
 ) -> None:
     """Write the students' repository."""
-    from grader.authoring import release, speed_audit
+    from grader.authoring import release, speed_check
     from grader.course import lookup
     from grader.course.settings import settings_of
 
     place = lookup.edited_course(course)
     assignments = release.release(place, names, folder, language)
     print(f"Released {', '.join(each.name for each in assignments)} to {folder}.")
-    if untimed := [a.name for a in assignments if a.settings.speed and not speed_audit.recorded(a)]:
+    if untimed := [a.name for a in assignments if a.settings.speed and not speed_check.recorded(a)]:
         print(
             f"No times are recorded for {', '.join(untimed)}, so students get no estimate of their "
             "speed points. On the course's GPU, run: grade course check --record"
@@ -109,7 +109,7 @@ def gradescope(
     from grader.authoring.gradescope import autograder
     from grader.course import lookup
     from grader.course.settings import settings_of
-    from grader.report.storage import write_whole
+    from grader.model.atomic_write import write_whole
 
     place = lookup.own_course(course)
     source = install or settings_of(place).install

@@ -57,7 +57,7 @@ def command(
 ) -> None:
     """Grade a submission, with or without a GPU."""
     from grader.checks.calling.context import Options
-    from grader.cli.grading import Order
+    from grader.cli.grade_output import Order
     from grader.course import lookup
 
     options = Options(device, sandbox, seed, time_scale)

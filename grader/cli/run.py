@@ -42,7 +42,7 @@ def command(
     from rich.console import Console
 
     from grader.intake import script
-    from grader.report import activity
+    from grader.report import script_report
     from grader.tools.run_script import INTERRUPTED, Setting, inspect
 
     if str(path).startswith("--") and not path.exists():
@@ -52,6 +52,6 @@ def command(
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())
     else:
-        activity.show(result, Console())
+        script_report.show(result, Console())
     is_interrupted = INTERRUPTED in (result.unchecked or ())
     raise typer.Exit(Status.INTERRUPTED if is_interrupted else _STATUSES[result.outcome])

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from grader.course import toolchains
-from grader.course.files import read_json, read_toml
+from grader.course.parsing import read_json, read_toml
 from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
 from grader.intake import listing, several

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from grader.course.files import read_json
+from grader.course.parsing import read_json
 from grader.course.release_records import RELEASE_FILE
 from grader.model.errors import UsageError
 from grader.model.text import plain

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from grader.course import integrity, staff, trust
+from grader.course import integrity, taught_courses, trust
 from grader.course.assignment import SETTINGS_FILE, Assignment
 from grader.course.integrity import RELEASED
 from grader.course.settings import COURSE_FILE, settings_of
@@ -63,7 +63,7 @@ def own_course(course: Path | None, source: Path | None = None) -> Path:
     if course != builtin_course():
         if source and not is_named and course.resolve().is_relative_to(source.resolve()):
             raise trust.among_the_work(course)
-        staff.remember(course)
+        taught_courses.remember(course)
     return course
 
 

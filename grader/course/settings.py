@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from grader.course.files import read_toml
+from grader.course.parsing import read_toml
 from grader.model.toolchain import Toolchain
 
 COURSE_FILE = "course.toml"

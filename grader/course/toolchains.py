@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from grader.course.files import read_toml
+from grader.course.parsing import read_toml
 from grader.course.settings import settings_of
 from grader.model import c_text
 from grader.model.script import HEADER_SUFFIXES, PROGRAM_SUFFIXES

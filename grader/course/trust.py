@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.course import integrity, staff
+from grader.course import integrity, taught_courses
 from grader.course.assignment import SETTINGS_FILE, Settings
-from grader.course.files import read_toml
+from grader.course.parsing import read_toml
 from grader.course.release_records import RELEASE_FILE, is_hidden_file
 from grader.model.errors import UsageError
 
@@ -22,7 +22,7 @@ def vet_named(course: Path) -> None:
 
 def vet_found(course: Path, name: str, work: Path | None) -> None:
     """One that the current folder lies in. `work` is what is to be graded with it."""
-    taught = staff.teaching(name)
+    taught = taught_courses.teaching(name)
     if integrity.is_release(course):
         integrity.require_unedited(course)
         if taught and (course / "assignments" / name).is_dir():

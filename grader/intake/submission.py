@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from grader.intake import choice, definitions, encoding, listing, notebook, saved_notebook
+from grader.intake import definitions, encoding, file_choice, listing, notebook, saved_notebook
 from grader.intake.languages import Languages
 from grader.intake.listing import Listing
 from grader.model import c_text
@@ -131,15 +131,15 @@ def _readable() -> Iterator[None]:
 def _found_in(
     path: Path, files: Listing, entry: str, function: str, within: str, native: Languages | None
 ) -> Submission:
-    if own := choice.in_own_folder(files, f"{within}/{entry}", function, native):
+    if own := file_choice.in_own_folder(files, f"{within}/{entry}", function, native):
         return _submission(path, files, own, entry, function, native)
-    chosen, finding, is_written = choice.choose(files, entry, function, native)
+    chosen, finding, is_written = file_choice.choose(files, entry, function, native)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
         if is_written or not any(map(listing.is_archive, files)):
             break
         files = _with_archives_opened(files, unopened)
-        chosen, finding, is_written = choice.choose(files, entry, function, native)
+        chosen, finding, is_written = file_choice.choose(files, entry, function, native)
     if not is_written:
         # The work may well be where we did not look, so a zero could be wrong.
         reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, entry))
@@ -186,8 +186,9 @@ def _unreached(files: Listing, entry: str) -> Iterator[str]:
         yield f"{name} is a link, which is not followed. Put a copy in its place."
     for name in files:
         could_be_it = listing.is_notebook(name) or _has_own_folder(Path(name), entry)
-        if could_be_it and name.count("/") >= choice.MAX_DEPTH:
-            yield f"{name} is past the limit of {choice.MAX_DEPTH - 1} folders inside each other."
+        if could_be_it and name.count("/") >= file_choice.MAX_DEPTH:
+            limit = file_choice.MAX_DEPTH - 1
+            yield f"{name} is past the limit of {limit} folders inside each other."
 
 
 def _submission(

@@ -21,7 +21,7 @@ from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.notebook import history
-from grader.report import files, html, terminal
+from grader.report import html, output_folder, terminal
 
 _USAGE_STATUS = 2
 _START = (
@@ -75,7 +75,7 @@ def grade(
     course = None if course is None else Path(course).expanduser()
     settings = lookup.find(assignment, course).settings
     if out is not None:
-        files.prepare(Path(out).expanduser())
+        output_folder.prepare(Path(out).expanduser())
     with tempfile.TemporaryDirectory(prefix="grade-notebook-") as name:
         cells = history.write_if_latest(settings, Path(name, "cells")) if path is None else None
         options = {"device": device, "sandbox": sandbox, "course": course, "seed": seed}
@@ -95,7 +95,7 @@ def grade(
         if not (cells and finding.severity == "advice" and finding.code in _UNTIDY)
     ]
     if out is not None:
-        files.write(result, Path(out).expanduser())
+        output_folder.write(result, Path(out).expanduser())
     return Report(result)
 
 
@@ -117,8 +117,8 @@ def _run(arguments: list[str], folder: Path) -> Result:
             process.terminate()  # not kill: it has workers to end
             process.communicate()
             raise
-    if (folder / files.RESULT_FILE).is_file():
-        return msgspec.json.decode((folder / files.RESULT_FILE).read_bytes(), type=Result)
+    if (folder / output_folder.RESULT_FILE).is_file():
+        return msgspec.json.decode((folder / output_folder.RESULT_FILE).read_bytes(), type=Result)
     if process.returncode == _USAGE_STATUS:
         raise UsageError(complaint.rpartition("\nError: ")[2])
     raise GraderFault(complaint or f"The grader ended with status {process.returncode}.")

@@ -9,8 +9,8 @@ from markupsafe import escape
 from grader.model.evidence import Evidence
 from grader.model.result import Result
 from grader.model.text import count, plain
-from grader.report import charts, images, lanes, wording
-from grader.report.listing import Listing
+from grader.report import charts, images, timeline_grid, wording
+from grader.report.source_listing import Listing
 
 MAX_BYTES = 1_000_000
 FRAME_HEIGHT = 640
@@ -34,7 +34,8 @@ def new_environment() -> jinja2.Environment:
 def render(result: Result, *, is_framed: bool = False) -> str:
     environment = new_environment()
     evidence = result.evidence or Evidence()
-    environment.globals |= {"charts": charts, "images": images, "lanes": lanes, "math": math}
+    environment.globals |= {"charts": charts, "images": images, "math": math}
+    environment.globals |= {"timeline_grid": timeline_grid}
     environment.globals |= {"result": result, "evidence": evidence, "wording": wording}
     for allowance in _ALLOWANCES:
         environment.filters["text"] = lambda text, limit=allowance: plain(text, limit)

@@ -4,7 +4,7 @@ from grader.model.errors import UsageError
 from grader.sandbox.apptainer import Apptainer
 from grader.sandbox.base import Sandbox
 from grader.sandbox.bubblewrap import Bubblewrap
-from grader.sandbox.container import Docker
+from grader.sandbox.docker import Docker
 from grader.sandbox.local import NoSandbox
 from grader.sandbox.other_user import OtherUser
 from grader.sandbox.windows import refuse_windows

@@ -9,11 +9,11 @@ import msgspec
 import pytest
 
 from batches import CHECKS, RIGHT, course_in
-from grader.authoring import release, scaffold, speed_audit
+from grader.authoring import release, scaffold, speed_check
 from grader.authoring.mutants import mutants
 from grader.batch.file_bundle import files_in
 from grader.course import lookup
-from grader.course.files import as_json, read_json, read_toml
+from grader.course.parsing import as_json, read_json, read_toml
 from grader.course.release_records import Release, Times
 from grader.course.settings import CourseSettings
 from grader.model.errors import UsageError
@@ -299,15 +299,15 @@ def test_recorded_times_reach_the_release_until_the_assignment_changes(course):
         timed, speed=msgspec.structs.replace(timed.speed, reference_ms=9)
     )
     both = {"numba": timed, "cuda": in_c}
-    assert speed_audit.verdict(assignment, both, must_record=True).kind == "passed"
+    assert speed_check.verdict(assignment, both, must_record=True).kind == "passed"
     record, card = lookup.find("assignment1", released(course)).release, timed.device.name
     assert record.reference_ms(card, "vectors 8", "cuda") == 9
     assert record.reference_ms(card, "vectors 8", "cupy") == timed.speed.reference_ms
     assert record.reference_ms("another card", "vectors 8", "numba") is None
     timed.speed.reference_ms = 0.01
-    assert "too short" in speed_audit.verdict(assignment, both, must_record=False).text
+    assert "too short" in speed_check.verdict(assignment, both, must_record=False).text
     (course / "reference/assignment1/numba/vector_add.py").write_text("changed")
-    assert speed_audit.recorded(assignment) == []
+    assert speed_check.recorded(assignment) == []
 
 
 @pytest.mark.parametrize(("name", "kind"), [("release", Release), ("times", Times)])

@@ -11,10 +11,10 @@ import pytest
 
 from batches import CHECKS, HALF_RIGHT, RIGHT, batch, class_in, course_in, grades, results
 from grader.batch import file_bundle, retries
-from grader.batch.engine import errand_for
 from grader.batch.folder import BatchFolder, Row
 from grader.batch.job import Job, Outcome
 from grader.batch.job_process import mark
+from grader.batch.job_queue import errand_for
 from grader.batch.scheduling import Offer, Seat, free_seat
 from grader.course import lookup
 from grader.model.batch import Entry

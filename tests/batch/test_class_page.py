@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from chromium import CONTRAST, OVERFLOW
 from grader.batch import similarity
+from grader.batch.class_page import write_index
 from grader.batch.folder import BatchFolder
-from grader.batch.overview import write_index
 from grader.course.assignment import Assignment
 from grader.intake import submission
 from grader.model.batch import Entry, Manifest

@@ -10,7 +10,7 @@ from rich.console import Console
 from grader.model.evidence import Interval, Roofline, Span, Timeline
 from grader.model.result import Speed
 from grader.model.text import plain
-from grader.report import charts, html, lanes, terminal
+from grader.report import charts, html, terminal, timeline_grid
 from reports import NASTY, SAMPLES, hostile, sample, stored
 
 
@@ -95,7 +95,7 @@ def test_a_fault_of_ours_is_not_called_a_mistake_or_a_pass():
 
 
 def test_an_interval_is_drawn_beside_what_it_holds():
-    grid = lanes.lay_out(sample("result-interval").evidence.timeline)
+    grid = timeline_grid.lay_out(sample("result-interval").evidence.timeline)
 
     def rows(box):
         top, _, bottom, _ = map(int, box.area.split("/"))
@@ -111,7 +111,7 @@ def test_an_interval_is_drawn_beside_what_it_holds():
 def test_a_timed_compile_is_drawn_inside_its_interval():
     compiling = Span(kind="compile", stream=0, start_ms=0, end_ms=211, where=None)
     timed = Interval(start_ms=0.002, end_ms=211, start=None, end=None, holds={"compile": 1})
-    grid = lanes.lay_out(Timeline(call="", spans=[compiling], intervals=[timed], omitted=0))
+    grid = timeline_grid.lay_out(Timeline(call="", spans=[compiling], intervals=[timed], omitted=0))
     assert [box.area for box in grid.spans + grid.intervals] == ["2 / 1 / 3 / 2", "2 / 2 / 3 / 3"]
 
 

@@ -14,7 +14,7 @@ import pytest
 
 from grader.model.errors import GraderFault, UsageError
 from grader.model.limits import Limits
-from grader.sandbox import apptainer, container, image
+from grader.sandbox import apptainer, docker, image
 from grader.sandbox.base import Job
 from support import GRADE, PROGRAMS, ROOT, TIME_SCALE, Worker, graded, require_sandbox
 
@@ -61,7 +61,7 @@ def wait_until(condition):
 
 
 def containers_in(folder):
-    found = image.connect().containers.list(all=True, filters={"label": container.LABEL})
+    found = image.connect().containers.list(all=True, filters={"label": docker.LABEL})
     return [c for c in found if c.attrs["Mounts"][0]["Source"].startswith(str(folder))]
 
 
@@ -226,9 +226,9 @@ def test_a_submission_is_graded(name):
 
 def test_docker_is_asked_for_one_named_card(monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-1234,GPU-5678")
-    (request,) = container.settings(Job([], tmp_path, SMALL, gpu=True))["device_requests"]
+    (request,) = docker.settings(Job([], tmp_path, SMALL, gpu=True))["device_requests"]
     assert (request.device_ids, request.capabilities, request.count) == (["GPU-1234"], [["gpu"]], 0)
-    assert container.settings(Job([], tmp_path, SMALL))["device_requests"] == []
+    assert docker.settings(Job([], tmp_path, SMALL))["device_requests"] == []
 
 
 def engine_answer(name, version):
@@ -238,19 +238,19 @@ def engine_answer(name, version):
 @pytest.mark.parametrize("version", ["5.4.0", "5.10.1-dev", "6.0.0"])
 def test_podman_is_asked_for_the_card_by_its_cdi_name(monkeypatch, tmp_path, version):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-1234,GPU-5678")
-    podman = container.podman_version(engine_answer("Podman Engine", version))
-    settings = container.settings(Job([], tmp_path, SMALL, gpu=True), podman)
+    podman = docker.podman_version(engine_answer("Podman Engine", version))
+    settings = docker.settings(Job([], tmp_path, SMALL, gpu=True), podman)
     (request,) = settings["device_requests"]
     assert (request.driver, request.device_ids) == ("cdi", ["nvidia.com/gpu=GPU-1234"])
     assert settings["security_opt"] == ["no-new-privileges", "label=disable"]
-    assert container.podman_version(engine_answer("Engine", version)) is None
+    assert docker.podman_version(engine_answer("Engine", version)) is None
 
 
 def test_a_podman_that_would_attach_nothing_is_refused_only_for_the_gpu(tmp_path):
-    podman = container.podman_version(engine_answer("Podman Engine", "4.9.3"))
+    podman = docker.podman_version(engine_answer("Podman Engine", "4.9.3"))
     with pytest.raises(GraderFault, match=r"Podman 4\.9 cannot give a container a GPU"):
-        container.settings(Job([], tmp_path, SMALL, gpu=True), podman)
-    settings = container.settings(Job([], tmp_path, SMALL), podman)
+        docker.settings(Job([], tmp_path, SMALL, gpu=True), podman)
+    settings = docker.settings(Job([], tmp_path, SMALL), podman)
     assert (settings["device_requests"], settings["security_opt"]) == ([], ["no-new-privileges"])
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from types import ModuleType
 
 from grader.batch.folder import PARTS, POLICY, BatchFolder
-from grader.batch.gradebook import feedback, lms, plain, students
+from grader.batch.gradebook import feedback, lms, plain_csv, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
 from grader.batch.gradebook.marks import Mark, mark_class
 from grader.batch.gradebook.recipients import seat_class
 from grader.batch.gradebook.sheet import Sheet, withhold_unplaced
 from grader.model import text
+from grader.model.atomic_write import write_whole
 from grader.model.errors import UsageError
-from grader.report.storage import write_whole
 
 _BATCH_FILES = ("batch.json", "grades.csv", "index.html", *PARTS)
 
@@ -138,7 +138,7 @@ def _withhold_doubtful_zeros(marks: list[Mark], has_list: bool) -> None:
 
 def _as_csv(marks: list[Mark], possible: float) -> bytes:
     """One row a person."""
-    rows: list[list[plain.Cell]] = []
+    rows: list[list[plain_csv.Cell]] = []
     for mark in marks:
         entry, person = mark.seat.entry, mark.seat.person
         ids = list(dict.fromkeys(Identifier.parse(each).value for each in person.ids))
@@ -147,7 +147,7 @@ def _as_csv(marks: list[Mark], possible: float) -> bytes:
         points = [mark.score, possible, mark.unmeasured]
         state = [mark.is_late, mark.status, mark.reason, mark.comment, mark.measured]
         rows.append([*own, *points, *state, entry.id if is_member else "", " ".join(ids)])
-    return plain.as_csv((*plain.COLUMNS, "comment", "measured", "team", "ids"), rows)
+    return plain_csv.as_csv((*plain_csv.COLUMNS, "comment", "measured", "team", "ids"), rows)
 
 
 def _outcome(marks: list[Mark], output: Path, sheet: Sheet | None) -> Outcome:

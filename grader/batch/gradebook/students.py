@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import product
 from pathlib import Path
 
-from grader.batch.gradebook import headings, totals
+from grader.batch.gradebook import headings, total_rows
 from grader.batch.gradebook import table as tables
 from grader.batch.gradebook.identity import Identifier, Identity, squashed, words
 from grader.batch.gradebook.table import Record, Table
@@ -65,7 +65,7 @@ def _set_totals_aside(table: Table) -> None:
     def identifying(row: Record) -> dict[int, str]:
         return {column: row[column] for column in columns if squashed(row[column])}
 
-    table.totals = totals.among(table.rows, identifying)
+    table.totals = total_rows.among(table.rows, identifying)
 
 
 def _roles(table: Table) -> list[str]:

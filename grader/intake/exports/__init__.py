@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.intake import listing
-from grader.intake.exports import blackboard, brightspace, canvas, folders, gradescope, ids, moodle
+from grader.intake.exports import folders, ids
 from grader.intake.exports.attempts import Context, Parcel
-from grader.intake.exports.hand_in import HandIn, chosen
-from grader.intake.exports.tree import Member, Tops, by_top, is_folder, open_tree
+from grader.intake.exports.chosen_attempt import HandIn, chosen
+from grader.intake.exports.contents import Member, Tops, by_top, is_folder, open_tree
+from grader.intake.exports.lms import blackboard, brightspace, canvas, gradescope, moodle
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
 from grader.model.text import plain

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from grader.intake import listing
 from grader.intake.exports import git
 from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.tree import Member, Tops, is_folder
+from grader.intake.exports.contents import Member, Tops, is_folder
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from grader.intake import encoding, listing
 from grader.intake.exports.attempts import Attempt, Context
-from grader.intake.exports.tree import LINK, Member, text_of
+from grader.intake.exports.contents import LINK, Member, text_of
 from grader.model.batch import Entry
 from grader.model.errors import GraderFault, UsageError
 from grader.model.text import plain

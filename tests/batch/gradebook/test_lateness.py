@@ -8,12 +8,12 @@ import pytest
 from batches import course_in
 from gradebooks import Class, entry, result
 from grader.batch import file_bundle
-from grader.batch.enrolment import REPLACES, enrol
-from grader.batch.enrolment import Class as Work
+from grader.batch.class_import import REPLACES, enrol
+from grader.batch.class_import import Class as Work
 from grader.batch.folder import BatchFolder
+from grader.batch.folder_writer import Store, claimed
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.export import Request, export
-from grader.batch.store import Store, claimed
 from grader.course import lookup
 from lms_exports import as_folder
 

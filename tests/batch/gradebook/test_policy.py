@@ -8,7 +8,7 @@ import pytest
 
 from gradebooks import SAMPLES, Class, entry
 from grader.batch.gradebook import policy
-from grader.batch.gradebook.plain import write_grades
+from grader.batch.gradebook.plain_csv import write_grades
 from grader.model.batch import Person
 from grader.model.errors import UsageError
 

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.intake.exports import hand_in, ids, open_export
+from grader.intake.exports import chosen_attempt, ids, open_export
 from grader.intake.exports.attempts import Parcel
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
@@ -95,7 +95,7 @@ def test_what_is_no_class_is_refused(tmp_path, make, words):
 
 
 def test_a_bad_entry_refuses_only_its_student(tmp_path, monkeypatch):
-    monkeypatch.setattr(hand_in, "MAX_BYTES", 1000)
+    monkeypatch.setattr(chosen_attempt, "MAX_BYTES", 1000)
     link = zipfile.ZipInfo("link/task.py")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     members = [

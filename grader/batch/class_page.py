@@ -3,12 +3,12 @@
 from urllib.parse import quote
 
 from grader.batch import similarity
+from grader.batch.class_summary import STATUSES, Summary
 from grader.batch.folder import BatchFolder
-from grader.batch.summary import STATUSES, Summary
 from grader.course.assignment import Assignment
+from grader.model.atomic_write import write_whole
 from grader.model.text import count, plain
 from grader.report import html, wording
-from grader.report.storage import write_whole
 
 
 def write_index(folder: BatchFolder, assignment: Assignment) -> None:

@@ -7,7 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from grader.batch.enrolment import REPLACES
+from grader.batch.class_import import REPLACES
 from grader.batch.folder import BatchFolder
 from grader.batch.run import Batch, Progress
 from grader.cli.status import Status

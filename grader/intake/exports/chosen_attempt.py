@@ -8,7 +8,7 @@ from datetime import datetime
 
 from grader.intake import ipynb, listing
 from grader.intake.exports.attempts import Attempt, Parcel
-from grader.intake.exports.tree import Member
+from grader.intake.exports.contents import Member
 from grader.intake.submission import MAX_NESTING
 from grader.model.batch import Entry
 from grader.model.errors import UsageError

@@ -5,8 +5,8 @@ from functools import partial
 
 from grader.intake import encoding, listing
 from grader.intake.exports.attempts import TEXT_BOX, WEB_LINK, Attempt, Context, Parcel
-from grader.intake.exports.hand_in import ROUTINE
-from grader.intake.exports.tree import Member, Tops
+from grader.intake.exports.chosen_attempt import ROUTINE
+from grader.intake.exports.contents import Member, Tops
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 

@@ -11,12 +11,12 @@ import msgspec
 from grader.batch import file_bundle, retries
 from grader.batch.folder import PARTS, BatchFolder, Row
 from grader.batch.job import Outcome
+from grader.model.atomic_write import DRAFTS, write_whole
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.model.text import plain
-from grader.report import files, html
-from grader.report.storage import DRAFTS, write_whole
+from grader.report import html, output_folder
 
 _OURS = ("index.html", "grades.csv", *PARTS)
 _LOCK = ".grade-lock"
@@ -26,7 +26,7 @@ _LOCK = ".grade-lock"
 def claimed(path: Path) -> Iterator[BatchFolder]:
     """For one batch at a time. The lock ends with the process, however that ends."""
     folder = BatchFolder(path)
-    files.prepare(path)
+    output_folder.prepare(path)
     if not (folder.manifest_file.exists() or (path / _LOCK).exists()):
         for name in (name for name in _OURS if (path / name).exists()):
             raise UsageError(f"{path} is not a batch, but holds {name}. Give another --out.")
@@ -38,7 +38,7 @@ def claimed(path: Path) -> Iterator[BatchFolder]:
         except OSError as error:
             raise UsageError(f"Cannot lock {path}: {error.strerror}. Use another disk.") from error
         for place in (path, *(path / part for part in PARTS)):
-            files.prepare(place)
+            output_folder.prepare(place)
             for draft in place.glob(DRAFTS):
                 draft.unlink()
         yield folder

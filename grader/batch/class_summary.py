@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.batch.folder import Row, Status
-from grader.intake.exports.hand_in import ROUTINE
+from grader.intake.exports.chosen_attempt import ROUTINE
 from grader.model.batch import Entry
 from grader.model.codes import Code
 from grader.model.finding import Finding

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from grader.intake import encoding
 from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
-from grader.intake.exports.tree import Member, Tops, text_of
+from grader.intake.exports.contents import Member, Tops, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 

@@ -18,10 +18,10 @@ from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.course.integrity import RELEASED
 from grader.intake.exports import HandIn, open_export
+from grader.model.atomic_write import write_whole
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
 from grader.model.text import plain
-from grader.report.storage import write_whole
 
 _KEPT = "Not in the latest export. Kept from an earlier run."
 REPLACES = "Replaces work that scored"

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.tree import Tops
+from grader.intake.exports.contents import Tops
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from grader.batch import machine, retries
 from grader.batch.folder import Row
+from grader.batch.folder_writer import Store
 from grader.batch.job import Outcome
-from grader.batch.store import Store
 from grader.batch.worker_pool import WorkerPool
 from grader.model.batch import Entry
 from grader.model.codes import Code

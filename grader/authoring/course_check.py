@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from grader.authoring import expectations, native_mutants, speed_audit
+from grader.authoring import expectations, native_mutants, speed_check
 from grader.authoring.expectations import Verdict
 from grader.authoring.mutants import mutants
 from grader.authoring.solution_runs import Files, Trials
@@ -70,11 +70,11 @@ class Audit:
             yield Verdict("note", f"let through, and perhaps harmless: {place}, {mutant.slip}")
         if assignment.settings.speed:
             timed = {}
-            for name in speed_audit.timed_references(assignment) if self.card else ():
+            for name in speed_check.timed_references(assignment) if self.card else ():
                 with suppress(MissingToolchain):  # which has been said above
                     files = files_in(assignment.reference(name))
                     timed[name] = self.trials.grade(files, card=self.card)
-            yield speed_audit.verdict(assignment, timed, must_record=self.must_record)
+            yield speed_check.verdict(assignment, timed, must_record=self.must_record)
 
     def _form(self, result: Result) -> Iterator[Verdict]:
         assignment, total = self.assignment, self.assignment.settings.total

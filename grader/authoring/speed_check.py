@@ -3,10 +3,10 @@
 from grader.authoring.expectations import Verdict, full_marks
 from grader.batch import file_bundle
 from grader.course.assignment import Assignment
-from grader.course.files import as_json, read_json
+from grader.course.parsing import as_json, read_json
 from grader.course.release_records import TIMES_FILE, RecordedTime, Times
+from grader.model.atomic_write import write_whole
 from grader.model.result import Result
-from grader.report.storage import write_whole
 
 # Below these, the cost of a launch or of Python outweighs the kernel.
 LEAST_KERNEL_MS, LEAST_CALL_MS = 0.05, 2

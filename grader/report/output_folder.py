@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
+from grader.model.atomic_write import write_whole
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.report import html
 from grader.report.format_context import FormatContext
 from grader.report.formats import junit, markdown
-from grader.report.storage import write_whole
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"

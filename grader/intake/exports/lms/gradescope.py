@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.tree import Member, Tops, is_folder, text_of
+from grader.intake.exports.contents import Member, Tops, is_folder, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 from grader.model.text import plain

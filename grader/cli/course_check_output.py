@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from rich.console import Console
 from rich.text import Text
 
-from grader.authoring.audit import Audit
+from grader.authoring.course_check import Audit
 from grader.authoring.expectations import Verdict
 from grader.authoring.solution_runs import Trials
 from grader.batch import machine

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from grader.batch.folder import BatchFolder, Row
+from grader.model.atomic_write import write_whole
 from grader.model.text import plain
-from grader.report.storage import write_whole
 
 Cell = str | float | bool | None
 COLUMNS = ("id", "name", "score", "possible", "unmeasured", "late", "status", "reason")

@@ -16,7 +16,7 @@ from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.model.text import plain
-from grader.report import files, formats, terminal
+from grader.report import formats, output_folder, terminal
 from grader.report.final_score import NoScore
 from grader.report.format_context import FormatContext
 from grader.report.formats import github, markdown
@@ -48,7 +48,7 @@ class Order:
         if form is None:
             console = Console()
             terminal.show(result, console)
-            terminal.point_to(self.out / files.REPORT_FILE if self.out else None, console)
+            terminal.point_to(self.out / output_folder.REPORT_FILE if self.out else None, console)
             sys.stdout.flush()
         else:
             try:
@@ -63,7 +63,7 @@ class Order:
 
     def _graded(self, workspace: Workspace | None, context: FormatContext) -> Result:
         if self.out:
-            files.prepare(self.out)
+            output_folder.prepare(self.out)
         with Console(file=sys.stderr).status("Starting") as spinner:
             result = grade(
                 self.assignment,
@@ -76,15 +76,15 @@ class Order:
                 shows_hidden=self.shows_hidden,
             )
         if self.out:
-            files.write(result, self.out)
-            files.write_for_ci(result, self.out, context)
+            output_folder.write(result, self.out)
+            output_folder.write_for_ci(result, self.out, context)
         return result
 
     def _print(self, text: str, summary: str) -> None:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
         if self.format == "github":
-            files.add_to_job_summary(summary)
+            output_folder.add_to_job_summary(summary)
 
     def watch(self) -> Status:
         """Until Ctrl-C. One seed serves throughout, so that only an edit changes the mark."""

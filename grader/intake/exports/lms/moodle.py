@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
-from grader.intake.exports.tree import Tops
+from grader.intake.exports.contents import Tops
 from grader.model.batch import Entry, Person
 
 _NAME = re.compile(

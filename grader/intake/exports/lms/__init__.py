@@ -1,0 +1,1 @@
+"""One file for each LMS whose export can be read."""
