@@ -15,33 +15,35 @@ _EARNS = re.compile(r"^(?:#|//) earns: (\d+(?:\.\d+)?)$", re.MULTILINE)
 _UNLOADABLE = (Code.MISSING_FILE, Code.COMPILE_ERROR)
 
 
-class Verdict(NamedTuple):
+class ReportLine(NamedTuple):
     kind: Literal["passed", "failed", "note", "untried"]
     text: str
 
 
-def full_marks(name: str, seeds: int, *results: Result) -> Verdict:
-    failed = _first_miss(name, results, lambda check: check.reason == "hardware")
-    return failed or Verdict("passed", f"reference {name} loses nothing on {count(seeds, 'seed')}")
+def full_marks(name: str, seeds: int, *results: Result) -> ReportLine:
+    failed = _first_failure(name, results, lambda check: check.reason == "hardware")
+    return failed or ReportLine(
+        "passed", f"reference {name} loses nothing on {count(seeds, 'seed')}"
+    )
 
 
-def right_results(name: str, seeds: int, *results: Result) -> Verdict:
+def right_results(name: str, seeds: int, *results: Result) -> ReportLine:
     """For a toolchain whose device cannot be watched."""
-    failed = _first_miss(
+    failed = _first_failure(
         name, results, lambda check: check.group != "results" and check.reason == "unsupported"
     )
     text = f"reference {name} has right results on {count(seeds, 'seed')}"
-    return failed or Verdict("passed", text)
+    return failed or ReportLine("passed", text)
 
 
-def _first_miss(
+def _first_failure(
     name: str, results: Iterable[Result], is_excused: Callable[[Check], bool]
-) -> Verdict | None:
+) -> ReportLine | None:
     for result in results:
         for check in result.checks:
             if check.status != "passed" and not is_excused(check):
                 problem = f"“{check.title}”: {check.message}"
-                return Verdict("failed", f"reference {name}, seed {result.seed}: {problem}")
+                return ReportLine("failed", f"reference {name}, seed {result.seed}: {problem}")
     return None
 
 
@@ -51,41 +53,45 @@ def stated_points(files: dict[str, bytes]) -> float | None:
     return next((float(match[1]) for match in matches if match), None)
 
 
-def stated_marks(name: str, points: float, *results: Result) -> Verdict:
+def stated_marks(name: str, points: float, *results: Result) -> ReportLine:
     """It is right and safe, and its method earns what it says."""
     for result in results:
         start = f"reference {name}, seed {result.seed}"
         for check in result.checks:
             may_be_lost = check.group in ("method", "speed") and check.status != "unmeasured"
             if check.status != "passed" and check.reason != "hardware" and not may_be_lost:
-                return Verdict("failed", f"{start}: “{check.title}”: {check.message}")
+                return ReportLine("failed", f"{start}: “{check.title}”: {check.message}")
         unmeasured = sum(check.unmeasured for check in result.checks if check.group != "speed")
         if not result.score - 0.005 < points < result.score + unmeasured + 0.005:
-            return Verdict("failed", f"{start}: scores {result.score:g}, and says {points:g}")
-    return Verdict("passed", f"reference {name} earns {points:g} on {count(len(results), 'seed')}")
+            return ReportLine("failed", f"{start}: scores {result.score:g}, and says {points:g}")
+    return ReportLine(
+        "passed", f"reference {name} earns {points:g} on {count(len(results), 'seed')}"
+    )
 
 
-def right_but_worthless(result: Result) -> Verdict:
+def cpu_scores_zero(result: Result) -> ReportLine:
     if result.score:
         hint = "Does every results check call assert_computed_on_device?"
         hint += " If the CPU may earn points, say so in the reference, as in `# earns: 60`."
-        return Verdict("failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}")
+        return ReportLine(
+            "failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}"
+        )
     for finding in result.findings:
         if finding.severity == "error" and finding.code != Code.NO_GPU_WORK:
-            return Verdict("failed", f"reference cpu is wrong: {finding.message}")
-    return Verdict("passed", "reference cpu scores 0, for doing no work on the GPU")
+            return ReportLine("failed", f"reference cpu is wrong: {finding.message}")
+    return ReportLine("passed", "reference cpu scores 0, for doing no work on the GPU")
 
 
-def no_marks(name: str, result: Result) -> Verdict:
+def no_marks(name: str, result: Result) -> ReportLine:
     for finding in result.findings:
         if finding.code in _UNLOADABLE:
-            return Verdict("failed", f"template {name} does not load: {finding.message}")
+            return ReportLine("failed", f"template {name} does not load: {finding.message}")
     if result.score:
-        return Verdict("failed", f"template {name} scores {result.score:g}, and should score 0")
-    return Verdict("passed", f"template {name} scores 0")
+        return ReportLine("failed", f"template {name} scores {result.score:g}, and should score 0")
+    return ReportLine("passed", f"template {name} scores 0")
 
 
-def as_labelled(name: str, files: dict[str, bytes], result: Result) -> Verdict:
+def as_labelled(name: str, files: dict[str, bytes], result: Result) -> ReportLine:
     labels = [
         (match[1], file, int(match[2] or number))
         for file, content in files.items()
@@ -93,30 +99,32 @@ def as_labelled(name: str, files: dict[str, bytes], result: Result) -> Verdict:
         if (match := _LABEL.search(line))
     ]
     if not labels:
-        return Verdict("failed", f"example {name} has no `# expect: CODE` on the line to blame")
+        return ReportLine("failed", f"example {name} has no `# expect: CODE` on the line to blame")
     found = [(finding.code, finding.file, finding.line) for finding in result.findings]
     also = [(finding.code, *finding.related) for finding in result.findings if finding.related]
     given = ", ".join(f"{code} at line {line}" for code, _, line in found) or "no finding"
     for code, file, line in (label for label in labels if label not in found + also):
         wanted = f"{code} at {file}:{line}"
-        return Verdict("failed", f"example {name} should get {wanted}, and gets {given}")
-    return Verdict("passed", f"example {name} gets {labels[0][0]}, and loses {result.lost:g}")
+        return ReportLine("failed", f"example {name} should get {wanted}, and gets {given}")
+    return ReportLine("passed", f"example {name} gets {labels[0][0]}, and loses {result.lost:g}")
 
 
-def refused(name: str, result: Result) -> Verdict:
+def wrong_answer_fails(name: str, result: Result) -> ReportLine:
     if APPLIED not in result.output:
         # Any answer can be made zeros, so this one is of a kind that is not understood.
         if name.startswith(ZEROS) or not _has_passed(result):
-            return Verdict("untried", f"an answer from {name} could not be made from the reference")
-        return Verdict("passed", f"an answer from {name} cannot arise")
+            return ReportLine(
+                "untried", f"an answer from {name} could not be made from the reference"
+            )
+        return ReportLine("passed", f"an answer from {name} cannot arise")
     if any(check.status == "failed" for check in result.checks if check.group == "results"):
-        return Verdict("passed", f"an answer from {name} fails")
+        return ReportLine("passed", f"an answer from {name} fails")
     if not result.lost and not _has_passed(result):
-        return Verdict("untried", f"an answer from {name} could not be judged")
-    return Verdict("failed", f"an answer from {name} passes. Is a tolerance too wide?")
+        return ReportLine("untried", f"an answer from {name} could not be judged")
+    return ReportLine("failed", f"an answer from {name} passes. Is a tolerance too wide?")
 
 
-def is_a_fair_mutant(result: Result) -> bool:
+def is_usable_mutant(result: Result) -> bool:
     """One that does not compile, or that could not be judged, says nothing of the checks."""
     is_broken = any(finding.code in _UNLOADABLE for finding in result.findings)
     return not is_broken and (result.lost > 0 or _has_passed(result))

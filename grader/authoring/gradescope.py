@@ -21,7 +21,7 @@ def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") 
     files = {}
     if wheel := _local_wheel(install):
         install, files[wheel.name] = wheel.name, _read(wheel)
-    if not workflows.checked(install) or "file://" in install:
+    if not workflows.validated_source(install) or "file://" in install:
         raise UsageError(
             "Gradescope must be told where to get the grader. "
             "Give its git URL (git+https://...), or a wheel's URL or path."
@@ -29,8 +29,8 @@ def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") 
     values = {"install": install.strip(), "name": assignment.name, "unmeasured": unmeasured}
     quoted = {key: shlex.quote(value) for key, value in values.items()}
     scripts = {
-        "setup.sh": workflows.filled("setup.sh", **quoted).encode(),
-        "run_autograder": workflows.filled("run_autograder", **quoted).encode(),
+        "setup.sh": workflows.render("setup.sh", **quoted).encode(),
+        "run_autograder": workflows.render("run_autograder", **quoted).encode(),
         workflows.INSTALLER: (workflows.TEMPLATES / workflows.INSTALLER).read_bytes(),
     }
     files |= {

@@ -10,9 +10,9 @@ from grader.intake import encoding, listing
 from grader.model.errors import UsageError
 
 _SHARE = 0.8  # of a secret file's lines
-_LEAST_LINES = 2
-_LEAST_LENGTH = 8
-_SAYS_NOTHING = ("import", "from", "#", "//", '"""')
+_MIN_LINES = 2
+_MIN_LENGTH = 8
+_BOILERPLATE = ("import", "from", "#", "//", '"""')
 
 
 def require_no_leak(
@@ -26,11 +26,11 @@ def require_no_leak(
     for name, content in public.items():
         if listing.is_archive(name) or listing.is_foreign_archive(name) or name.endswith(".gz"):
             raise UsageError(f"{name} is an archive, which could hold a solution. Unpack it.")
-        text = "".join(_squeezed(part) for part in _texts(content))
+        text = "".join(_without_spaces(part) for part in _texts(content))
         share = 1 if content in templates else _SHARE
         for source, lines in secrets.items():
             shown = sum(line in text for line in lines)
-            if len(lines) >= _LEAST_LINES and shown >= share * len(lines):
+            if len(lines) >= _MIN_LINES and shown >= share * len(lines):
                 raise UsageError(
                     f"{name} holds {shown} of the {len(lines)} lines of {source}, which students "
                     "must not get. Nothing was released."
@@ -39,11 +39,11 @@ def require_no_leak(
 
 def _lines(content: bytes) -> set[str]:
     lines = (line.strip() for line in encoding.decoded(content).splitlines())
-    code = (line.partition("  #")[0] for line in lines if not line.startswith(_SAYS_NOTHING))
-    return {line for line in map(_squeezed, code) if len(line) >= _LEAST_LENGTH}
+    code = (line.partition("  #")[0] for line in lines if not line.startswith(_BOILERPLATE))
+    return {line for line in map(_without_spaces, code) if len(line) >= _MIN_LENGTH}
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())
 
 

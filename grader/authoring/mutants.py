@@ -6,19 +6,19 @@ from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 _WAITS = ("syncthreads", "syncwarp", "synchronize")
-_ONE_FURTHER = {ast.Lt: "<=", ast.Gt: ">=", ast.LtE: "<", ast.GtE: ">"}
+_OFF_BY_ONE = {ast.Lt: "<=", ast.Gt: ">=", ast.LtE: "<", ast.GtE: ">"}
 
 Edit = TypeVar("Edit", bound=tuple[object, ...])  # which begins with its slip
 
 
 class Mutant(NamedTuple):
     line: int
-    slip: str
+    mistake: str
     source: bytes
 
 
 class _Edit(NamedTuple):
-    slip: str
+    mistake: str
     node: ast.expr
     text: str
 
@@ -28,14 +28,14 @@ def mutants(source: bytes, most: int) -> list[Mutant]:
     return [
         Mutant(
             edit.node.lineno,
-            f"{edit.slip}: {edit.text} for {ast.unparse(edit.node)}",
+            f"{edit.mistake}: {edit.text} for {ast.unparse(edit.node)}",
             _with(source, edit),
         )
-        for edit in in_turns(edits, most)
+        for edit in round_robin(edits, most)
     ]
 
 
-def in_turns(edits: list[Edit], most: int) -> list[Edit]:
+def round_robin(edits: list[Edit], most: int) -> list[Edit]:
     """Of each slip in turn, so that a long reference still gets all kinds."""
     kinds: dict[object, list[Edit]] = {}
     for edit in edits:
@@ -61,7 +61,7 @@ def _in_kernel(node: ast.AST, called: str) -> Iterator[_Edit]:
     if isinstance(node, ast.If | ast.IfExp):
         leaves = isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return | ast.Break)
         yield _Edit("a dropped guard", node.test, str(not leaves))
-    elif isinstance(node, ast.Compare) and (sign := _ONE_FURTHER.get(type(node.ops[-1]))):
+    elif isinstance(node, ast.Compare) and (sign := _OFF_BY_ONE.get(type(node.ops[-1]))):
         rest = ast.Compare(node.left, node.ops[:-1], node.comparators[:-1])
         left = ast.unparse(rest if rest.ops else node.left)
         yield _Edit("off by one", node, f"{left} {sign} {ast.unparse(node.comparators[-1])}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.authoring.mutants import Mutant, in_turns
+from grader.authoring.mutants import Mutant, round_robin
 from grader.authoring.wrong_answers import APPLIED, ZEROS
 from grader.model import c_text
 from grader.model.interface import RETURNED, Interface, Part
@@ -23,7 +23,7 @@ _IN_KERNELS = (
     ("off by one", r"\s(<)\s", "<="),
     ("off by one", r"\s(>=)\s", ">"),
 )
-_RIGHT = "grade_right"
+_REFERENCE = "grade_right"
 _HELPERS = f"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static void grade_tell(int is_changed) {{ if (is_changed) puts("{APPLIED}"); }}
 
 
 class _Edit(NamedTuple):
-    slip: str
+    mistake: str
     start: int
     end: int
     text: str
@@ -54,16 +54,16 @@ def mutants(source: bytes, most: int) -> list[Mutant]:
     return [
         Mutant(
             c_text.line_at(text, start),
-            f"{slip}: {new or 'nothing'} for {text[start:end].strip()}",
+            f"{mistake}: {new or 'nothing'} for {text[start:end].strip()}",
             (text[:start] + new + text[end:]).encode(),
         )
-        for slip, start, end, new in in_turns(edits, most)
+        for mistake, start, end, new in round_robin(edits, most)
     ]
 
 
-def impostors(source: bytes, interface: Interface) -> dict[str, bytes]:
+def wrong_answers(source: bytes, interface: Interface) -> dict[str, bytes]:
     """The reference's function gets another name, and a wrong one calls it."""
-    renamed = re.sub(rf"\b{interface.function}\b", _RIGHT, source.decode())
+    renamed = re.sub(rf"\b{interface.function}\b", _REFERENCE, source.decode())
     types = {parameter.name: parameter.type for parameter in interface.parameters}
     types[RETURNED] = interface.result
     arrays = [part for part in interface.inputs if part.extents]
@@ -91,10 +91,10 @@ def _edits(code: str) -> Iterator[_Edit]:
     found = (c_text.definition(code, name, kernel=True) for name in _KERNEL.findall(code))
     kernels = {(kernel.start, kernel.end) for kernel in found if kernel}
     for rules, spans in ((_ANYWHERE, {(0, len(code))}), (_IN_KERNELS, kernels)):
-        for slip, pattern, new in rules:
+        for mistake, pattern, new in rules:
             for span in spans:
                 for match in re.compile(pattern).finditer(code, *span):
-                    yield _Edit(slip, *match.span(1), new)
+                    yield _Edit(mistake, *match.span(1), new)
 
 
 def _cells(part: Part) -> str:
@@ -119,7 +119,7 @@ def _lowered(part: Part, type_: str) -> str:
 
 def _wrapper(interface: Interface, before: str, after: str) -> str:
     given = (f"({p.type} *){p.name}" if p.is_pointer else p.name for p in interface.parameters)
-    call, end = f"{_RIGHT}({', '.join(given)});", ""
+    call, end = f"{_REFERENCE}({', '.join(given)});", ""
     if interface.result != "void":
         call, end = f"{interface.result} grade_value = {call}", "return grade_value;"
     body = f"int grade_changed = 0;\n{before}{call}\n{after}grade_tell(grade_changed);\n{end}"

@@ -11,7 +11,7 @@ from grader.checks.calling.context import Options
 from grader.checks.grading import grade
 from grader.course import integrity, lookup, taught_courses
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
-from grader.course.integrity import RELEASED, SEAL_FILE
+from grader.course.integrity import HASHES_FILE, RELEASED
 from grader.course.parsing import as_json, read_json
 from grader.course.release_records import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
@@ -19,8 +19,8 @@ from grader.model.errors import UsageError
 
 Files = dict[str, bytes]
 
-_WRITTEN = f"{RELEASED}/{SEAL_FILE}"
-_SOUNDS_SECRET = re.compile(r"hidden|secret|private", re.IGNORECASE)
+_HASHES = f"{RELEASED}/{HASHES_FILE}"
+_SECRET_NAME = re.compile(r"hidden|secret|private", re.IGNORECASE)
 _README = """\
 # {title}
 
@@ -59,8 +59,8 @@ def release(
     for assignment in assignments:
         files |= _course_part(assignment) | _working_folder(assignment, language)
     names = [assignment.name for assignment in assignments]
-    flows = workflows.for_students(names, settings.install)
-    files |= scaffold.encoded(flows)
+    ci_files = workflows.for_students(names, settings.install)
+    files |= scaffold.encoded(ci_files)
     files |= {"README.md": _readme(settings, assignments, files), ".gitignore": scaffold.IGNORED}
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
@@ -82,9 +82,9 @@ def release(
         (folder / name).unlink()
     outside = {name: sha256(data) for name, data in files.items() if not name.startswith(RELEASED)}
     scaffold.write(folder, files)
-    sealed = integrity.present(folder / RELEASED)
-    inside = {f"{RELEASED}/{name}": hashed for name, hashed in sealed.items()}
-    scaffold.write(folder, {_WRITTEN: as_json(outside | inside)})
+    hashes = integrity.file_hashes(folder / RELEASED)
+    inside = {f"{RELEASED}/{name}": hashed for name, hashed in hashes.items()}
+    scaffold.write(folder, {_HASHES: as_json(outside | inside)})
     taught_courses.remember(course)
     return assignments
 
@@ -94,7 +94,7 @@ def _course_part(assignment: Assignment) -> Files:
     checks = files_in(assignment.folder, f"assignments/{name}/")
     folder = PurePath("assignments", name)
     hidden = {p: checks.pop(p) for p in list(checks) if is_hidden_file(PurePath(p), folder)}
-    for path in (path for path in checks if _SOUNDS_SECRET.search(path.split("/", 2)[2])):
+    for path in (path for path in checks if _SECRET_NAME.search(path.split("/", 2)[2])):
         raise UsageError(
             f"{path} would be released. Move it into assignments/{name}/{HIDDEN}/, or rename it."
         )
@@ -166,8 +166,8 @@ def _secrets(assignment: Assignment) -> Files:
 
 def _replaceable(folder: Path, files: Files) -> set[str]:
     """What an earlier release wrote and nobody has changed. Nothing else may be in the way."""
-    is_release = (folder / _WRITTEN).exists()
-    written = read_json(folder / _WRITTEN, dict[str, str]) if is_release else {}
+    is_release = (folder / _HASHES).exists()
+    written = read_json(folder / _HASHES, dict[str, str]) if is_release else {}
     if (folder / RELEASED).exists() and not is_release:
         raise UsageError(f"{folder / RELEASED} is not from a release. Give another folder.")
     present = {name for name in files.keys() | written.keys() if (folder / name).is_file()}

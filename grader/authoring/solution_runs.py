@@ -12,7 +12,7 @@ from grader.model.result import Result
 Files = dict[str, bytes]
 
 
-class Trials:
+class SolutionGrader:
     def __init__(self, assignment: Assignment, options: Options, pool: ThreadPoolExecutor) -> None:
         self.course = file_bundle.of_assignment(assignment)
         self._name = assignment.name
@@ -34,11 +34,11 @@ class Trials:
             card=card,
             shows_hidden=True,
         )
-        outcome = machine.do(job)
+        outcome = machine.run_job(job)
         if outcome.fault:
             raise GraderFault(outcome.fault)
         if outcome.lacks_toolchain:
-            raise MissingToolchain(outcome.misuse)
+            raise MissingToolchain(outcome.usage_error)
         if not outcome.result:
-            raise UsageError(outcome.misuse or outcome.refusal)
+            raise UsageError(outcome.usage_error or outcome.refusal)
         return retries.result_of(outcome)

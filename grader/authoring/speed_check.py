@@ -1,15 +1,15 @@
 """Whether a speed case can be timed, and the record of its reference's times."""
 
-from grader.authoring.expectations import Verdict, full_marks
+from grader.authoring.expectations import ReportLine, full_marks
 from grader.batch import file_bundle
 from grader.course.assignment import Assignment
 from grader.course.parsing import as_json, read_json
 from grader.course.release_records import TIMES_FILE, RecordedTime, Times
-from grader.model.atomic_write import write_whole
+from grader.model.atomic_write import write_atomically
 from grader.model.result import Result
 
 # Below these, the cost of a launch or of Python outweighs the kernel.
-LEAST_KERNEL_MS, LEAST_CALL_MS = 0.05, 2
+MIN_KERNEL_MS, MIN_CALL_MS = 0.05, 2
 
 
 def timed_references(assignment: Assignment) -> list[str]:
@@ -17,7 +17,9 @@ def timed_references(assignment: Assignment) -> list[str]:
     return [*dict.fromkeys([assignment.good, *map(assignment.good_in, assignment.libraries)])]
 
 
-def verdict(assignment: Assignment, timed: dict[str, Result], *, must_record: bool) -> Verdict:
+def check_times(
+    assignment: Assignment, timed: dict[str, Result], *, must_record: bool
+) -> ReportLine:
     """`timed` has those references' results on a real GPU, if there is one."""
     new = []
     for name, result in timed.items():
@@ -27,7 +29,7 @@ def verdict(assignment: Assignment, timed: dict[str, Result], *, must_record: bo
         if (marks := full_marks(name, 1, result)).kind == "failed":
             return marks
         if not (speed := result.speed):
-            return Verdict("failed", "there is a [speed] table, but nothing was timed")
+            return ReportLine("failed", "there is a [speed] table, but nothing was timed")
         new.append(
             RecordedTime(
                 card=result.device.name,
@@ -40,14 +42,16 @@ def verdict(assignment: Assignment, timed: dict[str, Result], *, must_record: bo
         _record(assignment, new + [t for t in recorded(assignment) if t.card != new[0].card])
     times = new or recorded(assignment)
     if not times:
-        return Verdict("note", "speed was not tried: it needs a GPU")
+        return ReportLine("note", "speed was not tried: it needs a GPU")
     settings, quickest = assignment.settings.speed, min(times, key=lambda each: each.reference_ms)
-    least = LEAST_CALL_MS if settings and settings.timed == "call" else LEAST_KERNEL_MS
+    least = MIN_CALL_MS if settings and settings.timed == "call" else MIN_KERNEL_MS
     text = f"the speed case takes {quickest.reference_ms:.3g} ms on {quickest.card}"
     text += "" if timed else ", as recorded"
     if quickest.reference_ms < least:
-        return Verdict("failed", f"{text}. Under {least:g} ms is too short to time: make it larger")
-    return Verdict("passed", text)
+        return ReportLine(
+            "failed", f"{text}. Under {least:g} ms is too short to time: make it larger"
+        )
+    return ReportLine("passed", text)
 
 
 def recorded(assignment: Assignment) -> list[RecordedTime]:
@@ -59,7 +63,7 @@ def recorded(assignment: Assignment) -> list[RecordedTime]:
 
 def _record(assignment: Assignment, times: list[RecordedTime]) -> None:
     content = as_json(Times(assignment=_hash(assignment), times=times))
-    write_whole(assignment.references / TIMES_FILE, content)
+    write_atomically(assignment.references / TIMES_FILE, content)
 
 
 def _hash(assignment: Assignment) -> str:

@@ -22,14 +22,14 @@ _SOURCE = re.compile(
 def for_course(install: str) -> dict[str, str]:
     """By path. `install` is where pip gets the grader; if empty, GRADE_INSTALL will say."""
     return {
-        ".github/workflows/course.yml": filled("course.yml", install=checked(install)),
+        ".github/workflows/course.yml": render("course.yml", install=validated_source(install)),
         **_scripts(INSTALLER),
     }
 
 
 def for_students(assignments: list[str], install: str) -> dict[str, str]:
     """A workflow for each assignment, so that each has a verdict of its own."""
-    install = checked(install)
+    install = validated_source(install)
     for name in assignments:
         if not _NAME.fullmatch(name):
             raise UsageError(
@@ -37,17 +37,17 @@ def for_students(assignments: list[str], install: str) -> dict[str, str]:
                 "Use letters, digits, _, - and dots."
             )
     workflows = {
-        f".github/workflows/{name}.yml": filled("student.yml", name=name, install=install)
+        f".github/workflows/{name}.yml": render("student.yml", name=name, install=install)
         for name in assignments
     }
     return {
         **workflows,
-        ".gitlab-ci.yml": filled("gitlab.yml", names=assignments, install=install),
+        ".gitlab-ci.yml": render("gitlab.yml", names=assignments, install=install),
         **_scripts(INSTALLER, "is-started.sh"),
     }
 
 
-def checked(install: str) -> str:
+def validated_source(install: str) -> str:
     install = install.strip()
     if install and not _SOURCE.fullmatch(install):
         raise UsageError(
@@ -57,7 +57,7 @@ def checked(install: str) -> str:
     return install
 
 
-def filled(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         variable_start_string="<=",  # GitHub has taken the braces

@@ -1,12 +1,12 @@
 """Wrong answers that every assignment's checks should refuse, made from its reference."""
 
-APPLIED = "grade: impostor at work"  # printed once the answer has been made a wrong one
+APPLIED = "grade: the answer was made wrong"  # printed once the answer has been made a wrong one
 ZEROS = "zeros"
 
 # Each is appended to the reference. `right` is the reference's own function.
-_FRAME = """
+_TEMPLATE = """
 
-def _impostor(right):
+def _made_wrong(right):
     import numpy as np
 
     def changed(value, change):
@@ -25,7 +25,7 @@ def _impostor(right):
     return wrong
 
 
-{function} = _impostor({function})
+{function} = _made_wrong({function})
 """
 _BODIES = {
     ZEROS: """
@@ -53,8 +53,8 @@ _BODIES = {
 }
 
 
-def impostors(source: bytes, function: str) -> dict[str, bytes]:
+def wrong_answers(source: bytes, function: str) -> dict[str, bytes]:
     return {
-        name: source + _FRAME.format(applied=APPLIED, body=body, function=function).encode()
+        name: source + _TEMPLATE.format(applied=APPLIED, body=body, function=function).encode()
         for name, body in _BODIES.items()
     }

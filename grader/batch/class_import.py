@@ -17,8 +17,8 @@ from grader.checks.calling.context import new_seed
 from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.course.integrity import RELEASED
-from grader.intake.exports import HandIn, open_export
-from grader.model.atomic_write import write_whole
+from grader.intake.exports import ChosenAttempt, open_export
+from grader.model.atomic_write import write_atomically
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
 from grader.model.text import plain
@@ -28,7 +28,7 @@ REPLACES = "Replaces work that scored"
 
 
 @dataclass(frozen=True)
-class Class:
+class ClassFiles:
     """Where the work is, and whose. What is not given is as in the folder's last run."""
 
     source: Path
@@ -37,8 +37,8 @@ class Class:
     deadline: datetime | None = None
 
 
-def enrol(
-    folder: BatchFolder, assignment: Assignment, course: bytes, given: Class, seed: int | None
+def import_class(
+    folder: BatchFolder, assignment: Assignment, course: bytes, given: ClassFiles, seed: int | None
 ) -> Manifest:
     earlier = folder.manifest() if folder.manifest_file.exists() else None
     if earlier:
@@ -46,7 +46,7 @@ def enrol(
     roster = given.roster or folder.remembered(ROSTER)
     if given.deadline and given.policy:
         raise UsageError("Give --deadline or --policy, not both. A policy holds a deadline.")
-    rules = given.policy or folder.remembered(POLICY)
+    policy_file = given.policy or folder.remembered(POLICY)
     deadline = given.deadline or (earlier.deadline if earlier and not given.policy else None)
     if os.path.isdir(given.source / RELEASED):
         raise UsageError(
@@ -56,15 +56,15 @@ def enrol(
         with_roster([], roster)  # a mistake in it should not have to wait for the export
     hidden = (folder.path, *assignment.secrets)
     opened = partial(open_export, given.source, assignment.settings.file, hidden=hidden)
-    terms = policy.of_batch(rules, deadline)
+    class_policy = policy.of_batch(policy_file, deadline)
     known: dict[str, Entry] = {}
-    if roster and terms.students:  # an extension may go by an id that only the roster has
+    if roster and class_policy.students:  # an extension may go by an id that only the roster has
         with opened(lambda entry: None) as export:
-            listed = with_roster([each.entry for each in export.hand_ins], roster, export.kind)
+            listed = with_roster([each.entry for each in export.attempts], roster, export.kind)
         known = {entry.id: entry for entry in listed}
 
     def cutoff(entry: Entry) -> datetime | None:
-        return terms.cutoff(known.get(entry.id, entry))
+        return class_policy.cutoff(known.get(entry.id, entry))
 
     with opened(cutoff, other_work=_other_work(assignment)) as export:
         if earlier and earlier.source != export.kind:
@@ -74,22 +74,22 @@ def enrol(
             )
         before = {entry.id: entry for entry in earlier.entries} if earlier else {}
         entries = []
-        for hand_in in export.hand_ins:
-            content, old = _read(hand_in), before.get(hand_in.entry.id)
+        for chosen in export.attempts:
+            content, old = _read(chosen), before.get(chosen.entry.id)
             if old:
-                hand_in.entry.notes += [note for note in old.notes if note.startswith(REPLACES)]
-            if earlier and old and old.submission not in ("", hand_in.entry.submission):
-                _set_aside(folder, folder.row(earlier, old), hand_in.entry)
-            _store(folder.submission_file(hand_in.entry), content)
-            entries.append(hand_in.entry)
+                chosen.entry.notes += [note for note in old.notes if note.startswith(REPLACES)]
+            if earlier and old and old.submission not in ("", chosen.entry.submission):
+                _keep_replaced(folder, folder.row(earlier, old), chosen.entry)
+            _store(folder.submission_file(chosen.entry), content)
+            entries.append(chosen.entry)
     entries += _kept(folder, earlier.entries if earlier else [], entries)
     entries = with_roster(entries, roster, export.kind) if roster else entries
     for entry in entries:
         entry.notes = list(dict.fromkeys(entry.notes))
-        entry.late = terms.is_late(entry)
+        entry.late = class_policy.is_late(entry)
     for path, name in ((given.roster, ROSTER), (given.policy, POLICY)):
         if path:
-            write_whole(folder.given(name), path.read_bytes())
+            write_atomically(folder.given(name), path.read_bytes())
     is_same = earlier and earlier.assignment_hash == file_bundle.sha256(course)
     return Manifest(
         assignment=assignment.name,
@@ -99,7 +99,7 @@ def enrol(
         assignment_hash=file_bundle.sha256(course),
         seed=earlier.seed if earlier else new_seed() if seed is None else seed,
         source=export.kind,
-        deadline=terms.deadline if deadline else None,
+        deadline=class_policy.deadline if deadline else None,
         entries=entries,
         strays=export.strays,
     )
@@ -137,23 +137,23 @@ def _other_work(assignment: Assignment) -> set[str]:
     return names - {assignment.name, assignment.settings.file}
 
 
-def _read(hand_in: HandIn) -> bytes | None:
+def _read(chosen: ChosenAttempt) -> bytes | None:
     """Gives the entry its hash, or its refusal."""
     try:
-        content = file_bundle.pack(hand_in.read())
+        content = file_bundle.pack(chosen.read())
     except UsageError as error:
-        hand_in.entry.refusal = plain(str(error), 500)
+        chosen.entry.refusal = plain(str(error), 500)
         return None
-    hand_in.entry.submission = file_bundle.sha256(content)
+    chosen.entry.submission = file_bundle.sha256(content)
     return content
 
 
 def _store(path: Path, content: bytes | None) -> None:
     if content and not (path.exists() and path.read_bytes() == content):
-        write_whole(path, content)
+        write_atomically(path, content)
 
 
-def _set_aside(folder: BatchFolder, old: Row, new: Entry) -> None:
+def _keep_replaced(folder: BatchFolder, old: Row, new: Entry) -> None:
     """The new work may come from the wrong export."""
     path, name = folder.submission_file(new), f"{new.id}-{old.entry.submission[:8]}"
     if path.exists() and file_bundle.sha256(content := path.read_bytes()) == old.entry.submission:

@@ -6,7 +6,7 @@ from grader.batch import similarity
 from grader.batch.class_summary import STATUSES, Summary
 from grader.batch.folder import BatchFolder
 from grader.course.assignment import Assignment
-from grader.model.atomic_write import write_whole
+from grader.model.atomic_write import write_atomically
 from grader.model.text import count, plain
 from grader.report import html, wording
 
@@ -29,4 +29,4 @@ def write_index(folder: BatchFolder, assignment: Assignment) -> None:
         similar=similarity.compare(folder, manifest.entries, assignment),
         threshold=similarity.THRESHOLD,
     )
-    write_whole(folder.path / "index.html", page.encode())
+    write_atomically(folder.path / "index.html", page.encode())

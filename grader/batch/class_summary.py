@@ -23,16 +23,16 @@ STATUSES: dict[Status, str] = {
     "pending": "not graded yet",
     "missing": "missing",
 }
-_SETTLED = ("graded", "unmeasured")
+_FINAL = ("graded", "unmeasured")
 # These say how the work was handed in or run, not what the class has to learn.
-_NO_LESSON = {Code.UNSUPPORTED, Code.MISSING_FILE, Code.CHOSEN_FILE, Code.SKIPPED_COMMAND}
+_NOT_A_MISTAKE = {Code.UNSUPPORTED, Code.MISSING_FILE, Code.CHOSEN_FILE, Code.SKIPPED_COMMAND}
 # The mark stands, but it may come from a slow machine or from the wrong file.
-_DOUBTS: dict[str, str] = {
+_WORTH_A_LOOK: dict[str, str] = {
     Code.TIMEOUT: "timed out",
     Code.MISSING_FILE: "file not found",
     Code.CHOSEN_FILE: "file chosen",
 }
-_KINDS = [*STATUSES.values(), *_DOUBTS.values(), "note"]
+_KINDS = [*STATUSES.values(), *_WORTH_A_LOOK.values(), "note"]
 _MAX_TEXT = 600
 
 
@@ -58,7 +58,7 @@ class Bin(NamedTuple):
 
 
 @dataclass
-class Lesson:
+class CommonFinding:
     """One code of finding, across the class."""
 
     code: str
@@ -77,11 +77,11 @@ class Summary:
     possible: float
     lines: list[Line] = field(default_factory=list)
     _timings: list[Timing] = field(default_factory=list)
-    _lessons: dict[tuple[str, bool], Lesson] = field(default_factory=dict)
+    _common: dict[tuple[str, bool], CommonFinding] = field(default_factory=dict)
     _concerns: dict[tuple[str, str], list[Entry]] = field(default_factory=dict)
 
     def add(self, row: Row) -> None:
-        if row.status not in _SETTLED:
+        if row.status not in _FINAL:
             self._concern(STATUSES[row.status], row.reason, row.entry)
         for note in row.entry.notes:
             if not note.startswith(ROUTINE):
@@ -94,24 +94,27 @@ class Summary:
     def _add_result(self, row: Row, result: Result) -> None:
         firsts = {(item.code, item.severity): item for item in reversed(result.findings)}
         for finding in firsts.values():
-            if finding.code in _DOUBTS and result.lost:
-                self._concern(_DOUBTS[finding.code], finding.message, row.entry)
-            if finding.code not in _NO_LESSON:
-                self._learn(finding, row.entry)
+            if finding.code in _WORTH_A_LOOK and result.lost:
+                self._concern(_WORTH_A_LOOK[finding.code], finding.message, row.entry)
+            if finding.code not in _NOT_A_MISTAKE:
+                self._count_finding(finding, row.entry)
         error = next((item.code for item in result.findings if item.severity == "error"), "")
         self.lines.append(Line(row.entry, row.status, result.score, result.unmeasured, error))
-        if (speed := result.speed) and row.status in _SETTLED and (ms := speed.student_ms) > 0:
+        if (speed := result.speed) and row.status in _FINAL and (ms := speed.student_ms) > 0:
             self._timings.append(Timing(row.entry, ms, speed.cpu_ms / ms, speed.reference_ms / ms))
 
     def _concern(self, kind: str, text: str, entry: Entry) -> None:
         self._concerns.setdefault((kind, plain(text, _MAX_TEXT)), []).append(entry)
 
-    def _learn(self, finding: Finding, entry: Entry) -> None:
+    def _count_finding(self, finding: Finding, entry: Entry) -> None:
         key = finding.code, finding.severity == "error"
-        lesson, hint = self._lessons.setdefault(key, Lesson(*key)), plain(finding.hint, _MAX_TEXT)
-        lesson.entries.append(entry)
-        lesson.hints[hint] += 1
-        lesson.examples.setdefault(hint, plain(finding.message, _MAX_TEXT))
+        common, hint = (
+            self._common.setdefault(key, CommonFinding(*key)),
+            plain(finding.hint, _MAX_TEXT),
+        )
+        common.entries.append(entry)
+        common.hints[hint] += 1
+        common.examples.setdefault(hint, plain(finding.message, _MAX_TEXT))
 
     @property
     def statuses(self) -> list[tuple[str, int]]:
@@ -121,7 +124,7 @@ class Summary:
     @property
     def scores(self) -> list[float]:
         """Without those that staff must still settle."""
-        return [line.score or 0 for line in self.lines if line.status in _SETTLED]
+        return [line.score or 0 for line in self.lines if line.status in _FINAL]
 
     @property
     def median(self) -> float:
@@ -135,8 +138,8 @@ class Summary:
         return [Bin(n * step, (n + 1) * step, counts[n]) for n in reversed(range(BINS))]
 
     @property
-    def lessons(self) -> list[Lesson]:
-        found = self._lessons.values()
+    def common_findings(self) -> list[CommonFinding]:
+        found = self._common.values()
         return sorted(found, key=lambda item: (not item.is_error, -len(item.entries), item.code))
 
     @property

@@ -19,7 +19,7 @@ from grader.batch import machine
 from grader.checks.calling.hardware import gpu_problem
 from grader.model.errors import GraderFault, UsageError
 
-PATIENCE_SECONDS = 120  # with a running scheduler that has no workers
+NO_WORKER_SECONDS = 120  # with a running scheduler that has no workers
 _BYTES_A_CORE = 1 << 30
 _SLURM_CORES, _SLURM_GB_A_CORE = 4, 4
 _SQUEUE_SECONDS = 10
@@ -62,14 +62,14 @@ class Request:
         return device != "virtual" and (self.kind != "local" or not gpu_problem())
 
 
-class Link(NamedTuple):
+class ClusterClient(NamedTuple):
     client: Any
     # Called while there is no worker, with the seconds since there was. Raises if none will come.
-    require_hope: Callable[[float], None]
+    require_future_worker: Callable[[float], None]
 
 
 @contextmanager
-def connect(request: Request, folder: Path) -> Iterator[Link]:
+def connect(request: Request, folder: Path) -> Iterator[ClusterClient]:
     """`folder` is for what a Slurm job must read, and for its logs."""
     for name in ("distributed", "dask_jobqueue", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -82,7 +82,7 @@ def connect(request: Request, folder: Path) -> Iterator[Link]:
             yield _running(request, stack)
 
 
-def _local(request: Request, stack: ExitStack) -> Link:
+def _local(request: Request, stack: ExitStack) -> ClusterClient:
     """Inside this process. A scheduler on a port would run anybody's code as this user."""
     room = psutil.virtual_memory().total // _BYTES_A_CORE
     cluster = LocalCluster(
@@ -97,10 +97,10 @@ def _local(request: Request, stack: ExitStack) -> Link:
     )
     client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
     stack.callback(machine.stop_all)
-    return Link(client, _require_a_worker_soon)
+    return ClusterClient(client, _require_a_worker_soon)
 
 
-def _running(request: Request, stack: ExitStack) -> Link:
+def _running(request: Request, stack: ExitStack) -> ClusterClient:
     names = ("tls_ca_file", "tls_client_cert", "tls_client_key")
     files = {name: str(path) for name, path in zip(names, request.tls, strict=True) if path}
     try:
@@ -109,15 +109,15 @@ def _running(request: Request, stack: ExitStack) -> Link:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = f" ({error.__cause__})" if error.__cause__ else ""
         raise UsageError(f"Cannot reach the scheduler {request.kind}: {error}{cause}") from error
-    return Link(stack.enter_context(client), _require_a_worker_soon)
+    return ClusterClient(stack.enter_context(client), _require_a_worker_soon)
 
 
 def _require_a_worker_soon(seconds: float) -> None:
-    if seconds > PATIENCE_SECONDS:
-        raise GraderFault(f"The scheduler has had no worker for {PATIENCE_SECONDS} s.")
+    if seconds > NO_WORKER_SECONDS:
+        raise GraderFault(f"The scheduler has had no worker for {NO_WORKER_SECONDS} s.")
 
 
-def _slurm(request: Request, stack: ExitStack, folder: Path) -> Link:
+def _slurm(request: Request, stack: ExitStack, folder: Path) -> ClusterClient:
     from dask_jobqueue import SLURMCluster
 
     if not shutil.which("sbatch"):
@@ -155,7 +155,7 @@ def _slurm(request: Request, stack: ExitStack, folder: Path) -> Link:
         if not queue.returncode and ours.isdisjoint(queue.stdout.split()):
             raise GraderFault(f"The Slurm jobs have ended. Their logs are in {folder}.")
 
-    return Link(stack.enter_context(Client(cluster, set_as_default=False)), require_a_job)
+    return ClusterClient(stack.enter_context(Client(cluster, set_as_default=False)), require_a_job)
 
 
 def _require_accepted(script: str) -> None:

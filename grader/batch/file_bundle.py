@@ -34,29 +34,29 @@ def pack(files: dict[str, bytes]) -> bytes:
     return content.getvalue()
 
 
-def unpack(parcel: bytes, folder: Path) -> None:
-    with zipfile.ZipFile(io.BytesIO(parcel)) as archive:
+def unpack(bundle: bytes, folder: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
         for member in archive.infolist():
             path = Path(archive.extract(member, folder))
             if member.external_attr >> 16 & stat.S_IXUSR:
-                _let_run(path)
+                _make_executable(path)
 
 
 def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     if isinstance(content, Executable):
-        _let_run(path)
+        _make_executable(path)
 
 
-def _let_run(path: Path) -> None:
+def _make_executable(path: Path) -> None:
     """By whoever may read it."""
     mode = path.stat().st_mode
     path.chmod(mode | (mode & 0o444) >> 2)
 
 
-def sha256(parcel: bytes) -> str:
-    return hashlib.sha256(parcel).hexdigest()
+def sha256(bundle: bytes) -> str:
+    return hashlib.sha256(bundle).hexdigest()
 
 
 def of_assignment(assignment: Assignment) -> bytes:

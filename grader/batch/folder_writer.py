@@ -11,7 +11,7 @@ import msgspec
 from grader.batch import file_bundle, retries
 from grader.batch.folder import PARTS, BatchFolder, Row
 from grader.batch.job import Outcome
-from grader.model.atomic_write import DRAFTS, write_whole
+from grader.model.atomic_write import TEMPORARY_FILES, write_atomically
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
@@ -23,7 +23,7 @@ _LOCK = ".grade-lock"
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[BatchFolder]:
+def locked(path: Path) -> Iterator[BatchFolder]:
     """For one batch at a time. The lock ends with the process, however that ends."""
     folder = BatchFolder(path)
     output_folder.prepare(path)
@@ -39,8 +39,8 @@ def claimed(path: Path) -> Iterator[BatchFolder]:
             raise UsageError(f"Cannot lock {path}: {error.strerror}. Use another disk.") from error
         for place in (path, *(path / part for part in PARTS)):
             output_folder.prepare(place)
-            for draft in place.glob(DRAFTS):
-                draft.unlink()
+            for temporary in place.glob(TEMPORARY_FILES):
+                temporary.unlink()
         yield folder
 
 
@@ -55,16 +55,16 @@ def _lock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-class Store:
+class FolderWriter:
     def __init__(self, folder: BatchFolder, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
 
     def save(self) -> None:
         content = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
-        write_whole(self.folder.manifest_file, content)
+        write_atomically(self.folder.manifest_file, content)
 
-    def note_possible(self, points: float) -> None:
+    def set_possible(self, points: float) -> None:
         if self.manifest.possible != points:
             self.manifest.possible = points
             self.save()
@@ -76,35 +76,35 @@ class Store:
                 return content
         raise GraderFault(f"{path} has been changed or removed. Run the batch again.")
 
-    def known(self, entry: Entry) -> Result | None:
+    def stored_result(self, entry: Entry) -> Result | None:
         return self.folder.row(self.manifest, entry).result
 
-    def keep(self, entry: Entry, outcome: Outcome) -> None:
+    def save_result(self, entry: Entry, outcome: Outcome) -> None:
         """An earlier result's report never stands beside a later result."""
         report = self.folder.report_file(entry)
         with suppress(FileNotFoundError):
             os.unlink(report)
-        write_whole(self.folder.result_file(entry), outcome.result)
+        write_atomically(self.folder.result_file(entry), outcome.result)
         if outcome.report:
-            write_whole(report, outcome.report)
+            write_atomically(report, outcome.report)
         if entry.fault:
             entry.fault = ""
             self.save()
 
-    def mend_report(self, row: Row) -> None:
+    def restore_report(self, row: Row) -> None:
         """The page is made from the result alone, so a missing one needs no grading."""
         if row.result and not (path := self.folder.report_file(row.entry)).exists():
-            write_whole(path, html.render(row.result).encode())
+            write_atomically(path, html.render(row.result).encode())
 
     def refuse(self, entry: Entry, reason: str) -> None:
         entry.refusal, entry.submission, entry.fault = plain(reason, 500), "", ""
         self.save()
 
-    def flag(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
+    def give_up(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
         """Of what is known already and this troubled outcome, the more complete is kept."""
-        known = self.known(entry)
+        known = self.stored_result(entry)
         if outcome and (not known or retries.result_of(outcome).unmeasured <= known.unmeasured):
-            self.keep(entry, outcome)
+            self.save_result(entry, outcome)
         else:
             entry.fault = plain(f"Tried {retries.MAX_ATTEMPTS} times. {problem}", 500)
             self.save()

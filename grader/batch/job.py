@@ -5,8 +5,8 @@ import msgspec
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
     assignment: str
-    course: bytes  # a parcel
-    submission: bytes  # a parcel
+    course: bytes  # a file bundle
+    submission: bytes  # a file bundle
     seed: int
     time_scale: float
     sandbox: str
@@ -21,6 +21,6 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     result: bytes = b""
     report: bytes = b""
     refusal: str = ""  # the submission cannot be read
-    misuse: str = ""  # the assignment or an option is wrong
+    usage_error: str = ""  # the assignment or an option is wrong
     fault: str = ""
-    lacks_toolchain: bool = False  # that is the misuse
+    lacks_toolchain: bool = False  # that is the usage error

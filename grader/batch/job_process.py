@@ -24,7 +24,7 @@ from grader.model.result import Provenance
 from grader.report import html
 
 
-def mark(job: Job, folder: Path) -> Outcome:
+def grade_job(job: Job, folder: Path) -> Outcome:
     file_bundle.unpack(job.course, folder / "course")
     assignment = Assignment.load(folder / "course" / "assignments" / job.assignment)
     path = folder / "submission.zip"
@@ -50,7 +50,7 @@ def mark(job: Job, folder: Path) -> Outcome:
     return Outcome(result=result.to_json(), report=report)
 
 
-def _end_with_the_parent() -> None:
+def _exit_when_parent_does() -> None:
     """It holds our standard input open, however it ends."""
     os.read(0, 1)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
@@ -60,14 +60,16 @@ def main() -> None:
     folder = Path(sys.argv[1])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        threading.Thread(target=_end_with_the_parent, daemon=True).start()
+        threading.Thread(target=_exit_when_parent_does, daemon=True).start()
         try:
-            outcome = mark(
+            outcome = grade_job(
                 msgspec.msgpack.decode((folder / JOB_FILE).read_bytes(), type=Job), folder
             )
         except UsageError as error:
-            misuse = str(error).replace(f"{folder / 'course'}{os.sep}", "")
-            outcome = Outcome(misuse=misuse, lacks_toolchain=isinstance(error, MissingToolchain))
+            usage_error = str(error).replace(f"{folder / 'course'}{os.sep}", "")
+            outcome = Outcome(
+                usage_error=usage_error, lacks_toolchain=isinstance(error, MissingToolchain)
+            )
         except GraderFault as fault:
             outcome = Outcome(fault=str(fault))
         (folder / OUTCOME_FILE).write_bytes(msgspec.msgpack.encode(outcome))

@@ -7,7 +7,7 @@ from functools import partial
 
 from grader.batch import machine, retries
 from grader.batch.folder import Row
-from grader.batch.folder_writer import Store
+from grader.batch.folder_writer import FolderWriter
 from grader.batch.job import Outcome
 from grader.batch.worker_pool import WorkerPool
 from grader.model.batch import Entry
@@ -17,39 +17,43 @@ from grader.model.result import Provenance, Result
 
 
 @dataclass
-class Errand:
+class PendingJob:
     entry: Entry
     needs_card: bool = False
     attempts: int = 0
     unconfirmed: list[Result] = field(default_factory=list)
 
 
-def errand_for(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Errand | None:
+def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> PendingJob | None:
     """What is left to do for a row, if anything."""
     if row.result is None:
-        return Errand(row.entry) if row.entry.submission else None
+        return PendingJob(row.entry) if row.entry.submission else None
     made_by = row.result.provenance
-    is_older = isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code()
+    is_older = (
+        isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code_hash()
+    )
     has_more_time = isinstance(made_by, Provenance) and time_scale > made_by.time_scale
     if has_more_time and any(finding.code == Code.TIMEOUT for finding in row.result.findings):
-        return Errand(row.entry)
-    may_tell_secrets = has_hidden and not any(check.is_withheld for check in row.result.checks)
-    if is_older and (row.status == "review" or may_tell_secrets):
-        return Errand(row.entry)
-    if retries.trouble(row.result):
-        return Errand(row.entry, needs_card=row.result.device.kind == "gpu")
-    return Errand(row.entry, needs_card=True) if retries.lacks_a_card(row.result) else None
+        return PendingJob(row.entry)
+    may_show_hidden = has_hidden and not any(check.is_withheld for check in row.result.checks)
+    if is_older and (row.status == "review" or may_show_hidden):
+        return PendingJob(row.entry)
+    if retries.retry_reason(row.result):
+        return PendingJob(row.entry, needs_card=row.result.device.kind == "gpu")
+    return PendingJob(row.entry, needs_card=True) if retries.lacks_a_card(row.result) else None
 
 
-class Engine:
-    def __init__(self, store: Store, pool: WorkerPool, errands: list[Errand]) -> None:
+class JobQueue:
+    def __init__(
+        self, writer: FolderWriter, pool: WorkerPool, pending_jobs: list[PendingJob]
+    ) -> None:
         self.graded: set[str] = set()
-        self._store = store
+        self._writer = writer
         self._pool = pool
-        self._queues: dict[bool, deque[Errand]] = {False: deque(), True: deque()}
+        self._queues: dict[bool, deque[PendingJob]] = {False: deque(), True: deque()}
         self._running = 0
-        for errand in errands:
-            self._queues[errand.needs_card].append(errand)
+        for pending in pending_jobs:
+            self._queues[pending.needs_card].append(pending)
 
     @property
     def left(self) -> int:
@@ -62,44 +66,44 @@ class Engine:
             # Cards first: they are what a batch waits for.
             for needs_card in (True, False):
                 waiting = self._queues[needs_card]
-                while waiting and (seat := pool.free_seat(with_card=needs_card)):
-                    errand = waiting.popleft()
-                    submission = self._store.submission(errand.entry)
-                    pool.start(seat, submission, partial(self._receive, errand))
+                while waiting and (slot := pool.free_slot(with_card=needs_card)):
+                    pending = waiting.popleft()
+                    submission = self._writer.submission(pending.entry)
+                    pool.start(slot, submission, partial(self._receive, pending))
                     self._running += 1
             on_step()
             pool.wait()
             if pool.possible:
-                self._store.note_possible(pool.possible)
+                self._writer.set_possible(pool.possible)
         if must_have_card and self._queues[True]:
             raise UsageError("--device gpu was given, but no worker has a GPU that can be used.")
 
-    def _receive(self, errand: Errand, outcome: Outcome) -> None:
+    def _receive(self, pending: PendingJob, outcome: Outcome) -> None:
         self._running -= 1
-        errand.attempts += 1
+        pending.attempts += 1
         if outcome.refusal:
-            return self._store.refuse(errand.entry, outcome.refusal)
-        self.graded.add(errand.entry.id)
+            return self._writer.refuse(pending.entry, outcome.refusal)
+        self.graded.add(pending.entry.id)
         result = retries.result_of(outcome) if outcome.result else None
-        problem = retries.trouble(result) if result else outcome.fault or outcome.misuse
-        if result and not retries.is_confirmed(result, errand.unconfirmed):
-            errand.unconfirmed.append(result)
+        problem = retries.retry_reason(result) if result else outcome.fault or outcome.usage_error
+        if result and not retries.is_confirmed(result, pending.unconfirmed):
+            pending.unconfirmed.append(result)
             result, problem = None, "It crashed or timed out, and not the same way twice."
         if (
             result
-            and errand.needs_card
-            and retries.disagree(result, self._store.known(errand.entry))
+            and pending.needs_card
+            and retries.disagree(result, self._writer.stored_result(pending.entry))
         ):
             result, problem = (
                 None,
                 "Its points other than speed differ from one grading to the next.",
             )
-        if problem and errand.attempts < retries.MAX_ATTEMPTS:
+        if problem and pending.attempts < retries.MAX_ATTEMPTS:
             # At the front, so that a hang's second try is not the batch's last job.
-            self._queues[errand.needs_card].appendleft(errand)
+            self._queues[pending.needs_card].appendleft(pending)
         elif problem:
-            self._store.flag(errand.entry, problem, outcome if result else None)
+            self._writer.give_up(pending.entry, problem, outcome if result else None)
         else:
-            self._store.keep(errand.entry, outcome)
-            if result and retries.lacks_a_card(result) and not errand.needs_card:
-                self._queues[True].append(Errand(errand.entry, needs_card=True))
+            self._writer.save_result(pending.entry, outcome)
+            if result and retries.lacks_a_card(result) and not pending.needs_card:
+                self._queues[True].append(PendingJob(pending.entry, needs_card=True))

@@ -27,7 +27,7 @@ JOB_SECONDS = 1800  # a grading's own limits end it long before
 _PACKAGES = ("grade", "numpy", "numba", "numba-cuda", "cuda-toolkit", "pyopencl", "pytest")
 # What a grading on a card may need there, and on the host.
 _CARD_BYTES, _HOST_BYTES = 4 << 30, 6 << 30
-_MAX_SEATS = 12
+_MAX_SLOTS = 12
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -35,10 +35,10 @@ class Machine(NamedTuple):
     host: str
     code: str
     sandbox: str
-    seats: dict[str, int]  # for each card, how many gradings may be ready for their turn on it
+    slots: dict[str, int]  # for each card, how many gradings may be ready for their turn on it
 
 
-def survey(sandbox: str, device: str) -> Machine:
+def describe(sandbox: str, device: str) -> Machine:
     chosen = selection.choose(sandbox).name
     if chosen == "none" and sandbox != "none":
         raise UsageError(
@@ -46,15 +46,15 @@ def survey(sandbox: str, device: str) -> Machine:
             "missing. To grade without one all the same, give --sandbox none."
         )
     found = [] if device == "virtual" else cards()
-    most = min(psutil.virtual_memory().total // _HOST_BYTES // max(len(found), 1), _MAX_SEATS)
-    seats = {card.uuid: max(min(card.memory_bytes // _CARD_BYTES, most), 1) for card in found}
-    return Machine(platform.node(), code(), chosen, seats)
+    most = min(psutil.virtual_memory().total // _HOST_BYTES // max(len(found), 1), _MAX_SLOTS)
+    slots = {card.uuid: max(min(card.memory_bytes // _CARD_BYTES, most), 1) for card in found}
+    return Machine(platform.node(), code_hash(), chosen, slots)
 
 
-def do(job: Job) -> Outcome:
+def run_job(job: Job) -> Outcome:
     try:
         with tempfile.TemporaryDirectory(prefix="grade-job-", ignore_cleanup_errors=True) as name:
-            return _do_in(Path(name), job)
+            return _run_in(Path(name), job)
     except OSError as error:
         return Outcome(fault=f"On {platform.node()}: {error}")
 
@@ -65,7 +65,7 @@ def stop_all() -> None:
 
 
 @cache
-def code() -> str:
+def code_hash() -> str:
     """A hash of the grader itself. Two installations of one version number can differ."""
     package = Path(grader.__file__).parent
     sources = {path.relative_to(package).as_posix(): path for path in package.rglob("*.py")}
@@ -75,14 +75,14 @@ def code() -> str:
 
 
 def versions() -> dict[str, str]:
-    found = {"code": code(), "python": platform.python_version()}
+    found = {"code": code_hash(), "python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
             found[name] = version(name)
     return found
 
 
-def _do_in(folder: Path, job: Job) -> Outcome:
+def _run_in(folder: Path, job: Job) -> Outcome:
     (folder / JOB_FILE).write_bytes(msgspec.msgpack.encode(job))
     variables = os.environ | {"CUDA_VISIBLE_DEVICES": job.card, "TMPDIR": str(folder)}
     variables |= {"OPENBLAS_NUM_THREADS": "1"}  # the other cores have jobs of their own

@@ -8,17 +8,17 @@ from grader.model.result import Result
 
 MAX_ATTEMPTS = 3
 # A process that was killed, starved or slowed from outside looks like one of these.
-_IN_DOUBT = {Code.CRASH, Code.TIMEOUT, Code.OUT_OF_MEMORY}
-_PASSING = {"fault", "noise"}
+_MAY_BE_THE_MACHINE = {Code.CRASH, Code.TIMEOUT, Code.OUT_OF_MEMORY}
+_TRANSIENT = {"fault", "noise"}
 
 
 def result_of(outcome: Outcome) -> Result:
     return msgspec.json.decode(outcome.result, type=Result)
 
 
-def trouble(result: Result) -> str:
+def retry_reason(result: Result) -> str:
     """What left points unmeasured that another try may measure."""
-    checks = (check for check in result.checks if check.reason in _PASSING)
+    checks = (check for check in result.checks if check.reason in _TRANSIENT)
     return next((check.message.partition("\n")[0] or "A fault." for check in checks), "")
 
 
@@ -28,15 +28,15 @@ def lacks_a_card(result: Result) -> bool:
 
 def is_confirmed(result: Result, earlier: list[Result]) -> bool:
     """A loss that the machine could have caused counts once it has happened twice."""
-    return not _losses_in_doubt(result) or any(
-        _losses_in_doubt(other) == _losses_in_doubt(result) and _marks(other) == _marks(result)
+    return not _unreliable_errors(result) or any(
+        _unreliable_errors(other) == _unreliable_errors(result) and _marks(other) == _marks(result)
         for other in earlier
     )
 
 
 def disagree(result: Result, earlier: Result | None) -> bool:
     """A card adds the speed points, and must change no others."""
-    if earlier is None or trouble(earlier) or trouble(result):
+    if earlier is None or retry_reason(earlier) or retry_reason(result):
         return False
     return _marks(earlier) != _marks(result)
 
@@ -44,7 +44,7 @@ def disagree(result: Result, earlier: Result | None) -> bool:
 def probe_problem(outcome: Outcome) -> str:
     """The reference must earn every point, but for speed against itself, which is noisy."""
     if not outcome.result:
-        return outcome.misuse or outcome.fault or outcome.refusal
+        return outcome.usage_error or outcome.fault or outcome.refusal
     checks = (
         check
         for check in result_of(outcome).checks
@@ -54,8 +54,10 @@ def probe_problem(outcome: Outcome) -> str:
     return next((f"{check.title}: {check.message}" for check in checks), "")
 
 
-def _losses_in_doubt(result: Result) -> set[str]:
-    return {finding.code for finding in result.findings if finding.severity == "error"} & _IN_DOUBT
+def _unreliable_errors(result: Result) -> set[str]:
+    return {
+        finding.code for finding in result.findings if finding.severity == "error"
+    } & _MAY_BE_THE_MACHINE
 
 
 def _marks(result: Result) -> list[float]:

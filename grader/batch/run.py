@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.batch import class_page, cluster, file_bundle
-from grader.batch.class_import import Class, enrol
-from grader.batch.folder_writer import Store, claimed
+from grader.batch.class_import import ClassFiles, import_class
+from grader.batch.folder_writer import FolderWriter, locked
 from grader.batch.gradebook.plain_csv import write_grades
 from grader.batch.job import Job
-from grader.batch.job_queue import Engine, errand_for
+from grader.batch.job_queue import JobQueue, pending_job
 from grader.batch.worker_pool import WorkerPool
 from grader.checks.calling.context import Options, validate
 from grader.course.assignment import Assignment
@@ -28,7 +28,7 @@ class Progress(NamedTuple):
 @dataclass(frozen=True)
 class Batch:
     assignment: Assignment
-    work: Class
+    work: ClassFiles
     out: Path
     options: Options
     cluster: cluster.Request
@@ -39,14 +39,14 @@ class Batch:
         course, reference = file_bundle.of_assignment(self.assignment), self._reference()
         if not self.work.source.exists():
             raise UsageError(f"There is no file or folder {self.work.source}.")
-        with claimed(self.out) as folder:
+        with locked(self.out) as folder:
             show(Progress("Reading the submissions", 0, 0))
-            manifest = enrol(folder, self.assignment, course, self.work, self.options.seed)
-            store = Store(folder, manifest)
-            store.save()
+            manifest = import_class(folder, self.assignment, course, self.work, self.options.seed)
+            writer = FolderWriter(folder, manifest)
+            writer.save()
             try:
                 write_grades(folder)  # if we are killed, it must not show replaced work's grades
-                graded = self._grade(store, self._probe(course, reference, store), show, warn)
+                graded = self._grade(writer, self._probe(course, reference, writer), show, warn)
             except BaseException:
                 with suppress(GraderFault, UsageError):
                     write_grades(folder)
@@ -54,34 +54,34 @@ class Batch:
             show(Progress("Writing the class page", 0, graded))
             write_grades(folder)
             for row in folder.rows(manifest):
-                store.mend_report(row)
+                writer.restore_report(row)
             class_page.write_index(folder, self.assignment)
         return graded
 
     def _grade(
         self,
-        store: Store,
+        writer: FolderWriter,
         probe: Job,
         show: Callable[[Progress], None],
         warn: Callable[[str], None],
     ) -> int:
-        rows = store.folder.rows(store.manifest)
+        rows = writer.folder.rows(writer.manifest)
         folder = self.assignment.folder
         has_hidden = any(is_hidden_file(path, folder) for path in folder.rglob("*.py"))
-        found = (errand_for(row, self.options.time_scale, has_hidden) for row in rows)
-        errands = [errand for errand in found if errand]
+        found = (pending_job(row, self.options.time_scale, has_hidden) for row in rows)
+        pending_jobs = [pending for pending in found if pending]
         if not self.cluster.may_have_gpu(self.options.device):
-            errands = [errand for errand in errands if not errand.needs_card]
-        if not errands and store.manifest.possible:
+            pending_jobs = [pending for pending in pending_jobs if not pending.needs_card]
+        if not pending_jobs and writer.manifest.possible:
             return 0
-        with cluster.connect(self.cluster, self.out / "slurm") as link:
-            pool = WorkerPool(link, probe, warn)
-            engine = Engine(store, pool, errands)
-            engine.run(
-                lambda: show(Progress(pool.activity, engine.left, len(errands))),
+        with cluster.connect(self.cluster, self.out / "slurm") as client:
+            pool = WorkerPool(client, probe, warn)
+            job_queue = JobQueue(writer, pool, pending_jobs)
+            job_queue.run(
+                lambda: show(Progress(pool.activity, job_queue.left, len(pending_jobs))),
                 must_have_card=self.options.device == "gpu",
             )
-        return len(engine.graded)
+        return len(job_queue.graded)
 
     def _reference(self) -> bytes:
         folder = self.assignment.reference(self.assignment.good)
@@ -89,12 +89,12 @@ class Batch:
             raise UsageError(f"A batch tries each machine with {folder}, which does not exist.")
         return file_bundle.pack(file_bundle.files_in(folder))
 
-    def _probe(self, course: bytes, reference: bytes, store: Store) -> Job:
+    def _probe(self, course: bytes, reference: bytes, writer: FolderWriter) -> Job:
         return Job(
             assignment=self.assignment.name,
             course=course,
             submission=reference,
-            seed=store.manifest.seed,
+            seed=writer.manifest.seed,
             time_scale=self.options.time_scale,
             sandbox=self.options.sandbox,
             device=self.options.device,

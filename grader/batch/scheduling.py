@@ -4,29 +4,29 @@ from collections import Counter
 from typing import NamedTuple
 
 
-class Seat(NamedTuple):
+class Slot(NamedTuple):
     address: str  # a worker's
     card: str = ""
 
 
-class Offer(NamedTuple):
+class Capacity(NamedTuple):
     address: str
     threads: int
     cards: dict[str, int]  # the seats of each, which all workers that see it share
 
 
-def free_seat(offers: list[Offer], taken: list[Seat], *, with_card: bool) -> Seat | None:
+def free_slot(workers: list[Capacity], taken: list[Slot], *, with_card: bool) -> Slot | None:
     """On the least busy card. Other work goes first to the workers that have no card."""
-    on_worker = Counter(seat.address for seat in taken)
-    on_card = Counter(seat.card for seat in taken)
-    offers = [offer for offer in offers if on_worker[offer.address] < offer.threads]
-    offers.sort(key=lambda offer: (bool(offer.cards), on_worker[offer.address]))
+    on_worker = Counter(slot.address for slot in taken)
+    on_card = Counter(slot.card for slot in taken)
+    workers = [worker for worker in workers if on_worker[worker.address] < worker.threads]
+    workers.sort(key=lambda worker: (bool(worker.cards), on_worker[worker.address]))
     if not with_card:
-        return Seat(offers[0].address) if offers else None
-    seats = [
-        Seat(offer.address, card)
-        for offer in offers
-        for card, room in offer.cards.items()
+        return Slot(workers[0].address) if workers else None
+    slots = [
+        Slot(worker.address, card)
+        for worker in workers
+        for card, room in worker.cards.items()
         if on_card[card] < room
     ]
-    return min(seats, key=lambda seat: on_card[seat.card], default=None)
+    return min(slots, key=lambda slot: on_card[slot.card], default=None)

@@ -10,10 +10,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from grader.batch import machine, retries, scheduling
-from grader.batch.cluster import Link
+from grader.batch.cluster import ClusterClient
 from grader.batch.job import Job, Outcome
 from grader.batch.machine import Machine
-from grader.batch.scheduling import Offer, Seat
+from grader.batch.scheduling import Capacity, Slot
 from grader.model.errors import GraderFault, UsageError
 
 _POLL_SECONDS = 1
@@ -39,26 +39,26 @@ class _Worker:
 
 @dataclass(eq=False)
 class _Task:
-    seat: Seat
-    then: Callable[[Any], None]  # gets the value, or an exception
+    slot: Slot
+    on_done: Callable[[Any], None]  # gets the value, or an exception
     future: Any
 
 
 class WorkerPool:
     """Tasks are pinned to workers, because Dask knows nothing of probes or of cards."""
 
-    def __init__(self, link: Link, probe: Job, warn: Callable[[str], None]) -> None:
+    def __init__(self, cluster: ClusterClient, probe: Job, warn: Callable[[str], None]) -> None:
         """`probe` is a job for a reference solution, with the batch's options."""
         self.possible = 0.0  # the assignment's points, once a probe has passed
-        self._link = link
-        self._model = probe
+        self._cluster = cluster
+        self._probe_job = probe
         self._warn = warn
         self._workers: dict[str, _Worker] = {}  # by address
         self._probes: dict[tuple[str, str], _Probe] = {}  # by host and card
         self._tasks: set[_Task] = set()
         self._ended: queue.SimpleQueue[_Task] = queue.SimpleQueue()
         self._polled_at = 0.0
-        self._staffed_at = time.monotonic()
+        self._had_workers_at = time.monotonic()
 
     @property
     def is_busy(self) -> bool:
@@ -73,29 +73,33 @@ class WorkerPool:
     @property
     def may_have_cards(self) -> bool:
         """Also while there is no worker to tell by."""
-        offers = self._offers()
-        return not offers or any(offer.cards for offer in offers)
+        capacities = self._capacities()
+        return not capacities or any(capacity.cards for capacity in capacities)
 
-    def free_seat(self, *, with_card: bool) -> Seat | None:
-        taken = [task.seat for task in self._tasks]
-        return scheduling.free_seat(self._offers(), taken, with_card=with_card)
+    def free_slot(self, *, with_card: bool) -> Slot | None:
+        taken = [task.slot for task in self._tasks]
+        return scheduling.free_slot(self._capacities(), taken, with_card=with_card)
 
-    def start(self, seat: Seat, submission: bytes, then: Callable[[Outcome], None]) -> None:
+    def start(self, slot: Slot, submission: bytes, on_done: Callable[[Outcome], None]) -> None:
         def deliver(value: Outcome | Exception) -> None:
-            then(value if isinstance(value, Outcome) else Outcome(fault=str(value)))
+            on_done(value if isinstance(value, Outcome) else Outcome(fault=str(value)))
 
-        found = self._workers[seat.address].machine
+        found = self._workers[slot.address].machine
         assert found
-        device = "gpu" if seat.card else self._model.device.replace("gpu", "auto")
+        device = "gpu" if slot.card else self._probe_job.device.replace("gpu", "auto")
         job = replace(
-            self._model, submission=submission, sandbox=found.sandbox, card=seat.card, device=device
+            self._probe_job,
+            submission=submission,
+            sandbox=found.sandbox,
+            card=slot.card,
+            device=device,
         )
-        self._submit(seat, deliver, machine.do, job)
+        self._submit(slot, deliver, machine.run_job, job)
 
     def wait(self) -> None:
         """Until a task ends, or for a moment. Raises if the batch cannot go on."""
         if time.monotonic() - self._polled_at > _POLL_SECONDS:
-            self._call_the_roll()
+            self._poll_workers()
         self._start_probes()
         try:
             task = self._ended.get(timeout=_POLL_SECONDS)
@@ -109,43 +113,45 @@ class WorkerPool:
             self._end(task, value)
         self._require_usable()
 
-    def _submit(self, seat: Seat, then: Callable[[Any], None], *call: Any) -> None:
-        future = self._link.client.submit(*call, workers=[seat.address], pure=False)
-        task = _Task(seat, then, future)
+    def _submit(self, slot: Slot, on_done: Callable[[Any], None], *call: Any) -> None:
+        future = self._cluster.client.submit(*call, workers=[slot.address], pure=False)
+        task = _Task(slot, on_done, future)
         self._tasks.add(task)
         future.add_done_callback(lambda _: self._ended.put(task))
 
     def _end(self, task: _Task, value: object) -> None:
         self._tasks.remove(task)
         task.future.release()
-        task.then(value)
+        task.on_done(value)
 
-    def _call_the_roll(self) -> None:
+    def _poll_workers(self) -> None:
         try:
-            present = self._link.client.nthreads()
+            present = self._cluster.client.nthreads()
         except Exception as error:
             raise GraderFault(f"The scheduler does not answer: {error}") from error
         self._polled_at = time.monotonic()
         self._workers = {key: value for key, value in self._workers.items() if key in present}
-        for task in [task for task in self._tasks if task.seat.address not in present]:
+        for task in [task for task in self._tasks if task.slot.address not in present]:
             self._end(task, GraderFault("The worker was lost."))
         for address in present.keys() - self._workers.keys():
             self._workers[address] = _Worker(present[address])
-            options = self._model.sandbox, self._model.device
-            self._submit(Seat(address), partial(self._meet, address), machine.survey, *options)
+            options = self._probe_job.sandbox, self._probe_job.device
+            self._submit(
+                Slot(address), partial(self._record_machine, address), machine.describe, *options
+            )
         if present:
-            self._staffed_at = self._polled_at
+            self._had_workers_at = self._polled_at
         else:
-            self._link.require_hope(self._polled_at - self._staffed_at)
+            self._cluster.require_future_worker(self._polled_at - self._had_workers_at)
 
-    def _meet(self, address: str, found: Machine | Exception) -> None:
+    def _record_machine(self, address: str, found: Machine | Exception) -> None:
         if not (worker := self._workers.get(address)):
             return
         if isinstance(found, UsageError):
             worker.problem = found
         elif isinstance(found, Exception):
             worker.problem = UsageError(f"It cannot run grade[batch]: {found!r}")
-        elif found.code != machine.code():
+        elif found.code != machine.code_hash():
             worker.problem = UsageError(f"{found.host} has another version of grade installed.")
         else:
             worker.machine = found
@@ -154,44 +160,46 @@ class WorkerPool:
 
     def _probes_of(self, worker: _Worker) -> dict[str, _Probe]:
         found = worker.machine
-        places = [(found.host, card) for card in found.seats or [""]] if found else []
+        places = [(found.host, card) for card in found.slots or [""]] if found else []
         return {place[1]: self._probes.setdefault(place, _Probe()) for place in places}
 
     def _start_probes(self) -> None:
         for address, worker in self._workers.items():
             for card, probe in self._probes_of(worker).items():
                 if not (probe.is_running or probe.has_passed or probe.problem):
-                    probe.is_running, seat = True, Seat(address, card)
-                    self.start(seat, self._model.submission, partial(self._judge, probe, seat))
+                    probe.is_running, slot = True, Slot(address, card)
+                    self.start(
+                        slot, self._probe_job.submission, partial(self._record_probe, probe, slot)
+                    )
 
-    def _judge(self, probe: _Probe, seat: Seat, outcome: Outcome) -> None:
+    def _record_probe(self, probe: _Probe, slot: Slot, outcome: Outcome) -> None:
         probe.is_running = False
-        if not (worker := self._workers.get(seat.address)) or not worker.machine:
+        if not (worker := self._workers.get(slot.address)) or not worker.machine:
             return
         probe.attempts += 1
         if not (problem := retries.probe_problem(outcome)):
             probe.has_passed, self.possible = True, retries.result_of(outcome).possible
-        elif outcome.misuse:
+        elif outcome.usage_error:
             probe.problem = UsageError(problem)
         elif probe.attempts == _PROBE_ATTEMPTS:
-            place = f"{worker.machine.host} {seat.card}".strip()
-            advice = "\nTo grade without the GPU, give --device virtual." if seat.card else ""
+            place = f"{worker.machine.host} {slot.card}".strip()
+            advice = "\nTo grade without the GPU, give --device virtual." if slot.card else ""
             text = f"The reference solution does not pass on {place}. {problem}"
             probe.problem = GraderFault(text + advice)
             if len(self._probes) > 1:
                 self._warn(f"{text} Nothing is graded there.")
 
-    def _offers(self) -> list[Offer]:
+    def _capacities(self) -> list[Capacity]:
         """None from a machine that is being probed, as that also times its CPU."""
-        offers = []
+        capacities = []
         for address, worker in self._workers.items():
             probes = self._probes_of(worker)
             passed = [card for card, probe in probes.items() if probe.has_passed]
             is_decided = all(probe.has_passed or probe.problem for probe in probes.values())
             if worker.machine and passed and is_decided:
-                cards = {card: worker.machine.seats[card] for card in passed if card}
-                offers.append(Offer(address, worker.threads, cards))
-        return offers
+                cards = {card: worker.machine.slots[card] for card in passed if card}
+                capacities.append(Capacity(address, worker.threads, cards))
+        return capacities
 
     def _require_usable(self) -> None:
         """Some worker must be, and if any has a card, some card."""

@@ -54,19 +54,19 @@ def command(
     """Grade a whole class."""
     if not all(map(find_spec, _EXTRA)):
         raise UsageError("A batch needs the extra `batch`: install grade[batch] the same way.")
-    from grader.batch.class_import import Class
+    from grader.batch.class_import import ClassFiles
     from grader.batch.cluster import Request
-    from grader.batch.gradebook.policy import moment_of
+    from grader.batch.gradebook.policy import parse_time
     from grader.batch.run import Batch
     from grader.checks.calling.context import Options
-    from grader.cli.batch_output import carry_out
+    from grader.cli.batch_output import run
     from grader.course import lookup
 
     batch = Batch(
         lookup.find(name, lookup.own_course(course, source)),
-        Class(source, roster, policy, moment_of(deadline) if deadline else None),
+        ClassFiles(source, roster, policy, parse_time(deadline) if deadline else None),
         out,
         Options(device, sandbox, seed, time_scale),
         Request(cluster, cores, workers, sbatch or [], (tls_ca_file, tls_cert, tls_key)),
     )
-    raise typer.Exit(carry_out(batch))
+    raise typer.Exit(run(batch))

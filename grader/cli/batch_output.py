@@ -27,7 +27,7 @@ _STATES = {
 _LISTED = ("review", "refused", "fault", "pending")
 
 
-def carry_out(batch: Batch) -> Status:
+def run(batch: Batch) -> Status:
     notes = Console(stderr=True, soft_wrap=True)
     bar = bars.Progress(
         bars.SpinnerColumn(),

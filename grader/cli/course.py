@@ -63,12 +63,12 @@ def check(
 ) -> None:
     """Try the checks on references, templates, mistakes and mutants."""
     from grader.checks.calling.context import Options
-    from grader.cli.course_check_output import carry_out
+    from grader.cli.course_check_output import run
     from grader.course import lookup
 
     assignments = lookup.select(lookup.edited_course(course), names)
     options = Options(device, sandbox, None, time_scale)
-    raise typer.Exit(carry_out(assignments, options, seeds, mutants, must_record=record))
+    raise typer.Exit(run(assignments, options, seeds, mutants, must_record=record))
 
 
 def release(
@@ -109,11 +109,11 @@ def gradescope(
     from grader.authoring.gradescope import autograder
     from grader.course import lookup
     from grader.course.settings import settings_of
-    from grader.model.atomic_write import write_whole
+    from grader.model.atomic_write import write_atomically
 
     place = lookup.own_course(course)
     source = install or settings_of(place).install
-    write_whole(output, autograder(lookup.find(name, place), source, unmeasured))
+    write_atomically(output, autograder(lookup.find(name, place), source, unmeasured))
     print(f"wrote {output}")
 
 

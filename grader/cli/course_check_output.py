@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from rich.console import Console
 from rich.text import Text
 
-from grader.authoring.course_check import Audit
-from grader.authoring.expectations import Verdict
-from grader.authoring.solution_runs import Trials
+from grader.authoring.course_check import CourseCheck
+from grader.authoring.expectations import ReportLine
+from grader.authoring.solution_runs import SolutionGrader
 from grader.batch import machine
 from grader.checks.calling.context import Options, validate
 from grader.checks.calling.hardware import cards, gpu_problem
@@ -28,7 +28,7 @@ _MARKS = {
 }
 
 
-def carry_out(
+def run(
     assignments: list[Assignment], options: Options, seeds: int, mutants: int, *, must_record: bool
 ) -> Status:
     validate(options)
@@ -38,10 +38,10 @@ def carry_out(
         raise UsageError(f"That needs a GPU, and {no_gpu}.")
     console, kinds = Console(soft_wrap=True), Counter[str]()
 
-    def show(verdict: Verdict) -> None:
-        kinds[verdict.kind] += 1
-        text = verdict.text.replace("\n", "\n    ")
-        console.print(Text.assemble("  ", _MARKS[verdict.kind], " ", text))
+    def show(line: ReportLine) -> None:
+        kinds[line.kind] += 1
+        text = line.text.replace("\n", "\n    ")
+        console.print(Text.assemble("  ", _MARKS[line.kind], " ", text))
 
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(cores()))
@@ -49,14 +49,17 @@ def carry_out(
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         for assignment in assignments:
             console.print(Text(assignment.name, "bold"))
-            trials, card = Trials(assignment, options, pool), "" if no_gpu else cards()[0].uuid
+            grader, card = (
+                SolutionGrader(assignment, options, pool),
+                "" if no_gpu else cards()[0].uuid,
+            )
             try:
-                for verdict in Audit(
-                    assignment, trials, seeds, mutants, card, must_record
-                ).verdicts():
-                    show(verdict)
+                for line in CourseCheck(
+                    assignment, grader, seeds, mutants, card, must_record
+                ).report_lines():
+                    show(line)
             except UsageError as error:
-                show(Verdict("failed", str(error)))
+                show(ReportLine("failed", str(error)))
     print(_summary(kinds["failed"], kinds["untried"]))
     return Status.POINTS_LOST if kinds["failed"] else Status.OK
 

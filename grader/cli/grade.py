@@ -57,11 +57,13 @@ def command(
 ) -> None:
     """Grade a submission, with or without a GPU."""
     from grader.checks.calling.context import Options
-    from grader.cli.grade_output import Order
+    from grader.cli.grade_output import GradeCommand
     from grader.course import lookup
 
     options = Options(device, sandbox, seed, time_scale)
     find = lookup.for_marks if format_ in _PLATFORMS else lookup.find
     assignment = find(name, course, path)
-    order = Order(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
-    raise typer.Exit(order.watch() if watch else order.grade())
+    grading = GradeCommand(
+        assignment, path, options, selection, out, format_, unmeasured, show_hidden
+    )
+    raise typer.Exit(grading.watch() if watch else grading.grade())

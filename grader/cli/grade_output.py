@@ -25,7 +25,7 @@ from grader.tools.watch import saves
 
 
 @dataclass(frozen=True)
-class Order:
+class GradeCommand:
     assignment: Assignment
     path: Path
     options: Options
@@ -89,15 +89,15 @@ class Order:
     def watch(self) -> Status:
         """Until Ctrl-C. One seed serves throughout, so that only an edit changes the mark."""
         seed = new_seed() if self.options.seed is None else self.options.seed
-        order = replace(self, options=replace(self.options, seed=seed))
+        command = replace(self, options=replace(self.options, seed=seed))
         notes = Console(file=sys.stderr)
-        stations = saves(self.assignment, self.path, order.options)
-        with closing(stations):
-            for number, workspace in enumerate(stations):
+        workspaces = saves(self.assignment, self.path, command.options)
+        with closing(workspaces):
+            for number, workspace in enumerate(workspaces):
                 if self.format == "terminal":
                     Console().clear()
                 try:
-                    order.grade(workspace)
+                    command.grade(workspace)
                 except UsageError as error:
                     if not number:
                         raise
@@ -110,4 +110,4 @@ class Order:
 
 def _for_a_log(error: Exception) -> str:
     """It may quote a student, and GitHub Actions takes commands from standard error too."""
-    return github.defused(plain(str(error), 20_000))
+    return github.escape_commands(plain(str(error), 20_000))

@@ -26,7 +26,7 @@ COMMANDS = {
 
 
 def main() -> None:
-    _spare_the_cpu()
+    _tune_runtime()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -48,7 +48,7 @@ def main() -> None:
         _fail(f"{type(error).__name__}: {error}\n{advice}", Status.FAULT)
 
 
-def _spare_the_cpu() -> None:
+def _tune_runtime() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # its idle threads spin for 2**N cycles
     gc.set_threshold(20_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # or Python would search them all once more on its way out

@@ -13,16 +13,16 @@ from grader.model.errors import UsageError
 from grader.model.text import plain
 
 RELEASED = ".course"  # the course inside a student's repository
-SEAL_FILE = "written.json"  # in it: the hash of each file of the repository, as released
+HASHES_FILE = "written.json"  # in it: the hash of each file of the repository, as released
 _CACHE = "__pycache__"
 # What editors and file managers leave about. Neither Python nor pytest would load it.
-_LITTER = re.compile(r"\..*|.*(~|\.(bak|orig|rej|swp))|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_IGNORED = re.compile(r"\..*|.*(~|\.(bak|orig|rej|swp))|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def is_release(course: Path) -> bool:
     """Under any name."""
     has_record = any(course.glob(f"assignments/*/{RELEASE_FILE}"))
-    return course.name == RELEASED or has_record or (course / SEAL_FILE).exists()
+    return course.name == RELEASED or has_record or (course / HASHES_FILE).exists()
 
 
 def digest(content: bytes) -> str:
@@ -31,9 +31,9 @@ def digest(content: bytes) -> str:
 
 
 def require_unedited(course: Path) -> None:
-    found, problem = present(course), f"{SEAL_FILE} is missing"
-    if (course / SEAL_FILE).is_file():
-        hashes = read_json(course / SEAL_FILE, dict[str, str])
+    found, problem = file_hashes(course), f"{HASHES_FILE} is missing"
+    if (course / HASHES_FILE).is_file():
+        hashes = read_json(course / HASHES_FILE, dict[str, str])
         own = (name for name in hashes if name.startswith(f"{RELEASED}/"))
         released = {name.removeprefix(f"{RELEASED}/"): hashes[name] for name in own}
         problem = difference(found, released) if released else ""  # an early release has none
@@ -44,12 +44,12 @@ def require_unedited(course: Path) -> None:
         )
 
 
-def present(course: Path) -> dict[str, str]:
+def file_hashes(course: Path) -> dict[str, str]:
     """The hash of each file, by path."""
     return {
         path.relative_to(course).as_posix(): digest(path.read_bytes()) if path.is_file() else ""
         for path in _files(course)
-        if path != course / SEAL_FILE
+        if path != course / HASHES_FILE
     }
 
 
@@ -71,4 +71,4 @@ def _files(course: Path) -> Iterator[Path]:
                 yield from cache.glob("*.pyc")
         folders[:] = [name for name in folders if not name.startswith(".")]
         links = [name for name in folders if Path(place, name).is_symlink()]
-        yield from (Path(place, name) for name in names + links if not _LITTER.fullmatch(name))
+        yield from (Path(place, name) for name in names + links if not _IGNORED.fullmatch(name))

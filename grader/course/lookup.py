@@ -37,9 +37,9 @@ def find(name: str, course: Path | None = None, work: Path | None = None) -> Ass
     is_named = _is_named(course)
     course = _inside(course) if course else default_course()
     if is_named:
-        trust.vet_named(course)
+        trust.check_named(course)
     elif course != builtin_course():
-        trust.vet_found(course, name, work)
+        trust.check_found(course, name, work)
     if not (names := names_in(course)):
         raise UsageError(f"{course} is not a course: it has no assignments/NAME/{SETTINGS_FILE}.")
     if name not in names:
@@ -62,7 +62,7 @@ def own_course(course: Path | None, source: Path | None = None) -> Path:
     settings_of(course)
     if course != builtin_course():
         if source and not is_named and course.resolve().is_relative_to(source.resolve()):
-            raise trust.among_the_work(course)
+            raise trust.came_with_submission(course)
         taught_courses.remember(course)
     return course
 

@@ -19,7 +19,7 @@ def remember(course: Path) -> None:
         record.write_bytes(place)
 
 
-def teaching(assignment: str) -> list[Path]:
+def with_assignment(assignment: str) -> list[Path]:
     """Those that are still there and have an assignment of this name, the last used first."""
     courses = []
     with suppress(OSError):

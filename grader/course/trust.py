@@ -14,15 +14,18 @@ from grader.model.errors import UsageError
 _OWN_WORK = ("reference", "examples", "student_template")
 
 
-def vet_named(course: Path) -> None:
+def check_named(course: Path) -> None:
     """One that the user has named. It may be a student's own CI that did."""
-    if any(course.glob(f"assignments/*/{RELEASE_FILE}")) or (course / integrity.SEAL_FILE).exists():
+    if (
+        any(course.glob(f"assignments/*/{RELEASE_FILE}"))
+        or (course / integrity.HASHES_FILE).exists()
+    ):
         integrity.require_unedited(course)
 
 
-def vet_found(course: Path, name: str, work: Path | None) -> None:
+def check_found(course: Path, name: str, work: Path | None) -> None:
     """One that the current folder lies in. `work` is what is to be graded with it."""
-    taught = taught_courses.teaching(name)
+    taught = taught_courses.with_assignment(name)
     if integrity.is_release(course):
         integrity.require_unedited(course)
         if taught and (course / "assignments" / name).is_dir():
@@ -32,10 +35,10 @@ def vet_found(course: Path, name: str, work: Path | None) -> None:
         is_own = any(work.is_relative_to(course / part) for part in _OWN_WORK)
         is_beside = work.is_relative_to(course) and not is_own
         if course.is_relative_to(work) or (taught and is_beside):
-            raise among_the_work(course)
+            raise came_with_submission(course)
 
 
-def among_the_work(course: Path) -> UsageError:
+def came_with_submission(course: Path) -> UsageError:
     return UsageError(
         f"The checks in {course} came with the work that is to be graded, so they were not run. "
         "Give --course, with your own course. If this is it, give --course and this folder."
@@ -54,7 +57,7 @@ def _require_copy_of(taught: list[Path], course: Path, name: str) -> None:
 
 def _difference(release: Path, course: Path, name: str) -> str:
     theirs, ours = release / "assignments" / name, course / "assignments" / name
-    found, own = integrity.present(theirs), integrity.present(ours)
+    found, own = integrity.file_hashes(theirs), integrity.file_hashes(ours)
     public = {file: hashed for file, hashed in own.items() if not is_hidden_file(ours / file, ours)}
     for files in (found, public):
         for file in (RELEASE_FILE, "README.md"):

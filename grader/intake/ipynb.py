@@ -52,8 +52,10 @@ def _parsed(content: bytes) -> _File:
         return msgspec.json.decode(memoryview(content)[start:], type=_File)
     except (msgspec.DecodeError, UnicodeDecodeError):
         # Jupyter itself writes NaN, which is not JSON, and an editor may have changed the encoding.
-        return msgspec.convert(json.loads(encoding.decoded(content), object_hook=_lean), _File)
+        return msgspec.convert(
+            json.loads(encoding.decoded(content), object_hook=_without_outputs), _File
+        )
 
 
-def _lean(table: dict[str, Any]) -> dict[str, Any]:
+def _without_outputs(table: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in table.items() if key not in ("outputs", "attachments")}

@@ -29,7 +29,7 @@ _START = (
     "from grader.cli.main import main; main()"
 )
 # Advice on tidying a file, which the history of a session is not.
-_UNTIDY = (Code.TOP_LEVEL_CODE, Code.SKIPPED_COMMAND)
+_ONLY_FOR_FILES = (Code.TOP_LEVEL_CODE, Code.SKIPPED_COMMAND)
 
 PathLike = str | os.PathLike[str]
 
@@ -92,7 +92,7 @@ def grade(
         if finding.repeat
         else finding
         for finding in result.findings
-        if not (cells and finding.severity == "advice" and finding.code in _UNTIDY)
+        if not (cells and finding.severity == "advice" and finding.code in _ONLY_FOR_FILES)
     ]
     if out is not None:
         output_folder.write(result, Path(out).expanduser())
@@ -112,7 +112,7 @@ def _run(arguments: list[str], folder: Path) -> Result:
         start_new_session=True,  # so that the stop button reaches it once, through us
     ) as process:
         try:
-            complaint = process.communicate()[1].strip().removeprefix("grade: ")
+            message = process.communicate()[1].strip().removeprefix("grade: ")
         except KeyboardInterrupt:
             process.terminate()  # not kill: it has workers to end
             process.communicate()
@@ -120,8 +120,8 @@ def _run(arguments: list[str], folder: Path) -> Result:
     if (folder / output_folder.RESULT_FILE).is_file():
         return msgspec.json.decode((folder / output_folder.RESULT_FILE).read_bytes(), type=Result)
     if process.returncode == _USAGE_STATUS:
-        raise UsageError(complaint.rpartition("\nError: ")[2])
-    raise GraderFault(complaint or f"The grader ended with status {process.returncode}.")
+        raise UsageError(message.rpartition("\nError: ")[2])
+    raise GraderFault(message or f"The grader ended with status {process.returncode}.")
 
 
 def _as_call(command: str, arguments: list[str], seed: int) -> str:

@@ -24,7 +24,7 @@ _MAX_TICKS = 6
 Point = tuple[float, float]
 
 
-class Rung(NamedTuple):
+class Bar(NamedTuple):
     key: str
     ms: float
     speedup: float
@@ -51,7 +51,7 @@ class Plot(NamedTuple):
         return " ".join(f"{self.x.at(x)},{self.y.at(y)}" for x, y in self.series[key])
 
 
-def ladder(speed: Speed, tuned_ms: float | None, cpu_ms: dict[str, float]) -> list[Rung]:
+def speed_bars(speed: Speed, tuned_ms: float | None, cpu_ms: dict[str, float]) -> list[Bar]:
     """From the slowest to the fastest."""
     times = {
         "cpu": speed.cpu_ms,
@@ -65,7 +65,7 @@ def ladder(speed: Speed, tuned_ms: float | None, cpu_ms: dict[str, float]) -> li
     origin = 1.5 * max(times.values())  # so that the slowest has a bar too
     longest = math.log(origin / min(times.values()))
     return [
-        Rung(key, ms, speed.cpu_ms / ms, round(100 * math.log(origin / ms) / longest, 1))
+        Bar(key, ms, speed.cpu_ms / ms, round(100 * math.log(origin / ms) / longest, 1))
         for key, ms in sorted(times.items(), key=lambda pair: -pair[1])
     ]
 

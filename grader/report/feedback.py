@@ -11,16 +11,16 @@ from grader.report import wording
 MAX_BYTES = 900_000  # the platforms take about 1 MB
 MAX_FINDINGS = 20
 _FINDINGS_A_CHECK = 3
-_ALLOWANCES = (4000, 400, 40)  # characters for each piece, in turn, until the whole fits
+_TEXT_LIMITS = (4000, 400, 40)  # characters for each piece, in turn, until the whole fits
 
 
 @dataclass(frozen=True)
 class Feedback:
     result: Result
-    allowance: int = _ALLOWANCES[0]
+    text_limit: int = _TEXT_LIMITS[0]
 
     def text(self, text: str) -> str:
-        return plain(text, self.allowance)
+        return plain(text, self.text_limit)
 
     @property
     def headline(self) -> str:
@@ -90,9 +90,9 @@ def name(check: Check) -> str:
     return one_line(check.title) + f" ({wording.status(check)})" * (check.status == "unmeasured")
 
 
-def fitted(result: Result, write: Callable[[Feedback], str]) -> str:
-    for allowance in _ALLOWANCES:
-        text = write(Feedback(result, allowance))
+def fit_to_size(result: Result, write: Callable[[Feedback], str]) -> str:
+    for text_limit in _TEXT_LIMITS:
+        text = write(Feedback(result, text_limit))
         if len(text.encode()) < MAX_BYTES:
             break
     return text

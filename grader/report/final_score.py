@@ -16,20 +16,20 @@ class NoScore(Exception):
     """Any score would be a guess. The message says why."""
 
 
-class Settled(NamedTuple):
+class CheckScore(NamedTuple):
     check: Check
     score: float
     possible: float
 
 
-class Settlement(NamedTuple):
-    checks: list[Settled]
+class FinalScore(NamedTuple):
+    checks: list[CheckScore]
     score: float
     possible: float
     note: str  # what became of the open points
 
 
-def settle(result: Result, rule: str) -> Settlement:
+def final_score(result: Result, rule: str) -> FinalScore:
     """`rule` is for points that need a GPU. Those that nobody meant to check are left out."""
     for check in result.checks:
         is_for_staff = check.unmeasured and check.reason not in ("hardware", *_UNCHECKED)
@@ -37,23 +37,23 @@ def settle(result: Result, rule: str) -> Settlement:
             who = "The grader or the machine failed" if check.reason == "fault" else "Ask the staff"
             raise NoScore(f"{who}: “{check.title}” could not be judged. {check.message}")
     unchecked = sum(check.unmeasured for check in result.checks if check.reason in _UNCHECKED)
-    waiting = sum(check.unmeasured for check in result.checks if check.reason == "hardware")
+    needs_gpu = sum(check.unmeasured for check in result.checks if check.reason == "hardware")
     possible = round(result.possible - unchecked, 2)
-    measured = round(possible - waiting, 2)
+    measured = round(possible - needs_gpu, 2)
     if possible <= 0 or (rule == "scale" and measured <= 0):
         raise NoScore("No points were measured.")
     share = result.score / measured if rule == "scale" else int(rule == "award")
 
-    def settled(check: Check) -> Settled:
+    def scored(check: Check) -> CheckScore:
         if check.reason in _UNCHECKED:
-            return Settled(check, check.score, round(check.possible - check.unmeasured, 2))
+            return CheckScore(check, check.score, round(check.possible - check.unmeasured, 2))
         score = round(check.score + share * check.unmeasured, 2)
-        return Settled(check, min(score, check.possible), check.possible)
+        return CheckScore(check, min(score, check.possible), check.possible)
 
-    score = min(round(result.score + share * waiting, 2), possible)
+    score = min(round(result.score + share * needs_gpu, 2), possible)
     notes = [f"Score: {score:g} of {possible:g}."]
-    if waiting:
-        notes.append(f"Points that need a GPU ({waiting:g}) are {RULES[rule]}.")
+    if needs_gpu:
+        notes.append(f"Points that need a GPU ({needs_gpu:g}) are {RULES[rule]}.")
     if unchecked:
         notes.append(f"Points that were not checked here ({unchecked:g}) are left out.")
-    return Settlement(list(map(settled, result.checks)), score, possible, " ".join(notes))
+    return FinalScore(list(map(scored, result.checks)), score, possible, " ".join(notes))

@@ -10,13 +10,13 @@ from grader.model.evidence import Evidence
 from grader.model.result import Result
 from grader.model.text import count, plain
 from grader.report import charts, images, timeline_grid, wording
-from grader.report.source_listing import Listing
+from grader.report.source_listing import SourceListing
 
 MAX_BYTES = 1_000_000
 FRAME_HEIGHT = 640
 
 # For each text, in turn, until the page fits. Escaping can make a text five times as long.
-_ALLOWANCES = (20_000, 2000, 200)
+_TEXT_LIMITS = (20_000, 2000, 200)
 
 
 def new_environment() -> jinja2.Environment:
@@ -37,9 +37,11 @@ def render(result: Result, *, is_framed: bool = False) -> str:
     environment.globals |= {"charts": charts, "images": images, "math": math}
     environment.globals |= {"timeline_grid": timeline_grid}
     environment.globals |= {"result": result, "evidence": evidence, "wording": wording}
-    for allowance in _ALLOWANCES:
-        environment.filters["text"] = lambda text, limit=allowance: plain(text, limit)
-        listing = Listing(evidence, result.findings, is_coloured=allowance == _ALLOWANCES[0])
+    for text_limit in _TEXT_LIMITS:
+        environment.filters["text"] = lambda text, limit=text_limit: plain(text, limit)
+        listing = SourceListing(
+            evidence, result.findings, is_coloured=text_limit == _TEXT_LIMITS[0]
+        )
         page = environment.overlay(cache_size=0)
         page.globals |= {"listing": listing, "count": count}
         text = page.get_template("report.html.j2").render(is_framed=is_framed)

@@ -59,7 +59,7 @@ def scale() -> str:
     return field(bytes(range(TOP_SHADE + 1)), TOP_SHADE + 1)
 
 
-def has_holes(shades: bytes) -> bool:
+def has_missing(shades: bytes) -> bool:
     return NO_NUMBER in shades
 
 

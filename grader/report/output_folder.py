@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from grader.model.atomic_write import write_whole
+from grader.model.atomic_write import write_atomically
 from grader.model.errors import GraderFault, UsageError
 from grader.model.result import Result
 from grader.report import html
@@ -28,13 +28,13 @@ def prepare(folder: Path) -> None:
 
 def write(result: Result, folder: Path) -> None:
     """The marks go first, so that no trouble with the page can lose them."""
-    write_whole(folder / RESULT_FILE, result.to_json())
-    write_whole(folder / REPORT_FILE, html.render(result).encode())
+    write_atomically(folder / RESULT_FILE, result.to_json())
+    write_atomically(folder / REPORT_FILE, html.render(result).encode())
 
 
 def write_for_ci(result: Result, folder: Path, context: FormatContext) -> None:
-    write_whole(folder / JUNIT_FILE, junit.render(result, context).encode())
-    write_whole(folder / SUMMARY_FILE, markdown.render(result, context).encode())
+    write_atomically(folder / JUNIT_FILE, junit.render(result, context).encode())
+    write_atomically(folder / SUMMARY_FILE, markdown.render(result, context).encode())
 
 
 def add_to_job_summary(text: str) -> None:

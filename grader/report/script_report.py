@@ -30,7 +30,7 @@ def show(result: ScriptResult, console: Console) -> None:
             f"{row.count:,}",
             *_shape(row.by_library, row.grid, row.block),
         )
-        for row in _heaviest(result.launches, lambda row: row.steps)
+        for row in _largest(result.launches, lambda row: row.steps)
     )
     copies = (
         (
@@ -39,12 +39,12 @@ def show(result: ScriptResult, console: Console) -> None:
             f"{row.count:,}",
             wording.size(row.nbytes),
         )
-        for row in _heaviest(result.copies, lambda row: row.nbytes)
+        for row in _largest(result.copies, lambda row: row.nbytes)
     )
     lines = [cost for cost in result.costs if cost.where and any(_costs(cost))]
     costs = (
         (cost.kernel, _place(cost.where), *_costs(cost))
-        for cost in _heaviest(lines, lambda c: c.sectors + c.passes + c.float64_operations / 32)
+        for cost in _largest(lines, lambda c: c.sectors + c.passes + c.float64_operations / 32)
     )
     cost_headings = ("Sectors/req", "Bank ways", "Divergent", "float64 ops", "Over bus")
     for headings, rows, total in (
@@ -60,10 +60,10 @@ def show(result: ScriptResult, console: Console) -> None:
             terminal.say(console, Text(more, "dim"))
     terminal.show_findings(result.findings, console)
     console.line()
-    terminal.say(console, Text(f"{plain(result.script)}: {_verdict(result)}", "bold"))
+    terminal.say(console, Text(f"{plain(result.script)}: {_summary(result)}", "bold"))
 
 
-def _verdict(result: ScriptResult) -> str:
+def _summary(result: ScriptResult) -> str:
     launches = count(sum(row.count for row in result.launches), "launch", "launches")
     errors = sum(f.severity == "error" and f.code != Code.UNSUPPORTED for f in result.findings)
     unchecked = list(result.unchecked or ())
@@ -77,7 +77,7 @@ def _verdict(result: ScriptResult) -> str:
     )
 
 
-def _heaviest(rows: Sequence[Row], weight: Callable[[Row], float]) -> Iterable[Row]:
+def _largest(rows: Sequence[Row], weight: Callable[[Row], float]) -> Iterable[Row]:
     """In their own order."""
     chosen = sorted(range(len(rows)), key=lambda n: -weight(rows[n]))[:MAX_ROWS]
     return (rows[n] for n in sorted(chosen))

@@ -43,7 +43,7 @@ class Line(NamedTuple):
         return any(wording.is_error(note.finding) for note in self.notes)
 
 
-class Listing:
+class SourceListing:
     def __init__(self, evidence: Evidence, findings: list[Finding], *, is_coloured: bool) -> None:
         self._is_coloured = is_coloured
         self._costs = {cost.where: cost for cost in evidence.costs}
@@ -63,7 +63,7 @@ class Listing:
         codes = _coloured(source) if self._is_coloured else map(escape, source.lines.values())
         for number, code in zip(source.lines, codes, strict=False):
             where = Location(source.name, number)
-            costs = list(_spelt(self._costs[where])) if where in self._costs else []
+            costs = list(_cost_labels(self._costs[where])) if where in self._costs else []
             text, notes = source.lines[number], self._notes.get(where, [])
             indent = min(len(text) - len(text.lstrip()), _MAX_INDENT) + 2
             yield Line(number, self.anchors[where], code, indent, notes, costs)
@@ -100,7 +100,7 @@ def _coloured(source: Source) -> list[Markup]:
     return lines
 
 
-def _spelt(cost: LineCost) -> Iterator[Cost]:
+def _cost_labels(cost: LineCost) -> Iterator[Cost]:
     if cost.device_requests:
         yield Cost(f"memory {cost.sector_waste:.1f}×", cost.sector_waste >= _POOR)
     if cost.shared_requests:

@@ -133,7 +133,11 @@ def _table(result: Result) -> Table:
     for group, checks in wording.groups(result):
         rows: dict[object, list[Check]] = {}
         for check in checks:
-            key = check.id if check.status == "failed" else (check.status, wording.gist(check))
+            key = (
+                check.id
+                if check.status == "failed"
+                else (check.status, wording.first_sentence(check))
+            )
             rows.setdefault(key, []).append(check)
         for index, alike in enumerate(rows.values()):
             first, colour = alike[0], _COLOURS[alike[0].status]

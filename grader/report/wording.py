@@ -98,7 +98,7 @@ def unexplained(result: Result) -> Check | None:
     return next((check for check in result.checks if check.status == "failed"), None)
 
 
-def gist(check: Check) -> str:
+def first_sentence(check: Check) -> str:
     """The first sentence of its message, which for a blocked check names the cause."""
     return (
         "".join(check.message.partition(". ")[:2]) if check.status == "blocked" else check.message
@@ -116,7 +116,7 @@ def remarks(result: Result) -> dict[str, str]:
         is_explained = check.status == "failed" and check.id in explained
         if check.message and not is_explained and not check.message.startswith(tuple(said)):
             found[check.id] = check.message
-            said.append(gist(check))
+            said.append(first_sentence(check))
     return found
 
 

@@ -28,7 +28,7 @@ _PYTHON = f"{image.PREFIX}/bin/python3"
 _DRIVER_LIBRARIES = "/.singularity.d/libs"  # where --nv puts them
 _DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for passing use
 _PROBE_SECONDS = 120
-_WALLS = (
+_ISOLATION = (
     *("--containall", "--no-init", "--no-eval", "--net", "--network=none", "--uts"),
     *("--no-home", "--no-mount=bind-paths,hostfs,cwd,sys", f"--cwd={SCRATCH}"),
     # All of /sys would include the user's control groups, which they may write.
@@ -84,7 +84,7 @@ def command(job: Job) -> list[str]:
     user = random.choice(_DYNAMIC_USERS)
     stage = str(job.stage).replace('"', '""')  # a field of CSV
     return [
-        *(shutil.which("apptainer") or "apptainer", "--silent", "--nocolor", "exec", *_WALLS),
+        *(shutil.which("apptainer") or "apptainer", "--silent", "--nocolor", "exec", *_ISOLATION),
         *([f"--security=uid:{user},gid:{user}"] if os.geteuid() == 0 else []),
         *(["--nv"] if job.gpu else []),
         f'--mount=type=bind,"source={stage}",destination={STAGE},ro',

@@ -26,7 +26,7 @@ _NOBODY = 65534
 _DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for passing use
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # Ubuntu's own profile, which gives namespaces to bwrap and to nothing that it runs.
-_APPARMOR_REMEDY = """AppArmor denies it user namespaces. To allow them, run
+_APPARMOR_ADVICE = """AppArmor denies it user namespaces. To allow them, run
     sudo apt install apparmor-profiles
     sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
     sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict
@@ -42,14 +42,14 @@ class Bubblewrap(Sandbox):
         # As root too, Python must be readable by the user that the worker becomes.
         user = worker_user()
         test = f"import os; {user} and os.setuid({user}); import json"
-        command = [*_walls(()), sys.executable, "-I", "-S", "-c", test]
+        command = [*_isolation(()), sys.executable, "-I", "-S", "-c", test]
         try:
             probe = subprocess.run(command, capture_output=True, text=True, timeout=60)
         except subprocess.TimeoutExpired:
             return "bwrap did not answer"
         if probe.returncode:
             reason = probe.stderr.strip().rpartition("\n")[2]
-            return f"bwrap cannot start Python ({reason}); {_remedy()}"
+            return f"bwrap cannot start Python ({reason}); {_advice()}"
         return None
 
     def start(self, job: Job) -> Process:
@@ -57,7 +57,7 @@ class Bubblewrap(Sandbox):
         processes = job.limits.processes if user or _counts_processes_by_namespace() else 0
         shown = (*job.shown, own) if (own := own_environment(job)) else job.shown
         command = [
-            *_walls(job.hidden, job.limits.disk_mb * MEGABYTE, shown),
+            *_isolation(job.hidden, job.limits.disk_mb * MEGABYTE, shown),
             *(_gpu_devices() if job.gpu else []),
             *("--ro-bind", str(job.stage), str(STAGE)),
             *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(SCRATCH)),
@@ -66,10 +66,10 @@ class Bubblewrap(Sandbox):
         return LocalProcess(command, host_environment(job, STAGE, SCRATCH), job.limits, None)
 
 
-def _remedy() -> str:
+def _advice() -> str:
     with suppress(OSError):
         if os.geteuid() != 0 and _APPARMOR_SWITCH.read_text().strip() == "1":
-            return _APPARMOR_REMEDY
+            return _APPARMOR_ADVICE
     return "it needs user namespaces"
 
 
@@ -81,7 +81,7 @@ def worker_user() -> int:
     return random.choice(_DYNAMIC_USERS) if os.geteuid() == 0 else 0
 
 
-def _walls(
+def _isolation(
     hidden: tuple[Path, ...], scratch_bytes: int = MEGABYTE, shown: tuple[Path, ...] = ()
 ) -> list[str]:
     command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session"]

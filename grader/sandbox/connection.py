@@ -22,7 +22,7 @@ from grader.sandbox.output import Output
 _REPLIES = msgspec.json.Decoder(Reply)
 # The worker keeps the student's time limit, and stops that clock while the virtual GPU works.
 # This many limits bound the whole, even if the worker has been tampered with.
-_PATIENCE = 6
+_WATCHDOG_LIMITS = 6
 _RAISED = re.compile(r"^[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)  # in a traceback
 
 Turn = AbstractContextManager[None]
@@ -72,7 +72,7 @@ class Connection:
             answer = self._exchange(None, None)
             if answer is None or answer.reply.fault:
                 self.close()
-                reason = answer.reply.fault if answer else self.output.last_words()[-1000:]
+                reason = answer.reply.fault if answer else self.output.tail()[-1000:]
                 reason = "it took too long" if self._is_overdue else reason or "it gave no reason"
                 raise GraderFault(f"The worker did not start: {plain(reason).strip()}")
             self._device_name, self.built_at_start = str(answer.value), answer.reply.built
@@ -92,7 +92,7 @@ class Connection:
             exit_ = self._process.close()
             error = exit_cause.explain_exit(
                 exit_,
-                self.output.last_words(),
+                self.output.tail(),
                 self._stage,
                 self._folder,
                 self._limits,
@@ -114,7 +114,7 @@ class Connection:
                 self._process.kill()
             finally:
                 self._process.close()
-            self.output.last_words()
+            self.output.tail()
 
     def _exchange(
         self, request: Request | None, value: object, turn: Turn | None = None
@@ -132,13 +132,13 @@ class Connection:
                 with self._watchdog():
                     reply, value = wire.receive(self._process.stdout, _REPLIES, held.close)
                     while reply.is_interim:
-                        self._hear(reply)
+                        self._on_interim_reply(reply)
                         reply, value = wire.receive(self._process.stdout, _REPLIES)
         except (EOFError, OSError, ValueError, wire.ProtocolError):
             return None
         return Answer(reply, value, (time.perf_counter() - start) * 1e3)
 
-    def _hear(self, interim: Reply) -> None:
+    def _on_interim_reply(self, interim: Reply) -> None:
         self.on_interim(interim)
         if interim.waits_for:
             self._signal()
@@ -149,7 +149,9 @@ class Connection:
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:
-        timer = threading.Timer(_PATIENCE * self._limits.seconds * self._slack, self._give_up)
+        timer = threading.Timer(
+            _WATCHDOG_LIMITS * self._limits.seconds * self._slack, self._give_up
+        )
         timer.daemon = True
         timer.start()
         try:

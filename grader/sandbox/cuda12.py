@@ -58,8 +58,8 @@ def problem() -> str | None:
 
 
 def install(wheels: Path | None) -> Path:
-    if obstacle := problem():
-        raise UsageError(obstacle)
+    if reason := problem():
+        raise UsageError(reason)
     target = folder()
     umask = os.umask(0o022)  # the worker may be another user
     try:

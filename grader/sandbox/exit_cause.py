@@ -36,10 +36,10 @@ def out_of_memory(limits: Limits, detail: str = "") -> Finding:
 
 
 def explain_exit(
-    exit_: Exit, last_words: str, stage: Path, folder: Path, limits: Limits, *, is_overdue: bool
+    exit_: Exit, tail: str, stage: Path, folder: Path, limits: Limits, *, is_overdue: bool
 ) -> Finding:
-    dumps = list(DUMP.finditer(last_words))
-    dump = last_words[dumps[-1].start() :] if dumps else ""
+    dumps = list(DUMP.finditer(tail))
+    dump = tail[dumps[-1].start() :] if dumps else ""
     is_native = dump.startswith(("Fatal native", "Timeout (0:00:00)!"))
     places = (_NATIVE_FRAME if is_native else _FRAME).findall(dump)
     frames = [(Path(path), int(line)) for path, line in places]
@@ -50,7 +50,7 @@ def explain_exit(
     if exit_.limit == "processes":
         message = f"The submission started more than its limit of {limits.processes} processes."
         return Finding(code=Code.CRASH, message=message)
-    if dump.startswith("Timeout") and _ASLEEP in last_words:
+    if dump.startswith("Timeout") and _ASLEEP in tail:
         return Finding(
             code=Code.TIMEOUT,
             message=f"The submission was still waiting after its limit of {limits.seconds:g} s.",

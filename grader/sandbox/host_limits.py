@@ -3,7 +3,7 @@
 from grader.model.limits import Limits
 from grader.sandbox.base import MEGABYTE
 
-_CPU_PATIENCE = 20  # time limits, for all that one worker does
+_CPU_LIMITS = 20  # time limits, for all that one worker does
 _STACK_MB = 8  # as worker/startup/set_limits.py sets it
 
 
@@ -16,7 +16,7 @@ def low_limit(limits: Limits) -> str:
         (resource.RLIMIT_DATA, "d", limits.memory_mb, MEGABYTE, "MB of memory"),
         (resource.RLIMIT_STACK, "s", _STACK_MB, MEGABYTE, "MB of stack"),
         (resource.RLIMIT_NPROC, "u", limits.processes, 1, "processes"),
-        (resource.RLIMIT_CPU, "t", limits.seconds * _CPU_PATIENCE, 1, "CPU seconds"),
+        (resource.RLIMIT_CPU, "t", limits.seconds * _CPU_LIMITS, 1, "CPU seconds"),
     )
     for kind, flag, needed, unit, what in needs:
         hard = resource.getrlimit(kind)[1]

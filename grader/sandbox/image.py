@@ -131,10 +131,10 @@ def _build_sif(base: str | None, wheels: Path | None, target: Path) -> Iterator[
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Beside the target, so that a running grading never finds half an image.
-        drafts = tempfile.TemporaryDirectory(prefix=".grade-image-", dir=target.parent)
+        temporary = tempfile.TemporaryDirectory(prefix=".grade-image-", dir=target.parent)
     except OSError as error:
         raise UsageError(f"Cannot write in {target.parent}: {error.strerror}.") from error
-    with drafts as name:
+    with temporary as name:
         context = Path(name)
         _write_definition(context, base, wheels)
         with subprocess.Popen(

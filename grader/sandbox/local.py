@@ -51,7 +51,7 @@ def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
     return variables if job.gpu else variables | {"CUDA_VISIBLE_DEVICES": ""}
 
 
-def _widen(*pipes: IO[bytes]) -> None:
+def _enlarge(*pipes: IO[bytes]) -> None:
     """The arrays of a speed case cross several times as fast."""
     import fcntl  # not on Windows, which has only Docker
 
@@ -84,21 +84,21 @@ class LocalProcess(Process):
         assert self._child.stdin and self._child.stdout and self._child.stderr
         self.stdin, self.stdout = self._child.stdin, self._child.stdout
         self.stderr = self._child.stderr
-        _widen(self.stdin, self.stdout)
+        _enlarge(self.stdin, self.stdout)
         self._limits = limits
         self._scratch = scratch
         # Remembered, because orphans leave the tree.
-        self._family = {psutil.Process(self._child.pid)}
+        self._tree = {psutil.Process(self._child.pid)}
         self._limit = ""
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def kill(self) -> None:
-        family = self._members()
+        tree = self._members()
         if not self._closed.is_set():
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._child.pid, signal.SIGKILL)
-        for member in family:
+        for member in tree:
             with contextlib.suppress(psutil.Error):
                 member.kill()
 
@@ -120,38 +120,38 @@ class LocalProcess(Process):
 
     def _members(self, among: set[int] | None = None) -> set[psutil.Process]:
         """New ones are looked for `among` these. In a batch, reading every process is slow."""
-        family = {member for member in self._family if member.is_running()}
+        tree = {member for member in self._tree if member.is_running()}
         children = defaultdict(list)
         for pid in psutil.pids() if among is None else among:
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 children[process.ppid()].append(process)
-        unvisited = list(family)
+        unvisited = list(tree)
         while unvisited:
             found = children.pop(unvisited.pop().pid, [])
-            family.update(found)
+            tree.update(found)
             unvisited += found
-        self._family = family
-        return family
+        self._tree = tree
+        return tree
 
     def _watch(self) -> None:
         """Resource limits bind one process each. This bounds their sum."""
         seen: set[int] = set()
         while not self._closed.wait(_POLL_SECONDS):
             present = set(psutil.pids())
-            family, seen = self._members(among=present - seen), present
-            if len(family) > self._limits.processes:
+            tree, seen = self._members(among=present - seen), present
+            if len(tree) > self._limits.processes:
                 self._limit = "processes"
-            elif self._exceeds_memory(family):
+            elif self._exceeds_memory(tree):
                 self._limit = "memory"
             else:
                 continue
             return self.kill()
 
-    def _exceeds_memory(self, family: set[psutil.Process]) -> bool:
+    def _exceeds_memory(self, tree: set[psutil.Process]) -> bool:
         def total(exact: bool) -> int:
             used = 0
-            for member in family:
+            for member in tree:
                 with contextlib.suppress(psutil.Error):
                     usage = member.memory_full_info() if exact else member.memory_info()
                     used += getattr(usage, "pss", usage.rss)

@@ -24,7 +24,7 @@ class Output:
     def head(self) -> str:
         return self._head.decode(errors="replace")
 
-    def last_words(self) -> str:
+    def tail(self) -> str:
         """Call this once the worker has ended."""
         self._reader.join(5)
         return self._tail.decode(errors="replace")

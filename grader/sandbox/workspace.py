@@ -19,7 +19,7 @@ from grader.sandbox.connection import Answer, Connection, Turn
 from grader.sandbox.exit_cause import MachineFault
 from grader.sandbox.output import Output
 
-_MORE_PATIENCE = 3  # at a second try
+_RETRY_SLACK = 3  # at a second try
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class _Worker(Connection):
     def _start_again(self) -> bool:
         with self._lock:
             if self.is_wanted:
-                self._slack *= _MORE_PATIENCE
+                self._slack *= _RETRY_SLACK
                 self._start(self)
             return self.is_wanted
 

@@ -197,7 +197,7 @@ def test_a_mutant_is_python_that_differs_from_its_reference(name):
 
 def test_mutants_take_each_kind_in_turn():
     source = (ROOT / "reference/assignment3/numba/timing.py").read_bytes()
-    assert len({mutant.slip.partition(":")[0] for mutant in mutants(source, 5)}) == 5
+    assert len({mutant.mistake.partition(":")[0] for mutant in mutants(source, 5)}) == 5
 
 
 def test_a_release_has_no_secret_and_counts_the_hidden_points(course, monkeypatch):
@@ -299,13 +299,13 @@ def test_recorded_times_reach_the_release_until_the_assignment_changes(course):
         timed, speed=msgspec.structs.replace(timed.speed, reference_ms=9)
     )
     both = {"numba": timed, "cuda": in_c}
-    assert speed_check.verdict(assignment, both, must_record=True).kind == "passed"
+    assert speed_check.check_times(assignment, both, must_record=True).kind == "passed"
     record, card = lookup.find("assignment1", released(course)).release, timed.device.name
     assert record.reference_ms(card, "vectors 8", "cuda") == 9
     assert record.reference_ms(card, "vectors 8", "cupy") == timed.speed.reference_ms
     assert record.reference_ms("another card", "vectors 8", "numba") is None
     timed.speed.reference_ms = 0.01
-    assert "too short" in speed_check.verdict(assignment, both, must_record=False).text
+    assert "too short" in speed_check.check_times(assignment, both, must_record=False).text
     (course / "reference/assignment1/numba/vector_add.py").write_text("changed")
     assert speed_check.recorded(assignment) == []
 

@@ -13,9 +13,9 @@ from batches import CHECKS, HALF_RIGHT, RIGHT, batch, class_in, course_in, grade
 from grader.batch import file_bundle, retries
 from grader.batch.folder import BatchFolder, Row
 from grader.batch.job import Job, Outcome
-from grader.batch.job_process import mark
-from grader.batch.job_queue import errand_for
-from grader.batch.scheduling import Offer, Seat, free_seat
+from grader.batch.job_process import grade_job
+from grader.batch.job_queue import pending_job
+from grader.batch.scheduling import Capacity, Slot, free_slot
 from grader.course import lookup
 from grader.model.batch import Entry
 from grader.model.finding import Finding
@@ -178,7 +178,7 @@ def test_work_in_which_nothing_can_be_run_is_left_to_staff(tmp_path):
     course = file_bundle.of_assignment(lookup.find("task", course_in(tmp_path)))
     options = {"seed": 1, "time_scale": 1, "sandbox": "none", "device": "virtual"}
     work = file_bundle.pack({"notes.py": b"x = 1"})
-    outcome = mark(Job(assignment="task", course=course, submission=work, **options), tmp_path)
+    outcome = grade_job(Job(assignment="task", course=course, submission=work, **options), tmp_path)
     assert outcome == Outcome(refusal="The submission has no file task.py.")
 
 
@@ -207,7 +207,7 @@ def test_a_timeout_is_graded_again_when_there_is_more_time():
     made_by = Provenance(submission="", assignment="", versions={}, time_scale=2)
     slow = sample(checks=[], findings=[Finding(code="timeout", message="")], provenance=made_by)
     row = Row(Entry(id="a", submission="0"), "graded", slow)
-    assert errand_for(row, 2) is None and errand_for(row, 4)
+    assert pending_job(row, 2) is None and pending_job(row, 4)
 
 
 def test_a_grading_on_a_card_may_change_the_speed_points_alone():
@@ -228,16 +228,20 @@ def test_a_batch_of_the_built_in_assignment_is_not_taken_for_ones_own(tmp_path):
 
 def test_points_that_lacked_a_gpu_wait_for_a_card():
     row = Row(Entry(id="a", submission="0"), "unmeasured", sample())
-    assert errand_for(row).needs_card
+    assert pending_job(row).needs_card
 
 
 def test_cards_are_used_side_by_side_and_never_past_their_seats():
-    offers = [Offer("one", 4, {"A": 2, "B": 1}), Offer("two", 4, {"B": 1}), Offer("cpu", 1, {})]
+    workers = [
+        Capacity("one", 4, {"A": 2, "B": 1}),
+        Capacity("two", 4, {"B": 1}),
+        Capacity("cpu", 1, {}),
+    ]
     taken = []
-    while seat := free_seat(offers, taken, with_card=True):
-        taken.append(seat)
-    assert [seat.card for seat in taken] == ["A", "B", "A"]
-    assert free_seat(offers, taken, with_card=False) == Seat("cpu")
-    while seat := free_seat(offers, taken, with_card=False):
-        taken.append(seat)
+    while slot := free_slot(workers, taken, with_card=True):
+        taken.append(slot)
+    assert [slot.card for slot in taken] == ["A", "B", "A"]
+    assert free_slot(workers, taken, with_card=False) == Slot("cpu")
+    while slot := free_slot(workers, taken, with_card=False):
+        taken.append(slot)
     assert len(taken) == 9

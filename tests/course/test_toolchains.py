@@ -217,10 +217,10 @@ def test_c_that_an_older_gcc_takes_is_run(tmp_path):
 def test_mutants_of_cuda_c():
     source = (ROOT / "reference/assignment2/cuda/matmul.cu").read_bytes()
     made = native_mutants.mutants(source, 99)
-    assert [mutant.slip.partition(":")[0] for mutant in made[:4]] == [
+    assert [mutant.mistake.partition(":")[0] for mutant in made[:4]] == [
         *("off by one", "a dropped wait", "a dropped guard", "rounded down")
     ]
-    assert "a dropped guard: true for row < m && column < n" in [mutant.slip for mutant in made]
+    assert "a dropped guard: true for row < m && column < n" in [mutant.mistake for mutant in made]
     for mutant in made:
         pairs = enumerate(zip(source.split(b"\n"), mutant.source.split(b"\n"), strict=True), 1)
         assert [number for number, (old, new) in pairs if old != new] == [mutant.line]

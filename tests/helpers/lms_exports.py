@@ -49,14 +49,14 @@ def as_zipped_on_a_mac(folder, files):
 def read(source, cutoff=None, hidden=()):
     cutoff_of = cutoff if callable(cutoff) else lambda entry: cutoff
     with open_export(source, "task.py", cutoff_of, hidden) as export:
-        entries = {hand_in.entry.id: hand_in.entry for hand_in in export.hand_ins}
-        assert len(entries) == len(export.hand_ins)
-        files = {hand_in.entry.id: _files(hand_in) for hand_in in export.hand_ins}
+        entries = {chosen.entry.id: chosen.entry for chosen in export.attempts}
+        assert len(entries) == len(export.attempts)
+        files = {chosen.entry.id: _files(chosen) for chosen in export.attempts}
         return Read(export.kind, entries, files, export.strays)
 
 
-def _files(hand_in):
+def _files(chosen):
     try:
-        return {name: data.decode("latin-1") for name, data in hand_in.read().items()}
+        return {name: data.decode("latin-1") for name, data in chosen.read().items()}
     except UsageError as error:
         return str(error)

@@ -117,7 +117,7 @@ def test_a_timed_compile_is_drawn_inside_its_interval():
 
 def test_the_ladder_shows_the_cpu_at_its_best_and_the_call_with_its_copies():
     times = {"cpu_ms": 50, "reference_ms": 0.2, "student_ms": 0.3, "call_ms": 80}
-    rungs = charts.ladder(
+    rungs = charts.speed_bars(
         Speed(**times, minimum_speedup=5, pairs=3), None, {"numpy": 40, "parallel": 8}
     )
     assert [rung.key for rung in rungs] == [
@@ -133,7 +133,7 @@ def test_the_ladder_shows_the_cpu_at_its_best_and_the_call_with_its_copies():
 
 def test_the_ladder_runs_from_slow_to_fast():
     speed = Speed(cpu_ms=800, reference_ms=20, student_ms=1600, minimum_speedup=4, pairs=3)
-    rungs = charts.ladder(speed, tuned_ms=10, cpu_ms={})
+    rungs = charts.speed_bars(speed, tuned_ms=10, cpu_ms={})
     speedups = [("yours", 0.5), ("cpu", 1), ("minimum", 4), ("good", 40), ("tuned", 80)]
     assert [(rung.key, rung.speedup) for rung in rungs] == speedups
     assert 0 < rungs[0].percent < rungs[1].percent < rungs[-1].percent == 100

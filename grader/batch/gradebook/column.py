@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from grader.batch.gradebook.identity import squashed, words
+from grader.batch.gradebook.identity import compact, words
 from grader.batch.gradebook.table import Record, Table
 from grader.model.errors import UsageError
 from grader.model.text import plain
@@ -17,7 +17,7 @@ class Column:
     maximum: float | None = None
     problem: str = ""  # why the LMS would not take points in it
     is_capped: bool = False  # the LMS drops a grade above the maximum
-    obstacle: Callable[[Record], str] = lambda row: ""  # why it would not take this row's
+    row_problem: Callable[[Record], str] = lambda row: ""  # why it would not take this row's
 
 
 def choose(table: Table, columns: list[Column], wanted: str, names: list[str]) -> Column:
@@ -25,9 +25,9 @@ def choose(table: Table, columns: list[Column], wanted: str, names: list[str]) -
     if wanted:
         found = [each for each in columns if table.header[each.index] == wanted.strip()]
         texts = [(each, (each.title, table.header[each.index])) for each in columns]
-        found = found or [each for each, both in texts if squashed(wanted) in map(squashed, both)]
+        found = found or [each for each, both in texts if compact(wanted) in map(compact, both)]
     else:
-        found = [each for each in columns if squashed(each.title) in map(squashed, names)]
+        found = [each for each in columns if compact(each.title) in map(compact, names)]
         found = found or [c for c in columns if any(_begins(c.title, name) for name in names)]
     if len(found) != 1:
         choices = ", ".join(repr(table.header[each.index]) for each in found or columns)
@@ -42,7 +42,7 @@ def choose(table: Table, columns: list[Column], wanted: str, names: list[str]) -
 
 def require(table: Table, lms: str, *alternatives: str) -> None:
     """Stops unless the header has one of these."""
-    if not set(map(squashed, alternatives)) & set(map(squashed, table.header.texts)):
+    if not set(map(compact, alternatives)) & set(map(compact, table.header.texts)):
         raise UsageError(
             f"{table.path} has no column {' or '.join(alternatives)}, which {lms} needs. "
             f"Give --sheet the file as {lms} exports it."
@@ -59,6 +59,6 @@ def _begins(title: str, name: str) -> bool:
     """As "Assignment 3: Timing" does with assignment3, and "Assignment 3.1" does not."""
     parts = words(title)
     return any(
-        "".join(parts[:cut]) == squashed(name) and not parts[cut][0].isdigit()
+        "".join(parts[:cut]) == compact(name) and not parts[cut][0].isdigit()
         for cut in range(1, len(parts))
     )

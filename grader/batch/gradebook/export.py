@@ -13,10 +13,10 @@ from grader.batch.gradebook import feedback, lms, plain_csv, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
 from grader.batch.gradebook.marks import Mark, mark_class
-from grader.batch.gradebook.recipients import seat_class
-from grader.batch.gradebook.sheet import Sheet, withhold_unplaced
+from grader.batch.gradebook.recipients import recipients_of
+from grader.batch.gradebook.sheet import Sheet, withhold_unmatched
 from grader.model import text
-from grader.model.atomic_write import write_whole
+from grader.model.atomic_write import write_atomically
 from grader.model.errors import UsageError
 
 _BATCH_FILES = ("batch.json", "grades.csv", "index.html", *PARTS)
@@ -45,56 +45,56 @@ class Outcome:
 
 
 def export(folder: BatchFolder, request: Request) -> Outcome:
-    system = _system(request)
+    lms_module = _lms_module(request)
     manifest = folder.manifest()
     _check_outputs(folder, request)
     # The batch let in late work under its policy, which must not now go unpenalised.
-    rules = folder.remembered(POLICY)
-    policy = policies.of_batch(rules, manifest.deadline)
+    policy_file = folder.remembered(POLICY)
+    policy = policies.of_batch(policy_file, manifest.deadline)
     policy = policies.load(request.policy, policy) if request.policy else policy
     table, listed = students.read(request.sheet) if request.sheet else (None, None)
     sheet = None
-    if system and table:
-        column = system.column(table, request.column, [manifest.assignment, manifest.title])
+    if lms_module and table:
+        column = lms_module.column(table, request.column, [manifest.assignment, manifest.title])
         sheet = Sheet(table, column, manifest.possible)
-    seats = seat_class(manifest, policy, listed)
-    marks = mark_class(folder, manifest, seats, policy, request.unmeasured)
-    _withhold_doubtful_zeros(marks, has_list=bool(listed))
+    recipients = recipients_of(manifest, policy, listed)
+    marks = mark_class(folder, manifest, recipients, policy, request.unmeasured)
+    _withhold_uncertain_zeros(marks, has_list=bool(listed))
     if sheet:
-        withhold_unplaced(marks)
+        withhold_unmatched(marks)
         sheet.fill(marks)
     content = sheet.table.to_bytes() if sheet else _as_csv(marks, manifest.possible)
-    write_whole(request.output.resolve(), content)
+    write_atomically(request.output.resolve(), content)
     outcome = _outcome(marks, request.output, sheet)
-    if rules and not request.policy:
-        outcome.notes.insert(0, f"Applied the policy that the batch was given: {rules}.")
+    if policy_file and not request.policy:
+        outcome.notes.insert(0, f"Applied the policy that the batch was given: {policy_file}.")
     if manifest.deadline and policy.deadline == manifest.deadline:
         due = manifest.deadline.isoformat(" ", "minutes")
         outcome.notes.insert(0, f"Applied the deadline that the batch was given: {due}.")
     if policy is policies.NONE and (late := sum(bool(mark.is_late) for mark in marks)):
         outcome.notes.append(f"{late} handed in late. With no --policy, that costs nothing.")
-    if system and request.feedback:
-        name_for = partial(system.feedback_name, manifest.source)
+    if lms_module and request.feedback:
+        name_for = partial(lms_module.feedback_name, manifest.source)
         content, reports, left_out = feedback.archive(folder, marks, name_for)
-        write_whole(request.feedback.resolve(), content)
+        write_atomically(request.feedback.resolve(), content)
         outcome.notes.append(f"Wrote {text.count(reports, 'report')} to {request.feedback}.")
         outcome.left_out += left_out
     return outcome
 
 
-def _system(request: Request) -> ModuleType | None:
+def _lms_module(request: Request) -> ModuleType | None:
     names = [module.name for module in pkgutil.iter_modules(lms.__path__)]
     to = request.to.lower()
     if to not in ("csv", *names):
         raise UsageError(f"--to takes csv, {', '.join(names)}; not {request.to!r}.")
-    system = import_module(f"{lms.__name__}.{to}") if to in names else None
-    if system and not request.sheet:
+    lms_module = import_module(f"{lms.__name__}.{to}") if to in names else None
+    if lms_module and not request.sheet:
         raise UsageError(f"--to {to} fills in the LMS's own sheet. Download it, and give --sheet.")
-    if request.column and not system:
+    if request.column and not lms_module:
         raise UsageError("--column is for an LMS's sheet, not for --to csv.")
-    if request.feedback and not hasattr(system, "feedback_name"):
+    if request.feedback and not hasattr(lms_module, "feedback_name"):
         raise UsageError(f"--to {to} takes no feedback archive. The reports are in reports/.")
-    return system
+    return lms_module
 
 
 def _check_outputs(folder: BatchFolder, request: Request) -> None:
@@ -119,14 +119,14 @@ def _is_same(path: Path, other: Path) -> bool:
     return path.samefile(other) if both_exist else Path(os.path.realpath(path)) == other
 
 
-def _withhold_doubtful_zeros(marks: list[Mark], has_list: bool) -> None:
+def _withhold_uncertain_zeros(marks: list[Mark], has_list: bool) -> None:
     """Work that belongs to nobody on the list may be that of someone who seems to be missing."""
     strays = [
-        mark.seat.label
+        mark.recipient.label
         for mark in marks
-        if mark.seat.has_handed_in
+        if mark.recipient.has_handed_in
         and not (mark.is_override and mark.score is None)
-        and (not mark.seat.match.student if has_list else mark.seat.is_off_roster)
+        and (not mark.recipient.match.student if has_list else mark.recipient.is_off_roster)
     ]
     for mark in marks:
         if strays and mark.is_for_absence and mark.score is not None:
@@ -140,7 +140,7 @@ def _as_csv(marks: list[Mark], possible: float) -> bytes:
     """One row a person."""
     rows: list[list[plain_csv.Cell]] = []
     for mark in marks:
-        entry, person = mark.seat.entry, mark.seat.person
+        entry, person = mark.recipient.entry, mark.recipient.person
         ids = list(dict.fromkeys(Identifier.parse(each).value for each in person.ids))
         is_member = entry.is_team or len(entry.people) > 1
         own = [ids[0], person.name] if is_member and ids else [entry.id, person.name or entry.name]
@@ -155,15 +155,15 @@ def _outcome(marks: list[Mark], output: Path, sheet: Sheet | None) -> Outcome:
     where = f", column {sheet.table.header[sheet.column.index]}" if sheet else ""
     notes = [f"Wrote {text.count(len(graded), 'grade')} to {output}{where}."]
     notes += sheet.notes if sheet else []
-    if by_name := sum(mark.seat.match.by_name for mark in graded):
+    if by_name := sum(mark.recipient.match.by_name for mark in graded):
         notes.append(f"Matched {text.count(by_name, 'student')} by name alone.")
     notes += [
-        f"{mark.seat.label}: {mark.reason} {mark.comment}".strip()
+        f"{mark.recipient.label}: {mark.reason} {mark.comment}".strip()
         for mark in marks
         if mark.reason and not mark.is_for_absence and not mark.is_left_out
     ]
     if absent := [mark for mark in marks if mark.is_for_absence]:
         zeros = sum(mark.score is not None for mark in absent)
         notes.append(f"{len(absent)} handed in nothing; {zeros or 'none'} of them got 0.")
-    left_out = [f"{mark.seat.label}: {mark.reason}" for mark in marks if mark.is_left_out]
+    left_out = [f"{mark.recipient.label}: {mark.reason}" for mark in marks if mark.is_left_out]
     return Outcome(list(dict.fromkeys(notes)), left_out)

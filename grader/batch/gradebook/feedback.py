@@ -22,14 +22,14 @@ def archive(
     content, names, left_out = io.BytesIO(), set(), []
     with zipfile.ZipFile(content, "w") as zipped:
         for mark in marks:
-            entry, student = mark.seat.entry, mark.seat.match.student
+            entry, student = mark.recipient.entry, mark.recipient.match.student
             if mark.score is None or mark.measured is None or student is None:
                 continue
             name, report = name_for(entry, student), folder.report_file(entry)
             if not name:
-                left_out.append(f"{mark.seat.label}: {_NO_ADDRESS}")
+                left_out.append(f"{mark.recipient.label}: {_NO_ADDRESS}")
             elif not report.is_file():
-                left_out.append(f"{mark.seat.label}: No feedback: {report} is gone.")
+                left_out.append(f"{mark.recipient.label}: No feedback: {report} is gone.")
             elif name not in names:
                 names.add(name)
                 zipped.writestr(zipfile.ZipInfo(name), report.read_bytes(), zipfile.ZIP_DEFLATED)

@@ -2,7 +2,7 @@
 
 import re
 
-from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.identity import compact
 from grader.batch.gradebook.table import Record
 
 # Matched against a whole heading, in lower case and with no spaces, accents or punctuation.
@@ -29,7 +29,7 @@ _PARTICIPANT = re.compile(r"(?:participant|\D*[^\d!-.:-~])\s*(\d+)", re.IGNORECA
 
 
 def role_of(heading: str) -> str:
-    text = squashed(heading)
+    text = compact(heading)
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, text)), "")
 
 
@@ -40,12 +40,12 @@ def participant_id(cell: str) -> str:
 
 def is_worksheet(header: Record, first_row: Record) -> bool:
     """Moodle's, in any language."""
-    if squashed(header[0]) == "identifier":
+    if compact(header[0]) == "identifier":
         return bool(participant_id(first_row[0]))
     is_wide = min(header.width, len(first_row.cells)) >= 6 and not participant_id(header[0])
     return is_wide and role_of(header[0]) in ("", "id") and bool(participant_id(first_row[0]))
 
 
-def likeness(record: Record, following: Record) -> int:
+def header_score(record: Record, following: Record) -> int:
     roles = {role_of(text) for text in record.texts} - {"", "group", "time", "status"}
     return len(roles) + is_worksheet(record, following)

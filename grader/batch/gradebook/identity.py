@@ -78,7 +78,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in bare).split())
 
 
-def squashed(text: str) -> str:
+def compact(text: str) -> str:
     return "".join(words(text))
 
 

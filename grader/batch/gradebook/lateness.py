@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from grader.batch.gradebook.policy import NONE, Policy, Terms
-from grader.batch.gradebook.recipients import Seat
+from grader.batch.gradebook.policy import NONE, Policy, StudentRules
+from grader.batch.gradebook.recipients import Recipient
 from grader.model.batch import Entry
 from grader.model.text import count
 
@@ -18,35 +18,37 @@ class Lateness:
     is_accepted: bool = True
 
 
-def judge(policy: Policy, team: list[Seat]) -> Lateness:
+def lateness_of(policy: Policy, team: list[Recipient]) -> Lateness:
     """One member's extension is the whole team's."""
-    entry, terms = team[0].entry, [terms for seat in team for terms in seat.terms]
-    lateness = _judged(policy, entry, terms)
-    is_granted = any(seat.match.student and seat.match.student.has_extension for seat in team)
-    is_punished = lateness.percent or not lateness.is_accepted
-    if is_punished and is_granted and not any(each.is_extension for each in terms):
+    entry, rules = team[0].entry, [rules for recipient in team for rules in recipient.rules]
+    lateness = _lateness(policy, entry, rules)
+    is_granted = any(
+        recipient.match.student and recipient.match.student.has_extension for recipient in team
+    )
+    is_penalised = lateness.percent or not lateness.is_accepted
+    if is_penalised and is_granted and not any(each.is_extension for each in rules):
         return _unknown(entry, "the sheet shows an extension. Put it in the policy too.")
     return lateness
 
 
-def _judged(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
+def _lateness(policy: Policy, entry: Entry, rules: list[StudentRules]) -> Lateness:
     if policy is NONE or not (policy.deadline or policy.late or entry.late):
         return Lateness(entry.late)
     if policy.deadline is None or entry.submitted_at is None:
-        return _by_flag(policy, entry, terms)
+        return _by_flag(policy, entry, rules)
     if policy.deadline.tzinfo and not entry.submitted_at.tzinfo and not policy.time_zone:
         return _unknown(entry, "the LMS gives the time with no zone. Set time_zone.")
-    return _by_time(policy, policy.aware(entry.submitted_at), terms)
+    return _by_time(policy, policy.aware(entry.submitted_at), rules)
 
 
-def _by_flag(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
+def _by_flag(policy: Policy, entry: Entry, rules: list[StudentRules]) -> Lateness:
     if entry.late is False:
         return Lateness(False)
     if entry.late is None:
         if entry.submitted_at:
             return _unknown(entry, "the policy has no deadline.")
         return _unknown(entry, "there is no time of submission. Moodle's is in its worksheet.")
-    if any(each.is_extension for each in terms):
+    if any(each.is_extension for each in rules):
         return Lateness(False, reason="No penalty: has an extension, and the LMS says only LATE.")
     if policy.late is None and not policy.grace_minutes:
         return Lateness(True, reason="Late, which is not accepted.", is_accepted=False)
@@ -55,14 +57,14 @@ def _by_flag(policy: Policy, entry: Entry, terms: list[Terms]) -> Lateness:
     return _penalty(policy.late.flat_percent, "Late")
 
 
-def _by_time(policy: Policy, moment: datetime, terms: list[Terms]) -> Lateness:
+def _by_time(policy: Policy, moment: datetime, rules: list[StudentRules]) -> Lateness:
     def is_within(days: float) -> bool:
-        due = policy.due(terms, days)
+        due = policy.due(rules, days)
         return due is None or moment.timestamp() <= due.timestamp()
 
     if is_within(0):
         return Lateness(False)
-    days = max(1, (moment - (policy.due(terms) or moment)) // timedelta(days=1))
+    days = max(1, (moment - (policy.due(rules) or moment)) // timedelta(days=1))
     while not is_within(days):
         days += 1
     late, delay = policy.late, f"{count(days, 'day')} late"

@@ -4,22 +4,22 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from grader.batch.folder import ROUNDING, BatchFolder, Row, Status
-from grader.batch.gradebook.lateness import Lateness, judge
+from grader.batch.gradebook.lateness import Lateness, lateness_of
 from grader.batch.gradebook.policy import Policy
-from grader.batch.gradebook.recipients import Seat
+from grader.batch.gradebook.recipients import Recipient
 from grader.model.batch import Manifest
 from grader.model.errors import UsageError
 from grader.model.result import Result
 from grader.model.text import count
 
-_UNSETTLED = "Some points need a GPU."
+_NEEDS_GPU = "Some points need a GPU."
 _OTHER_WORK = "The policy accepts {} work than was graded. Run the batch with this --policy."
 _UNDATED = Lateness(None, reason="A plain folder has no time, so --deadline does not apply to it.")
 
 
 @dataclass(eq=False)
 class Mark:
-    seat: Seat
+    recipient: Recipient
     status: Status
     is_late: bool | None
     measured: float | None = None  # the result's score
@@ -35,31 +35,35 @@ class Mark:
 
     @property
     def comment(self) -> str:
-        return " ".join(terms.comment for terms in self.seat.terms if terms.comment)
+        return " ".join(rules.comment for rules in self.recipient.rules if rules.comment)
 
     def withhold(self, reason: str) -> None:
         self.score, self.reason, self.is_left_out = None, reason, True
 
 
 def mark_class(
-    folder: BatchFolder, manifest: Manifest, seats: list[Seat], policy: Policy, unmeasured: str
+    folder: BatchFolder,
+    manifest: Manifest,
+    recipients: list[Recipient],
+    policy: Policy,
+    unmeasured: str,
 ) -> list[Mark]:
     marks = []
     # Whoever collects folders decides what is on time. Only a policy can say otherwise.
     takes_undated = manifest.source in ("folders", "git") and not policy.late
     takes_undated &= manifest.deadline is not None and policy.deadline == manifest.deadline
-    for _, group in groupby(seats, key=lambda seat: id(seat.entry)):
+    for _, group in groupby(recipients, key=lambda recipient: id(recipient.entry)):
         team = list(group)
         row = folder.row(manifest, team[0].entry)
         is_undated = takes_undated and not row.entry.submitted_at
-        lateness = _UNDATED if is_undated else judge(policy, team)
-        own = [_mark(seat, row, lateness, policy, unmeasured) for seat in team]
+        lateness = _UNDATED if is_undated else lateness_of(policy, team)
+        own = [_mark(recipient, row, lateness, policy, unmeasured) for recipient in team]
         if other := _other_work(policy, team, lateness):
             for mark in (mark for mark in own if not mark.is_override):
                 mark.withhold(_OTHER_WORK.format(other))
         marks += own
     _require_possible(marks, manifest.possible)
-    open_ = [mark for mark in marks if mark.status == "unmeasured" and mark.reason == _UNSETTLED]
+    open_ = [mark for mark in marks if mark.status == "unmeasured" and mark.reason == _NEEDS_GPU]
     if open_:
         raise UsageError(
             f"{count(len(open_), 'student has', 'students have')} points that need a GPU. Run the "
@@ -68,25 +72,29 @@ def mark_class(
     return marks
 
 
-def _other_work(policy: Policy, team: list[Seat], lateness: Lateness) -> str:
+def _other_work(policy: Policy, team: list[Recipient], lateness: Lateness) -> str:
     """Whether a batch with this policy would have taken a later or an earlier attempt."""
-    entry, terms = team[0].entry, [each for seat in team for each in seat.terms]
-    if policy.deadline and entry.passed_over_at and policy.accepts(entry.passed_over_at, terms):
+    entry, rules = team[0].entry, [each for recipient in team for each in recipient.rules]
+    if policy.deadline and entry.passed_over_at and policy.accepts(entry.passed_over_at, rules):
         return "later"
-    if not lateness.is_accepted and entry.earliest_at and policy.accepts(entry.earliest_at, terms):
+    if not lateness.is_accepted and entry.earliest_at and policy.accepts(entry.earliest_at, rules):
         return "earlier"
     return ""
 
 
-def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: str) -> Mark:
-    mark = Mark(seat, row.status, lateness.is_late)
+def _mark(
+    recipient: Recipient, row: Row, lateness: Lateness, policy: Policy, unmeasured: str
+) -> Mark:
+    mark = Mark(recipient, row.status, lateness.is_late)
     if row.result:
         mark.measured, mark.unmeasured = row.result.score, row.result.unmeasured
-    ruling = next((each for each in seat.terms if each.leave_out or each.score is not None), None)
+    override = next(
+        (each for each in recipient.rules if each.leave_out or each.score is not None), None
+    )
     for_nothing = 0 if policy.missing == "zero" else None
-    if ruling:
-        mark.score, mark.is_override = ruling.score, True
-        mark.reason = "Left out by the policy." if ruling.leave_out else "Set by the policy."
+    if override:
+        mark.score, mark.is_override = override.score, True
+        mark.reason = "Left out by the policy." if override.leave_out else "Set by the policy."
     elif row.status == "missing":
         mark.score, mark.reason = for_nothing, row.reason
     elif row.result is None or row.status == "review":
@@ -101,7 +109,7 @@ def _mark(seat: Seat, row: Row, lateness: Lateness, policy: Policy, unmeasured: 
     elif not lateness.is_accepted:
         mark.score, mark.reason = 0, lateness.reason
     else:
-        _settle(mark, row.result, unmeasured)
+        _apply_unmeasured_rule(mark, row.result, unmeasured)
         _penalise(mark, row.result, lateness, policy)
     return mark
 
@@ -113,7 +121,7 @@ def _require_possible(marks: list[Mark], possible: float) -> None:
             raise UsageError("The batch does not know its points yet. Run it to its end first.")
         if (mark.score or 0) > 2 * possible:
             raise UsageError(
-                f"The policy gives {mark.seat.label} {mark.score:g} of {possible:g} points. "
+                f"The policy gives {mark.recipient.label} {mark.score:g} of {possible:g} points. "
                 "It can give at most twice the maximum."
             )
 
@@ -127,14 +135,14 @@ def _contradiction(result: Result) -> str:
     return f"its checks add up to {earned:g}" if has_all and earned != result.score else ""
 
 
-def _settle(mark: Mark, result: Result, unmeasured: str) -> None:
+def _apply_unmeasured_rule(mark: Mark, result: Result, unmeasured: str) -> None:
     measurable = round(result.possible - result.unmeasured, 2)
     if not result.unmeasured or unmeasured == "zero":
         mark.score = result.score
     elif unmeasured == "award":
         mark.score = result.score + result.unmeasured
     elif unmeasured != "scale":
-        mark.withhold(_UNSETTLED)
+        mark.withhold(_NEEDS_GPU)
     elif measurable > 0:
         mark.score = result.score * result.possible / measurable
     else:

@@ -19,11 +19,11 @@ from grader.batch.gradebook.students import Student
 class Match:
     candidates: list[Student] = field(default_factory=list)
     by_name: bool = False
-    is_contested: bool = False  # the name may be someone else's too
+    is_ambiguous: bool = False  # the name may be someone else's too
 
     @property
     def student(self) -> Student | None:
-        is_clear = len(self.candidates) == 1 and not self.is_contested
+        is_clear = len(self.candidates) == 1 and not self.is_ambiguous
         return self.candidates[0] if is_clear else None
 
 
@@ -38,7 +38,7 @@ def match(people: list[Identity], students: list[Student]) -> list[Match]:
         # Where ids work for the others, someone whose id fails may be a namesake.
         has_id = any(each.kind not in INTERNAL and each.value != person.name for each in person.ids)
         has_failed = has_id and by_id >= len(people) / 2 and all(s.ids for s in found.candidates)
-        found.is_contested = found.by_name and (is_shared or has_failed)
+        found.is_ambiguous = found.by_name and (is_shared or has_failed)
     return matches
 
 
@@ -68,9 +68,9 @@ class _Index:
         named = _distinct([s for name in spellings(person.name) for s in self._by_name[name]])
         named = [student for student in named if not person.differs_from(student)]
         likely = [hit for hit in hits if self._is_likely(person, *hit)]
-        backed = [hit for hit in likely if any(hit[2] is student for student in named)]
-        if backed or (likely and not named):
-            return Match(_closest(backed or likely))
+        confirmed = [hit for hit in likely if any(hit[2] is student for student in named)]
+        if confirmed or (likely and not named):
+            return Match(_closest(confirmed or likely))
         # A number and a name that point to different students leave both in doubt.
         return Match(_distinct(named + [hit[2] for hit in likely]), by_name=True)
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from grader.batch.folder import BatchFolder, Row
-from grader.model.atomic_write import write_whole
+from grader.model.atomic_write import write_atomically
 from grader.model.text import plain
 
 Cell = str | float | bool | None
@@ -17,7 +17,7 @@ def write_grades(folder: BatchFolder) -> None:
     """grades.csv: what each entry scored, before any policy."""
     manifest = folder.manifest()
     rows = (_cells(row, manifest.possible) for row in folder.rows(manifest))
-    write_whole(folder.path / "grades.csv", as_csv((*COLUMNS, "notes"), rows))
+    write_atomically(folder.path / "grades.csv", as_csv((*COLUMNS, "notes"), rows))
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:

@@ -28,7 +28,7 @@ class Late(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_days: Days | None = None  # later work is not accepted
 
 
-class Terms(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class StudentRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """For one student or one team."""
 
     deadline: datetime | None = None
@@ -50,15 +50,15 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     grace_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0
     late: Late | None = None  # without it, late work is not accepted
     missing: Literal["leave", "zero"] = "leave"
-    students: dict[str, Terms] = {}
+    students: dict[str, StudentRules] = {}
 
     def cutoff(self, entry: Entry) -> datetime | None:
         """The moment after which this entry's work is not accepted at all."""
-        return self._cutoff(self._terms_of(entry))
+        return self._cutoff(self._rules_of(entry))
 
     def is_late(self, entry: Entry) -> bool | None:
         """By its time if that can tell, or else as the LMS says."""
-        due = self.due(self._terms_of(entry))
+        due = self.due(self._rules_of(entry))
         return self.aware(entry.submitted_at) > due if due and entry.submitted_at else entry.late
 
     def with_deadline(self, deadline: datetime) -> "Policy":
@@ -66,23 +66,23 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         zone = self.time_zone or f"{deadline:%z}"
         return replace(self, deadline=deadline, time_zone=zone)
 
-    def _terms_of(self, entry: Entry) -> list[Terms]:
+    def _rules_of(self, entry: Entry) -> list[StudentRules]:
         people = people_of(entry, "")
         return [
-            terms
-            for key, terms in self.students.items()
+            rules
+            for key, rules in self.students.items()
             if is_entry_called(entry, key) or any(closeness(person, key) for person in people)
         ]
 
-    def accepts(self, moment: datetime, terms: list[Terms]) -> bool:
-        cutoff = self._cutoff(terms)
+    def accepts(self, moment: datetime, rules: list[StudentRules]) -> bool:
+        cutoff = self._cutoff(rules)
         return cutoff is None or self.aware(moment) <= cutoff
 
-    def _cutoff(self, terms: list[Terms]) -> datetime | None:
+    def _cutoff(self, rules: list[StudentRules]) -> datetime | None:
         days = self.late.max_days if self.late else 0
-        return None if days is None else self.due(terms, days)
+        return None if days is None else self.due(rules, days)
 
-    def due(self, terms: list[Terms], days_later: float = 0) -> datetime | None:
+    def due(self, rules: list[StudentRules], days_later: float = 0) -> datetime | None:
         """With the grace and the longest extension, and to the end of its minute.
 
         A day follows the clock when that changes.
@@ -91,7 +91,7 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return None
         own = [
             self._later(each.deadline or self.deadline, (each.extra_days or 0) + days_later)
-            for each in terms
+            for each in rules
             if each.is_extension
         ]
         latest = max(own, default=self._later(self.deadline, days_later))
@@ -134,8 +134,8 @@ def load(path: Path, base: Policy = NONE) -> Policy:
         table = tomli.loads(decoded(path.read_bytes()))
         students = table.get("students")
         _read_deadline(table)
-        for key, terms in students.items() if isinstance(students, dict) else ():
-            _check_terms(key, terms)
+        for key, rules in students.items() if isinstance(students, dict) else ():
+            _check_rules(key, rules)
         policy = msgspec.convert(table, Policy)
         if base.deadline and not policy.deadline:
             policy = replace(
@@ -158,7 +158,7 @@ def of_batch(path: Path | None, deadline: datetime | None) -> Policy:
     return policy.with_deadline(policy.aware(deadline)) if deadline else policy
 
 
-def moment_of(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     with suppress(ValueError):
         if re.match(r"\s*2\d{3}-\d\d-\d\d\s*$", text):
             return datetime.combine(date.fromisoformat(text.strip()), time(23, 59, 59))
@@ -172,17 +172,17 @@ def moment_of(text: str) -> datetime:
 
 def _read_deadline(table: dict[str, Any]) -> None:
     if "deadline" in table:
-        table["deadline"] = moment_of(str(table["deadline"]))
+        table["deadline"] = parse_time(str(table["deadline"]))
 
 
-def _check_terms(key: str, terms: object) -> None:
+def _check_rules(key: str, rules: object) -> None:
     """One at a time, since msgspec would not say whose they are."""
     try:
-        if isinstance(terms, dict):
-            if any(isinstance(value, dict) for value in terms.values()):
+        if isinstance(rules, dict):
+            if any(isinstance(value, dict) for value in rules.values()):
                 raise UsageError('Put an id with a dot in quotes: [students."first.last"].')
-            _read_deadline(terms)
-        checked = msgspec.convert(terms, Terms)
+            _read_deadline(rules)
+        checked = msgspec.convert(rules, StudentRules)
         if checked.deadline and checked.extra_days is not None:
             raise UsageError("Give deadline or extra_days, not both.")
         if checked.leave_out and checked.score is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.batch.gradebook import students as student_lists
-from grader.batch.gradebook.identity import INTERNAL, Identity, folded, people_of, squashed
+from grader.batch.gradebook.identity import INTERNAL, Identity, compact, folded, people_of
 from grader.batch.gradebook.matching import Match, match
 from grader.batch.gradebook.students import Student
 from grader.model.batch import Entry, Person
@@ -38,9 +38,9 @@ def with_roster(entries: list[Entry], roster: Path, source: str = "") -> list[En
 def join(entries: list[Entry], students: list[Student]) -> list[Joined]:
     groups = defaultdict(list)
     for student in students:
-        for group in dict.fromkeys(map(squashed, student.groups)):
+        for group in dict.fromkeys(map(compact, student.groups)):
             groups[group].append(student)
-    personal = {squashed(each.value) for student in students for each in student.ids}
+    personal = {compact(each.value) for student in students for each in student.ids}
     teams = [_team(entry, groups, personal) for entry in entries]
     others = [entry for entry, team in zip(entries, teams, strict=True) if not team]
     matches = iter(match([Identity.of(p) for entry in others for p in entry.people], students))
@@ -57,14 +57,14 @@ def absent(joined: list[Joined], students: list[Student]) -> list[Joined]:
     """An entry for each student whom none of these is known to belong to."""
     matches = [found for each in joined for found in each.matches]
     present = {id(found.student) for found in matches}
-    in_doubt = {id(student) for found in matches for student in found.candidates}
+    possible = {id(student) for found in matches for student in found.candidates}
     taken = {folded(each.entry.id) for each in joined}
     added = []
     for student in students:
-        if id(student) not in present and not student.is_dummy:
+        if id(student) not in present and not student.is_test_student:
             person = _merged(Person(), student)
             entry = Entry(id=_new_id(student, taken), name=person.name, people=[person])
-            if id(student) in in_doubt:
+            if id(student) in possible:
                 entry.notes = ["May have handed in: a submission fits them and someone else."]
             added.append(Joined(entry, [Match([student])]))
     return added
@@ -73,7 +73,7 @@ def absent(joined: list[Joined], students: list[Student]) -> list[Joined]:
 def _team(entry: Entry, groups: dict[str, list[Student]], personal: set[str]) -> list[Student]:
     """Only an entry named like a group is that group's: the column may hold lab sections."""
     are_known = len(entry.people) > 1 or (entry.is_team and entry.people)
-    name = squashed(entry.name or entry.id)
+    name = compact(entry.name or entry.id)
     if are_known or not name or (name in personal and not entry.is_team):
         return []
     numbered = re.sub(r"^(team|group)(?=\d+$)", "", name)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from grader.batch.gradebook.column import Column, number
-from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.identity import compact
 from grader.batch.gradebook.marks import Mark
 from grader.batch.gradebook.table import Record, Table
 
@@ -30,21 +30,21 @@ class Sheet:
             self.notes.append(f"Line {line} sums up the class, and is left as it was.")
         decimal_mark = _decimal_mark(self.table, self.column)
         for mark in marks:
-            student = mark.seat.match.student
+            student = mark.recipient.match.student
             for row in student.rows if student else []:
                 if mark.score is not None and self._may_enter(mark, row):
                     self._enter(mark, row, mark.score, decimal_mark)
 
     def _may_enter(self, mark: Mark, row: Record) -> bool:
         old = row[self.column.index]
-        is_excused = squashed(old) in _EXCUSED and not mark.is_override
+        is_excused = compact(old) in _EXCUSED and not mark.is_override
         if is_excused or (mark.is_for_absence and old not in ("", "-")):
             mark.score, mark.reason = None, f"Kept the sheet's {old}."
             self._note(mark, mark.reason)
         elif old.upper() == "N/A":
             mark.withhold("The sheet says N/A: the assignment is not theirs.")
-        elif obstacle := self.column.obstacle(row):
-            mark.withhold(obstacle)
+        elif row_problem := self.column.row_problem(row):
+            mark.withhold(row_problem)
         return mark.score is not None
 
     def _enter(self, mark: Mark, row: Record, score: float, decimal_mark: str) -> None:
@@ -56,19 +56,19 @@ class Sheet:
         elif maximum and points > maximum:
             self._note(mark, f"{points:g} is above the maximum. Check that the LMS keeps it.")
         if number(old) != points:
-            if number(old) is not None or squashed(old) in _EXCUSED:
+            if number(old) is not None or compact(old) in _EXCUSED:
                 self._note(mark, f"Replaced the sheet's {old} with {points:g}.")
             self.table.put(row, self.column.index, f"{points:.2f}".replace(".", decimal_mark))
 
     def _note(self, mark: Mark, text: str) -> None:
-        self.notes.append(f"{mark.seat.label}: {text}")
+        self.notes.append(f"{mark.recipient.label}: {text}")
 
 
-def withhold_unplaced(marks: list[Mark]) -> None:
+def withhold_unmatched(marks: list[Mark]) -> None:
     """A grade needs one row, and a row one grade."""
     by_student = defaultdict(list)
     for mark in marks:
-        found = mark.seat.match
+        found = mark.recipient.match
         if found.student:
             by_student[id(found.student)].append(mark)
         elif mark.score is not None and mark.is_for_absence:
@@ -79,11 +79,11 @@ def withhold_unplaced(marks: list[Mark]) -> None:
             mark.withhold(f"Scored {mark.score:.4g}, but {problem}. The policy's same_as can say.")
         elif mark.is_left_out:
             mark.reason += " No row of the sheet is known to be theirs."
-    for rivals in by_student.values():
-        rivals = [mark for mark in rivals if mark.score is not None or mark.is_left_out]
-        if len({mark.score for mark in rivals}) > 1:
-            ids = " and ".join(mark.seat.entry.id for mark in rivals)
-            for mark in rivals:
+    for own in by_student.values():
+        own = [mark for mark in own if mark.score is not None or mark.is_left_out]
+        if len({mark.score for mark in own}) > 1:
+            ids = " and ".join(mark.recipient.entry.id for mark in own)
+            for mark in own:
                 mark.withhold(f"Is in {ids}, whose grades differ. The policy can leave one out.")
 
 

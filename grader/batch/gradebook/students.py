@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.batch.gradebook import headings, total_rows
 from grader.batch.gradebook import table as tables
-from grader.batch.gradebook.identity import Identifier, Identity, squashed, words
+from grader.batch.gradebook.identity import Identifier, Identity, compact, words
 from grader.batch.gradebook.table import Record, Table
 from grader.model.errors import UsageError
 
@@ -26,13 +26,13 @@ class Student(Identity):
     is_late: bool
 
     @property
-    def is_dummy(self) -> bool:
+    def is_test_student(self) -> bool:
         """Canvas lists its "student view" with the class."""
-        return squashed(self.name) in ("studenttest", "teststudent")
+        return compact(self.name) in ("studenttest", "teststudent")
 
 
 def read(path: Path) -> tuple[Table, list[Student]]:
-    table = tables.read(path, headings.likeness)
+    table = tables.read(path, headings.header_score)
     if table is None:
         raise UsageError(
             f"{path} has no header row with a column such as "
@@ -44,9 +44,9 @@ def read(path: Path) -> tuple[Table, list[Student]]:
     for row in table.rows:
         student = _student(table, row, roles)
         own = {"canvas", "moodle"} & set(roles)  # which all but a row such as Points Possible have
-        is_furniture = own and not any(each.kind in own for each in student.ids)
-        is_anyone = any(map(squashed, (student.name, *(each.value for each in student.ids))))
-        if is_anyone and not is_furniture and row.texts != table.header.texts:
+        is_not_a_student = own and not any(each.kind in own for each in student.ids)
+        is_anyone = any(map(compact, (student.name, *(each.value for each in student.ids))))
+        if is_anyone and not is_not_a_student and row.texts != table.header.texts:
             key = (student.name, *student.ids) if student.ids else row.line
             if (first := students.setdefault(key, student)) is not student:
                 first.rows.append(row)
@@ -63,14 +63,14 @@ def _set_totals_aside(table: Table) -> None:
     columns = [index for index, role in enumerate(roles) if role in personal or not index]
 
     def identifying(row: Record) -> dict[int, str]:
-        return {column: row[column] for column in columns if squashed(row[column])}
+        return {column: row[column] for column in columns if compact(row[column])}
 
     table.totals = total_rows.among(table.rows, identifying)
 
 
 def _roles(table: Table) -> list[str]:
     roles = [headings.role_of(text) for text in table.header.texts]
-    titles = [squashed(text) for text in table.header.texts]
+    titles = [compact(text) for text in table.header.texts]
     rows = table.rows
     if rows and headings.is_worksheet(table.header, rows[0]):
         roles[0] = "moodle"

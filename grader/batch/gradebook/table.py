@@ -16,7 +16,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Each of these keeps a byte-order mark as a character, so it is written back too.
-_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_BOMS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass
@@ -42,14 +42,14 @@ class Record:
 
 
 # How much a record looks like the header, given the one after it. 0 is not at all.
-Likeness = Callable[[Record, Record], int]
+HeaderScore = Callable[[Record, Record], int]
 
 
 @dataclass
 class Table:
     path: Path
     encoding: str
-    mark: str
+    bom: str
     separator: str
     records: list[Record]
     header: Record
@@ -68,25 +68,25 @@ class Table:
 
     def to_bytes(self) -> bytes:
         lines = (self.separator.join(record.cells) + record.end for record in self.records)
-        return (self.mark + "".join(lines)).encode(self.encoding)
+        return (self.bom + "".join(lines)).encode(self.encoding)
 
 
-def read(path: Path, likeness: Likeness) -> Table | None:
+def read(path: Path, header_score: HeaderScore) -> Table | None:
     """None if no row looks like a header."""
     text, encoding = _decode(path)
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    text = text.removeprefix(mark)
+    bom = "\ufeff" if text.startswith("\ufeff") else ""
+    text = text.removeprefix(bom)
     headers = []
     for separator in _SEPARATORS:
         top = list(islice((row for row in _split(text, separator) if row.width), _HEADER_WITHIN))
         for record, following in zip(top, top[1:] + top[-1:], strict=True):
             fits = following.width <= record.width
-            rank = likeness(record, following), fits, record.width, -record.line
+            rank = header_score(record, following), fits, record.width, -record.line
             headers.append((rank, separator, record))
     if not any(rank[0] for rank, _, _ in headers):
         return None
     _, separator, header = max(headers, key=lambda found: found[0])
-    table = Table(path, encoding, mark, separator, list(_split(text, separator)), header)
+    table = Table(path, encoding, bom, separator, list(_split(text, separator)), header)
     _check(table)
     return table
 
@@ -109,7 +109,7 @@ def _decode(path: Path) -> tuple[str, str]:
 
 
 def _encodings(content: bytes) -> Iterator[str]:
-    yield _MARKS.get(content[:2], "utf-8")
+    yield _BOMS.get(content[:2], "utf-8")
     yield code_page(content)
     yield "latin-1"  # it reads any bytes, and writes the same ones back
 

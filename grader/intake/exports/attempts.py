@@ -32,9 +32,11 @@ class Attempt:
 
 
 @dataclass
-class Parcel:
+class StudentWork:
     """All that one student or team handed in."""
 
     entry: Entry  # its id is made safe and unique later
     attempts: list[Attempt] = field(default_factory=list)  # the oldest first
-    tops: list[str] = field(default_factory=list)  # the names in the export that it accounts for
+    export_names: list[str] = field(
+        default_factory=list
+    )  # the names in the export that it accounts for

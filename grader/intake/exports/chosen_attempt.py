@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from grader.intake import ipynb, listing
-from grader.intake.exports.attempts import Attempt, Parcel
+from grader.intake.exports.attempts import Attempt, StudentWork
 from grader.intake.exports.contents import Member
 from grader.intake.submission import MAX_NESTING
 from grader.model.batch import Entry
@@ -21,7 +21,7 @@ _LARGE_NOTEBOOK_BYTES = 5 << 20
 
 
 @dataclass(frozen=True)
-class HandIn:
+class ChosenAttempt:
     entry: Entry
     _attempt: Attempt
     _wanted_file: str
@@ -33,7 +33,7 @@ class HandIn:
         attempt = self._attempt
         members = _own(attempt.load() if attempt.load else attempt.files)
         wanted = [member for member in members if listing.is_wanted(member.path, member.size)]
-        files = {member.path: _lean(member) for member in self._within_limits(wanted)}
+        files = {member.path: _without_outputs(member) for member in self._within_limits(wanted)}
         items = {name: listing.Item(len(data), data.__bytes__) for name, data in files.items()}
         if not _may_hold_code(listing.Listing(items), MAX_NESTING):
             raise UsageError(_without_code(attempt.others + [member.path for member in members]))
@@ -51,7 +51,7 @@ class HandIn:
         return members
 
 
-def _lean(member: Member) -> bytes:
+def _without_outputs(member: Member) -> bytes:
     """A batch copies each submission several times, so a large notebook keeps only its code."""
     content = member.read()
     with suppress(UsageError):  # grading it will say what is wrong
@@ -60,14 +60,14 @@ def _lean(member: Member) -> bytes:
     return content
 
 
-def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
-    entry, attempts = parcel.entry, parcel.attempts or [Attempt()]
+def choose_attempt(work: StudentWork, cutoff: datetime | None, wanted_file: str) -> ChosenAttempt:
+    entry, attempts = work.entry, work.attempts or [Attempt()]
     in_time = [attempt for attempt in attempts if not _is_after(attempt.time, cutoff)]
     attempt = in_time[-1] if in_time else attempts[0]
     if attempt.commit and not in_time:
         entry.submitted_at = attempt.time
         entry.refusal = f"No commit is from before the cutoff. The first is {_named(attempt)}."
-        return HandIn(entry, attempt, wanted_file)
+        return ChosenAttempt(entry, attempt, wanted_file)
     entry.submitted_at, entry.feedback_prefix = attempt.time, attempt.feedback_prefix
     position = next(n for n, other in enumerate(attempts, 1) if other is attempt)
     if attempt.commit:
@@ -87,10 +87,10 @@ def chosen(parcel: Parcel, cutoff: datetime | None, wanted_file: str) -> HandIn:
         entry.notes.append(
             f"Left out {count(len(attempts) - position, noun)} from after the cutoff."
         )
-    fuller = [other for other in attempts if _has(other.files, wanted_file)]
-    if fuller and not _has(attempt.files, wanted_file):
-        entry.notes.append(f"This attempt has no {wanted_file}, but {_named(fuller[-1])} has.")
-    return HandIn(entry, attempt, wanted_file)
+    with_file = [other for other in attempts if _has(other.files, wanted_file)]
+    if with_file and not _has(attempt.files, wanted_file):
+        entry.notes.append(f"This attempt has no {wanted_file}, but {_named(with_file[-1])} has.")
+    return ChosenAttempt(entry, attempt, wanted_file)
 
 
 def _first_with_same_work(commits: list[Attempt]) -> Attempt:

@@ -15,7 +15,7 @@ from grader.model.errors import UsageError
 from grader.model.text import plain
 
 LINK = "is a link, which is not followed"
-_LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
 
 
 class Member(NamedTuple):
@@ -31,16 +31,16 @@ class Member(NamedTuple):
 
 
 # By name at the top. Paths are relative to that, so a file at the top has an empty one.
-Tops = dict[str, list[Member]]
+TopLevel = dict[str, list[Member]]
 
 
-def by_top(members: list[Member]) -> Tops:
-    tops: Tops = {}
+def by_top_level(members: list[Member]) -> TopLevel:
+    top_level: TopLevel = {}
     for member in sorted(members, key=lambda member: member.path):
         name, _, rest = member.path.partition("/")
         if member.path:
-            tops.setdefault(name, []).append(member._replace(path=rest))
-    return tops
+            top_level.setdefault(name, []).append(member._replace(path=rest))
+    return top_level
 
 
 def is_folder(members: list[Member]) -> bool:
@@ -49,7 +49,7 @@ def is_folder(members: list[Member]) -> bool:
 
 
 @contextmanager
-def open_tree(source: Path, hidden: tuple[Path, ...]) -> Iterator[list[Member]]:
+def open_contents(source: Path, hidden: tuple[Path, ...]) -> Iterator[list[Member]]:
     try:
         if source.is_dir():
             members, archive = _on_disk(source.resolve(), {p.resolve() for p in hidden}), None
@@ -66,7 +66,7 @@ def open_tree(source: Path, hidden: tuple[Path, ...]) -> Iterator[list[Member]]:
             "Download it again, or unpack it and give the folder."
         ) from error
     try:
-        yield [member for member in members if not _is_litter(member.path)]
+        yield [member for member in members if not _is_system_file(member.path)]
     finally:
         if archive:
             archive.close()
@@ -81,8 +81,8 @@ def text_of(name: str | bytes) -> str:
         return encoding.decoded(raw)
 
 
-def _is_litter(path: str) -> bool:
-    return any(part.lower() in _LITTER or part.startswith("._") for part in path.split("/"))
+def _is_system_file(path: str) -> bool:
+    return any(part.lower() in _SYSTEM_FILES or part.startswith("._") for part in path.split("/"))
 
 
 def _in_zip(archive: zipfile.ZipFile, name: str, info: zipfile.ZipInfo) -> Member:

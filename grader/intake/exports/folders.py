@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from grader.intake import listing
 from grader.intake.exports import git
-from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.contents import Member, Tops, is_folder
+from grader.intake.exports.attempts import Attempt, Context, StudentWork
+from grader.intake.exports.contents import Member, TopLevel, is_folder
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
@@ -15,33 +15,33 @@ TOOLS_FOLDERS = {".git", ".venv", ".ipynb_checkpoints"}
 _SUFFIX = re.compile(r"(?<=.)(\.tar|\.py)?\.\w+$", re.IGNORECASE)
 
 
-def class_level(levels: list[Tops], wanted_file: str) -> int:
+def class_level(levels: list[TopLevel], wanted_file: str) -> int:
     """Which holds the students. Each level but the last has one folder, which is the next."""
-    for depth, tops in enumerate(levels):
-        if depth and (".git" in tops or _is_in(tops, wanted_file)):
-            is_a_class = _count_work(tops, wanted_file, folders_only=True) > 1
-            return depth if is_a_class and ".git" not in tops else 0
-        if _count_work(tops, wanted_file) > 1:
+    for depth, top_level in enumerate(levels):
+        if depth and (".git" in top_level or _is_in(top_level, wanted_file)):
+            is_a_class = _count_work(top_level, wanted_file, folders_only=True) > 1
+            return depth if is_a_class and ".git" not in top_level else 0
+        if _count_work(top_level, wanted_file) > 1:
             return depth
     return 0  # a class of one
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    names = [n for n in tops if not n.startswith(".") and n not in listing.SKIPPED_FOLDERS]
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    names = [n for n in top_level if not n.startswith(".") and n not in listing.SKIPPED_FOLDERS]
     wanted = context.wanted_file
-    if _is_in(tops, wanted) and not _count_work(tops, wanted, folders_only=True):
+    if _is_in(top_level, wanted) and not _count_work(top_level, wanted, folders_only=True):
         return []  # one submission
     owners: dict[str, list[str]] = {}
     for name in names:
         if name.lower() != wanted.lower():
-            owner = name if is_folder(tops[name]) else _SUFFIX.sub("", name)
+            owner = name if is_folder(top_level[name]) else _SUFFIX.sub("", name)
             owners.setdefault(owner, []).append(name)
     found = [
-        _parcel(owner, {name: tops[name] for name in own}, context)
+        _student_work(owner, {name: top_level[name] for name in own}, context)
         for owner, own in owners.items()
-        if any(_stands_for_a_student(name, tops[name]) for name in own)
+        if any(_stands_for_a_student(name, top_level[name]) for name in own)
     ]
-    _add_logins([parcel.entry for parcel in found if git.is_among(tops[parcel.tops[0]])])
+    _add_logins([work.entry for work in found if git.is_among(top_level[work.export_names[0]])])
     return found
 
 
@@ -49,26 +49,28 @@ def _stands_for_a_student(name: str, members: list[Member]) -> bool:
     return is_folder(members) or listing.could_hold_code(name) or bool(members[0].problem)
 
 
-def _parcel(owner: str, tops: Tops, context: Context) -> Parcel:
+def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentWork:
     entry = Entry(id=owner, name=owner, people=[Person(name=owner, ids=[owner])])
-    parcel = Parcel(entry, tops=list(tops))
-    work = [name for name in tops if _stands_for_a_student(name, tops[name])]
-    if len(work) > 1:
-        entry.notes.append(f"These were taken as one student's: {plain(', '.join(work), 300)}.")
-    if git.is_among(tops.get(owner, [])):
-        parcel.attempts = git.commits(tops[owner], entry, context)
-        return parcel
+    work = StudentWork(entry, export_names=list(top_level))
+    with_code = [name for name in top_level if _stands_for_a_student(name, top_level[name])]
+    if len(with_code) > 1:
+        entry.notes.append(
+            f"These were taken as one student's: {plain(', '.join(with_code), 300)}."
+        )
+    if git.is_among(top_level.get(owner, [])):
+        work.attempts = git.commits(top_level[owner], entry, context)
+        return work
     files = []
-    for name, members in tops.items():
+    for name, members in top_level.items():
         if is_folder(members):
             files += members
         else:
             is_script = (
-                listing.is_program(name) and not listing.is_notebook(name) and work == [name]
+                listing.is_program(name) and not listing.is_notebook(name) and with_code == [name]
             )
             files += [m.under(_as_wanted(name, context) if is_script else name) for m in members]
-    parcel.attempts = [Attempt(files=files)]
-    return parcel
+    work.attempts = [Attempt(files=files)]
+    return work
 
 
 def _add_logins(clones: list[Entry]) -> None:
@@ -80,11 +82,11 @@ def _add_logins(clones: list[Entry]) -> None:
         entry.people[0].ids += filter(None, endings)
 
 
-def _is_in(tops: Tops, file: str) -> bool:
-    return any(name.lower() == file.lower() for name in tops)
+def _is_in(top_level: TopLevel, file: str) -> bool:
+    return any(name.lower() == file.lower() for name in top_level)
 
 
-def _count_work(tops: Tops, wanted_file: str, *, folders_only: bool = False) -> int:
+def _count_work(top_level: TopLevel, wanted_file: str, *, folders_only: bool = False) -> int:
     """How many of these look like a whole submission."""
     stem = PurePosixPath(wanted_file).stem.lower()
 
@@ -95,8 +97,8 @@ def _count_work(tops: Tops, wanted_file: str, *, folders_only: bool = False) -> 
         is_whole = listing.is_notebook(file) or listing.is_archive(file) or stem in file
         return file == ".git" or (is_whole and listing.could_hold_code(file))
 
-    visible = [name for name in tops if not name.startswith(".")]
-    return sum(any(is_work(name, member) for member in tops[name]) for name in visible)
+    visible = [name for name in top_level if not name.startswith(".")]
+    return sum(any(is_work(name, member) for member in top_level[name]) for name in visible)
 
 
 def _as_wanted(name: str, context: Context) -> str:

@@ -5,35 +5,35 @@ import re
 import unicodedata
 from collections import Counter
 
-from grader.intake.exports.attempts import Parcel
+from grader.intake.exports.attempts import StudentWork
 
 _MAX_BYTES = 120
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # by Windows
 
 
-def settle(parcels: list[Parcel]) -> None:
+def make_safe_and_unique(students: list[StudentWork]) -> None:
     """An id depends on no other entry, unless the two would be the same."""
-    for parcel in parcels:
-        parcel.entry.id = _safe(parcel.entry.id)
-    uses = Counter(_folded(parcel.entry.id) for parcel in parcels)
-    for parcel in parcels:
-        if uses[_folded(parcel.entry.id)] > 1:
-            parcel.entry.notes.append(f"Another entry has an id like {parcel.entry.id}.")
-            parcel.entry.id += _mark(min(parcel.tops))
+    for work in students:
+        work.entry.id = _safe(work.entry.id)
+    uses = Counter(_folded(work.entry.id) for work in students)
+    for work in students:
+        if uses[_folded(work.entry.id)] > 1:
+            work.entry.notes.append(f"Another entry has an id like {work.entry.id}.")
+            work.entry.id += _hash_suffix(min(work.export_names))
 
 
-def _safe(wish: str) -> str:
-    seen = "".join(letter if letter.isprintable() else "_" for letter in wish)
+def _safe(wanted: str) -> str:
+    seen = "".join(letter if letter.isprintable() else "_" for letter in wanted)
     safe = re.sub(r'[<>:"/\\|?*]', "_", seen).encode()[:_MAX_BYTES].decode(errors="ignore")
     safe = safe.strip(". ")
-    if safe == wish and safe and not _RESERVED.match(safe):
+    if safe == wanted and safe and not _RESERVED.match(safe):
         return safe
-    return safe.replace(".", "_") + _mark(wish)
+    return safe.replace(".", "_") + _hash_suffix(wanted)
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text.upper().casefold())
 
 
-def _mark(text: str) -> str:
+def _hash_suffix(text: str) -> str:
     return "_" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

@@ -4,16 +4,16 @@ import json
 
 from grader.model.result import Result
 from grader.model.text import plain
-from grader.report.feedback import Feedback, fitted
-from grader.report.final_score import settle
+from grader.report.feedback import Feedback, fit_to_size
+from grader.report.final_score import final_score
 from grader.report.format_context import FormatContext
 
 PROBLEM = "Score"  # the assessment must have a problem of this name
 
 
 def render(result: Result, context: FormatContext) -> str:
-    settlement = settle(result, context.rule)
-    return f"{fitted(result, Feedback.whole)}\n{settlement.note}\n{_last_line(settlement.score)}"
+    final = final_score(result, context.rule)
+    return f"{fit_to_size(result, Feedback.whole)}\n{final.note}\n{_last_line(final.score)}"
 
 
 def refusal(reason: str) -> str:

@@ -4,17 +4,17 @@ import json
 import math
 
 from grader.model.result import Result
-from grader.report.feedback import Feedback, fitted, name
-from grader.report.final_score import NoScore, settle
+from grader.report.feedback import Feedback, fit_to_size, name
+from grader.report.final_score import NoScore, final_score
 from grader.report.format_context import FormatContext
 
 
 def render(result: Result, context: FormatContext) -> str:
-    settlement = settle(result, context.rule)
-    checks = settlement.checks
+    final = final_score(result, context.rule)
+    checks = final.checks
     possible = [each.possible for each in checks]
-    maxima = _whole(possible, settlement.possible, list(map(math.ceil, possible)))
-    scores = _whole([each.score for each in checks], settlement.score, maxima)
+    maxima = _whole(possible, final.possible, list(map(math.ceil, possible)))
+    scores = _whole([each.score for each in checks], final.score, maxima)
     if not sum(maxima):
         raise NoScore("Classroom 50 takes whole points, and these checks add up to less than one.")
     variable = context.variables.get
@@ -43,11 +43,11 @@ def render(result: Result, context: FormatContext) -> str:
             "score": sum(scores),
             "max-score": sum(maxima),
             "tests": tests,
-            "note": settlement.note,
+            "note": final.note,
         }
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
-    return fitted(result, document)
+    return fit_to_size(result, document)
 
 
 def refusal(reason: str) -> str:

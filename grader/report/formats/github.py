@@ -8,7 +8,7 @@ from grader.model.finding import Finding
 from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import wording
-from grader.report.feedback import Feedback, fitted, one_line
+from grader.report.feedback import Feedback, fit_to_size, one_line
 from grader.report.format_context import FormatContext
 
 _MAX_MESSAGE = 4000
@@ -19,9 +19,9 @@ _COMMAND = re.compile(r"^[^!-~\n]*:(?=[^\0-~]*:)|#(?=[^\0-~]*#[^\0-~]*\[)", re.M
 
 def render(result: Result, context: FormatContext) -> str:
     def log(feedback: Feedback) -> str:
-        return _uninterpreted(feedback.whole()) + "".join(_commands(feedback, context))
+        return _with_commands_off(feedback.whole()) + "".join(_commands(feedback, context))
 
-    return fitted(result, log)
+    return fit_to_size(result, log)
 
 
 def refusal(reason: str) -> str:
@@ -58,15 +58,15 @@ def _command(kind: str, message: str, **properties: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return defused(text).replace("%", "%25").replace("\n", "%0A")
+    return escape_commands(text).replace("%", "%25").replace("\n", "%0A")
 
 
-def defused(text: str) -> str:
+def escape_commands(text: str) -> str:
     """With a space inside whatever would begin a command."""
     return _COMMAND.sub(r"\g<0> ", text)
 
 
-def _uninterpreted(text: str) -> str:
+def _with_commands_off(text: str) -> str:
     """No text can hold its own hash, so none can turn commands on again."""
     token = hashlib.sha256(text.encode()).hexdigest()[:32]
-    return f"::stop-commands::{token}\n{defused(text)}::{token}::\n"
+    return f"::stop-commands::{token}\n{escape_commands(text)}::{token}::\n"

@@ -3,26 +3,26 @@
 import json
 
 from grader.model.result import Result
-from grader.report.feedback import Feedback, fitted, name
-from grader.report.final_score import Settled, settle
+from grader.report.feedback import Feedback, fit_to_size, name
+from grader.report.final_score import CheckScore, final_score
 from grader.report.format_context import FormatContext
 
 
 def render(result: Result, context: FormatContext) -> str:
-    settlement = settle(result, context.rule)
+    final = final_score(result, context.rule)
 
     def document(feedback: Feedback) -> str:
         content = {
-            "score": settlement.score,
-            "output": f"{settlement.note}\n\n{feedback.overview()}",
+            "score": final.score,
+            "output": f"{final.note}\n\n{feedback.overview()}",
             "output_format": "text",  # the default is HTML
             "test_output_format": "text",
             "test_name_format": "text",
-            "tests": [_test(feedback, settled) for settled in settlement.checks],
+            "tests": [_test(feedback, scored) for scored in final.checks],
         }
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
-    return fitted(result, document)
+    return fit_to_size(result, document)
 
 
 def refusal(reason: str) -> str:
@@ -30,10 +30,10 @@ def refusal(reason: str) -> str:
     return ""
 
 
-def _test(feedback: Feedback, settled: Settled) -> dict[str, object]:
-    check = settled.check
+def _test(feedback: Feedback, scored: CheckScore) -> dict[str, object]:
+    check = scored.check
     test: dict[str, object] = {"name": name(check), "output": feedback.explanation(check)}
-    test |= {"score": settled.score, "max_score": settled.possible}
+    test |= {"score": scored.score, "max_score": scored.possible}
     if check.status != "unmeasured":
         test["status"] = "passed" if check.status == "passed" else "failed"
     return test

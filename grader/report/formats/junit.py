@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from grader.model.result import Check, Result
 from grader.model.text import plain
 from grader.report import wording
-from grader.report.feedback import Feedback, fitted, one_line
+from grader.report.feedback import Feedback, fit_to_size, one_line
 from grader.report.format_context import FormatContext
 
 _ATTACHMENT = re.compile(r"\[\[(?=ATTACHMENT\|)", re.IGNORECASE)
@@ -15,7 +15,7 @@ _NOT_XML = re.compile("[\ufffe\uffff]")  # `plain` has spelt out the others
 
 
 def render(result: Result, context: FormatContext) -> str:
-    return fitted(result, lambda feedback: _document(_suite(feedback, context)))
+    return fit_to_size(result, lambda feedback: _document(_suite(feedback, context)))
 
 
 def refusal(reason: str) -> str:
@@ -36,10 +36,10 @@ def _suite(feedback: Feedback, context: FormatContext) -> Element:
         case = SubElement(suite, "testcase", classname=group, name=name)
         if file := next(filter(None, (context.path(f.file) for f in feedback.causes(check))), ""):
             case.set("file", one_line(file))
-        verdict = f"{wording.status(check).capitalize()}: {wording.points(check)} points"
+        summary = f"{wording.status(check).capitalize()}: {wording.points(check)} points"
         is_passed = check.status == "passed"
-        detail = SubElement(case, _tag(check), {} if is_passed else {"message": verdict})
-        detail.text = f"{verdict}\n\n{feedback.explanation(check)}".rstrip()
+        detail = SubElement(case, _tag(check), {} if is_passed else {"message": summary})
+        detail.text = f"{summary}\n\n{feedback.explanation(check)}".rstrip()
     SubElement(suite, "system-out").text = feedback.overview()
     return suite
 

@@ -5,14 +5,14 @@ import re
 from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import wording
-from grader.report.feedback import Feedback, fitted, one_line
+from grader.report.feedback import Feedback, fit_to_size, one_line
 from grader.report.format_context import FormatContext
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$!]")
 
 
 def render(result: Result, context: FormatContext) -> str:
-    return fitted(result, _page)
+    return fit_to_size(result, _page)
 
 
 def refusal(reason: str) -> str:

@@ -4,13 +4,13 @@ import json
 
 from grader.model.result import Result
 from grader.model.text import plain
-from grader.report.feedback import Feedback, fitted, name
-from grader.report.final_score import settle
+from grader.report.feedback import Feedback, fit_to_size, name
+from grader.report.final_score import final_score
 from grader.report.format_context import FormatContext
 
 
 def render(result: Result, context: FormatContext) -> str:
-    settlement = settle(result, context.rule)
+    final = final_score(result, context.rule)
 
     def document(feedback: Feedback) -> str:
         tests = [
@@ -20,17 +20,17 @@ def render(result: Result, context: FormatContext) -> str:
                 "max_points": possible,
                 "message": feedback.explanation(check),
             }
-            for check, score, possible in settlement.checks
+            for check, score, possible in final.checks
         ]
         return _json(
             gradable=True,
-            score=settlement.score / settlement.possible,
-            message=settlement.note,
+            score=final.score / final.possible,
+            message=final.note,
             output=feedback.overview(),
             tests=tests,
         )
 
-    return fitted(result, document)
+    return fit_to_size(result, document)
 
 
 def refusal(reason: str) -> str:

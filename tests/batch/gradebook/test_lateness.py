@@ -8,10 +8,9 @@ import pytest
 from batches import course_in
 from gradebooks import Class, entry, result
 from grader.batch import file_bundle
-from grader.batch.class_import import REPLACES, enrol
-from grader.batch.class_import import Class as Work
+from grader.batch.class_import import REPLACES, ClassFiles, import_class
 from grader.batch.folder import BatchFolder
-from grader.batch.folder_writer import Store, claimed
+from grader.batch.folder_writer import FolderWriter, locked
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.export import Request, export
 from grader.course import lookup
@@ -44,11 +43,11 @@ class Run:
 
     def batch(self, deadline=None, rules=None):
         rules = None if rules is None else self.rules(rules)
-        work = Work(self.source, None, rules, deadline and policy.moment_of(deadline))
-        with claimed(self.folder.path) as folder:
-            manifest = enrol(folder, self.assignment, b"", work, 7)
+        work = ClassFiles(self.source, None, rules, deadline and policy.parse_time(deadline))
+        with locked(self.folder.path) as folder:
+            manifest = import_class(folder, self.assignment, b"", work, 7)
         manifest.possible = 100
-        Store(folder, manifest).save()
+        FolderWriter(folder, manifest).save()
         for each in manifest.entries:
             file_bundle.unpack(folder.submission_file(each).read_bytes(), self.place / "work")
             graded = result(each, float((self.place / "work/task.py").read_text()))

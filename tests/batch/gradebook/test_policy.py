@@ -218,7 +218,7 @@ def test_a_time_with_no_zone_is_local(monkeypatch):
         patch.setenv("TZ", "Asia/Tokyo")
         time.tzset()
         texts = ("2026-10-06 21:00", "2026-10-06 08:00 -04:00")
-        found = [policy.of_batch(None, policy.moment_of(text)).deadline for text in texts]
+        found = [policy.of_batch(None, policy.parse_time(text)).deadline for text in texts]
     time.tzset()
     assert found == [datetime(2026, 10, 6, 12, tzinfo=UTC)] * 2
 

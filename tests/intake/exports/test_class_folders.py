@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.intake.exports import chosen_attempt, ids, open_export
-from grader.intake.exports.attempts import Parcel
+from grader.intake.exports.attempts import StudentWork
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
 from lms_exports import CODE, as_folder, as_zip, as_zipped_on_a_mac, read, zipped
@@ -145,9 +145,9 @@ def test_names_are_the_same_however_the_zip_stores_them(tmp_path):
 @given(st.sets(st.text() | st.text("aAß. /", max_size=3) | st.sampled_from(["nul", "語" * 300])))
 def test_ids_are_safe_unique_and_independent_of_order(wishes):
     def settled(order):
-        parcels = [Parcel(Entry(id=wish), tops=[wish]) for wish in order]
-        ids.settle(parcels)
-        return {parcel.tops[0]: parcel.entry.id for parcel in parcels}
+        students = [StudentWork(Entry(id=wanted), export_names=[wanted]) for wanted in order]
+        ids.make_safe_and_unique(students)
+        return {work.export_names[0]: work.entry.id for work in students}
 
     given_ids = settled(sorted(wishes))
     assert given_ids == settled(sorted(wishes, reverse=True))
@@ -250,7 +250,7 @@ def test_a_later_commit_that_leaves_the_work_alone_makes_nobody_late(tmp_path):
         for day, file in enumerate(later, 6):
             commit(clone, day, file)
     with open_export(tmp_path, "task.py", lambda _: None, (), {"next", "next.py"}) as export:
-        assert [each.entry.submitted_at for each in export.hand_ins] == [noon(3), noon(6)]
+        assert [each.entry.submitted_at for each in export.attempts] == [noon(3), noon(6)]
 
 
 def test_work_after_the_cutoff_or_on_another_branch_is_noted(tmp_path):

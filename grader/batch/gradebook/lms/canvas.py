@@ -3,7 +3,7 @@
 import re
 
 from grader.batch.gradebook.column import Column, choose, number, require
-from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.identity import compact
 from grader.batch.gradebook.students import Student
 from grader.batch.gradebook.table import Table
 from grader.model.batch import Entry
@@ -15,8 +15,8 @@ _TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)")
 def column(table: Table, wanted: str, names: list[str]) -> Column:
     require(table, "Canvas", "ID")
     require(table, "Canvas", "Section")
-    points = next((row for row in table.rows if "pointspossible" in squashed(row[0])), None)
-    first = [squashed(text) for text in table.header.texts].index("section") + 1
+    points = next((row for row in table.rows if "pointspossible" in compact(row[0])), None)
+    first = [compact(text) for text in table.header.texts].index("section") + 1
     columns = []
     for index, heading in enumerate(table.header.texts[first:], first):
         known = _ASSIGNMENT.fullmatch(heading)

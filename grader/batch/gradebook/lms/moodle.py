@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grader.batch.gradebook import headings
 from grader.batch.gradebook.column import Column, choose, number, require
-from grader.batch.gradebook.identity import squashed
+from grader.batch.gradebook.identity import compact
 from grader.batch.gradebook.students import Student
 from grader.batch.gradebook.table import Record, Table
 from grader.model.batch import Entry
@@ -18,7 +18,7 @@ def column(table: Table, wanted: str, names: list[str]) -> Column:
             f"{table.path} does not begin with identifiers such as Participant 7001. "
             "Give --sheet the assignment's grading worksheet."
         )
-    titles = {squashed(text): index for index, text in enumerate(table.header.texts)}
+    titles = {compact(text): index for index, text in enumerate(table.header.texts)}
     if "identifier" in titles and "grade" in titles:
         require(table, "Moodle", "Last modified (grade)")
     columns = [Column(index, text) for index, text in enumerate(table.header.texts) if index]
@@ -28,11 +28,11 @@ def column(table: Table, wanted: str, names: list[str]) -> Column:
     # In any language, the maximum follows the grade.
     maximum = _maximum(table, titles.get("maximumgrade", grade.index + 1))
 
-    def obstacle(row: Record) -> str:
-        is_locked = squashed(row[titles.get("gradecanbechanged")]) == "no"
+    def row_problem(row: Record) -> str:
+        is_locked = compact(row[titles.get("gradecanbechanged")]) == "no"
         return "The grade is locked in Moodle." if is_locked else ""
 
-    return replace(grade, maximum=maximum, is_capped=True, obstacle=obstacle)
+    return replace(grade, maximum=maximum, is_capped=True, row_problem=row_problem)
 
 
 def _maximum(table: Table, column: int) -> float:

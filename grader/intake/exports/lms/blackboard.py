@@ -8,8 +8,8 @@ from datetime import datetime
 from itertools import pairwise
 
 from grader.intake import encoding
-from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
-from grader.intake.exports.contents import Member, Tops, text_of
+from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, StudentWork
+from grader.intake.exports.contents import Member, TopLevel, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 
@@ -22,8 +22,8 @@ _INDENTED_VALUE = re.compile(r"^[ \t]++[^:\n]+: *+(.+)$", re.MULTILINE)
 _MAX_RECEIPT_BYTES = 1 << 20
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    matches = [match for top in tops if (match := _NAME.fullmatch(top))]
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    matches = [match for top in top_level if (match := _NAME.fullmatch(top))]
     words = {"attempt"} | {match["word"] for match in matches if not match["file"]}
     grouped: dict[str, dict[datetime, list[re.Match[str]]]] = {}
     for match in matches:
@@ -31,17 +31,19 @@ def parcels(tops: Tops, context: Context) -> list[Parcel]:
             time = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
             if match["word"] in words:
                 grouped.setdefault(match["head"], {}).setdefault(time, []).append(match)
-    found, receipts = dict[str, Parcel](), dict[str, str]()
+    found, receipts = dict[str, StudentWork](), dict[str, str]()
     for head, attempts in grouped.items():
-        found[head] = parcel = Parcel(Entry(id=head))
+        found[head] = work = StudentWork(Entry(id=head))
         for time, names in sorted(attempts.items()):
-            receipt = "".join(_text(tops[name.string][0]) for name in names if not name["file"])
+            receipt = "".join(
+                _text(top_level[name.string][0]) for name in names if not name["file"]
+            )
             receipts[head] = receipt or receipts.get(head, "")
-            parcel.attempts.append(_attempt(time, names, receipt, tops))
-            parcel.tops += [name.string for name in names]
+            work.attempts.append(_attempt(time, names, receipt, top_level))
+            work.export_names += [name.string for name in names]
     title = _title(receipts)
-    for head, parcel in found.items():
-        parcel.entry = _entry(head.removeprefix(title), receipts[head])
+    for head, work in found.items():
+        work.entry = _entry(head.removeprefix(title), receipts[head])
     return list(found.values())
 
 
@@ -52,7 +54,9 @@ def _text(receipt: Member) -> str:
     return ""
 
 
-def _attempt(time: datetime, names: list[re.Match[str]], receipt: str, tops: Tops) -> Attempt:
+def _attempt(
+    time: datetime, names: list[re.Match[str]], receipt: str, top_level: TopLevel
+) -> Attempt:
     """The receipt ends with each file's own name, followed by its name in the export."""
     values = map(str.rstrip, _INDENTED_VALUE.findall(receipt))
     originals = {stored: own for own, stored in pairwise(values)}
@@ -60,7 +64,7 @@ def _attempt(time: datetime, names: list[re.Match[str]], receipt: str, tops: Top
         member.under(re.split(r"[/\\]", originals.get(name.string) or name["file"])[-1])
         for name in names
         if name["file"]
-        for member in tops[name.string]
+        for member in top_level[name.string]
     ]
     return Attempt(time, files, [] if files else [TEXT_BOX])
 

@@ -3,8 +3,8 @@
 import re
 from datetime import datetime
 
-from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.contents import Tops
+from grader.intake.exports.attempts import Attempt, Context, StudentWork
+from grader.intake.exports.contents import TopLevel
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
@@ -21,25 +21,25 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _LOGIN = re.compile(r"(\S*[\d@]\S*) (?:- )?(.+)")  # some sites put it before the name
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    found: dict[str, Parcel] = {}
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    found: dict[str, StudentWork] = {}
     attempts: dict[str, dict[str, Attempt]] = {}
-    for top, members in tops.items():
+    for top, members in top_level.items():
         if match := _NAME.fullmatch(top):
             key, written = match["id"], match["time"]
-            found.setdefault(key, Parcel(_entry(key, match["name"]))).tops.append(top)
+            found.setdefault(key, StudentWork(_entry(key, match["name"]))).export_names.append(top)
             prefix = top[: match.start("file")] if match["file"] else f"{top}/"
             attempt = Attempt(_time(written), feedback_prefix=prefix)
             attempt = attempts.setdefault(key, {}).setdefault(written, attempt)
             attempt.files += [member.under(match["file"] or "") for member in members]
-    for key, parcel in found.items():
-        parcel.attempts = sorted(attempts[key].values(), key=lambda a: a.time or datetime.min)
+    for key, work in found.items():
+        work.attempts = sorted(attempts[key].values(), key=lambda a: a.time or datetime.min)
         if unread := [written for written, attempt in attempts[key].items() if not attempt.time]:
             problem = f"The time {plain(unread[0], 100)} cannot be read. Download in English."
-            if len(parcel.attempts) > 1:
-                parcel.entry.refusal = f"There are several attempts, in no known order. {problem}"
+            if len(work.attempts) > 1:
+                work.entry.refusal = f"There are several attempts, in no known order. {problem}"
             else:
-                parcel.entry.notes.append(problem)
+                work.entry.notes.append(problem)
     return list(found.values())
 
 

@@ -4,9 +4,9 @@ import re
 from functools import partial
 
 from grader.intake import encoding, listing
-from grader.intake.exports.attempts import TEXT_BOX, WEB_LINK, Attempt, Context, Parcel
+from grader.intake.exports.attempts import TEXT_BOX, WEB_LINK, Attempt, Context, StudentWork
 from grader.intake.exports.chosen_attempt import ROUTINE
-from grader.intake.exports.contents import Member, Tops
+from grader.intake.exports.contents import Member, TopLevel
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
@@ -25,26 +25,26 @@ _SUFFIX = re.compile(r"-(?:\d{1,3}|[0-9a-f]{8}-[0-9a-f-]{27})(?=(?:\.\w+)+$)")
 _MAX_SEARCHED_BYTES = 10 << 20
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    found: dict[tuple[str, str], Parcel] = {}
-    for top, members in tops.items():
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    found: dict[tuple[str, str], StudentWork] = {}
+    for top, members in top_level.items():
         match = next(filter(None, (pattern.fullmatch(top) for pattern in _PATTERNS)), None)
         if not match:
             continue
         name, user, is_late = match["name"], match["user"], bool(match["late"])
         entry = Entry(id=user, name=name, people=[Person(name=name, ids=[user])], late=is_late)
-        parcel = found.setdefault((name, user), Parcel(entry, [Attempt()]))
-        parcel.tops.append(top)
-        (attempt,) = parcel.attempts
-        if parcel.entry.late != is_late:
-            parcel.entry.refusal = "Only some files are marked late. Were two downloads mixed?"
+        work = found.setdefault((name, user), StudentWork(entry, [Attempt()]))
+        work.export_names.append(top)
+        (attempt,) = work.attempts
+        if work.entry.late != is_late:
+            work.entry.refusal = "Only some files are marked late. Were two downloads mixed?"
         if match["other"]:
             attempt.others.append(TEXT_BOX if match["other"] == "text" else WEB_LINK)
             continue
         attempt.files += [member.under(match["file"]) for member in members]
         if not attempt.feedback_prefix or listing.could_hold_code(top):
             attempt.feedback_prefix = top[: match.start("file")]
-        attempt.load = partial(_restored, attempt.files, parcel.entry, context.wanted_file)
+        attempt.load = partial(_restored, attempt.files, work.entry, context.wanted_file)
     # Numbers that most names share are a date or a course, not users.
     users = {user for _, user in found}
     return list(found.values()) if len(users) > len(found) / 2 else []
@@ -52,14 +52,14 @@ def parcels(tops: Tops, context: Context) -> list[Parcel]:
 
 def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Member]:
     """A suffix goes only if something asks for the name without it: part-1.py may be meant."""
-    plainer = {member.path: _SUFFIX.sub("", member.path, count=1) for member in files}
-    if all(old == new for old, new in plainer.items()):
+    unsuffixed = {member.path: _SUFFIX.sub("", member.path, count=1) for member in files}
+    if all(old == new for old, new in unsuffixed.items()):
         return files
     code = _code(files)
     restored = []
     for member in files:
-        old, new = member.path, plainer[member.path]
-        is_free = list(plainer.values()).count(new) == 1 and "/" not in old
+        old, new = member.path, unsuffixed[member.path]
+        is_free = list(unsuffixed.values()).count(new) == 1 and "/" not in old
         if old != new and is_free and _is_meant(old, new, wanted_file, code):
             note = f"{ROUTINE}{plain(old, 200)} as {plain(new, 200)}."
             entry.notes += [] if note in entry.notes else [note]

@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from grader.intake.exports.attempts import Attempt, Context, Parcel
-from grader.intake.exports.contents import Member, Tops, is_folder, text_of
+from grader.intake.exports.attempts import Attempt, Context, StudentWork
+from grader.intake.exports.contents import Member, TopLevel, is_folder, text_of
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 from grader.model.text import plain
@@ -19,15 +19,17 @@ _UNUSED = {":results", ":history"}  # nearly all of the file
 _SHAPE = f"{METADATA} does not list submissions as Gradescope does. Export them again."
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    if METADATA not in tops:
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    if METADATA not in top_level:
         return []
-    records = _records(tops[METADATA][0])
-    names = records.keys() | {n for n in tops if _FOLDER.fullmatch(n) and is_folder(tops[n])}
-    return [_parcel(name, records.get(name) or {}, tops) for name in sorted(names)]
+    records = _records(top_level[METADATA][0])
+    names = records.keys() | {
+        n for n in top_level if _FOLDER.fullmatch(n) and is_folder(top_level[n])
+    }
+    return [_student_work(name, records.get(name) or {}, top_level) for name in sorted(names)]
 
 
-def _parcel(name: str, record: Any, tops: Tops) -> Parcel:
+def _student_work(name: str, record: Any, top_level: TopLevel) -> StudentWork:
     try:
         people = [_person(submitter) for submitter in record.get(":submitters") or []]
         written = record.get(":created_at", "").strip()
@@ -39,14 +41,14 @@ def _parcel(name: str, record: Any, tops: Tops) -> Parcel:
     entry = Entry(id=key or name, name=names, people=people, is_team=len(people) > 1)
     if not people:
         entry.notes.append(f"{METADATA} does not say whose this is.")
-    if name not in tops:
+    if name not in top_level:
         entry.refusal = f"{METADATA} lists {plain(name, 100)}, but the export has no such folder."
     time = None
     with suppress(ValueError):
         time = datetime.fromisoformat(re.sub(r" (?=Z|[+-]\d)", "", written.replace("UTC", "Z")))
     if written and not time:
         entry.notes.append(f"The time {plain(written, 100)} cannot be read.")
-    return Parcel(entry, [Attempt(time, tops.get(name, []))], [name])
+    return StudentWork(entry, [Attempt(time, top_level.get(name, []))], [name])
 
 
 def _person(submitter: Any) -> Person:

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, Parcel
-from grader.intake.exports.contents import Tops
+from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, StudentWork
+from grader.intake.exports.contents import TopLevel
 from grader.model.batch import Entry, Person
 
 _NAME = re.compile(
@@ -17,34 +17,34 @@ _TEAM = re.compile(
 )
 
 
-def parcels(tops: Tops, context: Context) -> list[Parcel]:
-    found: dict[tuple[str, str], Parcel] = {}
-    for top, members in tops.items():
+def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
+    found: dict[tuple[str, str], StudentWork] = {}
+    for top, members in top_level.items():
         if match := _NAME.fullmatch(top):
             key = match["name"], match["id"] or ""
-            parcel = found.setdefault(key, _parcel(*key))
-            parcel.tops.append(top)
-            (attempt,) = parcel.attempts
+            work = found.setdefault(key, _student_work(*key))
+            work.export_names.append(top)
+            (attempt,) = work.attempts
             if match["plugin"] == "onlinetext":
                 attempt.others[:] = [TEXT_BOX]
             else:
                 attempt.files += [member.under(match["file"] or "") for member in members]
     if _are_teams(list(found)):
-        for parcel in found.values():
+        for work in found.values():
             # The number is then the group's, and Moodle would take it for a participant's.
-            parcel.entry.is_team, parcel.entry.people = True, []
-            parcel.attempts[0].feedback_prefix = ""
+            work.entry.is_team, work.entry.people = True, []
+            work.attempts[0].feedback_prefix = ""
     return list(found.values())
 
 
-def _parcel(written: str, number: str) -> Parcel:
+def _student_work(written: str, number: str) -> StudentWork:
     """Some sites put a login or a student number beside the name."""
     parts = written.split("_")
     name = max(reversed(parts), key=lambda part: " " in part)
     person = Person(name=name, ids=[part for part in (number, *parts) if part and part != name])
     prefix = f"{name}_{number}_assignsubmission_file/"
     entry = Entry(id=number or name, name=name, people=[person])
-    return Parcel(entry, [Attempt(feedback_prefix=prefix)])
+    return StudentWork(entry, [Attempt(feedback_prefix=prefix)])
 
 
 def _are_teams(keys: list[tuple[str, str]]) -> bool:
