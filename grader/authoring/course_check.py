@@ -14,7 +14,7 @@ from grader.authoring.solution_runs import Files, SolutionGrader
 from grader.authoring.wrong_answers import wrong_answers
 from grader.batch.file_bundle import files_in
 from grader.course.assignment import CPU_REFERENCES, Assignment
-from grader.intake import encoding, listing
+from grader.intake import encoding, file_kinds
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
 from grader.model.text import count
@@ -45,7 +45,7 @@ class CourseCheck:
             yield line  # all else would only repeat it
             return
         known = [*self._known(), *self._wrong_answers(good, file, source)]
-        mutate = native_mutants.mutants if listing.is_native(file) else mutants
+        mutate = native_mutants.mutants if file_kinds.is_native(file) else mutants
         runs = [
             (mutant, self.grader.start(good | {file: mutant.source}))
             for mutant in mutate(source, self.max_mutants)
@@ -125,7 +125,7 @@ class CourseCheck:
     def _wrong_answers(self, good: Files, file: str, source: bytes) -> Iterator[Started]:
         settings = self.assignment.settings
         for function, interface in settings.interfaces.items():
-            if interface and listing.is_native(file):
+            if interface and file_kinds.is_native(file):
                 made = native_mutants.wrong_answers(source, interface)
             else:
                 made = wrong_answers(source, function)

@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
-from grader.intake import encoding, listing
+from grader.intake import encoding
+from grader.intake.file_kinds import is_archive, is_foreign_archive
 from grader.model.errors import UsageError
 
 _SHARE = 0.8  # of a secret file's lines
@@ -24,7 +25,7 @@ def require_no_leak(
     """
     secrets = {name: _lines(content) for name, content in secret.items()}
     for name, content in public.items():
-        if listing.is_archive(name) or listing.is_foreign_archive(name) or name.endswith(".gz"):
+        if is_archive(name) or is_foreign_archive(name) or name.endswith(".gz"):
             raise UsageError(f"{name} is an archive, which could hold a solution. Unpack it.")
         text = "".join(_without_spaces(part) for part in _texts(content))
         share = 1 if content in templates else _SHARE

@@ -17,7 +17,8 @@ from grader.checks.calling.context import new_seed
 from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.course.integrity import RELEASED
-from grader.intake.exports import ChosenAttempt, open_export
+from grader.intake.exports.chosen_attempt import ChosenAttempt
+from grader.intake.exports.reader import open_export
 from grader.model.atomic_write import write_atomically
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.intake import listing
+from grader.intake import file_kinds
 from grader.intake.submission import Submission
 from grader.model.finding import Location
 from grader.model.script import KERNEL_SUFFIXES
@@ -63,7 +63,7 @@ def _pieces(submission: Submission) -> Iterator[tuple[Location, str, str]]:
     for name in sorted(sources, key=lambda name: not name.startswith(submission.entry)):
         written = _WRITTEN_FILE.match(sources[name])
         file = (written[1].strip(" \"'") if written else name).lower()
-        if (listing.is_data(file) and name != submission.entry) or file.endswith(".ptx"):
+        if (file_kinds.is_data(file) and name != submission.entry) or file.endswith(".ptx"):
             continue
         text = _NO_WORK.sub("", sources[name][:room])
         room -= min(room, len(sources[name]))

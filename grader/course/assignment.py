@@ -11,7 +11,7 @@ from grader.course import toolchains
 from grader.course.parsing import read_json, read_toml
 from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
-from grader.intake import listing, several
+from grader.intake import file_kinds, several
 from grader.intake import submission as intake
 from grader.intake.languages import Languages
 from grader.intake.submission import Submission
@@ -183,7 +183,7 @@ class Assignment:
             self.settings.functions,
             lambda function: intake.read(path, file, hidden, function, self.name, native=native),
         )
-        if found.problem or not listing.is_native(found.entry):
+        if found.problem or not file_kinds.is_native(found.entry):
             return found
         name = toolchains.recognise(self.toolchains, found.entry, found.files)
         if name is None:

@@ -1,5 +1,10 @@
-"""Text as any editor, spreadsheet or archiver may have saved it."""
+"""Text as any editor, spreadsheet or archiver may have saved it.
 
+chardet names the encoding. It is asked only about text that is not UTF-8 and declares nothing, as
+it takes 0.1 s to start and reads only the beginning of a file.
+"""
+
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,25 +13,31 @@ from contextlib import suppress
 _WINDOWS = ("cp1252", "cp1251", "gb18030")
 IN_ZIPS = ("cp437", "cp866", "cp1251", "gb18030")
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
+_NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")
 _DECLARATION = re.compile(r"\A((?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*)([-\w.]+)")
 
 
 def decoded(content: bytes) -> str:
     """With plain line feeds. Never fails."""
-    if b"\0" in content:
+    if b"\0" in content:  # which would pass for UTF-8
         return _as_text(content, _detected(content, _WIDE) or "utf-8", "replace")
-    declared = _DECLARATION.match(_as_text(content[:400], "latin-1"))
-    for encoding in ("utf-8", *([declared[2]] if declared else [])):  # Python's own rule
-        with suppress(ValueError, LookupError):
-            return _as_text(content, encoding)
+    with suppress(ValueError):
+        return _as_text(content, "utf-8")
+    with suppress(ValueError, LookupError):
+        if declared := _DECLARATION.match(_as_text(content[:400], "latin-1")):
+            return _as_text(content, declared[2])
     return _as_text(content, code_page(content), "replace")
 
 
+def file_name(name: str) -> str:
+    """Python keeps the bytes of a name that is not UTF-8 as surrogates, which cannot be shown."""
+    return decoded(os.fsencode(name))
+
+
 def code_page(content: bytes, among: Sequence[str] = _WINDOWS) -> str:
-    """Of text that is not UTF-8. A lone accent tells nothing, and ASCII drowns what does."""
-    telling = b"\n".join(filter(_OTHER_SCRIPT.search, content.splitlines()))
-    return _detected(telling, among) or among[0]
+    """Judged by the lines in another script alone: amid much ASCII, chardet says cp1252."""
+    sample = b"\n".join(filter(_NOT_LATIN.search, content.splitlines()))
+    return _detected(sample, among) or among[0]
 
 
 def as_utf8(text: str) -> bytes:
@@ -35,7 +46,7 @@ def as_utf8(text: str) -> bytes:
 
 
 def _detected(content: bytes, among: Sequence[str]) -> str | None:
-    import chardet  # slow, and nearly all text is UTF-8
+    import chardet
 
     found = chardet.detect(
         content, include_encodings=among, no_match_encoding=None, empty_input_encoding=None

@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from grader.intake import encoding, listing, notebook, saved_notebook
+from grader.intake import encoding, notebook, own_files, saved_notebook
 from grader.intake.definitions import defines, is_written
+from grader.intake.file_kinds import is_archive, is_native, is_notebook, is_python
+from grader.intake.file_tree import Member
 from grader.intake.languages import Languages
-from grader.intake.listing import Item, Listing
+from grader.intake.own_files import OwnFiles
 from grader.model import c_text
 from grader.model.codes import Code
 from grader.model.errors import UsageError
@@ -84,7 +86,7 @@ class Choice(NamedTuple):
     is_written: bool = False
 
 
-def choose(files: Listing, entry: str, function: str, native: Languages | None = None) -> Choice:
+def choose(files: OwnFiles, entry: str, function: str, native: Languages | None = None) -> Choice:
     programs = list(_programs(files, entry, function)) if native else []
     has_rival = any(item.is_written for item in programs)
     judge = partial(native.could_score, files=files) if native and has_rival else lambda _: True
@@ -115,32 +117,32 @@ def choose(files: Listing, entry: str, function: str, native: Languages | None =
 
 
 def in_own_folder(
-    files: Listing, name: str, function: str, native: Languages | None = None
+    files: OwnFiles, name: str, function: str, native: Languages | None = None
 ) -> str | None:
     """Of several files of one name, the written one at `folder/file`, unless one lies higher."""
     suffixes = (".py", *(PROGRAM_SUFFIXES if native else ()))
     names = (name.removesuffix(".py") + suffix for suffix in suffixes)
     own = list(filter(None, (_in_own_folder(files, each, function) for each in names)))
-    if native and own[1:] and listing.is_python(own[0]):
+    if native and own[1:] and is_python(own[0]):
         python = _python(files[own[0]])
         return own[0] if native.could_score(python, files) else own[1]
     return own[0] if own else None
 
 
-def _in_own_folder(files: Listing, name: str, function: str) -> str | None:
+def _in_own_folder(files: OwnFiles, name: str, function: str) -> str | None:
     namesakes = [path for path in files if PurePosixPath(path).name == PurePosixPath(name).name]
     own = [path for path in namesakes if f"/{path}".endswith(f"/{name}")]
     if len(own) != 1 or len(namesakes) == 1 or files[own[0]].size > _MAX_SCRIPT_BYTES:
         return None
     is_highest = all(path.count("/") >= own[0].count("/") for path in namesakes)
-    if listing.is_native(name):
+    if is_native(name):
         has_work = c_text.is_written(encoding.decoded(files[own[0]].read()), function)
     else:
         has_work = is_written(_python(files[own[0]]), function)
     return own[0] if is_highest and has_work else None
 
 
-def _python(script: Item) -> str:
+def _python(script: Member) -> str:
     """With what it writes, if it was saved from a notebook."""
     text = encoding.decoded(script.read())
     book = saved_notebook.read("", text)
@@ -155,18 +157,18 @@ def _is_a_collection(found: list[Candidate]) -> bool:
 
 
 def _is_beside_entry(item: Candidate) -> bool:
-    return len(item.path.parts) == 1 or listing.is_archive(item.path.parts[0])
+    return len(item.path.parts) == 1 or is_archive(item.path.parts[0])
 
 
 def _is_beaten(item: Candidate, found: list[Candidate]) -> bool:
     return any(len(other.path.parts) == 1 and other.rank > item.rank for other in found)
 
 
-def _programs(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
+def _programs(files: OwnFiles, entry: str, function: str) -> Iterator[Candidate]:
     """The C-family files, whatever they are called."""
     stem = entry.removesuffix(".py")
     renamed = re.compile(rf"{re.escape(stem)}{_ADDED}", re.IGNORECASE)
-    paths = sorted(map(PurePosixPath, filter(listing.is_native, files)), key=lambda p: len(p.parts))
+    paths = sorted(map(PurePosixPath, filter(is_native, files)), key=lambda p: len(p.parts))
     for path in paths[:_MAX_SCRIPTS]:
         item = files[str(path)]
         if len(path.parts) <= MAX_DEPTH and item.size <= _MAX_SCRIPT_BYTES:
@@ -176,7 +178,7 @@ def _programs(files: Listing, entry: str, function: str) -> Iterator[Candidate]:
 
 
 def _candidates(
-    files: Listing, entry: str, function: str, native: bool, could_score: _Judge
+    files: OwnFiles, entry: str, function: str, native: bool, could_score: _Judge
 ) -> Iterator[Candidate]:
     renamed = re.compile(rf"{re.escape(entry[:-3])}{_ADDED}\.py(\.py|\.txt)?", re.IGNORECASE)
     paths = sorted(map(PurePosixPath, files), key=lambda path: len(path.parts))
@@ -190,13 +192,13 @@ def _candidates(
             text = _python(item) if item.size <= _MAX_SCRIPT_BYTES else function
             if likeness > Likeness.RENAMED or function in text:
                 yield Candidate(path, likeness, is_written(text, function), could_score(text))
-    for path in [path for path in paths if listing.is_notebook(path.name)][:MAX_NOTEBOOKS]:
+    for path in [path for path in paths if is_notebook(path.name)][:MAX_NOTEBOOKS]:
         try:
-            book = notebook.read(str(path), listing.read_packed(str(path), files[str(path)]))
+            book = notebook.read(str(path), own_files.read_packed(str(path), files[str(path)]))
         except UsageError:
             continue  # _missing mentions it, if nothing else is found
         text = "\n".join(book.shown.values())
-        programs = (write.text for write in book.writes if listing.is_native(write.path))
+        programs = (write.text for write in book.writes if is_native(write.path))
         if native and any(c_text.is_written(program, function) for program in programs):
             yield Candidate(path, Likeness.NOTEBOOK, True)
         elif defines(text, function):
@@ -204,7 +206,7 @@ def _candidates(
 
 
 def _under_other_names(
-    files: Listing, function: str, known: set[PurePosixPath], could_score: _Judge
+    files: OwnFiles, function: str, known: set[PurePosixPath], could_score: _Judge
 ) -> list[Candidate]:
     paths = [PurePosixPath(name) for name in files if name.lower().endswith(".py")]
     others = [path for path in paths if path not in known and len(path.parts) <= MAX_DEPTH]
@@ -238,13 +240,13 @@ def _too_many(found: list[Candidate], entry: str) -> Finding:
     )
 
 
-def _missing(files: Listing, entry: str, function: str) -> Finding:
+def _missing(files: OwnFiles, entry: str, function: str) -> Finding:
     scripts = [name for name in files if name.lower().endswith(PurePosixPath(entry).suffix)]
     by_name = {PurePosixPath(name).name.lower(): name for name in reversed(scripts)}
     close = [by_name[name] for name in difflib.get_close_matches(entry.lower(), by_name, n=1)]
     if likely := close or scripts[: len(scripts) == 1]:
         hint = f"There is a file called {likely[0]}. If that is it, rename it."
-    elif notebooks := list(filter(listing.is_notebook, files)):
+    elif notebooks := list(filter(is_notebook, files)):
         hint = f"The notebook {notebooks[0]} is damaged, or does not define {function}."
     else:
         hint = "Run grade in the folder that holds it, or name the folder. `grade init` writes one."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.intake import encoding, listing, notebook, saved_notebook
+from grader.intake import encoding, file_kinds, notebook, saved_notebook
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import PROGRAM_SUFFIXES, Cell
@@ -36,7 +36,7 @@ def read(path: Path) -> Script:
     elif path.suffix.lower() in (".py", "", *PROGRAM_SUFFIXES):
         text = encoding.decoded(content)
         script = Script(path, [Cell(path.name, text)], {path.name: text})
-        is_python = not listing.is_native(path.name)
+        is_python = not file_kinds.is_native(path.name)
         if is_python and (saved := saved_notebook.read(path.name, text, must_write=True)):
             script = Script(path, saved.cells, saved.shown, saved.skipped)
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from grader.intake import definitions, listing
+from grader.intake import definitions, file_kinds
 from grader.intake.submission import Submission
 from grader.model import c_text
 from grader.model.errors import UsageError
@@ -21,5 +21,5 @@ def first_written(functions: Sequence[str], read: Callable[[str], Submission]) -
 
 def _has_written(found: Submission, function: str) -> bool:
     text = "\n".join(found.files[name].decode() for name in found.cells or [found.entry])
-    is_written = c_text.is_written if listing.is_native(found.entry) else definitions.is_written
+    is_written = c_text.is_written if file_kinds.is_native(found.entry) else definitions.is_written
     return is_written(text, function)

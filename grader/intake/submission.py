@@ -7,9 +7,25 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from grader.intake import definitions, encoding, file_choice, listing, notebook, saved_notebook
+from grader.intake import (
+    definitions,
+    encoding,
+    file_choice,
+    file_tree,
+    notebook,
+    own_files,
+    saved_notebook,
+)
+from grader.intake.file_kinds import (
+    is_archive,
+    is_foreign_archive,
+    is_native,
+    is_notebook,
+    is_python,
+    is_source,
+)
 from grader.intake.languages import Languages
-from grader.intake.listing import Listing
+from grader.intake.own_files import OwnFiles
 from grader.model import c_text
 from grader.model.codes import Code
 from grader.model.errors import UsageError
@@ -61,7 +77,7 @@ def read_with_neighbours(path: Path) -> Submission:
     """The source files in a script's folder."""
     with _readable():
         folder = path.resolve().parent
-        return Submission(path.name, _sources(folder, listing.of_folder(folder), path.name))
+        return Submission(path.name, _sources(folder, own_files.of_folder(folder), path.name))
 
 
 def read(
@@ -80,7 +96,7 @@ def read(
     """
     with _readable():
         if path.is_dir():
-            files = listing.of_folder(path, hidden)
+            files = own_files.of_folder(path, hidden)
             if (path / entry).is_file() and entry not in files and (path / entry).is_symlink():
                 raise UsageError(
                     f"{path / entry} is a link to a file outside its folder. Copy it there."
@@ -88,18 +104,20 @@ def read(
             return _found_in(path, files, entry, function, within, native)
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
-        if listing.is_archive(path.name):
-            files = listing.of_archive(str(path), listing.of_file(path))
+        if is_archive(path.name):
+            files = own_files.of_archive(str(path), file_tree.of_file(path))
             return _found_in(path, files, entry, function, within, native)
-        if not (listing.is_python(path.name) or (native and listing.is_native(path.name))):
+        if not (is_python(path.name) or (native and is_native(path.name))):
             kind, asked = ("program", native.usual_file) if native else ("Python file", entry)
             raise UsageError(
                 f"{path} is not a {kind}, a notebook, a zip or a tar. Give {asked} or its folder."
             )
         is_named_right = _has_own_folder(path, entry)
-        files = listing.of_folder(path.resolve().parent, hidden) if is_named_right else Listing()
-        name = listing.legible(path.resolve().name if is_named_right else path.name)
-        files[name] = listing.of_file(path)
+        files = own_files.of_folder(path.resolve().parent, hidden) if is_named_right else OwnFiles()
+        name = own_files.legible(
+            encoding.file_name((path.resolve() if is_named_right else path).name)
+        )
+        files[name] = file_tree.of_file(path)
         return _submission(path, files, name, entry, function, native)
 
 
@@ -107,12 +125,12 @@ def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]
     """Changes whenever a file that `read` may take is saved."""
     try:
         if path.is_dir() or _has_own_folder(path, entry):
-            files = listing.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
+            files = own_files.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
         else:
-            files = Listing({path.name: listing.of_file(path)})
+            files = OwnFiles({path.name: file_tree.of_file(path)})
     except (OSError, UsageError) as error:
         return {"": str(error)}
-    return {name: (item.size, item.saved_ns) for name, item in files.items()}
+    return {name: (item.size, item.modified_ns) for name, item in files.items()}
 
 
 def _has_own_folder(file: Path, entry: str) -> bool:
@@ -129,14 +147,14 @@ def _readable() -> Iterator[None]:
 
 
 def _found_in(
-    path: Path, files: Listing, entry: str, function: str, within: str, native: Languages | None
+    path: Path, files: OwnFiles, entry: str, function: str, within: str, native: Languages | None
 ) -> Submission:
     if own := file_choice.in_own_folder(files, f"{within}/{entry}", function, native):
         return _submission(path, files, own, entry, function, native)
     chosen, finding, is_written = file_choice.choose(files, entry, function, native)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
-        if is_written or not any(map(listing.is_archive, files)):
+        if is_written or not any(map(is_archive, files)):
             break
         files = _with_archives_opened(files, unopened)
         chosen, finding, is_written = file_choice.choose(files, entry, function, native)
@@ -152,54 +170,55 @@ def _found_in(
     return replace(submission, advice=[finding] if finding else [])
 
 
-def _with_archives_opened(files: Listing, unopened: list[str]) -> Listing:
+def _with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
     """Each passes for a folder of its own name."""
-    opened = Listing({name: item for name, item in files.items() if not listing.is_archive(name)})
-    opened.links = files.links
-    archives = list(filter(listing.is_archive, files))
+    opened = OwnFiles({name: item for name, item in files.items() if not is_archive(name)})
+    opened.out_of_reach = files.out_of_reach
+    archives = list(filter(is_archive, files))
     for name in archives[:_MAX_ARCHIVES]:
         try:
-            members = listing.of_archive(name, files[name])
+            members = own_files.of_archive(name, files[name])
         except UsageError as error:
             unopened.append(str(error))
             continue
         opened.update({f"{name}/{member}": item for member, item in members.items()})
-        opened.links += tuple(f"{name}/{link}" for link in members.links)
+        opened.out_of_reach += tuple(member.under(name) for member in members.out_of_reach)
     for name in archives[_MAX_ARCHIVES:]:
         unopened.append(f"{name} is past the limit of {_MAX_ARCHIVES} archives side by side.")
     return opened
 
 
-def _closed(files: Listing) -> Iterator[str]:
+def _closed(files: OwnFiles) -> Iterator[str]:
     for name in files:
-        if listing.is_archive(name):
+        if is_archive(name):
             yield f"{name} is past the limit of {MAX_NESTING} archives inside each other."
-        elif listing.is_foreign_archive(name):
+        elif is_foreign_archive(name):
             yield f"{name} is a kind of archive that is not opened. Use a zip."
-        elif listing.is_notebook(name) and files[name].size > listing.MAX_PACKED_BYTES:
-            limit = listing.MAX_PACKED_BYTES >> 20
+        elif is_notebook(name) and files[name].size > own_files.MAX_PACKED_BYTES:
+            limit = own_files.MAX_PACKED_BYTES >> 20
             yield f"{name} is over the limit of {limit} MB. Clear its outputs, and save it again."
 
 
-def _unreached(files: Listing, entry: str) -> Iterator[str]:
-    for name in files.links:
-        yield f"{name} is a link, which is not followed. Put a copy in its place."
+def _unreached(files: OwnFiles, entry: str) -> Iterator[str]:
+    for member in files.out_of_reach:
+        advice = " Put a copy in its place." if member.problem == file_tree.LINK else ""
+        yield f"{member.path} {member.problem}.{advice}"
     for name in files:
-        could_be_it = listing.is_notebook(name) or _has_own_folder(Path(name), entry)
+        could_be_it = is_notebook(name) or _has_own_folder(Path(name), entry)
         if could_be_it and name.count("/") >= file_choice.MAX_DEPTH:
             limit = file_choice.MAX_DEPTH - 1
             yield f"{name} is past the limit of {limit} folders inside each other."
 
 
 def _submission(
-    path: Path, files: Listing, chosen: str, entry: str, function: str, native: Languages | None
+    path: Path, files: OwnFiles, chosen: str, entry: str, function: str, native: Languages | None
 ) -> Submission:
     sources = _sources(path, files, chosen)
     saved = _saved_notebooks(sources)
     sources |= {name: book.cells[0].source.encode() for name, book in saved.items()}
     shown = {name: book.shown[name] for name, book in saved.items()}
-    if listing.is_notebook(chosen):
-        book = notebook.read(chosen, listing.read_packed(chosen, files[chosen]))
+    if is_notebook(chosen):
+        book = notebook.read(chosen, own_files.read_packed(chosen, files[chosen]))
         writing = {write.cell for write in book.writes}
     elif chosen in saved:
         book, writing = saved[chosen], set()
@@ -217,7 +236,7 @@ def _submission(
     python = "\n".join([*cells.values(), *(written[name] for name in named)])
     is_finished = (defining or named) and definitions.is_written(python, function)
     if native and not (is_finished and native.could_score(python, [*files, *written])):
-        programs = filter(listing.is_native, written)
+        programs = filter(is_native, written)
         named = [name for name in programs if c_text.is_written(written[name], function)] or named
     if chosen in written and chosen not in named:  # a saved notebook that writes over itself
         del written[chosen], origins[chosen]
@@ -240,16 +259,16 @@ def _submission(
 
 
 def _saved_notebooks(sources: dict[str, bytes]) -> dict[str, notebook.Notebook]:
-    scripts = filter(listing.is_python, sources)
+    scripts = filter(is_python, sources)
     books = {name: saved_notebook.read(name, sources[name].decode()) for name in scripts}
     return {name: book for name, book in books.items() if book}
 
 
-def _sources(path: Path, files: Listing, chosen: str) -> dict[str, bytes]:
+def _sources(path: Path, files: OwnFiles, chosen: str) -> dict[str, bytes]:
     sizes = {
         name: item.size
         for name, item in files.items()
-        if listing.is_source(name, item.size) or (name == chosen and not listing.is_notebook(name))
+        if is_source(name, item.size) or (name == chosen and not is_notebook(name))
     }
     folder = posixpath.dirname(chosen)
     if folder and _is_too_large(sizes):

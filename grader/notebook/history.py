@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.course.assignment import Settings
-from grader.intake import ipynb, listing, notebook
+from grader.intake import file_kinds, ipynb, notebook
 from grader.intake import submission as intake
 from grader.model import c_text
 from grader.model.errors import UsageError
@@ -34,7 +34,7 @@ def write_if_latest(settings: Settings, folder: Path) -> Path | None:
         is_cuda = notebook.is_cuda_cell(text)
         if writes and settings.file in writes[1]:
             is_latest = False
-        elif is_cuda or (writes and listing.is_native(writes[1].strip())):
+        elif is_cuda or (writes and file_kinds.is_native(writes[1].strip())):
             if settings.native and any(c_text.is_written(text, f) for f in settings.functions):
                 is_latest = is_cuda
         elif tree and is_defined:

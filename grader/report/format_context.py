@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
-from grader.intake.listing import is_archive
+from grader.intake.file_kinds import is_archive
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import psutil
 from grader.checks.assertions import costs
 from grader.checks.calling.validation import validated, with_cell
 from grader.course import lookup, toolchains
-from grader.intake import encoding, listing, notebook, submission
+from grader.intake import encoding, file_kinds, notebook, submission
 from grader.intake.script import Script
 from grader.model.codes import Code
 from grader.model.costs import LineCost
@@ -181,7 +181,7 @@ class _ScriptRun:
 
 def _native(script: Script) -> Native | None:
     name = script.path.name
-    if not listing.is_native(name):
+    if not file_kinds.is_native(name):
         return None
     known, suffixes = (
         toolchains.of_course(lookup.default_course()),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from grader.checks.calling.context import Options, virtual_plan
 from grader.course.assignment import Assignment
-from grader.intake import listing, submission
+from grader.intake import file_kinds, submission
 from grader.model.errors import GraderFault
 from grader.model.messages import OthersShare, Request, WarmUp
 from grader.sandbox.workspace import Workspace
@@ -32,7 +32,7 @@ def saves(assignment: Assignment, path: Path, options: Options) -> Generator[Wor
         with closing(Workspace(plan)) as workspace:
             _ask(workspace, WarmUp(seconds=plan.limits.seconds))
             # Our own result, or a log of our output, is no save.
-            graded |= {name: stamp for name, stamp in look().items() if listing.is_data(name)}
+            graded |= {name: stamp for name, stamp in look().items() if file_kinds.is_data(name)}
             graded = _next_state(look, graded)
             _ask(workspace, OthersShare(seconds=plan.limits.seconds))  # finds out if it has died
             yield workspace

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from typing import NamedTuple
 
-from grader.intake.exports import open_export
+from grader.intake.exports.reader import open_export
 from grader.model.errors import UsageError
 
 CODE = "def solve():\n    return 1\n"

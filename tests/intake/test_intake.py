@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from grader.intake import listing, submission
+from grader.intake import own_files, submission
 from grader.model.errors import UsageError
 from support import notebook_of
 
@@ -174,7 +174,7 @@ def test_a_link_in_a_tar_is_left_out(tmp_path):
         (lambda: zipped({"task.py": " " * (submission.MAX_BYTES + 1)}), "10 MB"),
         (lambda: zipped({"task.py": "", "task.py/a.py": ""}), "name cannot be used"),
         (lambda: zipped({"task.py": "", "a" * 300 + ".py": ""}), "name cannot be used"),
-        (lambda: zipped(dict.fromkeys(map(str, range(listing.MAX_MEMBERS + 1)), "")), "50,000"),
+        (lambda: zipped(dict.fromkeys(map(str, range(own_files.MAX_MEMBERS + 1)), "")), "50,000"),
         (lambda: zipped({"task.py": SOLUTION})[:-30], "not an archive"),
         (
             lambda: zipped({"task.py": SOLUTION * 9}).replace(b"task.py", b"task.py\xff", 1),

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from grader.intake import ipynb, listing, script, submission
+from grader.intake import ipynb, own_files, script, submission
 from grader.intake.languages import Languages
 from grader.model.errors import UsageError
 from lms_exports import as_folder
@@ -161,7 +161,7 @@ def test_a_notebook_is_read_however_it_was_saved(content):
 @pytest.mark.parametrize("beside", ["", "def solve():\n    raise NotImplementedError\n"])
 def test_a_notebook_over_the_limit_is_refused_with_the_limit(tmp_path, beside):
     with (tmp_path / "work.ipynb").open("wb") as file:
-        file.truncate(listing.MAX_PACKED_BYTES + 1)
+        file.truncate(own_files.MAX_PACKED_BYTES + 1)
     if beside:
         (tmp_path / "task.py").write_text(beside)
     for path in (tmp_path, tmp_path / "work.ipynb"):

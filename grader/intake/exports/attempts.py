@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.intake.exports.contents import Member
+from grader.intake.file_tree import Member
 from grader.model.batch import Entry
 
 TEXT_BOX, WEB_LINK = "a text box", "a link"

@@ -6,9 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from grader.intake import ipynb, listing
+from grader.intake import ipynb, own_files
 from grader.intake.exports.attempts import Attempt, StudentWork
-from grader.intake.exports.contents import Member
+from grader.intake.file_kinds import (
+    could_hold_code,
+    is_archive,
+    is_foreign_archive,
+    is_notebook,
+    is_program,
+    is_wanted,
+)
+from grader.intake.file_tree import Member
 from grader.intake.submission import MAX_NESTING
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
@@ -16,7 +24,7 @@ from grader.model.text import count, plain
 
 ROUTINE = "Took "  # begins every note that calls for no look
 MAX_FILES = 5000
-MAX_BYTES = listing.MAX_PACKED_BYTES - (2 << 20)  # zipped again, they must still be within that
+MAX_BYTES = own_files.MAX_PACKED_BYTES - (2 << 20)  # zipped again, they must still be within that
 _LARGE_NOTEBOOK_BYTES = 5 << 20
 
 
@@ -32,16 +40,16 @@ class ChosenAttempt:
             raise UsageError(self.entry.refusal)
         attempt = self._attempt
         members = _own(attempt.load() if attempt.load else attempt.files)
-        wanted = [member for member in members if listing.is_wanted(member.path, member.size)]
+        wanted = [member for member in members if is_wanted(member.path, member.size)]
         files = {member.path: _without_outputs(member) for member in self._within_limits(wanted)}
-        items = {name: listing.Item(len(data), data.__bytes__) for name, data in files.items()}
-        if not _may_hold_code(listing.Listing(items), MAX_NESTING):
+        held = {name: Member(name, len(data), data.__bytes__) for name, data in files.items()}
+        if not _may_hold_code(own_files.OwnFiles(held), MAX_NESTING):
             raise UsageError(_without_code(attempt.others + [member.path for member in members]))
         return files
 
     def _within_limits(self, members: list[Member]) -> list[Member]:
         if _size(members) > MAX_BYTES and _has(members, self._wanted_file):
-            members = [member for member in members if not listing.is_archive(member.path)]
+            members = [member for member in members if not is_archive(member.path)]
         if _size(members) > MAX_BYTES or len(members) > MAX_FILES:
             largest = max(members, key=lambda member: member.size)
             raise UsageError(
@@ -55,7 +63,7 @@ def _without_outputs(member: Member) -> bytes:
     """A batch copies each submission several times, so a large notebook keeps only its code."""
     content = member.read()
     with suppress(UsageError):  # grading it will say what is wrong
-        if listing.is_notebook(member.path) and member.size > _LARGE_NOTEBOOK_BYTES:
+        if is_notebook(member.path) and member.size > _LARGE_NOTEBOOK_BYTES:
             return ipynb.of_cells(ipynb.code_cells(member.path, content))
     return content
 
@@ -139,33 +147,33 @@ def _own(members: list[Member]) -> list[Member]:
         if member.path.startswith("/") or ".." in member.path.split("/"):
             raise UsageError(f"{plain(member.path, 200)} points outside its folder.")
     files = [member for member in members if not member.is_folder]
-    own = set(listing.own_paths([member.path for member in files]))
+    own = set(own_files.own_paths([member.path for member in files]))
     files = [member for member in files if member.path in own]
     uses = Counter(member.path for member in files)
     for member in files:
         if member.problem:
             raise UsageError(f"{plain(member.path, 200) or 'The folder'} {member.problem}.")
-        if uses[member.path] > 1 and listing.is_wanted(member.path, member.size):
+        if uses[member.path] > 1 and is_wanted(member.path, member.size):
             raise UsageError(f"The export has two files called {plain(member.path, 200)}.")
     return files
 
 
-def _may_hold_code(files: listing.Listing, depth: int) -> bool:
+def _may_hold_code(files: own_files.OwnFiles, depth: int) -> bool:
     """Whatever lies too deep or behind a link is refused later, with that reason."""
-    if files.links or any(map(listing.is_program, files)):
+    if files.out_of_reach or any(map(is_program, files)):
         return True
     return any(
-        depth == 0 or _may_hold_code(listing.of_archive(name, item), depth - 1)
+        depth == 0 or _may_hold_code(own_files.of_archive(name, item), depth - 1)
         for name, item in files.items()
-        if listing.is_archive(name)
+        if is_archive(name)
     )
 
 
 def _without_code(names: list[str]) -> str:
     if not names:
         return "No files were handed in."
-    names = sorted(names, key=lambda name: not listing.could_hold_code(name))
+    names = sorted(names, key=lambda name: not could_hold_code(name))
     shown = ", ".join(plain(name, 100) for name in names[:4])
     more = f" and {len(names) - 4:,} more" if len(names) > 4 else ""
-    why = " Only zips and tars are opened." if any(map(listing.is_foreign_archive, names)) else ""
+    why = " Only zips and tars are opened." if any(map(is_foreign_archive, names)) else ""
     return f"There is no program or notebook in what was handed in: {shown}{more}.{why}"

@@ -4,10 +4,12 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from grader.intake import listing
+from grader.intake import own_files
 from grader.intake.exports import git
 from grader.intake.exports.attempts import Attempt, Context, StudentWork
-from grader.intake.exports.contents import Member, TopLevel, is_folder
+from grader.intake.exports.contents import TopLevel, is_folder
+from grader.intake.file_kinds import could_hold_code, is_archive, is_native, is_notebook, is_program
+from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
@@ -27,7 +29,7 @@ def class_level(levels: list[TopLevel], wanted_file: str) -> int:
 
 
 def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
-    names = [n for n in top_level if not n.startswith(".") and n not in listing.SKIPPED_FOLDERS]
+    names = [n for n in top_level if not n.startswith(".") and n not in own_files.SKIPPED_FOLDERS]
     wanted = context.wanted_file
     if _is_in(top_level, wanted) and not _count_work(top_level, wanted, folders_only=True):
         return []  # one submission
@@ -46,7 +48,7 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
 
 
 def _stands_for_a_student(name: str, members: list[Member]) -> bool:
-    return is_folder(members) or listing.could_hold_code(name) or bool(members[0].problem)
+    return is_folder(members) or could_hold_code(name) or bool(members[0].problem)
 
 
 def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentWork:
@@ -65,9 +67,7 @@ def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentW
         if is_folder(members):
             files += members
         else:
-            is_script = (
-                listing.is_program(name) and not listing.is_notebook(name) and with_code == [name]
-            )
+            is_script = is_program(name) and not is_notebook(name) and with_code == [name]
             files += [m.under(_as_wanted(name, context) if is_script else name) for m in members]
     work.attempts = [Attempt(files=files)]
     return work
@@ -93,9 +93,9 @@ def _count_work(top_level: TopLevel, wanted_file: str, *, folders_only: bool = F
     def is_work(name: str, member: Member) -> bool:
         file = PurePosixPath(member.path).name.lower()
         if not member.path:
-            return listing.could_hold_code(name) and not (folders_only and listing.is_program(name))
-        is_whole = listing.is_notebook(file) or listing.is_archive(file) or stem in file
-        return file == ".git" or (is_whole and listing.could_hold_code(file))
+            return could_hold_code(name) and not (folders_only and is_program(name))
+        is_whole = is_notebook(file) or is_archive(file) or stem in file
+        return file == ".git" or (is_whole and could_hold_code(file))
 
     visible = [name for name in top_level if not name.startswith(".")]
     return sum(any(is_work(name, member) for member in top_level[name]) for name in visible)
@@ -103,6 +103,6 @@ def _count_work(top_level: TopLevel, wanted_file: str, *, folders_only: bool = F
 
 def _as_wanted(name: str, context: Context) -> str:
     """A lone file is named after its student. In C, its suffix says how to compile it."""
-    if not listing.is_native(name):
+    if not is_native(name):
         return context.wanted_file
     return f"{context.wanted_file.removesuffix('.py')}.{name.rpartition('.')[2].lower()}"

@@ -15,9 +15,10 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from grader.intake import encoding, listing
+from grader.intake import encoding, file_kinds, own_files
 from grader.intake.exports.attempts import Attempt, Context
-from grader.intake.exports.contents import LINK, Member, text_of
+from grader.intake.exports.contents import text_of
+from grader.intake.file_tree import LINK, Member
 from grader.model.batch import Entry
 from grader.model.errors import GraderFault, UsageError
 from grader.model.text import plain
@@ -58,7 +59,7 @@ def commits(members: list[Member], entry: Entry, context: Context) -> list[Attem
 def _root(members: list[Member]) -> str | None:
     """A clone one folder down counts only if there is no code beside it."""
     roots = sorted({match[1] for member in members if (match := _GIT_FOLDER.match(member.path))})
-    code = [member.path for member in members if listing.could_hold_code(member.path)]
+    code = [member.path for member in members if file_kinds.could_hold_code(member.path)]
     return roots[0] if roots and all(path.startswith(roots[0]) for path in code) else None
 
 
@@ -68,8 +69,8 @@ def _scratch_copy(files: dict[str, Member], scratch: Path) -> Path:
     inside = {path[5:]: member for path, member in files.items() if path.startswith(".git/")}
     needed = {n: m for n, m in inside.items() if _NEEDED.fullmatch(n) and not m.is_folder}
     folders = {str(parent) for name in needed for parent in Path(name).parents}
-    if sum(member.size for member in needed.values()) > listing.MAX_PACKED_BYTES:
-        limit = listing.MAX_PACKED_BYTES >> 20
+    if sum(member.size for member in needed.values()) > own_files.MAX_PACKED_BYTES:
+        limit = own_files.MAX_PACKED_BYTES >> 20
         raise UsageError(f"Its .git is over the limit of {limit} MB. Unpack the source first.")
     contents = {name: needed[name].read() for name in needed.keys() - folders}
     contents["config"] = _settings(inside)
@@ -111,7 +112,7 @@ def _work(repository: Path, commit: str, context: Context) -> list[tuple[str, by
     def is_others(path: str) -> bool:
         return any(part in context.other_work for part in path.split("/"))
 
-    own = [path for path in listing.own_paths(files) if listing.is_wanted(path, 0)]
+    own = [path for path in own_files.own_paths(files) if file_kinds.is_wanted(path, 0)]
     # Work that was put in another assignment's folder is still what gets graded.
     is_apart = any(posixpath.basename(p) == context.wanted_file and not is_others(p) for p in own)
     return [(path, files[path]) for path in own if not (is_apart and is_others(path))]
@@ -139,7 +140,7 @@ def _uncommitted(files: dict[str, Member], head: list[Member], wanted_file: str)
     committed = {member.path: member for member in head}
     return [
         f"{plain(path, 200)} has changes that were never committed, and were not graded."
-        for path in listing.own_paths(files)
+        for path in own_files.own_paths(files)
         if posixpath.basename(path) == wanted_file
         and text(files[path]) != text(committed.get(path))
     ][:1]

@@ -14,8 +14,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.intake.exports import chosen_attempt, ids, open_export
+from grader.intake.exports import chosen_attempt, ids
 from grader.intake.exports.attempts import StudentWork
+from grader.intake.exports.reader import open_export
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
 from lms_exports import CODE, as_folder, as_zip, as_zipped_on_a_mac, read, zipped

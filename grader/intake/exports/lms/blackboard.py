@@ -7,9 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 
-from grader.intake import encoding
 from grader.intake.exports.attempts import TEXT_BOX, Attempt, Context, StudentWork
-from grader.intake.exports.contents import Member, TopLevel, text_of
+from grader.intake.exports.contents import TopLevel, text_of
+from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 
@@ -50,7 +50,7 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
 def _text(receipt: Member) -> str:
     with suppress(UsageError):  # the names of the files will do without it
         if receipt.size <= _MAX_RECEIPT_BYTES:
-            return text_of(encoding.decoded(receipt.read()).encode(errors="replace"))
+            return text_of(receipt.read())
     return ""
 
 

@@ -3,10 +3,12 @@
 import re
 from functools import partial
 
-from grader.intake import encoding, listing
+from grader.intake import encoding
 from grader.intake.exports.attempts import TEXT_BOX, WEB_LINK, Attempt, Context, StudentWork
 from grader.intake.exports.chosen_attempt import ROUTINE
-from grader.intake.exports.contents import Member, TopLevel
+from grader.intake.exports.contents import TopLevel
+from grader.intake.file_kinds import could_hold_code, is_archive, is_notebook, is_source
+from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
@@ -42,7 +44,7 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
             attempt.others.append(TEXT_BOX if match["other"] == "text" else WEB_LINK)
             continue
         attempt.files += [member.under(match["file"]) for member in members]
-        if not attempt.feedback_prefix or listing.could_hold_code(top):
+        if not attempt.feedback_prefix or could_hold_code(top):
             attempt.feedback_prefix = top[: match.start("file")]
         attempt.load = partial(_restored, attempt.files, work.entry, context.wanted_file)
     # Numbers that most names share are a date or a course, not users.
@@ -71,14 +73,14 @@ def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Membe
 def _code(files: list[Member]) -> str:
     texts, room = [], _MAX_SEARCHED_BYTES
     for member in sorted(files, key=lambda member: member.size):
-        is_text = listing.is_source(member.path, member.size) or listing.is_notebook(member.path)
+        is_text = is_source(member.path, member.size) or is_notebook(member.path)
         if is_text and (room := room - member.size) >= 0:
             texts.append(encoding.decoded(member.read()))
     return "\n".join(texts)
 
 
 def _is_meant(old: str, new: str, wanted_file: str, code: str) -> bool:
-    if new.lower() == wanted_file.lower() or listing.is_archive(new):
+    if new.lower() == wanted_file.lower() or is_archive(new):
         return True
     stem = re.escape(new.partition(".")[0])
     return old not in code and bool(re.search(rf"\b{stem}\b(?!-\d)", code))

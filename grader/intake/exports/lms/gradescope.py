@@ -8,7 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from grader.intake.exports.attempts import Attempt, Context, StudentWork
-from grader.intake.exports.contents import Member, TopLevel, is_folder, text_of
+from grader.intake.exports.contents import TopLevel, is_folder, text_of
+from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 from grader.model.text import plain
