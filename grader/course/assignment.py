@@ -11,7 +11,7 @@ from grader.course import toolchains
 from grader.course.parsing import read_json, read_toml
 from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
-from grader.intake import file_kinds, several
+from grader.intake import file_kinds
 from grader.intake import submission as intake
 from grader.intake.languages import Languages
 from grader.intake.submission import Submission
@@ -179,7 +179,7 @@ class Assignment:
 
     def _read(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
         file, native = self.settings.file, self._languages
-        found = several.first_written(
+        found = intake.first_written(
             self.settings.functions,
             lambda function: intake.read(path, file, hidden, function, self.name, native=native),
         )

@@ -1,8 +1,13 @@
-"""Reads a submission from a folder, a file, an archive or a notebook."""
+"""Reads a submission from a folder, a file, an archive or a notebook.
+
+`read` lists the student's files, and asks file_choice.py which is meant. If none is written yet, it
+opens the archives among them and asks again. Work that may lie out of reach raises a UsageError
+and gets no score, since a zero could be wrong.
+"""
 
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -16,6 +21,7 @@ from grader.intake import (
     own_files,
     saved_notebook,
 )
+from grader.intake.file_choice import Wanted
 from grader.intake.file_kinds import (
     is_archive,
     is_foreign_archive,
@@ -94,6 +100,7 @@ def read(
     A repository may hold a folder for each assignment. `within` is the name of this one's.
     With `native`, a C-family file may stand for the entry.
     """
+    wanted = Wanted(entry, function, native)
     with _readable():
         if path.is_dir():
             files = own_files.of_folder(path, hidden)
@@ -101,30 +108,42 @@ def read(
                 raise UsageError(
                     f"{path / entry} is a link to a file outside its folder. Copy it there."
                 )
-            return _found_in(path, files, entry, function, within, native)
+            return _found_in(path, files, wanted, within)
         if not path.is_file():
             raise UsageError(f"There is no file or folder {path}.")
         if is_archive(path.name):
             files = own_files.of_archive(str(path), file_tree.of_file(path))
-            return _found_in(path, files, entry, function, within, native)
+            return _found_in(path, files, wanted, within)
         if not (is_python(path.name) or (native and is_native(path.name))):
-            kind, asked = ("program", native.usual_file) if native else ("Python file", entry)
+            kind, asked = "program" if native else "Python file", wanted.usual_file
             raise UsageError(
                 f"{path} is not a {kind}, a notebook, a zip or a tar. Give {asked} or its folder."
             )
-        is_named_right = _has_own_folder(path, entry)
+        is_named_right = _is_named_like(path, entry)
         files = own_files.of_folder(path.resolve().parent, hidden) if is_named_right else OwnFiles()
         name = own_files.legible(
             encoding.file_name((path.resolve() if is_named_right else path).name)
         )
         files[name] = file_tree.of_file(path)
-        return _submission(path, files, name, entry, function, native)
+        return _submission(path, files, name, wanted)
+
+
+def first_written(functions: Sequence[str], read_for: Callable[[str], Submission]) -> Submission:
+    """A student may begin with any of an assignment's functions, so each is looked for in turn."""
+    for function in functions if len(functions) > 1 else ():
+        with suppress(UsageError):
+            if (found := read_for(function)).problem:
+                continue
+            text = "\n".join(found.files[name].decode() for name in found.cells or [found.entry])
+            if definitions.is_written_in(found.entry, text, function):
+                return found
+    return read_for(functions[0])
 
 
 def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]:
     """Changes whenever a file that `read` may take is saved."""
     try:
-        if path.is_dir() or _has_own_folder(path, entry):
+        if path.is_dir() or _is_named_like(path, entry):
             files = own_files.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
         else:
             files = OwnFiles({path.name: file_tree.of_file(path)})
@@ -133,8 +152,8 @@ def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]
     return {name: (item.size, item.modified_ns) for name, item in files.items()}
 
 
-def _has_own_folder(file: Path, entry: str) -> bool:
-    """Under another name than the assignment's, its neighbours may be other students' work."""
+def _is_named_like(file: Path, entry: str) -> bool:
+    """Only then is its folder the student's own. Otherwise it may hold other students' work."""
     return file.stem.lower() == Path(entry).stem.lower()
 
 
@@ -146,27 +165,25 @@ def _readable() -> Iterator[None]:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _found_in(
-    path: Path, files: OwnFiles, entry: str, function: str, within: str, native: Languages | None
-) -> Submission:
-    if own := file_choice.in_own_folder(files, f"{within}/{entry}", function, native):
-        return _submission(path, files, own, entry, function, native)
-    chosen, finding, is_written = file_choice.choose(files, entry, function, native)
+def _found_in(path: Path, files: OwnFiles, wanted: Wanted, within: str) -> Submission:
+    if own := file_choice.in_assignment_folder(files, within, wanted):
+        return _submission(path, files, own, wanted)
+    chosen, finding, is_written = file_choice.choose(files, wanted)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
         if is_written or not any(map(is_archive, files)):
             break
         files = _with_archives_opened(files, unopened)
-        chosen, finding, is_written = file_choice.choose(files, entry, function, native)
+        chosen, finding, is_written = file_choice.choose(files, wanted)
     if not is_written:
         # The work may well be where we did not look, so a zero could be wrong.
-        reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, entry))
+        reasons = chain(unopened, _closed(files), () if chosen else _unreached(files, wanted.file))
         if reason := next(reasons, None):
-            asked = native.usual_file if native else entry
-            raise UsageError(f"Found no {'finished ' if chosen else ''}{asked}, and {reason}")
+            finished = "finished " if chosen else ""
+            raise UsageError(f"Found no {finished}{wanted.usual_file}, and {reason}")
     if chosen is None:
-        return Submission(entry, {}, finding)
-    submission = _submission(path, files, chosen, entry, function, native)
+        return Submission(wanted.file, {}, finding)
+    submission = _submission(path, files, chosen, wanted)
     return replace(submission, advice=[finding] if finding else [])
 
 
@@ -189,6 +206,7 @@ def _with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
 
 
 def _closed(files: OwnFiles) -> Iterator[str]:
+    """The reason for each archive or notebook that was not opened."""
     for name in files:
         if is_archive(name):
             yield f"{name} is past the limit of {MAX_NESTING} archives inside each other."
@@ -200,19 +218,18 @@ def _closed(files: OwnFiles) -> Iterator[str]:
 
 
 def _unreached(files: OwnFiles, entry: str) -> Iterator[str]:
+    """The reason for each other place that was not searched."""
     for member in files.out_of_reach:
         advice = " Put a copy in its place." if member.problem == file_tree.LINK else ""
         yield f"{member.path} {member.problem}.{advice}"
     for name in files:
-        could_be_it = is_notebook(name) or _has_own_folder(Path(name), entry)
+        could_be_it = is_notebook(name) or _is_named_like(Path(name), entry)
         if could_be_it and name.count("/") >= file_choice.MAX_DEPTH:
             limit = file_choice.MAX_DEPTH - 1
             yield f"{name} is past the limit of {limit} folders inside each other."
 
 
-def _submission(
-    path: Path, files: OwnFiles, chosen: str, entry: str, function: str, native: Languages | None
-) -> Submission:
+def _submission(path: Path, files: OwnFiles, chosen: str, wanted: Wanted) -> Submission:
     sources = _sources(path, files, chosen)
     saved = _saved_notebooks(sources)
     sources |= {name: book.cells[0].source.encode() for name, book in saved.items()}
@@ -226,18 +243,7 @@ def _submission(
         return Submission(chosen, sources, shown=shown)
     written, origins = book.written_files(posixpath.dirname(chosen))
     cells = {cell.name: cell.source for cell in book.cells if cell.name not in writing}
-    # A file that the notebook writes under the assignment's name is what it hands in.
-    named = [name for name in written if posixpath.basename(name).lower() == entry.lower()]
-    defining = [text for text in cells.values() if definitions.defines(text, function)]
-    if defining and named and not definitions.is_written(written[named[-1]], function):
-        named = []
-    elif not defining and not named:
-        named = [name for name in written if definitions.defines(written[name], function)]
-    python = "\n".join([*cells.values(), *(written[name] for name in named)])
-    is_finished = (defining or named) and definitions.is_written(python, function)
-    if native and not (is_finished and native.could_score(python, [*files, *written])):
-        programs = filter(is_native, written)
-        named = [name for name in programs if c_text.is_written(written[name], function)] or named
+    named = _handed_in_by_notebook(cells, written, files, wanted)
     if chosen in written and chosen not in named:  # a saved notebook that writes over itself
         del written[chosen], origins[chosen]
     sources |= {name: encoding.as_utf8(text) for name, text in (cells | written).items()}
@@ -256,6 +262,25 @@ def _submission(
         origins=origins,
         skipped=[] if named else book.skipped,
     )
+
+
+def _handed_in_by_notebook(
+    cells: dict[str, str], written: dict[str, str], files: OwnFiles, wanted: Wanted
+) -> list[str]:
+    """Of the files that a notebook writes, those to grade in place of its cells. The last wins."""
+    file, function, native = wanted
+    named = [name for name in written if posixpath.basename(name).lower() == file.lower()]
+    in_a_cell = any(definitions.defines(text, function) for text in cells.values())
+    if in_a_cell and named and not definitions.is_written(written[named[-1]], function):
+        named = []
+    elif not in_a_cell and not named:
+        named = [name for name in written if definitions.defines(written[name], function)]
+    python = "\n".join([*cells.values(), *(written[name] for name in named)])
+    is_finished = (in_a_cell or named) and definitions.is_written(python, function)
+    if native and not (is_finished and native.could_score(python, [*files, *written])):
+        programs = filter(is_native, written)
+        return [name for name in programs if c_text.is_written(written[name], function)] or named
+    return named
 
 
 def _saved_notebooks(sources: dict[str, bytes]) -> dict[str, notebook.Notebook]:
