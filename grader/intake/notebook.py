@@ -1,4 +1,9 @@
-"""A Jupyter or Colab notebook as plain Python, cell by cell, with every line where it was."""
+"""A Jupyter or Colab notebook as plain Python, cell by cell, with every line where it was.
+
+Lines for IPython or the shell (`%magic`, `!command`) are replaced by `pass` and listed as skipped.
+Magics that only wrap code, such as `%time`, leave that code. A `%%writefile` or `%%cuda` cell
+becomes a Write, from which the file can be made.
+"""
 
 import ast
 import posixpath
@@ -11,7 +16,7 @@ import msgspec
 from grader.intake import ipynb
 from grader.model import c_text
 from grader.model.codes import Code
-from grader.model.finding import Finding
+from grader.model.finding import Finding, Location
 from grader.model.script import Cell, Origin, cell_name
 
 # A line for IPython: `%magic rest`, `!command`, either of them assigned, or a request for help.
@@ -27,24 +32,38 @@ _WRAPPERS = {"time", "timeit", "prun", "capture"}  # these run the code that the
 _COLAB_FOLDER = "/content/"
 _HARMLESS = {"matplotlib", "load_ext", "reload_ext", "autoreload", "config"}
 _SETTING_NAMES = {"run", "load", "loadpy", "store", "pylab", "cython", "aimport", "nbimport"}
-_SHELL = "This is for the shell or for IPython, so it was not run."
-_MAGIC = "This is for IPython, so it was not run and defined nothing."
-_QUERY = "This only asks about the machine or its files, and was not run."
-_INSTALL = "This installs packages, and was not run."
 _ONLY_ASKS = re.compile(
     r"(nvidia-smi|clinfo|ls|lscpu|cat|head|tail|echo|pwd|free|df|uname|which|date|whoami|nproc)\b"
     r"|\S+ (--version|-V|list|show|freeze)\b"
 )
 _INSTALLS = re.compile(r"(uv )?(pip3?|conda|mamba)\b")
-# The exceptions that each can cause by not being run.
-_NO_MODULE = {"ModuleNotFoundError", "ImportError"}
-_MISSING = _NO_MODULE | {"FileNotFoundError", "OSError"}
-_CONSEQUENCES = {
-    _QUERY: set(),
-    _INSTALL: _NO_MODULE,
-    _SHELL: _MISSING,
-    _MAGIC: _MISSING | {"NameError"},
-}
+
+
+class Reason(NamedTuple):
+    """Why a line is left out."""
+
+    message: str
+    may_cause: tuple[str, ...]  # the exceptions that can follow from leaving it out
+
+
+_NO_MODULE = ("ModuleNotFoundError", "ImportError")
+_MISSING = (*_NO_MODULE, "FileNotFoundError", "OSError")
+_QUERY = Reason("This only asks about the machine or its files, and was not run.", ())
+_INSTALL = Reason("This installs packages, and was not run.", _NO_MODULE)
+_SHELL = Reason("This is for the shell or for IPython, so it was not run.", _MISSING)
+_MAGIC = Reason(
+    "This is for IPython, so it was not run and defined nothing.", (*_MISSING, "NameError")
+)
+
+
+class SkippedLine(NamedTuple):
+    file: str  # or cell
+    line: int
+    reason: Reason
+
+    def finding(self) -> Finding:
+        advice = Finding(code=Code.SKIPPED_COMMAND, severity="advice", message=self.reason.message)
+        return advice.at(Location(self.file, self.line))
 
 
 class _Magic(NamedTuple):
@@ -72,7 +91,7 @@ class Write(NamedTuple):
 class Notebook(NamedTuple):
     cells: list[Cell]
     shown: dict[str, str]  # each cell's text as the student wrote it, by name
-    skipped: list[Finding]
+    skipped: list[SkippedLine]
     writes: list[Write]
 
     def written_files(self, folder: str) -> tuple[dict[str, str], dict[str, list[Origin]]]:
@@ -109,7 +128,7 @@ def of_cell(name: str, text: str, number: int) -> Notebook:
     write = _as_write(name, magic)
     writes = list(filter(None, [write, _as_cuda_file(name, magic, number)]))
     source, lines = (write.python, []) if write else _as_python(text)
-    skipped = [skipped_line(name, *line) for line in lines]
+    skipped = [SkippedLine(name, *line) for line in lines]
     return Notebook([Cell(name, source)], {name: text}, skipped, writes)
 
 
@@ -157,9 +176,9 @@ def _as_cuda_file(cell: str, magic: _Magic, number: int) -> Write | None:
     return Write(cell, magic.first_line, path, False, magic.body)
 
 
-def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
+def _as_python(text: str) -> tuple[str, list[tuple[int, Reason]]]:
     """The cell, and the lines that are left out, each with the reason."""
-    lines, skipped = text.split("\n"), list[tuple[int, str]]()
+    lines, skipped = text.split("\n"), list[tuple[int, Reason]]()
     first = _first_code(lines)
     # IPython takes a cell's first indent off all its lines.
     margin = lines[first].removesuffix(lines[first].lstrip())
@@ -175,10 +194,12 @@ def _as_python(text: str) -> tuple[str, list[tuple[int, str]]]:
     return python, skipped + others
 
 
-def without_magics(lines: list[str], *, is_cell: bool = False) -> tuple[str, list[tuple[int, str]]]:
+def without_magics(
+    lines: list[str], *, is_cell: bool = False
+) -> tuple[str, list[tuple[int, Reason]]]:
     """Python in place of each line for IPython, and those that are left out, with the reason."""
-    lines, skipped = list(lines), list[tuple[int, str]]()
-    # Only where Python stumbles: inside a string or brackets, such a line is Python's own.
+    lines, skipped = list(lines), list[tuple[int, Reason]]()
+    # Only where Python cannot parse: inside a string or brackets, such a line is Python's own.
     while (number := _first_error(lines)) and (special := _SPECIAL.fullmatch(lines[number - 1])):
         indent, target, name, bang, rest = special.groups()
         if name in _WRAPPERS:
@@ -205,7 +226,7 @@ def _first_code(lines: list[str]) -> int:
     return next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
 
 
-def _reason(magic: str | None, rest: str = "") -> str:
+def _reason(magic: str | None, rest: str = "") -> Reason:
     if magic in _SETTING_NAMES:
         return _MAGIC
     command = f"{magic or ''} {rest.strip()}".strip()
@@ -234,15 +255,9 @@ def _first_error(lines: list[str]) -> int | None:
     return None
 
 
-def skipped_line(cell: str, line: int, reason: str) -> Finding:
-    return Finding(
-        code=Code.SKIPPED_COMMAND, severity="advice", file=cell, line=line, message=reason
-    )
-
-
-def excused(error: Finding, skipped: list[Finding]) -> Finding:
+def excused(error: Finding, skipped: list[SkippedLine]) -> Finding:
     """An exception is not the student's if a line that we left out could have prevented it."""
-    causes = [item for item in skipped if error.raised in _CONSEQUENCES[item.message]]
+    causes = [item for item in skipped if error.raised in item.reason.may_cause]
     if error.code != Code.EXCEPTION or not causes:
         return error
     places = "; ".join(f"line {item.line} of {item.file}" for item in causes[:3])

@@ -44,8 +44,8 @@ def read(name: str, text: str, *, must_write: bool = False) -> Notebook | None:
         if notebook.parses((attempt := notebook.without_magics(mended))[0]):
             python, skipped = attempt
     book.cells.append(Cell(name, python))
-    book.skipped.extend(notebook.skipped_line(name, *line) for line in skipped)
-    book.skipped.sort(key=lambda finding: finding.line or 0)
+    book.skipped.extend(notebook.SkippedLine(name, *line) for line in skipped)
+    book.skipped.sort(key=lambda each: each.line)
     return book if python != text or book.writes or book.skipped else None
 
 

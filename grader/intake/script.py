@@ -5,7 +5,6 @@ from pathlib import Path
 
 from grader.intake import encoding, file_kinds, notebook, saved_notebook
 from grader.model.errors import UsageError
-from grader.model.finding import Finding
 from grader.model.script import PROGRAM_SUFFIXES, Cell
 
 MAX_BYTES = 100 << 20  # notebooks hold their pictures
@@ -17,7 +16,7 @@ class Script:
     path: Path
     cells: list[Cell]
     shown: dict[str, str]  # the student's own text, by cell
-    advice: list[Finding] = field(default_factory=list)
+    skipped: list[notebook.SkippedLine] = field(default_factory=list)
 
 
 def read(path: Path) -> Script:

@@ -57,7 +57,7 @@ class Submission:
     cells: list[str] = field(default_factory=list)  # among the files, to run in place of the entry
     shown: dict[str, str] = field(default_factory=dict)  # each cell as the student wrote it
     origins: dict[str, list[Origin]] = field(default_factory=dict)  # of the files that cells write
-    skipped: list[Finding] = field(default_factory=list)  # lines for the shell or for IPython
+    skipped: list[notebook.SkippedLine] = field(default_factory=list)
 
     @property
     def is_opaque(self) -> bool:

@@ -84,7 +84,7 @@ class _ScriptRun:
         self._sandbox = sandbox
         self._stage = stage
         self._programs = notebook.cuda_programs(script.shown)
-        self._skipped = [item for item in script.advice if item.file not in self._programs]
+        self._skipped = [item for item in script.skipped if item.file not in self._programs]
         self._activity = Activity()
         self._costs: list[LineCost] = []
         self._findings: list[Finding] = []
@@ -128,7 +128,8 @@ class _ScriptRun:
         self._costs += reply.trace.costs
 
     def result(self) -> ScriptResult:
-        findings = [self._validated(finding) for finding in (*self._findings, *self._skipped)]
+        skips = (line.finding() for line in self._skipped)
+        findings = [self._validated(finding) for finding in (*self._findings, *skips)]
         findings.sort(key=lambda finding: finding.severity != "error")
         if any(finding.code == Code.UNSUPPORTED for finding in findings):  # so it did not go on
             findings = [item for item in findings if item.code != Code.SKIPPED_COMMAND or item.line]
@@ -173,7 +174,7 @@ class _ScriptRun:
         """A command that stands after the line which the script reached explains nothing."""
         order = {cell.name: number for number, cell in enumerate(self._script.cells)}
         end = (order.get(reached.file, len(order)), reached.line) if reached else (len(order), 0)
-        earlier = [s for s in self._skipped if (order.get(s.file or "", 0), s.line or 0) <= end]
+        earlier = [s for s in self._skipped if (order.get(s.file, 0), s.line) <= end]
         error = notebook.excused(error, earlier)
         hint = "This is a limit of the grader." if error.code == Code.UNSUPPORTED else error.hint
         return msgspec.structs.replace(error, hint=hint)
