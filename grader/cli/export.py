@@ -1,25 +1,18 @@
 """grade export DIR --to FORMAT --output FILE"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from grader.batch.gradebook import lms
+from grader.cli.options import Unmeasured
 from grader.cli.status import Status
-
-
-class Unmeasured(StrEnum):
-    scale = "scale"
-    zero = "zero"
-    award = "award"
 
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out of grade batch.")],
-    to: Annotated[
-        str, typer.Option(metavar="FORMAT", help="csv, canvas, moodle, blackboard or brightspace.")
-    ],
+    to: Annotated[str, typer.Option(metavar="FORMAT", help=f"csv, {', '.join(lms.names())}.")],
     output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the gradebook.")],
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The LMS's own sheet, to fill in.")
@@ -34,7 +27,8 @@ def command(
         Unmeasured | None, typer.Option(help="What becomes of points that lacked a GPU.")
     ] = None,
     feedback: Annotated[
-        Path | None, typer.Option(metavar="ZIP", help="Also pack the reports for Canvas or Moodle.")
+        Path | None,
+        typer.Option(metavar="ZIP", help="Also pack the reports, if the LMS takes them."),
     ] = None,
 ) -> None:
     """Write a batch's grades as a gradebook. Exits with 1 if someone was left out."""

@@ -5,16 +5,10 @@ from typing import Annotated
 
 import typer
 
-from grader.cli.options import (
-    AssignmentName,
-    Course,
-    Device,
-    Sandbox,
-    TimeScale,
-    Unmeasured,
-)
+from grader.cli.options import AssignmentName, Course, Device, Sandbox, TimeScale, Unmeasured
+from grader.report import formats
 
-_PLATFORMS = ("gradescope", "prairielearn", "autolab", "classroom50")
+_FORMATS = ", ".join(["terminal", *formats.names()])
 
 
 def command(
@@ -39,12 +33,7 @@ def command(
     ] = "",
     format_: Annotated[
         str,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help="What to print: terminal, json, markdown, junit, github, or for a platform "
-            "gradescope, prairielearn, autolab or classroom50.",
-        ),
+        typer.Option("--format", metavar="FORMAT", help=f"What to print: {_FORMATS}."),
     ] = "terminal",
     unmeasured: Annotated[
         Unmeasured, typer.Option(help="What a platform's score makes of points that lacked a GPU.")
@@ -61,7 +50,7 @@ def command(
     from grader.course import lookup
 
     options = Options(device, sandbox, seed, time_scale)
-    find = lookup.for_marks if format_ in _PLATFORMS else lookup.find
+    find = lookup.for_marks if formats.is_official_score(format_) else lookup.find
     assignment = find(name, course, path)
     grading = GradeCommand(
         assignment, path, options, selection, out, format_, unmeasured, show_hidden

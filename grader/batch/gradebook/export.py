@@ -1,7 +1,6 @@
 """What `grade export` does: a batch and a policy in, a gradebook out."""
 
 import os
-import pkgutil
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -83,7 +82,7 @@ def export(folder: BatchFolder, request: Request) -> Outcome:
 
 
 def _lms_module(request: Request) -> ModuleType | None:
-    names = [module.name for module in pkgutil.iter_modules(lms.__path__)]
+    names = lms.names()
     to = request.to.lower()
     if to not in ("csv", *names):
         raise UsageError(f"--to takes csv, {', '.join(names)}; not {request.to!r}.")

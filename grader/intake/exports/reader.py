@@ -1,6 +1,6 @@
-"""Reads a whole class from an LMS's export, a folder of folders or a folder of git clones.
+"""Finds out which kind of export a source is, and who handed in what.
 
-To add an LMS, write a module with a `students` function, and name it in `_LMS`.
+A download is often wrapped in a folder or two, so each level is tried in turn, from the outside in.
 """
 
 import tempfile
@@ -11,24 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.intake import file_kinds, own_files
-from grader.intake.exports import folders, ids
+from grader.intake.exports import folders, ids, lms
 from grader.intake.exports.attempts import Context, StudentWork
 from grader.intake.exports.chosen_attempt import ChosenAttempt, choose_attempt
 from grader.intake.exports.contents import TopLevel, by_top_level, is_folder, open_contents
-from grader.intake.exports.lms import blackboard, brightspace, canvas, gradescope, moodle
 from grader.intake.file_tree import Member
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
 from grader.model.text import plain
 
-_LMS: dict[str, Callable[[TopLevel, Context], list[StudentWork]]] = {
-    "gradescope": gradescope.read_students,
-    "moodle": moodle.read_students,
-    "brightspace": brightspace.read_students,
-    "blackboard": blackboard.read_students,
-    "canvas": canvas.read_students,  # last, so that it loses a tie: its names tell least
-}
-_INDEXES = {"brightspace": "index.html", "gradescope": gradescope.METADATA}
 _MAX_WRAPPERS = 5
 
 
@@ -69,13 +60,14 @@ def open_export(
 
 
 def _read(source: Path, members: list[Member], context: Context) -> _Reading:
-    levels = list(_levels(members))
+    levels, modules = list(_levels(members)), lms.modules()
     for depth, (top_level, _) in enumerate(levels):
-        found = ((kind, read(top_level, context)) for kind, read in _LMS.items())
+        found = ((kind, each.read_students(top_level, context)) for kind, each in modules.items())
         kind, students = max(found, key=lambda pair: sum(len(w.export_names) for w in pair[1]))
         if _accounts_for(students, top_level):
             why = f"it is not named as {kind.title()} names a submission"
-            return _Reading(kind, students, _strays(levels[: depth + 1], students, kind, why))
+            index = getattr(modules[kind], "INDEX_FILE", "")
+            return _Reading(kind, students, _strays(levels[: depth + 1], students, why, index))
     depth = folders.class_level([top_level for top_level, _ in levels], context.wanted_file)
     students = folders.read_students(levels[depth].top_level, context)
     if not students:
@@ -85,7 +77,7 @@ def _read(source: Path, members: list[Member], context: Context) -> _Reading:
         )
     kind = "git" if any(a.commit for work in students for a in work.attempts) else "folders"
     why = "it is in no student's folder"
-    return _Reading(kind, students, _strays(levels[: depth + 1], students, kind, why))
+    return _Reading(kind, students, _strays(levels[: depth + 1], students, why))
 
 
 def _require_no_export_in(folder: Path, context: Context) -> None:
@@ -94,7 +86,7 @@ def _require_no_export_in(folder: Path, context: Context) -> None:
         kind = ""
         with suppress(UsageError), open_contents(path, ()) as members:
             kind = _read(path, members, context).kind
-        if kind in _LMS:
+        if kind in lms.modules():
             raise UsageError(f"{path} is an export from {kind.title()}. Give it, not its folder.")
 
 
@@ -107,9 +99,7 @@ def _levels(members: list[Member]) -> Iterator[_Level]:
     """The export, and then each folder that may only wrap it."""
     for _ in range(_MAX_WRAPPERS):
         outside = [member.path for member in members if member.path.startswith(("/", "../"))]
-        top_level = {
-            name: held for name, held in by_top_level(members).items() if name not in ("", "..")
-        }
+        top_level = {n: held for n, held in by_top_level(members).items() if n not in ("", "..")}
         yield _Level(top_level, outside)
         inner = [name for name, held in top_level.items() if is_folder(held) and name[0] != "."]
         if len(inner) != 1:
@@ -120,9 +110,7 @@ def _levels(members: list[Member]) -> Iterator[_Level]:
 def _accounts_for(students: list[StudentWork], top_level: TopLevel) -> bool:
     """One folder with an LMS's kind of name does not make an export."""
     claimed = {name for work in students for name in work.export_names}
-    others = [
-        name for name in top_level.keys() - claimed if name[0] != "." and _has_code(name, top_level)
-    ]
+    others = [n for n in top_level.keys() - claimed if n[0] != "." and _has_code(n, top_level)]
     return bool(claimed) and len(claimed) >= len(others)
 
 
@@ -130,15 +118,21 @@ def _has_code(name: str, top_level: TopLevel) -> bool:
     return any(file_kinds.could_hold_code(member.path or name) for member in top_level[name])
 
 
-def _strays(levels: list[_Level], students: list[StudentWork], kind: str, why: str) -> list[str]:
+def _strays(
+    levels: list[_Level], students: list[StudentWork], why: str, index: str = ""
+) -> list[str]:
     *wrappers, (top_level, _) = levels
-    known = {name for work in students for name in work.export_names} | {_INDEXES.get(kind)}
+    known = {name for work in students for name in work.export_names} | {index}
     found = [(path, "it points outside the export") for level in levels for path in level.outside]
     for outer, _ in wrappers:
         beside = [name for name in outer if not is_folder(outer[name]) and name[0] != "."]
         found += [(name, "it lies beside the folder of submissions") for name in beside]
     for name in top_level:
-        is_a_tools = name in own_files.SKIPPED_FOLDERS or name in folders.TOOLS_FOLDERS
-        if name not in known and not is_a_tools and (name[0] != "." or _has_code(name, top_level)):
+        is_from_a_tool = name in own_files.SKIPPED_FOLDERS or name in folders.TOOLS_FOLDERS
+        if (
+            name not in known
+            and not is_from_a_tool
+            and (name[0] != "." or _has_code(name, top_level))
+        ):
             found.append((name, "it is hidden" if name[0] == "." else why))
     return [f"{plain(name, 200)}: {reason}." for name, reason in found]

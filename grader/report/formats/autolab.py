@@ -8,6 +8,7 @@ from grader.report.feedback import Feedback, fit_to_size
 from grader.report.final_score import final_score
 from grader.report.format_context import FormatContext
 
+IS_OFFICIAL_SCORE = True
 PROBLEM = "Score"  # the assessment must have a problem of this name
 
 

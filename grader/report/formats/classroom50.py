@@ -8,6 +8,8 @@ from grader.report.feedback import Feedback, fit_to_size, name
 from grader.report.final_score import NoScore, final_score
 from grader.report.format_context import FormatContext
 
+IS_OFFICIAL_SCORE = True
+
 
 def render(result: Result, context: FormatContext) -> str:
     final = final_score(result, context.rule)

@@ -8,6 +8,7 @@ from grader.intake.exports.contents import TopLevel
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
+INDEX_FILE = "index.html"
 _NAME = re.compile(
     r"(?P<id>\d+-\d+) - (?P<name>.+?) - (?P<time>(?:(?! - ).)*?\b20\d\d\b(?:(?! - ).)*)"
     r"(?: - (?P<file>.+))?"

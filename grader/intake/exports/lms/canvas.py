@@ -12,6 +12,7 @@ from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
+LOSES_TIES = True  # numbers between underscores occur in other LMSs' names too
 _REST = r"_(?:\d+_(?P<file>.+)|(?P<other>text|link)\.html)"
 _LATE = r"(?P<late>LATE_|late_)?"
 _PATTERNS = [

@@ -14,16 +14,16 @@ from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
 from grader.model.text import plain
 
-METADATA = "submission_metadata.yml"
+INDEX_FILE = "submission_metadata.yml"
 _FOLDER = re.compile(r"submission_\d+")
 _UNUSED = {":results", ":history"}  # nearly all of the file
-_SHAPE = f"{METADATA} does not list submissions as Gradescope does. Export them again."
+_SHAPE = f"{INDEX_FILE} does not list submissions as Gradescope does. Export them again."
 
 
 def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
-    if METADATA not in top_level:
+    if INDEX_FILE not in top_level:
         return []
-    records = _records(top_level[METADATA][0])
+    records = _records(top_level[INDEX_FILE][0])
     names = records.keys() | {
         n for n in top_level if _FOLDER.fullmatch(n) and is_folder(top_level[n])
     }
@@ -41,9 +41,9 @@ def _student_work(name: str, record: Any, top_level: TopLevel) -> StudentWork:
     names = ", ".join(person.name for person in people if person.name)
     entry = Entry(id=key or name, name=names, people=people, is_team=len(people) > 1)
     if not people:
-        entry.notes.append(f"{METADATA} does not say whose this is.")
+        entry.notes.append(f"{INDEX_FILE} does not say whose this is.")
     if name not in top_level:
-        entry.refusal = f"{METADATA} lists {plain(name, 100)}, but the export has no such folder."
+        entry.refusal = f"{INDEX_FILE} lists {plain(name, 100)}, but the export has no such folder."
     time = None
     with suppress(ValueError):
         time = datetime.fromisoformat(re.sub(r" (?=Z|[+-]\d)", "", written.replace("UTC", "Z")))
@@ -62,7 +62,7 @@ def _records(metadata: Member) -> dict[str, Any]:
     import yaml  # of the batch extra
 
     if metadata.problem:
-        raise UsageError(f"{METADATA} {metadata.problem}.")
+        raise UsageError(f"{INDEX_FILE} {metadata.problem}.")
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         events = yaml.parse(metadata.read(), loader)
@@ -70,7 +70,7 @@ def _records(metadata: Member) -> dict[str, Any]:
         records = _value(next(starts, None), events, {})
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         reason = plain(" ".join(str(error).split()), 300)
-        raise UsageError(f"{METADATA} is damaged: {reason}. Export again.") from error
+        raise UsageError(f"{INDEX_FILE} is damaged: {reason}. Export again.") from error
     if not isinstance(records, dict):
         raise UsageError(_SHAPE)
     return records
