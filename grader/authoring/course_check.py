@@ -10,9 +10,9 @@ from pathlib import Path
 from grader.authoring import expectations, native_mutants, speed_check
 from grader.authoring.expectations import ReportLine
 from grader.authoring.mutants import mutants
-from grader.authoring.solution_runs import Files, SolutionGrader
+from grader.authoring.solution_runs import SolutionGrader
 from grader.authoring.wrong_answers import wrong_answers
-from grader.batch.file_bundle import files_in
+from grader.batch.file_bundle import Files, files_in, folders_in
 from grader.course.assignment import CPU_REFERENCES, Assignment
 from grader.intake import encoding, file_kinds
 from grader.model.errors import MissingToolchain, UsageError
@@ -95,7 +95,7 @@ class CourseCheck:
             yield ReportLine("failed", "there are speed checks, but no [speed] in assignment.toml")
         for path in (path for path in needed if not path.is_file()):
             yield ReportLine("failed", f"there is no {path.relative_to(assignment.course)}")
-        if not _folders(assignment.templates):
+        if not folders_in(assignment.templates):
             yield ReportLine(
                 "failed", f"there is no template in student_template/{assignment.name}"
             )
@@ -103,7 +103,7 @@ class CourseCheck:
     def _known(self) -> Iterator[Started]:
         """Starts each solution whose mark is known."""
         assignment, start = self.assignment, self.grader.start
-        for folder in _folders(assignment.references):
+        for folder in folders_in(assignment.references):
             files = files_in(folder)
             if (points := expectations.stated_points(files)) is not None:
                 expectation = partial(expectations.stated_marks, folder.name, points)
@@ -116,9 +116,9 @@ class CourseCheck:
                 expected = expectations.right_results if is_opaque else expectations.full_marks
                 expectation = partial(expected, folder.name, self.seeds)
                 yield expectation, [start(files, seed) for seed in seeds]
-        for folder in _folders(assignment.templates):
+        for folder in folders_in(assignment.templates):
             yield partial(expectations.no_marks, folder.name), [start(files_in(folder))]
-        for folder in _folders(assignment.examples):
+        for folder in folders_in(assignment.examples):
             files = files_in(folder)
             yield partial(expectations.as_labelled, folder.name, files), [start(files)]
 
@@ -135,7 +135,3 @@ class CourseCheck:
                     partial(expectations.wrong_answer_fails, label),
                     [self.grader.start(good | {file: text})],
                 )
-
-
-def _folders(parent: Path) -> list[Path]:
-    return sorted(path for path in parent.glob("[!._]*") if path.is_dir())

@@ -1,6 +1,5 @@
 """The autograder zip that Gradescope takes."""
 
-import io
 import shlex
 import zipfile
 from pathlib import Path
@@ -8,7 +7,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from grader.authoring import workflows
-from grader.batch import file_bundle
+from grader.batch.file_bundle import Executable, assignment_files, pack
 from grader.course.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.report.final_score import RULES
@@ -33,19 +32,9 @@ def autograder(assignment: Assignment, install: str, unmeasured: str = "scale") 
         "run_autograder": workflows.render("run_autograder", **quoted).encode(),
         workflows.INSTALLER: (workflows.TEMPLATES / workflows.INSTALLER).read_bytes(),
     }
-    files |= {
-        f"course/{name}": data for name, data in file_bundle.assignment_files(assignment).items()
-    }
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, data in (scripts | files).items():
-            member = zipfile.ZipInfo(name)
-            member.create_system = 3
-            member.external_attr = (
-                0o100755 if name in scripts else file_bundle.mode_of(data)
-            ) << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return content.getvalue()
+    files |= {name: Executable(script) for name, script in scripts.items()}
+    files |= {f"course/{name}": data for name, data in assignment_files(assignment).items()}
+    return pack(files, zipfile.ZIP_DEFLATED)
 
 
 def _local_wheel(install: str) -> Path | None:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path, PurePath
 
 from grader.authoring import expectations, leak_check, scaffold, speed_check, workflows
-from grader.batch.file_bundle import files_in, sha256
+from grader.batch.file_bundle import Files, files_in, folders_in, sha256
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
 from grader.course import integrity, lookup, taught_courses
@@ -16,8 +16,6 @@ from grader.course.parsing import as_json, read_json
 from grader.course.release_records import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
 from grader.model.errors import UsageError
-
-Files = dict[str, bytes]
 
 _HASHES = f"{RELEASED}/{HASHES_FILE}"
 _SECRET_NAME = re.compile(r"hidden|secret|private", re.IGNORECASE)
@@ -68,11 +66,10 @@ def release(
     for name in lookup.names_in(course):  # a handout may quote another assignment's solution
         secrets |= _secrets(lookup.find(name, course))
     templates = {
-        content
+        path.read_bytes()
         for assignment in assignments
-        for content in (
-            p.read_bytes() for p in assignment.templates.glob("*/*") if p.name in assignment.files
-        )
+        for path in assignment.templates.glob("*/*")
+        if path.name in assignment.files
     }
     leak_check.require_no_leak(others | files, secrets, templates)
     for assignment in assignments:
@@ -133,7 +130,7 @@ def _hidden_points(assignment: Assignment, public: Files) -> float:
 def _require_unsolved(assignment: Assignment) -> None:
     """No comparison of text finds a solution that has been reworded."""
     builtin = lookup.builtin_course() / "student_template" / assignment.name
-    for template in assignment.templates.glob("[!._]*/"):
+    for template in folders_in(assignment.templates):
         if files_in(template) == files_in(builtin / template.name):
             continue
         checks = grade(assignment, template, Options(device="virtual")).checks
@@ -146,7 +143,7 @@ def _require_unsolved(assignment: Assignment) -> None:
 
 
 def _working_folder(assignment: Assignment, language: str | None) -> Files:
-    languages = [path.name for path in sorted(assignment.templates.glob("[!._]*/"))]
+    languages = [path.name for path in folders_in(assignment.templates)]
     wanted = (language, assignment.settings.language, *languages)
     chosen = next((name for name in wanted if name in languages), None)
     if chosen is None or not assignment.handout.is_file():

@@ -3,13 +3,12 @@
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from grader.batch import file_bundle, machine, retries
+from grader.batch.file_bundle import Files
 from grader.batch.job import Job
 from grader.checks.calling.context import Options
 from grader.course.assignment import Assignment
 from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Result
-
-Files = dict[str, bytes]
 
 
 class SolutionGrader:

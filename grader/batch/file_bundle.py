@@ -12,25 +12,23 @@ from grader.course.release_records import TIMES_FILE
 from grader.course.settings import COURSE_FILE, settings_of
 
 _BACKUP = re.compile(r"(~|\.(bak|orig|rej|swp|py[co]|nb[ci]))$")
-_EPOCH = (1980, 1, 1, 0, 0, 0)
+
+Files = dict[str, bytes]  # by path, with slashes
 
 
 class Executable(bytes):
     """The content of a file that may be run."""
 
 
-def mode_of(content: bytes) -> int:
-    return 0o100755 if isinstance(content, Executable) else 0o100644
-
-
-def pack(files: dict[str, bytes]) -> bytes:
-    """A zip with no compression, since that differs between versions of zlib."""
+def pack(files: Files, compression: int = zipfile.ZIP_STORED) -> bytes:
+    """A zip. One that is to be hashed has no compression, which differs between zlib's versions."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name in sorted(files):
-            member = zipfile.ZipInfo(name, _EPOCH)
-            member.create_system, member.external_attr = 3, mode_of(files[name]) << 16
-            archive.writestr(member, files[name])
+            member = zipfile.ZipInfo(name)  # dated 1980
+            mode = 0o100755 if isinstance(files[name], Executable) else 0o100644
+            member.create_system, member.external_attr = 3, mode << 16  # as on Unix
+            archive.writestr(member, files[name], compression)
     return content.getvalue()
 
 
@@ -63,7 +61,7 @@ def of_assignment(assignment: Assignment) -> bytes:
     return pack(assignment_files(assignment))
 
 
-def assignment_files(assignment: Assignment) -> dict[str, bytes]:
+def assignment_files(assignment: Assignment) -> Files:
     """As a course of one assignment. What no mark depends on is left out, and regrades nobody."""
     files = files_in(assignment.folder, f"assignments/{assignment.name}/")
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
@@ -74,7 +72,7 @@ def assignment_files(assignment: Assignment) -> dict[str, bytes]:
     return files
 
 
-def files_in(folder: Path, prefix: str = "") -> dict[str, bytes]:
+def files_in(folder: Path, prefix: str = "") -> Files:
     """Less what editors and Python leave about, which may be from before a solution was cut out."""
     paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
@@ -83,6 +81,10 @@ def files_in(folder: Path, prefix: str = "") -> dict[str, bytes]:
         if not _BACKUP.search(name.name)
         and not any(part.startswith((".", "__pycache__")) for part in name.parts)
     }
+
+
+def folders_in(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!._]*") if path.is_dir())
 
 
 def _content(path: Path) -> bytes:

@@ -14,6 +14,7 @@ from grader.model.result import Result
 ROSTER, POLICY = "roster.csv", "policy.toml"  # in given/
 REPLACED = "replaced"  # the folder of earlier work and its results
 PARTS = ("results", "reports", "submissions", "given", REPLACED)
+OWN_NAMES = ("batch.json", "index.html", "grades.csv", *PARTS)
 ROUNDING = 0.05  # of points, which each check rounds by itself
 
 Status = Literal[

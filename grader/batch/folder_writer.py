@@ -1,16 +1,14 @@
 """Writes to a batch's folder. Whenever it is stopped, what it has written is whole and true."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-
 from grader.batch import file_bundle, retries
-from grader.batch.folder import PARTS, BatchFolder, Row
+from grader.batch.folder import OWN_NAMES, PARTS, BatchFolder, Row
 from grader.batch.job import Outcome
+from grader.course.parsing import as_json
 from grader.model.atomic_write import TEMPORARY_FILES, write_atomically
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import GraderFault, UsageError
@@ -18,7 +16,6 @@ from grader.model.result import Result
 from grader.model.text import plain
 from grader.report import html, output_folder
 
-_OURS = ("index.html", "grades.csv", *PARTS)
 _LOCK = ".grade-lock"
 
 
@@ -28,7 +25,7 @@ def locked(path: Path) -> Iterator[BatchFolder]:
     folder = BatchFolder(path)
     output_folder.prepare(path)
     if not (folder.manifest_file.exists() or (path / _LOCK).exists()):
-        for name in (name for name in _OURS if (path / name).exists()):
+        for name in (name for name in OWN_NAMES if (path / name).exists()):
             raise UsageError(f"{path} is not a batch, but holds {name}. Give another --out.")
     with (path / _LOCK).open("ab") as lock:
         try:
@@ -61,8 +58,7 @@ class FolderWriter:
         self.manifest = manifest
 
     def save(self) -> None:
-        content = msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
-        write_atomically(self.folder.manifest_file, content)
+        write_atomically(self.folder.manifest_file, as_json(self.manifest))
 
     def set_possible(self, points: float) -> None:
         if self.manifest.possible != points:
@@ -82,8 +78,7 @@ class FolderWriter:
     def save_result(self, entry: Entry, outcome: Outcome) -> None:
         """An earlier result's report never stands beside a later result."""
         report = self.folder.report_file(entry)
-        with suppress(FileNotFoundError):
-            os.unlink(report)
+        report.unlink(missing_ok=True)
         write_atomically(self.folder.result_file(entry), outcome.result)
         if outcome.report:
             write_atomically(report, outcome.report)

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import msgspec
 import psutil
 
-import grader
 from grader.batch import file_bundle
 from grader.batch.job import Job, Outcome
 from grader.checks.calling.hardware import cards
@@ -67,7 +66,7 @@ def stop_all() -> None:
 @cache
 def code_hash() -> str:
     """A hash of the grader itself. Two installations of one version number can differ."""
-    package = Path(grader.__file__).parent
+    package = Path(__file__).parents[1]
     sources = {path.relative_to(package).as_posix(): path for path in package.rglob("*.py")}
     own = {name: path for name, path in sources.items() if not name.startswith("builtin/")}
     files = {name: path.read_bytes().replace(b"\r\n", b"\n") for name, path in own.items()}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grader.batch import fingerprint
+from grader.batch.file_bundle import folders_in
 from grader.batch.fingerprint import Hashes
 from grader.batch.folder import BatchFolder
 from grader.course.assignment import Assignment
@@ -45,9 +46,9 @@ class Similarity(NamedTuple):
 def compare(folder: BatchFolder, entries: list[Entry], assignment: Assignment) -> Similarity:
     """Pairs each submission with the nearest other and the nearest reference."""
     given = np.empty(0, np.int64)
-    for path in _folders_in(assignment.templates):
+    for path in folders_in(assignment.templates):
         given = np.union1d(given, fingerprint.of(_read(path, assignment)).hashes)
-    works = [Work(path) for path in _folders_in(assignment.reference(""))]
+    works = [Work(path) for path in folders_in(assignment.references)]
     references = len(works)
     works += [Work(folder.submission_file(entry), entry) for entry in entries if entry.submission]
     own = [np.setdiff1d(fingerprint.of(_read(w.path, assignment)).hashes, given) for w in works]
@@ -91,10 +92,6 @@ def _quote(submission: Submission, matched: Hashes) -> Quote:
     places.sort(key=lambda place: (files.index(place.file), place.line))
     lines = [(place, submission.line(*place) or "") for place in places[:MAX_QUOTED_LINES]]
     return Quote(lines, len(places) - len(lines))
-
-
-def _folders_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("[!._]*") if path.is_dir())
 
 
 def _read(path: Path, assignment: Assignment) -> Submission:

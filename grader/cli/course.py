@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from grader.cli.commands import COMMANDS
 from grader.cli.options import AssignmentName, Course, Device, EditedCourse, Sandbox, TimeScale
 from grader.model.errors import UsageError
 
@@ -39,7 +40,6 @@ def add(
 ) -> None:
     """Add a small working assignment, to edit."""
     from grader.authoring import scaffold
-    from grader.cli.main import COMMANDS
     from grader.course import lookup
 
     for path in scaffold.add_assignment(lookup.edited_course(course), name, COMMANDS, language):

@@ -10,19 +10,9 @@ from importlib import import_module
 
 import typer
 
+from grader.cli.commands import COMMANDS
 from grader.cli.status import Status
 from grader.model.errors import GraderFault, UsageError
-
-COMMANDS = {
-    "init": "write an assignment's handout and starter code",
-    "run": "run any GPU script or notebook, and report its mistakes",
-    "batch": "grade a whole class",
-    "export": "write a batch's grades for an LMS",
-    "course": "make, check and release a course of your own",
-    "doctor": "say what works on this machine",
-    "image": "build the container image",
-    "cuda12": "install what measures speed with a CUDA 12 driver",
-}
 
 
 def main() -> None:

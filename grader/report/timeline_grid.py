@@ -12,14 +12,6 @@ from grader.model.evidence import Interval, Span, SpanKind, Timeline
 from grader.model.text import count
 from grader.report import wording
 
-_TITLES = {
-    "compile": "Compile",
-    "kernel": "Kernel",
-    "h2d": "Copy to GPU",
-    "d2h": "Copy to host",
-    "d2d": "Copy on GPU",
-    "fill": "Fill",
-}
 _NOUNS: dict[SpanKind, tuple[str, str]] = {
     "compile": ("compile", ""),
     "kernel": ("kernel", ""),
@@ -63,7 +55,8 @@ def lay_out(timeline: Timeline) -> Grid:
 
 
 def title(span: Span) -> str:
-    return _TITLES[span.kind] + (f" × {span.count:,}" if span.count > 1 else "")
+    noun = _NOUNS[span.kind][0]
+    return noun[0].upper() + noun[1:] + (f" × {span.count:,}" if span.count > 1 else "")
 
 
 def detail(span: Span) -> str:

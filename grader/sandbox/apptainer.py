@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import shutil
 import tempfile
 import threading
@@ -20,13 +19,14 @@ from grader.sandbox.base import (
     Sandbox,
     confined,
     environment,
+    first_card,
     stage_worker,
+    worker_user,
 )
 from grader.sandbox.local import LocalProcess
 
 _PYTHON = f"{image.PREFIX}/bin/python3"
 _DRIVER_LIBRARIES = "/.singularity.d/libs"  # where --nv puts them
-_DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for passing use
 _PROBE_SECONDS = 120
 _ISOLATION = (
     *("--containall", "--no-init", "--no-eval", "--net", "--network=none", "--uts"),
@@ -79,13 +79,12 @@ def command(job: Job) -> list[str]:
     variables["PATH"] = f"{image.PREFIX}/bin:{variables['PATH']}"
     variables["CUDA_VISIBLE_DEVICES"] = ""
     if job.gpu:
-        card = os.environ.get("CUDA_VISIBLE_DEVICES", "").partition(",")[0] or "0"
-        variables |= {"CUDA_VISIBLE_DEVICES": card, "LD_LIBRARY_PATH": _DRIVER_LIBRARIES}
-    user = random.choice(_DYNAMIC_USERS)
+        variables |= {"CUDA_VISIBLE_DEVICES": first_card(), "LD_LIBRARY_PATH": _DRIVER_LIBRARIES}
+    user = worker_user()
     stage = str(job.stage).replace('"', '""')  # a field of CSV
     return [
         *(shutil.which("apptainer") or "apptainer", "--silent", "--nocolor", "exec", *_ISOLATION),
-        *([f"--security=uid:{user},gid:{user}"] if os.geteuid() == 0 else []),
+        *([f"--security=uid:{user},gid:{user}"] if user else []),
         *(["--nv"] if job.gpu else []),
         f'--mount=type=bind,"source={stage}",destination={STAGE},ro',
         str(image.sif()),

@@ -1,5 +1,7 @@
 """What every sandbox offers."""
 
+import os
+import random
 import shutil
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ _PACKAGE = Path(__file__).parent.parent
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 # glibc would hand small blocks out again untouched, from each thread's cache.
 _SCRUBBING = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
+_DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for temporary use
 _WORKER_PARTS = ("worker", "vgpu", "model")
 
 
@@ -93,6 +96,18 @@ def write_readable(folder: Path, files: dict[str, bytes]) -> None:
 def _make_readable(folder: Path) -> None:
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)
+
+
+def worker_user() -> int:
+    """Whom the worker must become, or 0 if a user namespace is enough.
+
+    Root in a user namespace still owns root's files and escapes the process limit.
+    """
+    return random.choice(_DYNAMIC_USERS) if os.geteuid() == 0 else 0
+
+
+def first_card() -> str:
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "").partition(",")[0] or "0"
 
 
 def confined(job: Job, python: str, stage: Path, *, user: int = 0, processes: int = 0) -> list[str]:

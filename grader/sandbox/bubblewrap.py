@@ -2,7 +2,6 @@
 
 import os
 import platform
-import random
 import re
 import shutil
 import subprocess
@@ -11,7 +10,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from grader.sandbox.base import MEGABYTE, SCRATCH, STAGE, Job, Process, Sandbox, confined
+from grader.sandbox.base import (
+    MEGABYTE,
+    SCRATCH,
+    STAGE,
+    Job,
+    Process,
+    Sandbox,
+    confined,
+    worker_user,
+)
 from grader.sandbox.local import (
     LocalProcess,
     host_environment,
@@ -23,7 +31,6 @@ from grader.sandbox.local import (
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 _SETTINGS = ("/etc/ld.so.cache", "/etc/alternatives", "/sys/devices/system/cpu")
 _NOBODY = 65534
-_DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for passing use
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # Ubuntu's own profile, which gives namespaces to bwrap and to nothing that it runs.
 _APPARMOR_ADVICE = """AppArmor denies it user namespaces. To allow them, run
@@ -71,14 +78,6 @@ def _advice() -> str:
         if os.geteuid() != 0 and _APPARMOR_SWITCH.read_text().strip() == "1":
             return _APPARMOR_ADVICE
     return "it needs user namespaces"
-
-
-def worker_user() -> int:
-    """Whom the worker must become, or 0 if a user namespace is enough.
-
-    Root in a user namespace still owns root's files and escapes the process limit.
-    """
-    return random.choice(_DYNAMIC_USERS) if os.geteuid() == 0 else 0
 
 
 def _isolation(

@@ -4,14 +4,16 @@ import contextlib
 import hashlib
 import os
 import shutil
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
 import platformdirs
 
+from grader.model.atomic_write import write_atomically
+from grader.model.errors import GraderFault
+
 MAX_FOLDERS = 200
-MAX_ENTRIES = 16  # on one shelf
+MAX_ENTRIES = 16  # in one folder
 
 
 def digest(parts: Iterable[bytes]) -> str:
@@ -19,7 +21,7 @@ def digest(parts: Iterable[bytes]) -> str:
 
 
 class CacheFolder:
-    """The entries of one owner. The oldest entries and shelves are dropped."""
+    """The entries of one owner. The oldest entries and folders are dropped."""
 
     def __init__(self, name: str) -> None:
         root = os.environ.get("GRADE_CACHE") or platformdirs.user_cache_dir("grade")
@@ -34,12 +36,10 @@ class CacheFolder:
         return entries
 
     def add(self, entries: dict[str, bytes]) -> None:
-        with contextlib.suppress(OSError):  # a full disk, or another grading tidying up
+        with contextlib.suppress(OSError, GraderFault):  # a full disk, or another grading's cleanup
             for name, content in entries.items():
                 self._folder.mkdir(parents=True, exist_ok=True)
-                draft = self._folder / f".{os.getpid()}.{threading.get_ident()}"
-                draft.write_bytes(content)
-                draft.replace(self._folder / name)
+                write_atomically(self._folder / name, content, sync=False)
             if entries:
                 for path in _oldest(self._folder, MAX_ENTRIES):
                     path.unlink()

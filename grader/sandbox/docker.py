@@ -9,7 +9,7 @@ import uuid
 from typing import IO, Any
 
 from grader.model.errors import GraderFault, UsageError
-from grader.sandbox import image
+from grader.sandbox import base, image
 from grader.sandbox.base import SCRATCH, STAGE, Exit, Job, Process, Sandbox, confined, environment
 
 LABEL = "grade.worker"
@@ -49,7 +49,7 @@ def _gpu_request(podman: tuple[int, ...] | None) -> Any:
     from docker.types import DeviceRequest
 
     # One named card: with no name and no count, the engine attaches nothing and says nothing.
-    card = os.environ.get("CUDA_VISIBLE_DEVICES", "").partition(",")[0] or "0"
+    card = base.first_card()
     if podman is None:
         return DeviceRequest(driver="nvidia", device_ids=[card], capabilities=[["gpu"]])
     if podman < _PODMAN_WITH_GPUS:

@@ -6,8 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from grader.sandbox.base import Job, Process, confined
-from grader.sandbox.bubblewrap import worker_user
+from grader.sandbox.base import Job, Process, confined, worker_user
 from grader.sandbox.local import LocalProcess, NoSandbox, host_environment, python_for
 
 

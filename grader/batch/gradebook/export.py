@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from grader.batch.folder import PARTS, POLICY, BatchFolder
+from grader.batch.folder import OWN_NAMES, POLICY, BatchFolder
 from grader.batch.gradebook import feedback, lms, plain_csv, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
@@ -17,8 +17,6 @@ from grader.batch.gradebook.sheet import Sheet, withhold_unmatched
 from grader.model import text
 from grader.model.atomic_write import write_atomically
 from grader.model.errors import UsageError
-
-_BATCH_FILES = ("batch.json", "grades.csv", "index.html", *PARTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +96,7 @@ def _lms_module(request: Request) -> ModuleType | None:
 
 def _check_outputs(folder: BatchFolder, request: Request) -> None:
     kept = {request.sheet: "the --sheet", request.policy: "the --policy"}
-    kept |= {folder.path / name: "a part of the batch" for name in _BATCH_FILES}
+    kept |= {folder.path / name: "a part of the batch" for name in OWN_NAMES}
     for output in filter(None, (request.output, request.feedback)):
         target = Path(os.path.realpath(output))
         for path, what in kept.items():

@@ -32,16 +32,8 @@ def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
 def _cells(row: Row, possible: float) -> list[Cell]:
     entry, result = row.entry, row.result
     score, unmeasured = (result.score, result.unmeasured) if result else (None, None)
-    numbers = [score, possible, unmeasured]
-    return [
-        entry.id,
-        entry.name,
-        *numbers,
-        entry.late,
-        row.status,
-        row.reason,
-        " ".join(entry.notes),
-    ]
+    state = [entry.late, row.status, row.reason, " ".join(entry.notes)]
+    return [entry.id, entry.name, score, possible, unmeasured, *state]
 
 
 def _written(cell: Cell) -> str | float:

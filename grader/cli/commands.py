@@ -1,0 +1,12 @@
+"""The subcommands, each with its line in --help. Each has a file of its name beside this one."""
+
+COMMANDS = {
+    "init": "write an assignment's handout and starter code",
+    "run": "run any GPU script or notebook, and report its mistakes",
+    "batch": "grade a whole class",
+    "export": "write a batch's grades for an LMS",
+    "course": "make, check and release a course of your own",
+    "doctor": "say what works on this machine",
+    "image": "build the container image",
+    "cuda12": "install what measures speed with a CUDA 12 driver",
+}
