@@ -1,1 +1,7 @@
-"""An instructor's own course: making it, checking it and releasing it to students."""
+"""What `grade course` does: make a course, try its checks, and release it to students.
+
+scaffold.py makes a course and adds assignments (`new`, `add`). course_check.py grades solutions
+whose marks are known, and deliberately broken copies of the reference (`check`). release.py writes
+the students' repository, once leak_check.py finds no solution in it (`release`). gradescope.py
+packs an autograder, and workflows.py fills in the CI files in ci/.
+"""

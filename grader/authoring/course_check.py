@@ -1,4 +1,9 @@
-"""Tries an assignment's checks on solutions whose marks are known."""
+"""Tries an assignment's checks on solutions whose marks are known.
+
+References must earn every point, templates none, and examples the finding that they are labelled
+with. Wrong answers made from the reference must fail, and mutants of it should. All of these are
+started together; expectations.py then turns each result into a line of the report.
+"""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -29,7 +34,7 @@ class CourseCheck:
     grader: SolutionGrader
     seeds: int
     max_mutants: int
-    card: str
+    card: str  # the GPU to time the references on, or none
     must_record: bool
 
     def report_lines(self) -> Iterator[ReportLine]:
@@ -57,9 +62,8 @@ class CourseCheck:
                 yield ReportLine("untried", f"a solution could not be tried. {error}")
         usable = [each for each in runs if expectations.is_usable_mutant(each[1].result())]
         if len(usable) < len(runs):
-            yield ReportLine(
-                "untried", f"{count(len(runs) - len(usable), 'mutant')} could not be run"
-            )
+            broken = count(len(runs) - len(usable), "mutant")
+            yield ReportLine("untried", f"{broken} could not be run")
         elif self.max_mutants and not runs:
             yield ReportLine("untried", "no mutant could be made from the reference")
         runs = usable
@@ -68,10 +72,8 @@ class CourseCheck:
             text = f"{len(runs) - len(missed)} of {count(len(runs), 'mutant')} lose points"
             yield ReportLine("note" if missed else "passed", text)
         for mutant in missed:
-            place = f"{assignment.good}/{file}:{mutant.line}"
-            yield ReportLine(
-                "note", f"let through, and perhaps harmless: {place}, {mutant.mistake}"
-            )
+            place = f"{assignment.good}/{file}:{mutant.line}, {mutant.mistake}"
+            yield ReportLine("note", f"let through, and perhaps harmless: {place}")
         if assignment.settings.speed:
             timed = {}
             for name in speed_check.timed_references(assignment) if self.card else ():
@@ -131,7 +133,5 @@ class CourseCheck:
                 made = wrong_answers(source, function)
             for name, text in made.items():
                 label = f"{name} in {function}" if settings.other_functions else name
-                yield (
-                    partial(expectations.wrong_answer_fails, label),
-                    [self.grader.start(good | {file: text})],
-                )
+                expectation = partial(expectations.wrong_answer_fails, label)
+                yield expectation, [self.grader.start(good | {file: text})]

@@ -48,7 +48,7 @@ def _first_failure(
 
 
 def stated_points(files: dict[str, bytes]) -> float | None:
-    """What a reference on a lower rung says that it earns without a GPU."""
+    """What a right but weaker reference says that it earns without a GPU, as `# earns: 60`."""
     matches = (_EARNS.search(encoding.decoded(content)) for content in files.values())
     return next((float(match[1]) for match in matches if match), None)
 
@@ -110,8 +110,9 @@ def as_labelled(name: str, files: dict[str, bytes], result: Result) -> ReportLin
 
 
 def wrong_answer_fails(name: str, result: Result) -> ReportLine:
+    """APPLIED is printed only if the change made a difference to some answer."""
     if APPLIED not in result.output:
-        # Any answer can be made zeros, so this one is of a kind that is not understood.
+        # Any answer can be made zeros, so if that had no effect, its type is one that we skip.
         if name.startswith(ZEROS) or not _has_passed(result):
             return ReportLine(
                 "untried", f"an answer from {name} could not be made from the reference"

@@ -10,7 +10,7 @@ from grader.intake import encoding
 from grader.intake.file_kinds import is_archive, is_foreign_archive
 from grader.model.errors import UsageError
 
-_SHARE = 0.8  # of a secret file's lines
+_SHARE = 0.8  # a public file that holds this share of a secret file's lines is a leak
 _MIN_LINES = 2
 _MIN_LENGTH = 8
 _BOILERPLATE = ("import", "from", "#", "//", '"""')

@@ -1,4 +1,4 @@
-"""Copies of a Python reference, each with one of the slips that students make."""
+"""Mutants: copies of a Python reference, each with one of the mistakes that students make."""
 
 import ast
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 _WAITS = ("syncthreads", "syncwarp", "synchronize")
 _OFF_BY_ONE = {ast.Lt: "<=", ast.Gt: ">=", ast.LtE: "<", ast.GtE: ">"}
 
-Edit = TypeVar("Edit", bound=tuple[object, ...])  # which begins with its slip
+Edit = TypeVar("Edit", bound=tuple[object, ...])  # which begins with its mistake
 
 
 class Mutant(NamedTuple):
@@ -36,7 +36,7 @@ def mutants(source: bytes, most: int) -> list[Mutant]:
 
 
 def round_robin(edits: list[Edit], most: int) -> list[Edit]:
-    """Of each slip in turn, so that a long reference still gets all kinds."""
+    """One of each kind of mistake in turn, so that a long reference still gets all kinds."""
     kinds: dict[object, list[Edit]] = {}
     for edit in edits:
         kinds.setdefault(edit[0], []).append(edit)

@@ -1,4 +1,4 @@
-"""Mutants and impostors of a reference in C, C++ or CUDA C."""
+"""Mutants and wrong answers, made from a reference in C, C++ or CUDA C."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from grader.model.interface import RETURNED, Interface, Part
 
 _INSIDE = r"(?:[^()]|\((?:[^()]|\([^()]*\))*\))*"  # of parentheses
 _KERNEL = re.compile(r"__global__\s+void\s+(?:__launch_bounds__\s*\([^()]*\)\s*)?(\w+)")
-# Each slip, with what finds it and what takes the place of the first group.
+# Each mistake, the pattern that finds a place for it, and what replaces the pattern's first group.
 _ANYWHERE = (
     ("a dropped wait", rf"(__sync(?:threads|warp)\({_INSIDE}\))", "(void)0"),
     ("a dropped wait", rf"(cuda\w+Synchronize\({_INSIDE}\))", "cudaSuccess"),
@@ -37,7 +37,7 @@ static double grade_lowered(double value, int is_single) {{
     memcpy(&single, &bits, 4);
     return single;
 }}
-static void grade_tell(int is_changed) {{ if (is_changed) puts("{APPLIED}"); }}
+static void grade_report(int is_changed) {{ if (is_changed) puts("{APPLIED}"); }}
 """
 
 
@@ -122,5 +122,5 @@ def _wrapper(interface: Interface, before: str, after: str) -> str:
     call, end = f"{_REFERENCE}({', '.join(given)});", ""
     if interface.result != "void":
         call, end = f"{interface.result} grade_value = {call}", "return grade_value;"
-    body = f"int grade_changed = 0;\n{before}{call}\n{after}grade_tell(grade_changed);\n{end}"
+    body = f"int grade_changed = 0;\n{before}{call}\n{after}grade_report(grade_changed);\n{end}"
     return f"{interface.signature.rstrip('; ')} {{\n{body}\n}}\n"

@@ -1,4 +1,9 @@
-"""Writes the students' repository: a course with no GPU reference and no hidden check."""
+"""Writes the students' repository: a course with no GPU reference and no hidden check.
+
+All files are put together in memory and searched for solutions before any is written. Their hashes
+are recorded, so that `grade` can refuse edited checks, and so that a later release can tell its
+own files from the instructor's edits.
+"""
 
 import re
 import shutil
@@ -46,7 +51,7 @@ pip install '{install}'
 def release(
     course: Path, wanted: list[str] | None, folder: Path, language: str | None
 ) -> list[Assignment]:
-    """These assignments or all, and those of an earlier release to this folder."""
+    """Releases the `wanted` assignments, or all, along with those that the folder has already."""
     earlier = set(lookup.names_in(folder / RELEASED)) & set(lookup.names_in(course))
     assignments = lookup.select(course, sorted({*wanted, *earlier}) if wanted else None)
     if course.resolve().is_relative_to(folder.resolve()):
@@ -87,6 +92,7 @@ def release(
 
 
 def _course_part(assignment: Assignment) -> Files:
+    """What goes into the students' .course folder: public checks, CPU baseline, templates."""
     name = assignment.name
     checks = files_in(assignment.folder, f"assignments/{name}/")
     folder = PurePath("assignments", name)
@@ -112,7 +118,7 @@ def _course_part(assignment: Assignment) -> Files:
 
 
 def _hidden_points(assignment: Assignment, public: Files) -> float:
-    """An empty submission gets the points listed. That also shows that the rest still loads."""
+    """Grades an empty submission with and without the hidden checks, and compares the totals."""
     with tempfile.TemporaryDirectory(prefix="grade-release-") as name:
         scaffold.write(Path(name, "course"), public)
         (empty := Path(name, "empty")).mkdir()
@@ -128,7 +134,7 @@ def _hidden_points(assignment: Assignment, public: Files) -> float:
 
 
 def _require_unsolved(assignment: Assignment) -> None:
-    """No comparison of text finds a solution that has been reworded."""
+    """Grades the templates, since comparing text cannot find a solution that was reworded."""
     builtin = lookup.builtin_course() / "student_template" / assignment.name
     for template in folders_in(assignment.templates):
         if files_in(template) == files_in(builtin / template.name):
@@ -162,7 +168,7 @@ def _secrets(assignment: Assignment) -> Files:
 
 
 def _replaceable(folder: Path, files: Files) -> set[str]:
-    """What an earlier release wrote and nobody has changed. Nothing else may be in the way."""
+    """The files of an earlier release that nobody has edited. Raises if another is in the way."""
     is_release = (folder / _HASHES).exists()
     written = read_json(folder / _HASHES, dict[str, str]) if is_release else {}
     if (folder / RELEASED).exists() and not is_release:

@@ -55,7 +55,7 @@ def check_times(
 
 
 def recorded(assignment: Assignment) -> list[RecordedTime]:
-    """None, once the checks or the references have changed."""
+    """Empty if the checks or the references have changed since they were timed."""
     path = assignment.references / TIMES_FILE
     times = read_json(path, Times) if path.exists() else None
     return times.times if times and times.assignment == _hash(assignment) else []

@@ -28,7 +28,7 @@ def for_course(install: str) -> dict[str, str]:
 
 
 def for_students(assignments: list[str], install: str) -> dict[str, str]:
-    """A workflow for each assignment, so that each has a verdict of its own."""
+    """A workflow for each assignment, so that each passes or fails by itself."""
     install = validated_source(install)
     for name in assignments:
         if not _NAME.fullmatch(name):
@@ -60,7 +60,7 @@ def validated_source(install: str) -> str:
 def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
-        variable_start_string="<=",  # GitHub has taken the braces
+        variable_start_string="<=",  # GitHub's own syntax uses braces
         variable_end_string="=>",
         block_start_string="<%",
         block_end_string="%>",

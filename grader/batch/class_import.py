@@ -1,4 +1,8 @@
-"""Takes an export into a batch's folder, beside what earlier runs have put there."""
+"""Copies an export into a batch's folder, beside what earlier runs have put there.
+
+Each student's files are stored as one zip, whose hash says whether a stored result still applies.
+Work that a later export replaces, or leaves out, is kept.
+"""
 
 import os
 from contextlib import suppress
@@ -30,7 +34,7 @@ REPLACES = "Replaces work that scored"
 
 @dataclass(frozen=True)
 class ClassFiles:
-    """Where the work is, and whose. What is not given is as in the folder's last run."""
+    """The inputs of `grade batch`. What is not given is taken from the folder's last run."""
 
     source: Path
     roster: Path | None = None
@@ -139,7 +143,7 @@ def _other_work(assignment: Assignment) -> set[str]:
 
 
 def _read(chosen: ChosenAttempt) -> bytes | None:
-    """Gives the entry its hash, or its refusal."""
+    """Its files as a zip. Sets the entry's hash, or else its refusal."""
     try:
         content = file_bundle.pack(chosen.read())
     except UsageError as error:
@@ -155,7 +159,7 @@ def _store(path: Path, content: bytes | None) -> None:
 
 
 def _keep_replaced(folder: BatchFolder, old: Row, new: Entry) -> None:
-    """The new work may come from the wrong export."""
+    """Saves the old work and its result, since the new may come from the wrong export."""
     path, name = folder.submission_file(new), f"{new.id}-{old.entry.submission[:8]}"
     if path.exists() and file_bundle.sha256(content := path.read_bytes()) == old.entry.submission:
         _store(folder.path / REPLACED / f"{name}.zip", content)
@@ -165,7 +169,7 @@ def _keep_replaced(folder: BatchFolder, old: Row, new: Entry) -> None:
 
 
 def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> list[Entry]:
-    """An export of the late work alone loses nobody's grade."""
+    """Earlier entries that this export lacks. It may hold only the late work."""
     ids = {entry.id.casefold() for entry in present}
     kept = [e for e in earlier if (e.submission or e.refusal) and e.id.casefold() not in ids]
     for entry in kept:

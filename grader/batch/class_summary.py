@@ -59,7 +59,7 @@ class Bin(NamedTuple):
 
 @dataclass
 class CommonFinding:
-    """One code of finding, across the class."""
+    """The submissions that have a finding of one code."""
 
     code: str
     is_error: bool
@@ -123,7 +123,7 @@ class Summary:
 
     @property
     def scores(self) -> list[float]:
-        """Without those that staff must still settle."""
+        """Without those that staff must still review."""
         return [line.score or 0 for line in self.lines if line.status in _FINAL]
 
     @property

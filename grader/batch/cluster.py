@@ -23,7 +23,7 @@ NO_WORKER_SECONDS = 120  # with a running scheduler that has no workers
 _BYTES_A_CORE = 1 << 30
 _SLURM_CORES, _SLURM_GB_A_CORE = 4, 4
 _SQUEUE_SECONDS = 10
-# Jobs wait on a process of their own, so Dask has nothing to watch, and no page to serve.
+# Each job runs in a process of its own, so Dask's monitoring and web pages are of no use.
 _QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
@@ -64,7 +64,7 @@ class Request:
 
 class ClusterClient(NamedTuple):
     client: Any
-    # Called while there is no worker, with the seconds since there was. Raises if none will come.
+    # Called while there is no worker, with the seconds since there was. Raises if none can come.
     require_future_worker: Callable[[float], None]
 
 

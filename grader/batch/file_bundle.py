@@ -1,4 +1,4 @@
-"""Files as one string of bytes: the same files give the same bytes, so they can be hashed."""
+"""Files packed as a zip. The same files always give the same bytes, so the zip can be hashed."""
 
 import hashlib
 import io
@@ -48,7 +48,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def _make_executable(path: Path) -> None:
-    """By whoever may read it."""
+    """For whoever may read it."""
     mode = path.stat().st_mode
     path.chmod(mode | (mode & 0o444) >> 2)
 
@@ -62,7 +62,7 @@ def of_assignment(assignment: Assignment) -> bytes:
 
 
 def assignment_files(assignment: Assignment) -> Files:
-    """As a course of one assignment. What no mark depends on is left out, and regrades nobody."""
+    """As a course of one assignment. The handout is left out, so editing it regrades nobody."""
     files = files_in(assignment.folder, f"assignments/{assignment.name}/")
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
     files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
@@ -73,7 +73,7 @@ def assignment_files(assignment: Assignment) -> Files:
 
 
 def files_in(folder: Path, prefix: str = "") -> Files:
-    """Less what editors and Python leave about, which may be from before a solution was cut out."""
+    """Without backups and caches, which may still hold a solution that was since removed."""
     paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
         prefix + name.as_posix(): _content(path)

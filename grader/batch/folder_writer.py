@@ -1,4 +1,4 @@
-"""Writes to a batch's folder. Whenever it is stopped, what it has written is whole and true."""
+"""Writes to a batch's folder, in an order that leaves it consistent wherever the batch stops."""
 
 import sys
 from collections.abc import Iterator
@@ -76,7 +76,7 @@ class FolderWriter:
         return self.folder.row(self.manifest, entry).result
 
     def save_result(self, entry: Entry, outcome: Outcome) -> None:
-        """An earlier result's report never stands beside a later result."""
+        """The old report goes first, so that it never stands beside a newer result."""
         report = self.folder.report_file(entry)
         report.unlink(missing_ok=True)
         write_atomically(self.folder.result_file(entry), outcome.result)
@@ -96,7 +96,7 @@ class FolderWriter:
         self.save()
 
     def give_up(self, entry: Entry, problem: str, outcome: Outcome | None) -> None:
-        """Of what is known already and this troubled outcome, the more complete is kept."""
+        """After the last try. Keeps this outcome or the stored one, whichever measured more."""
         known = self.stored_result(entry)
         if outcome and (not known or retries.result_of(outcome).unmeasured <= known.unmeasured):
             self.save_result(entry, outcome)

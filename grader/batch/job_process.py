@@ -51,7 +51,7 @@ def grade_job(job: Job, folder: Path) -> Outcome:
 
 
 def _exit_when_parent_does() -> None:
-    """It holds our standard input open, however it ends."""
+    """The parent holds our standard input open, so the read returns when it ends in any way."""
     os.read(0, 1)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 

@@ -1,4 +1,8 @@
-"""Takes each entry to its final result: first on any core, then if it must, on a card."""
+"""Grades each entry until its result is final.
+
+There are two queues. An entry is first graded on any core; if points are left that need a GPU, it
+joins the queue for a card. A result that the machine may have spoilt goes back for another try.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -21,7 +25,7 @@ class PendingJob:
     entry: Entry
     needs_card: bool = False
     attempts: int = 0
-    unconfirmed: list[Result] = field(default_factory=list)
+    unconfirmed: list[Result] = field(default_factory=list)  # crashes and timeouts seen only once
 
 
 def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> PendingJob | None:
@@ -29,9 +33,8 @@ def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Pe
     if row.result is None:
         return PendingJob(row.entry) if row.entry.submission else None
     made_by = row.result.provenance
-    is_older = (
-        isinstance(made_by, Provenance) and made_by.versions.get("code") != machine.code_hash()
-    )
+    code = machine.code_hash()
+    is_older = isinstance(made_by, Provenance) and made_by.versions.get("code") != code
     has_more_time = isinstance(made_by, Provenance) and time_scale > made_by.time_scale
     if has_more_time and any(finding.code == Code.TIMEOUT for finding in row.result.findings):
         return PendingJob(row.entry)
@@ -89,15 +92,10 @@ class JobQueue:
         if result and not retries.is_confirmed(result, pending.unconfirmed):
             pending.unconfirmed.append(result)
             result, problem = None, "It crashed or timed out, and not the same way twice."
-        if (
-            result
-            and pending.needs_card
-            and retries.disagree(result, self._writer.stored_result(pending.entry))
-        ):
-            result, problem = (
-                None,
-                "Its points other than speed differ from one grading to the next.",
-            )
+        earlier = self._writer.stored_result(pending.entry) if pending.needs_card else None
+        if result and retries.disagree(result, earlier):
+            result = None
+            problem = "Its points other than speed differ from one grading to the next."
         if problem and pending.attempts < retries.MAX_ATTEMPTS:
             # At the front, so that a hang's second try is not the batch's last job.
             self._queues[pending.needs_card].appendleft(pending)

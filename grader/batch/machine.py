@@ -34,7 +34,7 @@ class Machine(NamedTuple):
     host: str
     code: str
     sandbox: str
-    slots: dict[str, int]  # for each card, how many gradings may be ready for their turn on it
+    slots: dict[str, int]  # for each card, how many gradings may share it
 
 
 def describe(sandbox: str, device: str) -> Machine:

@@ -17,7 +17,7 @@ def result_of(outcome: Outcome) -> Result:
 
 
 def retry_reason(result: Result) -> str:
-    """What left points unmeasured that another try may measure."""
+    """Why some points are unmeasured, if another try may measure them."""
     checks = (check for check in result.checks if check.reason in _TRANSIENT)
     return next((check.message.partition("\n")[0] or "A fault." for check in checks), "")
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Slot(NamedTuple):
+    """Where one job runs."""
+
     address: str  # a worker's
     card: str = ""
 
@@ -12,7 +14,7 @@ class Slot(NamedTuple):
 class Capacity(NamedTuple):
     address: str
     threads: int
-    cards: dict[str, int]  # the seats of each, which all workers that see it share
+    cards: dict[str, int]  # the slots of each, which all workers that see it share
 
 
 def free_slot(workers: list[Capacity], taken: list[Slot], *, with_card: bool) -> Slot | None:

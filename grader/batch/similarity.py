@@ -95,7 +95,7 @@ def _quote(submission: Submission, matched: Hashes) -> Quote:
 
 
 def _read(path: Path, assignment: Assignment) -> Submission:
-    """What cannot be read is like nothing else."""
+    """One that cannot be read counts as empty, so it matches nothing."""
     try:
         return assignment.read(path)
     except UsageError:

@@ -1,4 +1,9 @@
-"""The cluster's workers: who is there, whose machine has passed the probe, and what each does."""
+"""The cluster's workers, and the jobs that are running on them.
+
+A new worker first describes its machine. Each of its cards, or the host if it has none, must then
+pass a probe, which is a grading of the reference solution. Only then does it get students' work.
+Callbacks run inside `wait`, on the caller's thread, so nothing here needs a lock.
+"""
 
 import queue
 import time
@@ -72,7 +77,7 @@ class WorkerPool:
 
     @property
     def may_have_cards(self) -> bool:
-        """Also while there is no worker to tell by."""
+        """True also while no worker is ready yet."""
         capacities = self._capacities()
         return not capacities or any(capacity.cards for capacity in capacities)
 
@@ -190,7 +195,7 @@ class WorkerPool:
                 self._warn(f"{text} Nothing is graded there.")
 
     def _capacities(self) -> list[Capacity]:
-        """None from a machine that is being probed, as that also times its CPU."""
+        """A machine that is being probed takes no jobs, since the probe also times its CPU."""
         capacities = []
         for address, worker in self._workers.items():
             probes = self._probes_of(worker)
@@ -202,7 +207,7 @@ class WorkerPool:
         return capacities
 
     def _require_usable(self) -> None:
-        """Some worker must be, and if any has a card, some card."""
+        """Raises if every card has failed, or, where there are no cards, every worker."""
         problems: dict[bool, list[Exception | None]] = {False: [], True: []}
         for worker in self._workers.values():
             problems[False] += [] if worker.machine else [worker.problem]

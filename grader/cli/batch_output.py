@@ -1,4 +1,4 @@
-"""Shows a batch's progress and its end. It is apart from the options so that --help stays quick."""
+"""Runs `grade batch`, and prints its progress and its summary."""
 
 import time
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Carries out `grade course check`. It is apart from the options so that --help stays quick."""
+"""Runs `grade course check`, and prints a line for each thing that it tries."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Carries out `grade ASSIGNMENT`. It is apart from the options so that --help stays quick."""
+"""Runs `grade ASSIGNMENT`, once or at each save, and prints the result in the chosen format."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""An assignment's settings: assignment.toml."""
+"""An assignment: its settings from assignment.toml, and where its parts lie in the course."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,7 +35,7 @@ class SpeedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     minimum: Annotated[float, msgspec.Meta(gt=0)]  # speedup over the CPU reference
     timed: Literal["call", "kernels", "kernels and driver"] = "call"
     good: str = _GOOD  # the reference that earns full speed points
-    # Beating that reference by more than this is beyond the hardware, and goes to staff.
+    # Beating that reference by more than this is impossible, and is left for staff to review.
     plausible: Annotated[float, msgspec.Meta(gt=1)] = 50
 
 

@@ -15,12 +15,12 @@ from grader.model.text import plain
 RELEASED = ".course"  # the course inside a student's repository
 HASHES_FILE = "written.json"  # in it: the hash of each file of the repository, as released
 _CACHE = "__pycache__"
-# What editors and file managers leave about. Neither Python nor pytest would load it.
+# What editors and file managers leave behind. Neither Python nor pytest would load it.
 _IGNORED = re.compile(r"\..*|.*(~|\.(bak|orig|rej|swp))|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def is_release(course: Path) -> bool:
-    """Under any name."""
+    """Also if its folder has been renamed."""
     has_record = any(course.glob(f"assignments/*/{RELEASE_FILE}"))
     return course.name == RELEASED or has_record or (course / HASHES_FILE).exists()
 
@@ -36,7 +36,7 @@ def require_unedited(course: Path) -> None:
         hashes = read_json(course / HASHES_FILE, dict[str, str])
         own = (name for name in hashes if name.startswith(f"{RELEASED}/"))
         released = {name.removeprefix(f"{RELEASED}/"): hashes[name] for name in own}
-        problem = difference(found, released) if released else ""  # an early release has none
+        problem = difference(found, released) if released else ""  # some releases list no checks
     if problem:
         raise UsageError(
             f"{course} is not as it was released: {problem}. None of it was run.\n"

@@ -1,4 +1,4 @@
-"""Finds a course, and the assignments in it."""
+"""Finds the course that a command should use, and the assignments in it."""
 
 import os
 from pathlib import Path
@@ -48,7 +48,7 @@ def find(name: str, course: Path | None = None, work: Path | None = None) -> Ass
 
 
 def for_marks(name: str, course: Path | None, work: Path) -> Assignment:
-    """For a platform, whose score counts: a release serves only if it has been named."""
+    """For a platform, whose score counts: a release is used only if it has been named."""
     if not _is_named(course):
         _require_no_release(default_course())
     return find(name, course, work)
@@ -68,7 +68,7 @@ def own_course(course: Path | None, source: Path | None = None) -> Path:
 
 
 def edited_course(course: Path | None) -> Path:
-    """As `own_course`, but never the built-in one merely for want of another."""
+    """As `own_course`, for commands that change it. The built-in one must be named."""
     found = own_course(course)
     if not (found / COURSE_FILE).exists() and not (course and names_in(found)):
         raise UsageError(
@@ -86,6 +86,7 @@ def select(course: Path, names: list[str] | None) -> list[Assignment]:
 
 
 def _inside(folder: Path) -> Path:
+    """A student's repository holds its course in a subfolder."""
     parts = (folder / RELEASED / name for name in (COURSE_FILE, "assignments"))
     return folder / RELEASED if any(map(os.path.exists, parts)) else folder
 
@@ -103,7 +104,7 @@ def _require_no_release(course: Path) -> None:
 
 
 def _is_own(path: Path) -> bool:
-    """Checks run unconfined, so another user must not be able to plant them, as in /tmp."""
+    """Checks run with no sandbox, so another user must not be able to plant them, as in /tmp."""
     if not os.path.exists(path):
         return False
     me = os.geteuid() if hasattr(os, "geteuid") else None

@@ -1,4 +1,4 @@
-"""What the students' copy of an assignment knows of the parts that it lacks."""
+"""What a release records about the parts that it leaves out: hidden points, reference times."""
 
 from pathlib import PurePath
 from typing import Annotated, Literal

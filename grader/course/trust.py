@@ -1,4 +1,9 @@
-"""Checks run unconfined and decide the mark, so they must not be a student's."""
+"""Refuses a course that a student may have written or edited.
+
+Checks run with no sandbox and decide the mark, and a course is found by looking around the current
+folder, which may be a student's repository. So a release must match its hashes, and must equal the
+user's own course if they teach that assignment. A course that came with the work is refused.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +20,7 @@ _OWN_WORK = ("reference", "examples", "student_template")
 
 
 def check_named(course: Path) -> None:
-    """One that the user has named. It may be a student's own CI that did."""
+    """A course that --course names. A student's CI names its release, so the hashes count."""
     if (
         any(course.glob(f"assignments/*/{RELEASE_FILE}"))
         or (course / integrity.HASHES_FILE).exists()
@@ -24,7 +29,7 @@ def check_named(course: Path) -> None:
 
 
 def check_found(course: Path, name: str, work: Path | None) -> None:
-    """One that the current folder lies in. `work` is what is to be graded with it."""
+    """A course that the current folder lies in. `work` is what is to be graded with it."""
     taught = taught_courses.with_assignment(name)
     if integrity.is_release(course):
         integrity.require_unedited(course)

@@ -1,4 +1,4 @@
-"""What an assignment that takes C-family files asks for."""
+"""The languages of an assignment that takes C-family files as well as Python."""
 
 import re
 from collections.abc import Iterable
@@ -12,9 +12,9 @@ class Languages(NamedTuple):
     libraries: tuple[str, ...]  # that it allows in Python
 
     def could_score(self, python: str, files: Iterable[str]) -> bool:
-        """If not, beside a written C function it is only a wrapper or a check of that.
+        """Whether this Python imports an allowed GPU library, or one of `files`, which might.
 
-        Its kernels may be in a module of its own, among the `files`.
+        If not, and a C solution lies beside it, it is only a wrapper or a test of that.
         """
         imported = set(re.findall(r"\w+", " ".join(_IMPORT.findall(python))))
         own = {part for name in files if name.endswith(".py") for part in name[:-3].split("/")}

@@ -188,7 +188,7 @@ def _found_in(path: Path, files: OwnFiles, wanted: Wanted, within: str) -> Submi
 
 
 def _with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
-    """Each passes for a folder of its own name."""
+    """Each archive is replaced by its members, as if it were a folder."""
     opened = OwnFiles({name: item for name, item in files.items() if not is_archive(name)})
     opened.out_of_reach = files.out_of_reach
     archives = list(filter(is_archive, files))

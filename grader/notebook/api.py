@@ -28,7 +28,7 @@ _START = (
     "import sys; root = sys.argv.pop(1); root in sys.path or sys.path.insert(0, root); "
     "from grader.cli.main import main; main()"
 )
-# Advice on tidying a file, which the history of a session is not.
+# Advice on tidying a file, which makes no sense for the cells that a session has run.
 _ONLY_FOR_FILES = (Code.TOP_LEVEL_CODE, Code.SKIPPED_COMMAND)
 
 PathLike = str | os.PathLike[str]

@@ -1,1 +1,8 @@
-"""A Result as text or as a page. Renderers read the Result and nothing else."""
+"""Shows a Result. Nothing here grades, and a report is made from the Result alone.
+
+terminal.py prints it, html.py fills in the templates in page/, and formats/ has one file for each
+other value of --format. They share the sentences in wording.py. final_score.py gives platforms a
+plain score, and output_folder.py writes --out. script_report.py prints what `grade run` found.
+
+A student's text is untrusted: pass it through `plain`, then escape it for the format.
+"""

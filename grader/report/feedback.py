@@ -91,6 +91,7 @@ def name(check: Check) -> str:
 
 
 def fit_to_size(result: Result, write: Callable[[Feedback], str]) -> str:
+    """Calls `write` with ever shorter texts, until what it returns is small enough."""
     for text_limit in _TEXT_LIMITS:
         text = write(Feedback(result, text_limit))
         if len(text.encode()) < MAX_BYTES:

@@ -1,4 +1,4 @@
-"""A Result as the plain score that a platform needs, with no points left open."""
+"""A Result as the plain score that a platform needs, with no points left unmeasured."""
 
 from typing import NamedTuple
 
@@ -26,11 +26,11 @@ class FinalScore(NamedTuple):
     checks: list[CheckScore]
     score: float
     possible: float
-    note: str  # what became of the open points
+    note: str  # what became of the unmeasured points
 
 
 def final_score(result: Result, rule: str) -> FinalScore:
-    """`rule` is for points that need a GPU. Those that nobody meant to check are left out."""
+    """`rule` is for points that need a GPU. Hidden and deselected checks are left out."""
     for check in result.checks:
         is_for_staff = check.unmeasured and check.reason not in ("hardware", *_UNCHECKED)
         if is_for_staff or check.reason == "fault":

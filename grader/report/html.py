@@ -15,7 +15,7 @@ from grader.report.source_listing import SourceListing
 MAX_BYTES = 1_000_000
 FRAME_HEIGHT = 640
 
-# For each text, in turn, until the page fits. Escaping can make a text five times as long.
+# Tried in turn for every text, until the page fits. Escaping can make a text five times as long.
 _TEXT_LIMITS = (20_000, 2000, 200)
 
 
@@ -39,9 +39,8 @@ def render(result: Result, *, is_framed: bool = False) -> str:
     environment.globals |= {"result": result, "evidence": evidence, "wording": wording}
     for text_limit in _TEXT_LIMITS:
         environment.filters["text"] = lambda text, limit=text_limit: plain(text, limit)
-        listing = SourceListing(
-            evidence, result.findings, is_coloured=text_limit == _TEXT_LIMITS[0]
-        )
+        is_coloured = text_limit == _TEXT_LIMITS[0]
+        listing = SourceListing(evidence, result.findings, is_coloured=is_coloured)
         page = environment.overlay(cache_size=0)
         page.globals |= {"listing": listing, "count": count}
         text = page.get_template("report.html.j2").render(is_framed=is_framed)
@@ -51,7 +50,7 @@ def render(result: Result, *, is_framed: bool = False) -> str:
 
 
 def frame(result: Result) -> str:
-    """The page inside another, from which it is walled off in both directions."""
+    """The page in an iframe, so that it and the notebook around it cannot affect each other."""
     return (
         f'<iframe sandbox="" title="Report" srcdoc="{escape(render(result, is_framed=True))}" '
         f'style="width: 100%; height: {FRAME_HEIGHT}px; border: 1px solid #8888; '

@@ -17,7 +17,7 @@ _MIN_SIDE = 40
 
 
 def map_size(errors: ErrorMap) -> tuple[float, float]:
-    """Patches are square, unless that would leave a sliver."""
+    """Patches are square, unless the map would then be too thin to see."""
     rows, columns = len(errors.rows), len(errors.rows[0])
     patch = min(MAP_WIDTH / max(rows, columns), _MAX_PATCH)
     return round(max(columns * patch, _MIN_SIDE), 2), round(max(rows * patch, _MIN_SIDE), 2)

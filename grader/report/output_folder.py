@@ -1,4 +1,4 @@
-"""Writes a Result into a folder."""
+"""Writes a Result into the folder that --out names."""
 
 import os
 from pathlib import Path

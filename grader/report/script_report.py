@@ -78,7 +78,7 @@ def _summary(result: ScriptResult) -> str:
 
 
 def _largest(rows: Sequence[Row], weight: Callable[[Row], float]) -> Iterable[Row]:
-    """In their own order."""
+    """The first MAX_ROWS by weight, in their original order."""
     chosen = sorted(range(len(rows)), key=lambda n: -weight(rows[n]))[:MAX_ROWS]
     return (rows[n] for n in sorted(chosen))
 

@@ -77,7 +77,7 @@ def failed_check(finding: Finding, result: Result) -> Check | None:
 
 
 def suspect(finding: Finding, result: Result) -> Finding | None:
-    """Being slow has no line, so it borrows that of the first advice on a counted cost."""
+    """A too-slow finding has no line. This is the first advice on a costly line, to point at."""
     if finding.code != Code.TOO_SLOW or finding.line or not result.evidence:
         return None
     counted = {cost.where for cost in result.evidence.costs}

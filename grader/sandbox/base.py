@@ -1,4 +1,4 @@
-"""What every sandbox offers."""
+"""The interface of a sandbox, and the command line and environment that all of them share."""
 
 import os
 import random
@@ -17,7 +17,7 @@ SCRATCH = Path("/tmp")
 
 _PACKAGE = Path(__file__).parent.parent
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
-# glibc would hand small blocks out again untouched, from each thread's cache.
+# Overwrites freed memory. glibc would skip the small blocks in each thread's cache.
 _SCRUBBING = {"GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"}
 _DYNAMIC_USERS = range(61184, 65520)  # the ids that systemd sets aside for temporary use
 _WORKER_PARTS = ("worker", "vgpu", "model")

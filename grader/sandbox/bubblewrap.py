@@ -1,4 +1,8 @@
-"""A sandbox from Linux namespaces, for machines with no container engine."""
+"""A sandbox from Linux namespaces, for machines with no container engine.
+
+The worker sees the host's system folders and Python, read-only, and little else. Where the course
+or the grader lies inside one of those, an empty folder is mounted over it.
+"""
 
 import os
 import platform

@@ -1,4 +1,8 @@
-"""The trusted end of the channel to one worker process."""
+"""The trusted end of the channel to one worker process.
+
+Requests go over its standard input, replies come over its standard output, and what it prints
+comes over standard error. A watchdog kills a worker that does not answer.
+"""
 
 import re
 import threading
@@ -21,11 +25,11 @@ from grader.sandbox.output import Output
 
 _REPLIES = msgspec.json.Decoder(Reply)
 # The worker keeps the student's time limit, and stops that clock while the virtual GPU works.
-# This many limits bound the whole, even if the worker has been tampered with.
+# The watchdog allows this many time limits in all, even if the worker has been tampered with.
 _WATCHDOG_LIMITS = 6
 _RAISED = re.compile(r"^[\w.]+(?:Error|Exception)\b.*", re.MULTILINE)  # in a traceback
 
-Turn = AbstractContextManager[None]
+Turn = AbstractContextManager[None]  # exclusive use of the real GPU, for a timed call
 
 
 class Answer(NamedTuple):
@@ -35,7 +39,7 @@ class Answer(NamedTuple):
 
 
 class Connection:
-    _slack = 1.0  # by which the watchdog's patience is multiplied
+    _slack = 1.0  # multiplies the watchdog's time
 
     def __init__(
         self,
@@ -81,7 +85,7 @@ class Connection:
     def ask(self, request: Request, value: object = None, turn: Turn | None = None) -> Answer:
         """If the worker dies instead, the reply's error says why.
 
-        A call's `turn` is held while it runs, but not while its arrays cross.
+        A call's `turn` is held while it runs, but not while its arrays are sent.
         """
         self.device_name()
         if turn:

@@ -20,7 +20,7 @@ REQUIREMENTS = Path(__file__).parent.parent / "worker" / "requirements-cuda12.tx
 # The last for CUDA 12. It asks for older bindings than numba-cuda takes, so it comes alone.
 _PROFILER = "cupti-python==12.8.0"
 _LAST_PYTHON = (3, 12)  # for which it has a wheel
-_STAMP = "grade-cuda12"  # written first, and filled last
+_STAMP = "grade-cuda12"  # made first, and filled in once the installation has succeeded
 
 
 def folder() -> Path:

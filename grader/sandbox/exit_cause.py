@@ -1,4 +1,7 @@
-"""Says why a worker ended without an answer."""
+"""Says why a worker ended without an answer, from its exit status and the last that it printed.
+
+The student's own crash or timeout becomes a Finding. Anything else is raised as a fault.
+"""
 
 import re
 import signal
@@ -27,7 +30,7 @@ _MEMORY_HINT = "Look for an array that is far larger than the input, or a list t
 
 
 class MachineFault(GraderFault):
-    """The machine ended the worker or held it up. Another may fare better."""
+    """The machine ended the worker or held it up. A new worker may succeed."""
 
 
 def out_of_memory(limits: Limits, detail: str = "") -> Finding:

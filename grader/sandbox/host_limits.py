@@ -1,9 +1,9 @@
-"""Whether this machine gives a worker less than its limits promise. A breakdown is then ours."""
+"""Whether this machine gives a worker less than its limits promise. A crash is then our fault."""
 
 from grader.model.limits import Limits
 from grader.sandbox.base import MEGABYTE
 
-_CPU_LIMITS = 20  # time limits, for all that one worker does
+_CPU_LIMITS = 20  # one worker may need this many time limits of CPU time in all
 _STACK_MB = 8  # as worker/startup/set_limits.py sets it
 
 

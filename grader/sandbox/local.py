@@ -1,4 +1,4 @@
-"""A child process on this machine, watched for memory and processes. Also the null sandbox."""
+"""A child process on this machine, watched for memory and processes. Also `--sandbox none`."""
 
 import contextlib
 import os
@@ -52,7 +52,7 @@ def host_environment(job: Job, stage: Path, scratch: Path) -> dict[str, str]:
 
 
 def _enlarge(*pipes: IO[bytes]) -> None:
-    """The arrays of a speed case cross several times as fast."""
+    """Larger pipes carry the arrays of a speed case several times as fast."""
     import fcntl  # not on Windows, which has only Docker
 
     for pipe in pipes:
@@ -87,7 +87,7 @@ class LocalProcess(Process):
         _enlarge(self.stdin, self.stdout)
         self._limits = limits
         self._scratch = scratch
-        # Remembered, because orphans leave the tree.
+        # Remembered, because a process whose parent has ended can no longer be found from ours.
         self._tree = {psutil.Process(self._child.pid)}
         self._limit = ""
         self._closed = threading.Event()
@@ -163,7 +163,7 @@ class LocalProcess(Process):
 
 
 class NoSandbox(Sandbox):
-    """Limits, but no walls: for one's own code only."""
+    """Limits, but no isolation: for one's own code only."""
 
     name = "none"
 

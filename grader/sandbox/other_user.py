@@ -11,7 +11,7 @@ from grader.sandbox.local import LocalProcess, NoSandbox, host_environment, pyth
 
 
 class OtherUser(NoSandbox):
-    """File permissions are its only walls, so whoever starts it must close the course's folder."""
+    """Only file permissions confine it, so the course's folder must be closed to other users."""
 
     name = "user"
 

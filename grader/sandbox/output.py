@@ -1,4 +1,4 @@
-"""Drains what a worker prints, keeping the start for the report and the end for a post-mortem."""
+"""Reads what a worker prints, keeping the start for the report and the end to explain a crash."""
 
 import codecs
 import contextlib

@@ -1,4 +1,4 @@
-"""The one system on which no sandbox can run."""
+"""No sandbox runs on Windows itself."""
 
 import sys
 

@@ -1,4 +1,8 @@
-"""A place for one submission's workers. The first can start before the submission is known."""
+"""The files and the workers of one submission.
+
+The first worker can start, and import its libraries, before the submission is placed. When one
+dies, the next request gets a new one. Compiled code is passed on through the stage's cache folder.
+"""
 
 import secrets
 import shutil
@@ -24,6 +28,8 @@ _RETRY_SLACK = 3  # at a second try
 
 @dataclass(frozen=True)
 class Plan:
+    """How a workspace's workers are started. Job, in base.py, explains the fields."""
+
     sandbox: Sandbox
     device: DeviceKind
     limits: Limits
@@ -112,7 +118,7 @@ class Workspace:
         write_readable(self._stage / "cache", self._own.read())
 
     def clone(self, plan: Plan) -> "Workspace":
-        """Another for the same files, which need not compile again what this one has."""
+        """Another workspace for the same files, which need not compile again what this one has."""
         clone = Workspace(plan)
         for connection in self._connections:
             write_readable(clone._stage / "cache", connection.built)
@@ -136,7 +142,7 @@ class Workspace:
 
     def close(self) -> None:
         with self._lock:
-            connections = [] if self._is_closed else self._connections  # shelved only once
+            connections = [] if self._is_closed else self._connections  # cached only once
             self._is_closed = True
         try:
             self.stop_worker()
@@ -149,7 +155,7 @@ class Workspace:
             self._removal.detach()
 
     def _start(self, worker: Connection) -> None:
-        """A second try keeps the object, by which its users know what is loaded."""
+        """A second try reuses the object, since callers tell by it whether they must load."""
         plan = self.plan
         for ended in self._connections[-1:]:  # so that a crash costs no second compile
             write_readable(self._stage / "cache", ended.built)

@@ -231,7 +231,7 @@ def test_points_that_lacked_a_gpu_wait_for_a_card():
     assert pending_job(row).needs_card
 
 
-def test_cards_are_used_side_by_side_and_never_past_their_seats():
+def test_cards_are_used_side_by_side_and_never_past_their_slots():
     workers = [
         Capacity("one", 4, {"A": 2, "B": 1}),
         Capacity("two", 4, {"B": 1}),

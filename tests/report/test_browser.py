@@ -48,7 +48,7 @@ def test_students_text_runs_nothing_even_without_the_policy(visit):
     assert page.evaluate(OVERFLOW) <= 0
 
 
-def test_a_framed_report_is_walled_off_and_its_links_stay_inside(visit):
+def test_a_framed_report_is_isolated_and_its_links_stay_inside(visit):
     result = sample("result-interval")
     result.output = NASTY
     page = visit(f"<!doctype html><meta charset=utf-8><h1>Notebook</h1>{html.frame(result)}")

@@ -115,12 +115,12 @@ def test_a_timed_compile_is_drawn_inside_its_interval():
     assert [box.area for box in grid.spans + grid.intervals] == ["2 / 1 / 3 / 2", "2 / 2 / 3 / 3"]
 
 
-def test_the_ladder_shows_the_cpu_at_its_best_and_the_call_with_its_copies():
+def test_the_speed_bars_show_the_cpu_at_its_best_and_the_call_with_its_copies():
     times = {"cpu_ms": 50, "reference_ms": 0.2, "student_ms": 0.3, "call_ms": 80}
-    rungs = charts.speed_bars(
+    bars = charts.speed_bars(
         Speed(**times, minimum_speedup=5, pairs=3), None, {"numpy": 40, "parallel": 8}
     )
-    assert [rung.key for rung in rungs] == [
+    assert [bar.key for bar in bars] == [
         "call",
         "cpu",
         "numpy",
@@ -131,12 +131,12 @@ def test_the_ladder_shows_the_cpu_at_its_best_and_the_call_with_its_copies():
     ]
 
 
-def test_the_ladder_runs_from_slow_to_fast():
+def test_the_speed_bars_run_from_slow_to_fast():
     speed = Speed(cpu_ms=800, reference_ms=20, student_ms=1600, minimum_speedup=4, pairs=3)
-    rungs = charts.speed_bars(speed, tuned_ms=10, cpu_ms={})
+    bars = charts.speed_bars(speed, tuned_ms=10, cpu_ms={})
     speedups = [("yours", 0.5), ("cpu", 1), ("minimum", 4), ("good", 40), ("tuned", 80)]
-    assert [(rung.key, rung.speedup) for rung in rungs] == speedups
-    assert 0 < rungs[0].percent < rungs[1].percent < rungs[-1].percent == 100
+    assert [(bar.key, bar.speedup) for bar in bars] == speedups
+    assert 0 < bars[0].percent < bars[1].percent < bars[-1].percent == 100
 
 
 @pytest.mark.parametrize(("nbytes", "ceiling"), [(4e9, 250), (1e6, 10_000)])

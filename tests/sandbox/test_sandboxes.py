@@ -18,11 +18,11 @@ from grader.sandbox import apptainer, docker, image
 from grader.sandbox.base import Job
 from support import GRADE, PROGRAMS, ROOT, TIME_SCALE, Worker, graded, require_sandbox
 
-WALLED = ["bubblewrap", "apptainer", pytest.param("docker", marks=pytest.mark.docker)]
-EVERY = [*WALLED, "none"]
+ISOLATING = ["bubblewrap", "apptainer", pytest.param("docker", marks=pytest.mark.docker)]
+EVERY = [*ISOLATING, "none"]
 SMALL = Limits(seconds=10, memory_mb=512, processes=32, disk_mb=16, output_kb=4)
 
-walled = pytest.mark.parametrize("name", WALLED)
+isolating = pytest.mark.parametrize("name", ISOLATING)
 every = pytest.mark.parametrize("name", EVERY)
 
 
@@ -72,29 +72,29 @@ def test_arrays_cross_whole(worker):
     assert (back == array).all() and number == 2.5
 
 
-@walled
+@isolating
 def test_no_root(worker):
     user, capabilities, no_new_privileges = value_of(worker, "identity")
     assert user != 0 and capabilities == 0 and no_new_privileges
 
 
-@walled
+@isolating
 def test_no_secrets(worker):
     assert "the-secret-value" not in " ".join(value_of(worker, "environments"))
 
 
-@walled
+@isolating
 def test_no_network(worker):
     with socket.create_server(("127.0.0.1", 0)) as server:
         assert value_of(worker, "network", server.getsockname()[1]) == (False, ("lo",))
 
 
-@walled
+@isolating
 def test_only_scratch_is_writable(worker):
     assert value_of(worker, "writable") == (".",)
 
 
-@walled
+@isolating
 def test_no_sight_of_the_course_or_of_other_submissions(worker, tmp_path):
     paths = [ROOT / "reference", ROOT / "assignments", ROOT / "grader", tmp_path, worker.stage]
     assert value_of(worker, "visible", *map(str, paths)) == ()
@@ -109,7 +109,7 @@ def test_a_course_inside_a_visible_folder_is_masked():
             assert value_of(worker, "visible", pytest.__file__) == expected
 
 
-@walled
+@isolating
 def test_disk_limit(worker):
     assert "limit on disk space" in error_of(worker, "fill_disk").hint
 

@@ -79,11 +79,12 @@ def words(text: str) -> tuple[str, ...]:
 
 
 def compact(text: str) -> str:
+    """For comparing headings and names: its words, run together."""
     return "".join(words(text))
 
 
 def spellings(name: str) -> set[str]:
-    """Shared by "First Last", "Last, First" and Canvas's "lastfirst". None, if it is no name."""
+    """Shared by "First Last", "Last, First" and Canvas's "lastfirst". Empty if it is no name."""
     parts = words(name)[:12]
     if all(part.isdigit() or part == "participant" for part in parts):
         return set()
@@ -91,7 +92,7 @@ def spellings(name: str) -> set[str]:
 
 
 def resemble(name: str, other: str) -> bool:
-    """Enough to back an id: a nickname or a second surname may differ."""
+    """Near enough to confirm a matching id: a nickname or a second surname may differ."""
     return bool(spellings(name) & spellings(other)) or _has(name, other) or _has(other, name)
 
 

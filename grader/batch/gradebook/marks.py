@@ -115,7 +115,7 @@ def _mark(
 
 
 def _require_possible(marks: list[Mark], possible: float) -> None:
-    """The policy may give extra credit, but not a slip of the finger."""
+    """The policy may give extra credit, but a score far above the maximum is a typo."""
     for mark in (mark for mark in marks if mark.score is not None):
         if possible <= 0:
             raise UsageError("The batch does not know its points yet. Run it to its end first.")
@@ -127,7 +127,7 @@ def _require_possible(marks: list[Mark], possible: float) -> None:
 
 
 def _contradiction(result: Result) -> str:
-    """As where someone has edited the result's total."""
+    """What is inconsistent in a stored result, as when someone has edited its total."""
     if result.lost < -ROUNDING:
         return f"{result.unmeasured:g} of {result.possible:g} points are unmeasured"
     has_all = round(sum(check.possible for check in result.checks), 2) == result.possible

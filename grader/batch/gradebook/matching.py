@@ -1,4 +1,8 @@
-"""Finds people among the students of a roster or a sheet. In doubt it finds nobody."""
+"""Finds people among the students of a roster or a sheet. If it is unsure, it finds nobody.
+
+A login, an email, or a number of a known kind settles it. Any other number may be equal by chance,
+so the name or the rest of the class must confirm it. A name alone comes last.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -71,7 +75,7 @@ class _Index:
         confirmed = [hit for hit in likely if any(hit[2] is student for student in named)]
         if confirmed or (likely and not named):
             return Match(_closest(confirmed or likely))
-        # A number and a name that point to different students leave both in doubt.
+        # A number and a name that point to different students match neither.
         return Match(_distinct(named + [hit[2] for hit in likely]), by_name=True)
 
     def _hits(self, person: Identity) -> Iterator[tuple[Identifier, Identifier, Student]]:

@@ -29,7 +29,7 @@ class Late(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class StudentRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """For one student or one team."""
+    """An extension or an override for one student or team: a table under [students]."""
 
     deadline: datetime | None = None
     extra_days: Days | None = None
@@ -153,7 +153,7 @@ def load(path: Path, base: Policy = NONE) -> Policy:
 
 
 def of_batch(path: Path | None, deadline: datetime | None) -> Policy:
-    """From a batch's --policy and --deadline. It keeps the second only if that came last."""
+    """From a batch's --policy and --deadline. A deadline is passed only if it was given last."""
     policy = load(path) if path else NONE
     return policy.with_deadline(policy.aware(deadline)) if deadline else policy
 

@@ -87,10 +87,8 @@ def _linked(
     entries: list[Entry], key: str, other: str, students: list[Student] | None
 ) -> list[Entry]:
     """Gives someone a second id, and drops the entry that the roster made for it."""
-    person = _one(_named([s for s in _recipients(entries) if s.has_handed_in], key), key).person
-    duplicates = _named(
-        [recipient for recipient in _recipients(entries) if not recipient.has_handed_in], other
-    )
+    person = _one(_named([r for r in _recipients(entries) if r.has_handed_in], key), key).person
+    duplicates = _named([r for r in _recipients(entries) if not r.has_handed_in], other)
     given = Identifier(GIVEN, Identifier.parse(other).value)
     is_listed = any(each.key == given.key for student in students or [] for each in student.ids)
     if not duplicates and not is_listed:
@@ -108,17 +106,17 @@ def _linked(
 def _assign_rules(recipients: list[Recipient], key: str, rules: StudentRules) -> None:
     called = _named(recipients, key)
     is_team = called and all(
-        recipient.entry is called[0].entry and not closeness(recipient.person, key)
-        for recipient in called
+        each.entry is called[0].entry and not closeness(each.person, key) for each in called
     )
     for recipient in called if is_team else [_one(called, key)]:
         if recipient.team if is_team else recipient.own:
             raise UsageError(
                 f"The policy names {recipient.label} twice, the second time as {key!r}."
             )
-        recipient.own, recipient.team = (
-            (recipient.own, rules) if is_team else (rules, recipient.team)
-        )
+        if is_team:
+            recipient.team = rules
+        else:
+            recipient.own = rules
 
 
 def _named(recipients: list[Recipient], key: str) -> list[Recipient]:
@@ -127,9 +125,7 @@ def _named(recipients: list[Recipient], key: str) -> list[Recipient]:
     best = max([2 if whole else 1, *(score for score, _ in scored)])
     people = [recipient for score, recipient in scored if score == best]
     # Canvas files a team under one member's id, which then means that member.
-    return people + [
-        recipient for recipient in whole if all(recipient.entry is not p.entry for p in people)
-    ]
+    return people + [each for each in whole if all(each.entry is not p.entry for p in people)]
 
 
 def _one(recipients: list[Recipient], key: str) -> Recipient:

@@ -65,7 +65,7 @@ class Sheet:
 
 
 def withhold_unmatched(marks: list[Mark]) -> None:
-    """A grade needs one row, and a row one grade."""
+    """Withholds a grade that has no row, and grades that differ but share a row."""
     by_student = defaultdict(list)
     for mark in marks:
         found = mark.recipient.match

@@ -57,7 +57,7 @@ def read(path: Path) -> tuple[Table, list[Student]]:
 
 
 def _set_totals_aside(table: Table) -> None:
-    """Before the roles are settled, since those depend on the first row."""
+    """Before the columns' roles are found, since those depend on the first row."""
     roles = map(headings.role_of, table.header.texts)
     personal = (*headings.ID_ROLES, "name", "first", "last")
     columns = [index for index, role in enumerate(roles) if role in personal or not index]

@@ -1,4 +1,8 @@
-"""A CSV file as someone saved it. Cells can be changed, and all other bytes stay."""
+"""A CSV file as someone saved it. Cells can be changed, and all other bytes stay.
+
+An LMS may refuse a sheet whose quoting or encoding has changed, so each cell keeps its raw text.
+The separator and the header row are found together, by trying each separator on the first rows.
+"""
 
 import codecs
 import re

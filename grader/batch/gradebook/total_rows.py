@@ -23,7 +23,7 @@ Identifying = Callable[[Record], dict[int, str]]
 
 
 def among(rows: list[Record], identifying: Identifying) -> set[int]:
-    """Their lines. Max and Sum are names too, so such a row must also lack what students have."""
+    """Their line numbers. Max and Sum are names too, so such a row must also lack an id."""
     cells = {row.line: identifying(row) for row in rows}
     labels = {line: _label(list(own.values())) for line, own in cells.items()}
     found = {line for line, label in labels.items() if label & _SURE}

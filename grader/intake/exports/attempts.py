@@ -1,4 +1,4 @@
-"""What each kind of source makes of an export: who handed in which files, and when."""
+"""What every kind of export is read into: who handed in which files, and when."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -22,10 +22,10 @@ class Context(NamedTuple):
 class Attempt:
     time: datetime | None = None
     files: list[Member] = field(default_factory=list)  # by the student's own paths
-    others: list[str] = field(default_factory=list)  # what is no file, such as TEXT_BOX
+    others: list[str] = field(default_factory=list)  # what is not a file, such as TEXT_BOX
     feedback_prefix: str = ""
     commit: str = ""
-    # Gives the files in the end, where that takes reading.
+    # Gives the files in place of `files`, where listing them is slow. Called only if it is chosen.
     load: Callable[[], list[Member]] | None = None
     # For a commit: equal for all commits that hold the same work on this assignment.
     work: Callable[[], object] | None = None

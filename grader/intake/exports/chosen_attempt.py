@@ -22,7 +22,7 @@ from grader.model.batch import Entry
 from grader.model.errors import UsageError
 from grader.model.text import count, plain
 
-ROUTINE = "Took "  # begins every note that calls for no look
+ROUTINE = "Took "  # begins every note that staff need not look at
 MAX_FILES = 5000
 MAX_BYTES = own_files.MAX_PACKED_BYTES - (2 << 20)  # zipped again, they must still be within that
 _LARGE_NOTEBOOK_BYTES = 5 << 20

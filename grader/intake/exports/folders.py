@@ -18,7 +18,7 @@ _SUFFIX = re.compile(r"(?<=.)(\.tar|\.py)?\.\w+$", re.IGNORECASE)
 
 
 def class_level(levels: list[TopLevel], wanted_file: str) -> int:
-    """Which holds the students. Each level but the last has one folder, which is the next."""
+    """The index of the level that holds the students. The levels before it only wrap it."""
     for depth, top_level in enumerate(levels):
         if depth and (".git" in top_level or _is_in(top_level, wanted_file)):
             is_a_class = _count_work(top_level, wanted_file, folders_only=True) > 1

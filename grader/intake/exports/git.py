@@ -88,7 +88,7 @@ def _scratch_copy(files: dict[str, Member], scratch: Path) -> Path:
 
 
 def _settings(inside: dict[str, Member]) -> bytes:
-    """Only how it is stored is taken over."""
+    """Of the clone's own settings, only its storage format is copied."""
     theirs = inside.get("config", Member(""))
     text = theirs.read() if theirs.size < 1 << 20 else b""
     storage = re.findall(rb"(?im)^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)", text)

@@ -67,6 +67,6 @@ def escape_commands(text: str) -> str:
 
 
 def _with_commands_off(text: str) -> str:
-    """No text can hold its own hash, so none can turn commands on again."""
+    """The token that turns commands on again is the text's hash, which the text cannot hold."""
     token = hashlib.sha256(text.encode()).hexdigest()[:32]
     return f"::stop-commands::{token}\n{escape_commands(text)}::{token}::\n"

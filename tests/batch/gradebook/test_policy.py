@@ -150,10 +150,10 @@ def test_a_team_shares_an_extension_but_not_a_members_override(tmp_path):
     people = [Person(ids=["user1"]), Person(ids=["user2"])]
     team = entry("88", "Team 7", is_team=True, people=people, submitted_at=at("10-07 12:00"))
     batch = Class(tmp_path, "gradescope", [(team, 80)])
-    terms = "[students.user1]\nextra_days = 1\nscore = 5\n"
-    assert batch.scores(policy=PER_DAY + terms) == {"user1": "5", "user2": "80"}
-    terms += '[students."Team 7"]\nscore = 90'
-    assert batch.scores(policy=terms) == {"user1": "5", "user2": "90"}
+    rules = "[students.user1]\nextra_days = 1\nscore = 5\n"
+    assert batch.scores(policy=PER_DAY + rules) == {"user1": "5", "user2": "80"}
+    rules += '[students."Team 7"]\nscore = 90'
+    assert batch.scores(policy=rules) == {"user1": "5", "user2": "90"}
 
 
 def test_the_sample_policy_still_means_the_same(tmp_path):

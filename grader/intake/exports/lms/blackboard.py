@@ -70,7 +70,7 @@ def _attempt(
 
 
 def _title(receipts: dict[str, str]) -> str:
-    """With its underscore. Both it and a user's name can hold others."""
+    """The assignment's title and the _ after it. Titles and usernames can both hold a _."""
     titles = Counter[str]()
     for head, receipt in receipts.items():
         who = _WHO.match(receipt)

@@ -54,7 +54,7 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
 
 
 def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Member]:
-    """A suffix goes only if something asks for the name without it: part-1.py may be meant."""
+    """Removes Canvas's suffix only where the plain name is asked for: part-1.py may be meant."""
     unsuffixed = {member.path: _SUFFIX.sub("", member.path, count=1) for member in files}
     if all(old == new for old, new in unsuffixed.items()):
         return files
