@@ -1,4 +1,5 @@
 import io
+import os
 import tarfile
 import zipfile
 
@@ -235,3 +236,18 @@ def test_code_behind_a_link_is_refused_and_not_scored(tmp_path, link, target):
     for form in ("hw", "hw.tar"):
         with pytest.raises(UsageError, match=f"{link} is a link"):
             read(tmp_path / form)
+
+
+def test_a_folder_that_cannot_be_read_is_refused_and_not_scored(tmp_path):
+    hand_in = laid_out(tmp_path / "hw", {"src/task.py": SOLUTION})
+    (hand_in / "src").chmod(0)
+    if os.access(hand_in / "src", os.R_OK):
+        pytest.skip("root reads any folder")
+    with pytest.raises(UsageError, match="src cannot be read"):
+        read(hand_in)
+    assert read(laid_out(hand_in, {"task.py": SOLUTION})).entry == "task.py"
+
+
+def test_a_folders_name_cannot_lead_out_of_the_submission(tmp_path):
+    files = {"task.py": SOLUTION, "\x1b[m../up.py": "", "\x1b[m/root.py": ""}
+    assert set(read(laid_out(tmp_path, files)).files) == {"task.py"}
