@@ -46,7 +46,7 @@ def test_actionlint_and_shellcheck_find_nothing(tmp_path, install):
     scripts = [step.get("run", "") for step in yaml.safe_load(action)["runs"]["steps"]]
     scripts += yaml.safe_load(files[".gitlab-ci.yml"])[".grade"]["script"]
     for name in ("setup.sh", "run_autograder"):
-        files[f".ci/{name}"] = workflows.filled(name, install="a", name="b", unmeasured="zero")
+        files[f".ci/{name}"] = workflows.render(name, install="a", name="b", unmeasured="zero")
     write(tmp_path, files | {"action.yml": action, ".ci/steps": "\n".join(scripts), ".git/a": ""})
     finished = shell("actionlint; shellcheck --shell=bash .ci/*", tmp_path)
     assert (finished.returncode, finished.stdout) == (0, "")

@@ -51,8 +51,10 @@ def on_staffs_machine(made, monkeypatch):
     monkeypatch.setenv("GRADE_STATE", str(made / "state"))
 
 
-def resealed(repository):
-    hashes = {f".course/{name}": h for name, h in integrity.present(repository / ".course").items()}
+def rehashed(repository):
+    hashes = {
+        f".course/{name}": h for name, h in integrity.file_hashes(repository / ".course").items()
+    }
     (repository / ".course/written.json").write_text(json.dumps(hashes))
 
 
@@ -95,7 +97,7 @@ def test_what_git_editors_and_python_do_is_no_edit(repository, on_staffs_machine
 
 
 @pytest.mark.parametrize(
-    "forge", [resealed, lambda r: (r / ".course/written.json").write_text("{}")]
+    "forge", [rehashed, lambda r: (r / ".course/written.json").write_text("{}")]
 )
 def test_forged_hashes_do_not_deceive_whoever_made_the_release(
     repository, on_staffs_machine, forge
@@ -111,7 +113,7 @@ def test_whoever_has_graded_the_class_takes_only_a_true_copy(repository, made):
     assert lookup.find("task").release
     with (repository / ".course/assignments/task/assignment.toml").open("a") as settings:
         settings.write("[points]\ntest_zero = 100\n")
-    resealed(repository)
+    rehashed(repository)
     with pytest.raises(
         UsageError, match=r"not a copy of your course .*assignment\.toml was edited"
     ):
