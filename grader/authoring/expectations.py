@@ -22,9 +22,8 @@ class ReportLine(NamedTuple):
 
 def full_marks(name: str, seeds: int, *results: Result) -> ReportLine:
     failed = _first_failure(name, results, lambda check: check.reason == "hardware")
-    return failed or ReportLine(
-        "passed", f"reference {name} loses nothing on {count(seeds, 'seed')}"
-    )
+    text = f"reference {name} loses nothing on {count(seeds, 'seed')}"
+    return failed or ReportLine("passed", text)
 
 
 def right_results(name: str, seeds: int, *results: Result) -> ReportLine:
@@ -64,18 +63,16 @@ def stated_marks(name: str, points: float, *results: Result) -> ReportLine:
         unmeasured = sum(check.unmeasured for check in result.checks if check.group != "speed")
         if not result.score - 0.005 < points < result.score + unmeasured + 0.005:
             return ReportLine("failed", f"{start}: scores {result.score:g}, and says {points:g}")
-    return ReportLine(
-        "passed", f"reference {name} earns {points:g} on {count(len(results), 'seed')}"
-    )
+    seeds = count(len(results), "seed")
+    return ReportLine("passed", f"reference {name} earns {points:g} on {seeds}")
 
 
 def cpu_scores_zero(result: Result) -> ReportLine:
     if result.score:
         hint = "Does every results check call assert_computed_on_device?"
         hint += " If the CPU may earn points, say so in the reference, as in `# earns: 60`."
-        return ReportLine(
-            "failed", f"reference cpu scores {result.score:g}, with no GPU work. {hint}"
-        )
+        text = f"reference cpu scores {result.score:g}, with no GPU work. {hint}"
+        return ReportLine("failed", text)
     for finding in result.findings:
         if finding.severity == "error" and finding.code != Code.NO_GPU_WORK:
             return ReportLine("failed", f"reference cpu is wrong: {finding.message}")
@@ -111,18 +108,17 @@ def as_labelled(name: str, files: dict[str, bytes], result: Result) -> ReportLin
 
 def wrong_answer_fails(name: str, result: Result) -> ReportLine:
     """APPLIED is printed only if the change made a difference to some answer."""
+    answer = f"an answer from {name}"
     if APPLIED not in result.output:
         # Any answer can be made zeros, so if that had no effect, its type is one that we skip.
         if name.startswith(ZEROS) or not _has_passed(result):
-            return ReportLine(
-                "untried", f"an answer from {name} could not be made from the reference"
-            )
-        return ReportLine("passed", f"an answer from {name} cannot arise")
+            return ReportLine("untried", f"{answer} could not be made from the reference")
+        return ReportLine("passed", f"{answer} cannot arise")
     if any(check.status == "failed" for check in result.checks if check.group == "results"):
-        return ReportLine("passed", f"an answer from {name} fails")
+        return ReportLine("passed", f"{answer} fails")
     if not result.lost and not _has_passed(result):
-        return ReportLine("untried", f"an answer from {name} could not be judged")
-    return ReportLine("failed", f"an answer from {name} passes. Is a tolerance too wide?")
+        return ReportLine("untried", f"{answer} could not be judged")
+    return ReportLine("failed", f"{answer} passes. Is a tolerance too wide?")
 
 
 def is_usable_mutant(result: Result) -> bool:

@@ -108,10 +108,8 @@ class Summary:
 
     def _count_finding(self, finding: Finding, entry: Entry) -> None:
         key = finding.code, finding.severity == "error"
-        common, hint = (
-            self._common.setdefault(key, CommonFinding(*key)),
-            plain(finding.hint, _MAX_TEXT),
-        )
+        common = self._common.setdefault(key, CommonFinding(*key))
+        hint = plain(finding.hint, _MAX_TEXT)
         common.entries.append(entry)
         common.hints[hint] += 1
         common.examples.setdefault(hint, plain(finding.message, _MAX_TEXT))

@@ -62,14 +62,11 @@ def main() -> None:
     try:
         threading.Thread(target=_exit_when_parent_does, daemon=True).start()
         try:
-            outcome = grade_job(
-                msgspec.msgpack.decode((folder / JOB_FILE).read_bytes(), type=Job), folder
-            )
+            job = msgspec.msgpack.decode((folder / JOB_FILE).read_bytes(), type=Job)
+            outcome = grade_job(job, folder)
         except UsageError as error:
-            usage_error = str(error).replace(f"{folder / 'course'}{os.sep}", "")
-            outcome = Outcome(
-                usage_error=usage_error, lacks_toolchain=isinstance(error, MissingToolchain)
-            )
+            text = str(error).replace(f"{folder / 'course'}{os.sep}", "")
+            outcome = Outcome(usage_error=text, lacks_toolchain=isinstance(error, MissingToolchain))
         except GraderFault as fault:
             outcome = Outcome(fault=str(fault))
         (folder / OUTCOME_FILE).write_bytes(msgspec.msgpack.encode(outcome))

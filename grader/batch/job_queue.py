@@ -47,15 +47,13 @@ def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Pe
 
 
 class JobQueue:
-    def __init__(
-        self, writer: FolderWriter, pool: WorkerPool, pending_jobs: list[PendingJob]
-    ) -> None:
+    def __init__(self, writer: FolderWriter, pool: WorkerPool, jobs: list[PendingJob]) -> None:
         self.graded: set[str] = set()
         self._writer = writer
         self._pool = pool
         self._queues: dict[bool, deque[PendingJob]] = {False: deque(), True: deque()}
         self._running = 0
-        for pending in pending_jobs:
+        for pending in jobs:
             self._queues[pending.needs_card].append(pending)
 
     @property

@@ -55,9 +55,7 @@ def probe_problem(outcome: Outcome) -> str:
 
 
 def _unreliable_errors(result: Result) -> set[str]:
-    return {
-        finding.code for finding in result.findings if finding.severity == "error"
-    } & _MAY_BE_THE_MACHINE
+    return {f.code for f in result.findings if f.severity == "error"} & _MAY_BE_THE_MACHINE
 
 
 def _marks(result: Result) -> list[float]:

@@ -69,16 +69,16 @@ class Batch:
         folder = self.assignment.folder
         has_hidden = any(is_hidden_file(path, folder) for path in folder.rglob("*.py"))
         found = (pending_job(row, self.options.time_scale, has_hidden) for row in rows)
-        pending_jobs = [pending for pending in found if pending]
+        jobs = [pending for pending in found if pending]
         if not self.cluster.may_have_gpu(self.options.device):
-            pending_jobs = [pending for pending in pending_jobs if not pending.needs_card]
-        if not pending_jobs and writer.manifest.possible:
+            jobs = [pending for pending in jobs if not pending.needs_card]
+        if not jobs and writer.manifest.possible:
             return 0
         with cluster.connect(self.cluster, self.out / "slurm") as client:
             pool = WorkerPool(client, probe, warn)
-            job_queue = JobQueue(writer, pool, pending_jobs)
+            job_queue = JobQueue(writer, pool, jobs)
             job_queue.run(
-                lambda: show(Progress(pool.activity, job_queue.left, len(pending_jobs))),
+                lambda: show(Progress(pool.activity, job_queue.left, len(jobs))),
                 must_have_card=self.options.device == "gpu",
             )
         return len(job_queue.graded)

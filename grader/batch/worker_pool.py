@@ -141,9 +141,8 @@ class WorkerPool:
         for address in present.keys() - self._workers.keys():
             self._workers[address] = _Worker(present[address])
             options = self._probe_job.sandbox, self._probe_job.device
-            self._submit(
-                Slot(address), partial(self._record_machine, address), machine.describe, *options
-            )
+            record = partial(self._record_machine, address)
+            self._submit(Slot(address), record, machine.describe, *options)
         if present:
             self._had_workers_at = self._polled_at
         else:
@@ -173,9 +172,8 @@ class WorkerPool:
             for card, probe in self._probes_of(worker).items():
                 if not (probe.is_running or probe.has_passed or probe.problem):
                     probe.is_running, slot = True, Slot(address, card)
-                    self.start(
-                        slot, self._probe_job.submission, partial(self._record_probe, probe, slot)
-                    )
+                    record = partial(self._record_probe, probe, slot)
+                    self.start(slot, self._probe_job.submission, record)
 
     def _record_probe(self, probe: _Probe, slot: Slot, outcome: Outcome) -> None:
         probe.is_running = False

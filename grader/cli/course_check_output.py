@@ -49,14 +49,11 @@ def run(
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         for assignment in assignments:
             console.print(Text(assignment.name, "bold"))
-            grader, card = (
-                SolutionGrader(assignment, options, pool),
-                "" if no_gpu else cards()[0].uuid,
-            )
+            grader = SolutionGrader(assignment, options, pool)
+            card = "" if no_gpu else cards()[0].uuid
+            check = CourseCheck(assignment, grader, seeds, mutants, card, must_record)
             try:
-                for line in CourseCheck(
-                    assignment, grader, seeds, mutants, card, must_record
-                ).report_lines():
+                for line in check.report_lines():
                     show(line)
             except UsageError as error:
                 show(ReportLine("failed", str(error)))

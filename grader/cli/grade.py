@@ -52,7 +52,5 @@ def command(
     options = Options(device, sandbox, seed, time_scale)
     find = lookup.for_marks if formats.is_official_score(format_) else lookup.find
     assignment = find(name, course, path)
-    grading = GradeCommand(
-        assignment, path, options, selection, out, format_, unmeasured, show_hidden
-    )
-    raise typer.Exit(grading.watch() if watch else grading.grade())
+    run = GradeCommand(assignment, path, options, selection, out, format_, unmeasured, show_hidden)
+    raise typer.Exit(run.watch() if watch else run.grade())

@@ -21,8 +21,11 @@ _IGNORED = re.compile(r"\..*|.*(~|\.(bak|orig|rej|swp))|thumbs\.db|desktop\.ini"
 
 def is_release(course: Path) -> bool:
     """Also if its folder has been renamed."""
-    has_record = any(course.glob(f"assignments/*/{RELEASE_FILE}"))
-    return course.name == RELEASED or has_record or (course / HASHES_FILE).exists()
+    return course.name == RELEASED or has_records(course)
+
+
+def has_records(course: Path) -> bool:
+    return any(course.glob(f"assignments/*/{RELEASE_FILE}")) or (course / HASHES_FILE).exists()
 
 
 def digest(content: bytes) -> str:

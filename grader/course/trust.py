@@ -21,10 +21,7 @@ _OWN_WORK = ("reference", "examples", "student_template")
 
 def check_named(course: Path) -> None:
     """A course that --course names. A student's CI names its release, so the hashes count."""
-    if (
-        any(course.glob(f"assignments/*/{RELEASE_FILE}"))
-        or (course / integrity.HASHES_FILE).exists()
-    ):
+    if integrity.has_records(course):
         integrity.require_unedited(course)
 
 

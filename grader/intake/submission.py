@@ -121,9 +121,8 @@ def read(
             )
         is_named_right = _is_named_like(path, entry)
         files = own_files.of_folder(path.resolve().parent, hidden) if is_named_right else OwnFiles()
-        name = own_files.legible(
-            encoding.file_name((path.resolve() if is_named_right else path).name)
-        )
+        name = path.resolve().name if is_named_right else path.name
+        name = own_files.legible(encoding.file_name(name))
         files[name] = file_tree.of_file(path)
         return _submission(path, files, name, wanted)
 

@@ -133,11 +133,8 @@ def _table(result: Result) -> Table:
     for group, checks in wording.groups(result):
         rows: dict[object, list[Check]] = {}
         for check in checks:
-            key = (
-                check.id
-                if check.status == "failed"
-                else (check.status, wording.first_sentence(check))
-            )
+            shared = check.status, wording.first_sentence(check)
+            key = check.id if check.status == "failed" else shared
             rows.setdefault(key, []).append(check)
         for index, alike in enumerate(rows.values()):
             first, colour = alike[0], _COLOURS[alike[0].status]

@@ -153,9 +153,8 @@ class Connection:
 
     @contextmanager
     def _watchdog(self) -> Iterator[None]:
-        timer = threading.Timer(
-            _WATCHDOG_LIMITS * self._limits.seconds * self._slack, self._give_up
-        )
+        seconds = _WATCHDOG_LIMITS * self._limits.seconds * self._slack
+        timer = threading.Timer(seconds, self._give_up)
         timer.daemon = True
         timer.start()
         try:

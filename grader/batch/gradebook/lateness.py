@@ -22,9 +22,7 @@ def lateness_of(policy: Policy, team: list[Recipient]) -> Lateness:
     """One member's extension is the whole team's."""
     entry, rules = team[0].entry, [rules for recipient in team for rules in recipient.rules]
     lateness = _lateness(policy, entry, rules)
-    is_granted = any(
-        recipient.match.student and recipient.match.student.has_extension for recipient in team
-    )
+    is_granted = any(each.match.student and each.match.student.has_extension for each in team)
     is_penalised = lateness.percent or not lateness.is_accepted
     if is_penalised and is_granted and not any(each.is_extension for each in rules):
         return _unknown(entry, "the sheet shows an extension. Put it in the policy too.")

@@ -88,9 +88,7 @@ def _mark(
     mark = Mark(recipient, row.status, lateness.is_late)
     if row.result:
         mark.measured, mark.unmeasured = row.result.score, row.result.unmeasured
-    override = next(
-        (each for each in recipient.rules if each.leave_out or each.score is not None), None
-    )
+    override = next((r for r in recipient.rules if r.leave_out or r.score is not None), None)
     for_nothing = 0 if policy.missing == "zero" else None
     if override:
         mark.score, mark.is_override = override.score, True

@@ -51,9 +51,7 @@ def recipients_of(
     for key, rules in policy.students.items():
         if rules.same_as:
             entries = _linked(entries, key, rules.same_as, students)
-    recipients = (
-        _recipients(entries) if students is None else _recipients_in_sheet(entries, students)
-    )
+    recipients = _recipients(entries) if students is None else _in_sheet(entries, students)
     for key, rules in policy.students.items():
         _assign_rules(recipients, key, rules)
     return recipients
@@ -67,7 +65,7 @@ def _recipients(entries: list[Entry]) -> list[Recipient]:
     return [Recipient(e, person) for e in entries for person in e.people or [Person(name=e.name)]]
 
 
-def _recipients_in_sheet(entries: list[Entry], students: list[Student]) -> list[Recipient]:
+def _in_sheet(entries: list[Entry], students: list[Student]) -> list[Recipient]:
     """The absent are matched last, so that they never take a row from someone's work."""
     joined = roster.join([entry for entry in entries if _has_work(entry)], students)
     taken = {id(found.student) for each in joined for found in each.matches if found.student}

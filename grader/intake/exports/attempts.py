@@ -37,6 +37,4 @@ class StudentWork:
 
     entry: Entry  # its id is made safe and unique later
     attempts: list[Attempt] = field(default_factory=list)  # the oldest first
-    export_names: list[str] = field(
-        default_factory=list
-    )  # the names in the export that it accounts for
+    export_names: list[str] = field(default_factory=list)  # those that it accounts for

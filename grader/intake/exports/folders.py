@@ -56,9 +56,8 @@ def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentW
     work = StudentWork(entry, export_names=list(top_level))
     with_code = [name for name in top_level if _stands_for_a_student(name, top_level[name])]
     if len(with_code) > 1:
-        entry.notes.append(
-            f"These were taken as one student's: {plain(', '.join(with_code), 300)}."
-        )
+        names = plain(", ".join(with_code), 300)
+        entry.notes.append(f"These were taken as one student's: {names}.")
     if git.is_among(top_level.get(owner, [])):
         work.attempts = git.commits(top_level[owner], entry, context)
         return work

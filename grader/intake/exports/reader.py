@@ -123,16 +123,12 @@ def _strays(
 ) -> list[str]:
     *wrappers, (top_level, _) = levels
     known = {name for work in students for name in work.export_names} | {index}
+    known |= own_files.SKIPPED_FOLDERS | folders.TOOLS_FOLDERS
     found = [(path, "it points outside the export") for level in levels for path in level.outside]
     for outer, _ in wrappers:
         beside = [name for name in outer if not is_folder(outer[name]) and name[0] != "."]
         found += [(name, "it lies beside the folder of submissions") for name in beside]
     for name in top_level:
-        is_from_a_tool = name in own_files.SKIPPED_FOLDERS or name in folders.TOOLS_FOLDERS
-        if (
-            name not in known
-            and not is_from_a_tool
-            and (name[0] != "." or _has_code(name, top_level))
-        ):
+        if name not in known and (name[0] != "." or _has_code(name, top_level)):
             found.append((name, "it is hidden" if name[0] == "." else why))
     return [f"{plain(name, 200)}: {reason}." for name, reason in found]

@@ -35,9 +35,7 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
     for head, attempts in grouped.items():
         found[head] = work = StudentWork(Entry(id=head))
         for time, names in sorted(attempts.items()):
-            receipt = "".join(
-                _text(top_level[name.string][0]) for name in names if not name["file"]
-            )
+            receipt = "".join(_text(top_level[n.string][0]) for n in names if not n["file"])
             receipts[head] = receipt or receipts.get(head, "")
             work.attempts.append(_attempt(time, names, receipt, top_level))
             work.export_names += [name.string for name in names]

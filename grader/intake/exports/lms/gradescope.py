@@ -24,9 +24,8 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
     if INDEX_FILE not in top_level:
         return []
     records = _records(top_level[INDEX_FILE][0])
-    names = records.keys() | {
-        n for n in top_level if _FOLDER.fullmatch(n) and is_folder(top_level[n])
-    }
+    folders = {n for n in top_level if _FOLDER.fullmatch(n) and is_folder(top_level[n])}
+    names = records.keys() | folders
     return [_student_work(name, records.get(name) or {}, top_level) for name in sorted(names)]
 
 
