@@ -244,7 +244,8 @@ def test_a_cell_can_write_a_file(tmp_path, encoding):
 )
 def test_what_a_skipped_line_may_have_caused_is_not_the_students(cell, message, code):
     skipped = notebook.read("a.ipynb", as_notebook(cell).encode()).skipped
-    assert notebook.excused(Finding(code="exception", message=message), skipped).code == code
+    error = Finding(code="exception", message=message, raised=message.partition(":")[0])
+    assert notebook.excused(error, skipped).code == code
 
 
 def test_a_stored_result_still_opens_whole():

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.checks.calling.hardware import holding_card, in_line
+from grader.checks.calling.hardware import holding_card, queued_for_card
 from grader.checks.calling.run import Run
 from grader.checks.timing.speed_marks import Mark, Scale, is_settled, median_bounds
 from grader.checks.timing.stopwatch import busy_ms, undisturbed_ms
@@ -109,7 +109,7 @@ def test_gradings_take_turns_on_a_card_and_one_that_has_ended_waits_no_longer():
 
     # While one waits to time, nobody else may join those on the card.
     def time_alone():
-        with in_line(), holding_card(alone=True):
+        with queued_for_card(), holding_card(alone=True):
             order.append("timer")
 
     timer = threading.Thread(target=time_alone)
