@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from grader.course import toolchains
+from grader.course.manual_points import ManualPart
 from grader.course.parsing import read_json, read_toml
 from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
@@ -53,6 +54,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     speed: SpeedSettings | None = None
     limits: Limits = Limits()
     native: Interface | tuple[Interface, ...] | None = None  # without it, only Python is taken
+    manual: dict[_Name, ManualPart] = {}
 
     def __post_init__(self) -> None:
         if len(set(self.functions)) < len(self.functions):
@@ -111,6 +113,11 @@ class Assignment:
         used = {suffix for toolchain in self.toolchains.values() for suffix in toolchain.suffixes}
         stem = self.settings.file.removesuffix(".py")
         return self.settings.file, *(stem + suffix for suffix in PROGRAM_SUFFIXES if suffix in used)
+
+    @property
+    def named_files(self) -> tuple[str, ...]:
+        """Those of a student's files that the settings ask for by name, whatever their kind."""
+        return tuple(name for part in self.settings.manual.values() for name in part.files)
 
     @property
     def name(self) -> str:
