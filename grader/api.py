@@ -15,6 +15,18 @@ from grader.checks.assertions.method import (
     assert_own_kernel,
     assert_parallel,
 )
+from grader.checks.assertions.output import (
+    assert_contains,
+    assert_numbers,
+    assert_status,
+    assert_text,
+)
+from grader.checks.assertions.resources import (
+    assert_accesses,
+    assert_freed,
+    assert_overlap,
+    assert_shared_memory,
+)
 from grader.checks.assertions.safety import (
     assert_in_bounds,
     assert_initialised,
@@ -33,12 +45,15 @@ from grader.notebook.api import grade
 __all__ = [
     "CostLimit",
     "KnownMistake",
+    "assert_accesses",
     "assert_close",
     "assert_computed_on_device",
+    "assert_contains",
     "assert_cost",
     "assert_covers",
     "assert_equal",
     "assert_event_time",
+    "assert_freed",
     "assert_in_bounds",
     "assert_initialised",
     "assert_inputs_unchanged",
@@ -47,9 +62,14 @@ __all__ = [
     "assert_new_array",
     "assert_no_more_bytes",
     "assert_no_more_copies",
+    "assert_numbers",
+    "assert_overlap",
     "assert_own_kernel",
     "assert_parallel",
+    "assert_shared_memory",
+    "assert_status",
     "assert_synchronised",
+    "assert_text",
     "assert_threaded",
     "assert_tuple",
     "assert_vectorised",

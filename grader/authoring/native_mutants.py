@@ -7,7 +7,8 @@ from typing import NamedTuple
 from grader.authoring.mutants import Mutant, round_robin
 from grader.authoring.wrong_answers import APPLIED, ZEROS
 from grader.model import c_text
-from grader.model.interface import RETURNED, Interface, Part
+from grader.model.extents import RETURNED
+from grader.model.interface import Interface, Part
 
 _INSIDE = r"(?:[^()]|\((?:[^()]|\([^()]*\))*\))*"  # of parentheses
 _KERNEL = re.compile(r"__global__\s+void\s+(?:__launch_bounds__\s*\([^()]*\)\s*)?(\w+)")

@@ -45,7 +45,7 @@ class HiddenDetails:
         return "\n".join(filter(None, (self._printed.rstrip("\n"), _CUT)))
 
     def withheld(self, watched: list[Seen], seen: list[Seen], cases: list[Case]) -> list[Seen]:
-        """`seen` as it may be told, the public first. The cases' messages are changed to match.
+        """`seen` without the details of hidden cases, which go last. Changes the cases to match.
 
         `watched` is what the device saw. A public check may judge what it saw in a hidden one.
         """

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from grader.model.codes import Code
 from grader.model.errors import GraderFault
 from grader.model.finding import Finding
 from grader.model.result import Reason
@@ -19,6 +20,13 @@ class Failure(AssertionError):
         self.share = share
         self.ended_call = False  # so the call has no Run, and `cause` has been looked for
         self.cause: Finding | None = None  # of which this is only a symptom
+
+
+class WrongOutput(Failure):
+    """A whole program's text, files or status are not those that were asked for."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Finding(code=Code.WRONG_RESULT, message=message))
 
 
 class HasCause(Protocol):

@@ -58,7 +58,7 @@ class Scorer:
             return
         # A hidden case must not take the points that the students' copy has shown as earned.
         timeouts = [other for other in timeouts if case.is_hidden or not other.is_hidden]
-        most = MAX_TIMEOUTS * len(self._context.virtual.functions)
+        most = MAX_TIMEOUTS * max(len(self._context.virtual.functions), 1)
         if case.criterion.group != "safety" and (
             len(timeouts) >= most or any(t.criterion is case.criterion for t in timeouts)
         ):

@@ -20,6 +20,7 @@ from grader.checks.outcomes import Failure
 from grader.checks.rubric import Rubric
 from grader.checks.scoring import Scorer
 from grader.checks.timing.stopwatch import Stopwatch
+from grader.course.file_settings import GIVEN
 from grader.course.release_records import is_hidden_file
 from grader.model.errors import MissingToolchain, UsageError
 from grader.model.result import Result
@@ -102,6 +103,10 @@ class GradingSession:
         is_results = mark and mark.kwargs.get("group", "results") == "results"
         if is_results and self._context.may_have_gpu and "submission" in metafunc.fixturenames:
             metafunc.parametrize("submission", ["virtual", "gpu"], indirect=True)
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """The files that a course gives are the submission's, whatever they are called."""
+        return collection_path == self._context.assignment.folder / GIVEN or None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -1,27 +1,27 @@
-"""An assignment: its settings from assignment.toml, and where its parts lie in the course."""
+"""An assignment: where its parts lie in the course, and how a submission to it is read."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
 
 import msgspec
 
-from grader.course import toolchains
-from grader.course.manual_points import ManualPart
+from grader.course import assembly, toolchains
+from grader.course.assignment_settings import Settings
+from grader.course.file_settings import given_paths
 from grader.course.parsing import read_json, read_toml
 from grader.course.release_records import RELEASE_FILE, Release
 from grader.course.toolchains import Toolchains
-from grader.intake import file_kinds
+from grader.intake import encoding, file_kinds, named_files
 from grader.intake import submission as intake
 from grader.intake.languages import Languages
 from grader.intake.submission import Submission
+from grader.model import c_types
 from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.interface import Interface
-from grader.model.limits import Limits
-from grader.model.messages import Native
+from grader.model.messages import Build, Native
 from grader.model.script import PROGRAM_SUFFIXES
 
 SETTINGS_FILE = "assignment.toml"
@@ -29,54 +29,6 @@ HIDDEN = "hidden"  # the folder of the checks that a release leaves out
 LIBRARIES = ("numba", "cupy", "opencl", "pycuda")
 CPU_REFERENCES = ("cpu", "numpy", "parallel")
 _GOOD = "numba"
-_Name = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d]\w*$")]
-
-
-class SpeedSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    minimum: Annotated[float, msgspec.Meta(gt=0)]  # speedup over the CPU reference
-    timed: Literal["call", "kernels", "kernels and driver"] = "call"
-    good: str = _GOOD  # the reference that earns full speed points
-    # Beating that reference by more than this is impossible, and is left for staff to review.
-    plausible: Annotated[float, msgspec.Meta(gt=1)] = 50
-
-
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    format: Literal[1]
-    title: str
-    file: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\.py$")]
-    function: _Name
-    other_functions: tuple[_Name, ...] = ()
-    threads: Annotated[int, msgspec.Meta(ge=1, le=16)] = 1  # on the CPU
-    language: str = "numba"  # of the starter code, unless the student asks for another
-    total: Annotated[float, msgspec.Meta(gt=0)] = 100  # what the checks should add up to
-    libraries: tuple[str, ...] | None = None  # and toolchains; all of them, if not given
-    points: dict[str, float] = {}  # by check, in place of its mark's
-    speed: SpeedSettings | None = None
-    limits: Limits = Limits()
-    native: Interface | tuple[Interface, ...] | None = None  # without it, only Python is taken
-    manual: dict[_Name, ManualPart] = {}
-
-    def __post_init__(self) -> None:
-        if len(set(self.functions)) < len(self.functions):
-            raise ValueError("other_functions names a function twice")
-        if self.native and sorted(each.function for each in self._native) != sorted(self.functions):
-            names = ", and one that of ".join(self.functions)
-            which = "one" if self.other_functions else "the"
-            raise ValueError(f"{which} signature in [native] must be that of {names}")
-
-    @property
-    def functions(self) -> tuple[str, ...]:
-        return self.function, *self.other_functions
-
-    @property
-    def interfaces(self) -> dict[str, Interface | None]:
-        """Of every function, in their order."""
-        native = {each.function: each for each in self._native}
-        return {name: native.get(name) for name in self.functions}
-
-    @property
-    def _native(self) -> tuple[Interface, ...]:
-        return (self.native,) if isinstance(self.native, Interface) else self.native or ()
 
 
 @dataclass(frozen=True)
@@ -95,11 +47,56 @@ class Assignment:
             raise UsageError(
                 f"{folder / SETTINGS_FILE}: libraries must be one or more of: {', '.join(known)}"
             )
+        assignment._require_sources()
+        assignment.interfaces  # noqa: B018  which refuses a type that it does not know
         return assignment
+
+    def _require_sources(self) -> None:
+        names = [*self.files, *self.given]
+        sources = assembly.sources_of(self.settings.build, names) if self.settings.files else ()
+        for name in (name for name in sources if name not in names):
+            raise UsageError(
+                f"{self.folder / SETTINGS_FILE}: [build] sources has {name}, which is neither "
+                "the student's nor given. Add it to [files]."
+            )
+        if not sources and not self.settings.file.endswith((".py", ".cl")):
+            raise UsageError(
+                f"{self.folder / SETTINGS_FILE}: [files] has nothing to compile or run. "
+                f"Add the file that includes {self.settings.file} to `given`."
+            )
+
+    @cached_property
+    def given(self) -> dict[str, Path]:
+        """The course's own files, which every submission is built and run with."""
+        return given_paths(self.folder, self.settings.files) if self.settings.files else {}
+
+    @cached_property
+    def interfaces(self) -> dict[str, Interface | None]:
+        """Of every function. A structure that a signature only names is looked up in the code."""
+        found = self.settings.interfaces
+        for name, interface in found.items():
+            if interface and interface.struct_names:
+                paths = [*sorted(self.templates.glob("*/**/*")), *self.given.values()]
+                texts = (
+                    encoding.decoded(p.read_bytes()) for p in paths if file_kinds.is_code(p.name)
+                )
+                structs = c_types.structs_in("\n".join([*texts, interface.signature]))
+                written = "".join(f"struct {tag} {{{body}}};" for tag, body in structs.items())
+                found[name] = whole = msgspec.structs.replace(
+                    interface, signature=written + interface.declaration
+                )
+                try:
+                    for type_ in whole.struct_names:
+                        whole.dtype_of(type_)
+                except ValueError as error:
+                    raise UsageError(f"{self.folder / SETTINGS_FILE}: [native]: {error}.") from None
+        return found
 
     @cached_property
     def toolchains(self) -> Toolchains:
-        return toolchains.of_course(self.course) if self.settings.native else {}
+        return (
+            toolchains.of_course(self.course) if self.settings.native or self.settings.files else {}
+        )
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -109,7 +106,9 @@ class Assignment:
 
     @property
     def files(self) -> tuple[str, ...]:
-        """The names under which a solution is handed in, the Python one first."""
+        """The student's files, or without [files], the names of which one will do."""
+        if self.settings.files:
+            return self.settings.files.student
         used = {suffix for toolchain in self.toolchains.values() for suffix in toolchain.suffixes}
         stem = self.settings.file.removesuffix(".py")
         return self.settings.file, *(stem + suffix for suffix in PROGRAM_SUFFIXES if suffix in used)
@@ -117,7 +116,8 @@ class Assignment:
     @property
     def named_files(self) -> tuple[str, ...]:
         """Those of a student's files that the settings ask for by name, whatever their kind."""
-        return tuple(name for part in self.settings.manual.values() for name in part.files)
+        own = self.settings.files.student if self.settings.files else ()
+        return *own, *(name for part in self.settings.manual.values() for name in part.files)
 
     @property
     def name(self) -> str:
@@ -151,9 +151,13 @@ class Assignment:
     @property
     def good(self) -> str:
         """The name of the reference that earns every point."""
-        if self.settings.speed:
+        if self.settings.speed and self.settings.speed.good:
             return self.settings.speed.good
-        return _GOOD if self.reference(_GOOD).is_dir() else self.settings.language
+        names = [_GOOD, self.settings.language]
+        if self.settings.files:  # its one solution may have any name
+            others = (path.name for path in sorted(self.references.glob("*/")))
+            names = [self.settings.language, *(n for n in others if n not in CPU_REFERENCES)]
+        return next((n for n in names if self.reference(n).is_dir()), self.settings.language)
 
     def good_in(self, language: str) -> str:
         """The reference to time work in this language against: its own, if the course has one.
@@ -169,9 +173,22 @@ class Assignment:
 
     def read_reference(self, name: str) -> Submission:
         folder = self.reference(name)
+        if self.settings.files and name in CPU_REFERENCES:
+            return self._read_cpu_reference(folder)
         if not any((folder / file).is_file() for file in self.files):
             raise UsageError(f"The course has no reference solution {folder / self.files[0]}.")
         return self._read(folder, ())
+
+    def cpu_source(self, folder: Path) -> Path | None:
+        """Beside [files], a reference for the CPU is one file that stands alone, in Python or C."""
+        return next((p for p in sorted(folder.glob("*")) if file_kinds.is_program(p.name)), None)
+
+    def _read_cpu_reference(self, folder: Path) -> Submission:
+        if not (path := self.cpu_source(folder)):
+            raise UsageError(f"The course has no reference for the CPU in {folder}.")
+        given = {name: place for name, place in self.given.items() if name != path.name}
+        found = assembly.with_given(named_files.read(path, [path.name], {}, (), ""), given)
+        return assembly.built_as(found, Build((path.name,)), (path.name,), self.toolchains)
 
     def reference(self, name: str) -> Path:
         return self.references / name
@@ -185,6 +202,38 @@ class Assignment:
         return Languages(file.with_suffix(usual.suffixes[0]).name if usual else file.name, python)
 
     def _read(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
+        found = (
+            self._read_named(path, hidden) if self.settings.files else self._search(path, hidden)
+        )
+        if not found.native:
+            return found
+        toolchain = found.native.toolchain
+        if toolchain not in (self.toolchains.get(name) for name in self.libraries):
+            message = (
+                f"{found.entry} is {toolchain.title}, "
+                f"and the assignment allows only {' or '.join(self.libraries)}."
+            )
+            problem = Finding(code=Code.WRONG_LIBRARY, message=message)
+            return replace(found, native=None, problem=problem)
+        interface = self.interfaces.get(self.settings.function)
+        return replace(found, native=msgspec.structs.replace(found.native, interface=interface))
+
+    def _read_named(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
+        starters = {
+            name: [
+                folder.joinpath(name).read_bytes()
+                for folder in self.templates.glob("*/")
+                if folder.joinpath(name).is_file()
+            ]
+            for name in self.files
+        }
+        own = named_files.read(path, self.files, starters, hidden, self.name)
+        if own.problem:
+            return own
+        found = assembly.with_given(own, self.given)
+        return assembly.built_as(found, self.settings.build, self.files, self.toolchains)
+
+    def _search(self, path: Path, hidden: tuple[Path, ...]) -> Submission:
         file, native = self.settings.file, self._languages
         found = intake.first_written(
             self.settings.functions,
@@ -195,13 +244,4 @@ class Assignment:
         name = toolchains.recognise(self.toolchains, found.entry, found.files)
         if name is None:
             raise UsageError(f"The course has no toolchain for {found.entry}.")
-        toolchain = self.toolchains[name]
-        if name not in self.libraries:
-            message = (
-                f"{found.entry} is {toolchain.title}, "
-                f"and the assignment allows only {' or '.join(self.libraries)}."
-            )
-            return replace(found, problem=Finding(code=Code.WRONG_LIBRARY, message=message))
-        return replace(
-            found, native=Native(toolchain, self.settings.interfaces[self.settings.function])
-        )
+        return replace(found, native=Native(self.toolchains[name]))

@@ -11,7 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.course import integrity, taught_courses
-from grader.course.assignment import SETTINGS_FILE, Settings
+from grader.course.assignment import SETTINGS_FILE
+from grader.course.assignment_settings import Settings
 from grader.course.parsing import read_toml
 from grader.course.release_records import RELEASE_FILE, is_hidden_file
 from grader.model.errors import UsageError

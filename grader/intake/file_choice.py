@@ -26,7 +26,7 @@ from grader.model.script import PROGRAM_SUFFIXES
 
 MAX_DEPTH = 6
 _MAX_PLACES = 3  # with more to choose from, it is a class or a course, not one submission
-_MAX_NOTEBOOKS, _MAX_SCRIPTS, _MAX_SCRIPT_BYTES = 20, 500, 10 << 20  # that are searched
+MAX_NOTEBOOKS, _MAX_SCRIPTS, _MAX_SCRIPT_BYTES = 20, 500, 10 << 20  # that are searched
 # What browsers, file managers and learning platforms add to a name.
 _ADDED = r"(?:[ _-]?\(\d+\)|[ -]\d{1,2}|[ _-]+copy(?: \(?\d+\)?)?|-[0-9a-f]{8}-[0-9a-f-]{27})?"
 _SET_ASIDE = re.compile(
@@ -79,10 +79,10 @@ class Choice(NamedTuple):
 
 # In order. The candidate with the higher value wins.
 _PREFERENCES: dict[str, Callable[[Candidate], object]] = {
-    "the other's folder marks it as set aside": lambda c: not _is_set_aside(str(c.path.parent)),
+    "the other's folder marks it as set aside": lambda c: not is_set_aside(str(c.path.parent)),
     "the other leaves {function} unwritten": lambda c: c.is_written,
     "the other's name marks it as set aside": lambda c: (
-        c.match > NameMatch.RENAMED or not _is_set_aside(c.path.name)
+        c.match > NameMatch.RENAMED or not is_set_aside(c.path.name)
     ),
     "it lies nearer the top": lambda c: -len(c.path.parts),
     "the other imports no GPU library that the assignment allows": lambda c: c.could_score,
@@ -173,7 +173,7 @@ def _named_scripts(
 def _notebooks(
     files: OwnFiles, paths: list[PurePosixPath]
 ) -> Iterator[tuple[PurePosixPath, notebook.Notebook]]:
-    for path in [path for path in paths if is_notebook(path.name)][:_MAX_NOTEBOOKS]:
+    for path in [path for path in paths if is_notebook(path.name)][:MAX_NOTEBOOKS]:
         with suppress(UsageError):  # _missing mentions a damaged one, if nothing else is found
             yield path, notebook.read(str(path), own_files.read_packed(str(path), files[str(path)]))
 
@@ -198,7 +198,14 @@ def _text(files: OwnFiles, name: str) -> str | None:
     return "\n".join([book.cells[0].source, *(each.text for each in book.writes)]) if book else text
 
 
-def _is_set_aside(name: str) -> bool:
+def is_renamed(place: str, name: str) -> bool:
+    """Whether it has that file's name, but for its case and for what browsers and platforms add."""
+    wanted, found = PurePosixPath(name.lower()), PurePosixPath(place.lower()).name
+    stem, suffix = re.escape(wanted.stem), re.escape(wanted.suffix)
+    return bool(re.fullmatch(rf"(copy of )?{stem}{_ADDED}{suffix}(\.txt)?", found))
+
+
+def is_set_aside(name: str) -> bool:
     return bool(_SET_ASIDE.search(name.lower()))
 
 
@@ -225,13 +232,12 @@ def _explanation(best: Candidate, others: list[Candidate], wanted: Wanted) -> Fi
     if not others:
         named = PurePosixPath(wanted.file).with_suffix(best.path.suffix.lower())
         text = f"There is no {named}, so {best.path} was graded, which defines {wanted.function}."
-        return Finding(code=Code.CHOSEN_FILE, severity="advice", message=text)
+        return Finding(code=Code.CHOSEN_FILE, message=text)
     reasons = [why for why, key in _PREFERENCES.items() if key(best) != key(others[0])]
     reason = reasons[0] if reasons else list(_PREFERENCES)[-1]
     rest = f" Also passed over: {_names(others[1:])}." if others[1:] else ""
     return Finding(
         code=Code.CHOSEN_FILE,
-        severity="advice",
         message=f"{best.path} was graded and not {others[0].path}, because "
         f"{reason.format(file=wanted.file, function=wanted.function)}.{rest}",
         hint="If you meant another, name that file after the assignment, or hand in only that one.",

@@ -44,10 +44,13 @@ def is_data(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in _DATA_SUFFIXES
 
 
+def is_code(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in _CODE_SUFFIXES
+
+
 def is_source(name: str, size: int) -> bool:
     """Whether a worker gets it: code, or a small settings file."""
-    suffix = PurePosixPath(name).suffix.lower()
-    return suffix in _CODE_SUFFIXES or (suffix in _DATA_SUFFIXES and size <= _MAX_DATA_FILE_BYTES)
+    return is_code(name) or (is_data(name) and size <= _MAX_DATA_FILE_BYTES)
 
 
 def is_wanted(name: str, size: int) -> bool:

@@ -62,7 +62,7 @@ class SkippedLine(NamedTuple):
     reason: Reason
 
     def finding(self) -> Finding:
-        advice = Finding(code=Code.SKIPPED_COMMAND, severity="advice", message=self.reason.message)
+        advice = Finding(code=Code.SKIPPED_COMMAND, message=self.reason.message)
         return advice.at(Location(self.file, self.line))
 
 

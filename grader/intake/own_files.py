@@ -8,7 +8,7 @@ lead to a reference solution or to somebody else's work.
 import io
 import os
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path, PurePath, PurePosixPath
@@ -29,10 +29,12 @@ class OwnFiles(dict[str, Member]):
     """By relative path."""
 
     out_of_reach: tuple[Member, ...] = ()  # links and unreadable folders that could hide code
+    others: Mapping[str, Member] = {}  # of no known kind, but perhaps included or asked for
 
 
 def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> OwnFiles:
     root, files, entered = folder.resolve(), OwnFiles(), count(1)
+    others = files.others = dict[str, Member]()
 
     def may_enter(place: Path) -> bool:
         if (is_own := _is_own_folder(place)) and next(entered) == MAX_FOLDERS:
@@ -58,6 +60,8 @@ def of_folder(folder: Path, hidden: tuple[Path, ...] = ()) -> OwnFiles:
             files.out_of_reach += (member,)
         elif file_kinds.is_wanted(member.path, member.size):
             files[member.path] = member
+        else:
+            others[member.path] = member
     return files
 
 
@@ -77,12 +81,13 @@ def of_archive(name: str, archive: Member) -> OwnFiles:
                 raise UsageError(f"{name} holds over {MAX_MEMBERS:,} entries.")
             if path.is_absolute() or ".." in path.parts:
                 raise UsageError(f"{name} has an entry outside itself: {plain(member.path, 100)}")
-            is_wanted = not member.is_folder and file_kinds.is_wanted(path.name, member.size)
-            if _could_be_code(path) if member.problem else is_wanted:
+            if _could_be_code(path) if member.problem else not member.is_folder:
                 read = _undamaged(name)(member.read)
                 found[str(path)] = member._replace(path=str(path), read=read)
     own = [found[path] for path in own_paths(found)]
-    files = OwnFiles({member.path: member for member in own if not member.problem})
+    sound = {member.path: member for member in own if not member.problem}
+    files = OwnFiles({p: item for p, item in sound.items() if file_kinds.is_wanted(p, item.size)})
+    files.others = {path: member for path, member in sound.items() if path not in files}
     files.out_of_reach = tuple(member for member in own if member.problem)
     return files
 

@@ -53,6 +53,8 @@ class Submission:
     problem: Finding | None = None  # why it cannot be run
     advice: list[Finding] = field(default_factory=list)
     native: Native | None = None  # if the entry is not Python
+    given: frozenset[str] = frozenset()  # among the files and the data, the course's own
+    data: dict[str, bytes] = field(default_factory=dict)  # given files that are not code
     # The rest is for a notebook, or a script that was saved from one.
     cells: list[str] = field(default_factory=list)  # among the files, to run in place of the entry
     shown: dict[str, str] = field(default_factory=dict)  # each cell as the student wrote it
@@ -81,7 +83,7 @@ def line_of(content: bytes | str, number: int) -> str | None:
 
 def read_with_neighbours(path: Path) -> Submission:
     """The source files in a script's folder."""
-    with _readable():
+    with readable():
         folder = path.resolve().parent
         return Submission(path.name, _sources(folder, own_files.of_folder(folder), path.name))
 
@@ -101,7 +103,7 @@ def read(
     With `native`, a C-family file may stand for the entry.
     """
     wanted = Wanted(entry, function, native)
-    with _readable():
+    with readable():
         if path.is_dir():
             files = own_files.of_folder(path, hidden)
             if (path / entry).is_file() and entry not in files and (path / entry).is_symlink():
@@ -124,7 +126,7 @@ def read(
         name = path.resolve().name if is_named_right else path.name
         name = own_files.legible(encoding.file_name(name))
         files[name] = file_tree.of_file(path)
-        return _submission(path, files, name, wanted)
+        return of_file(path, files, name, wanted)
 
 
 def first_written(functions: Sequence[str], read_for: Callable[[str], Submission]) -> Submission:
@@ -139,11 +141,13 @@ def first_written(functions: Sequence[str], read_for: Callable[[str], Submission
     return read_for(functions[0])
 
 
-def state(path: Path, entry: str, hidden: tuple[Path, ...]) -> dict[str, object]:
-    """Changes whenever a file that `read` may take is saved."""
+def state(path: Path, names: Sequence[str], hidden: tuple[Path, ...]) -> dict[str, object]:
+    """Changes whenever a file that `read` may take is saved. `names` are the assignment's."""
     try:
-        if path.is_dir() or _is_named_like(path, entry):
+        if path.is_dir() or any(_is_named_like(path, name) for name in names):
             files = own_files.of_folder(path if path.is_dir() else path.resolve().parent, hidden)
+            asked = {posixpath.basename(name) for name in names}
+            files.update({n: m for n, m in files.others.items() if posixpath.basename(n) in asked})
         else:
             files = OwnFiles({path.name: file_tree.of_file(path)})
     except (OSError, UsageError) as error:
@@ -157,7 +161,7 @@ def _is_named_like(file: Path, entry: str) -> bool:
 
 
 @contextmanager
-def _readable() -> Iterator[None]:
+def readable() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -166,13 +170,13 @@ def _readable() -> Iterator[None]:
 
 def _found_in(path: Path, files: OwnFiles, wanted: Wanted, within: str) -> Submission:
     if own := file_choice.in_assignment_folder(files, within, wanted):
-        return _submission(path, files, own, wanted)
+        return of_file(path, files, own, wanted)
     chosen, finding, is_written = file_choice.choose(files, wanted)
     unopened: list[str] = []  # the reason for each archive
     for _ in range(MAX_NESTING):
         if is_written or not any(map(is_archive, files)):
             break
-        files = _with_archives_opened(files, unopened)
+        files = with_archives_opened(files, unopened)
         chosen, finding, is_written = file_choice.choose(files, wanted)
     if not is_written:
         # The work may well be where we did not look, so a zero could be wrong.
@@ -182,14 +186,14 @@ def _found_in(path: Path, files: OwnFiles, wanted: Wanted, within: str) -> Submi
             raise UsageError(f"Found no {finished}{wanted.usual_file}, and {reason}")
     if chosen is None:
         return Submission(wanted.file, {}, finding)
-    submission = _submission(path, files, chosen, wanted)
+    submission = of_file(path, files, chosen, wanted)
     return replace(submission, advice=[finding] if finding else [])
 
 
-def _with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
+def with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
     """Each archive is replaced by its members, as if it were a folder."""
     opened = OwnFiles({name: item for name, item in files.items() if not is_archive(name)})
-    opened.out_of_reach = files.out_of_reach
+    opened.out_of_reach, opened.others = files.out_of_reach, files.others
     archives = list(filter(is_archive, files))
     for name in archives[:_MAX_ARCHIVES]:
         try:
@@ -198,10 +202,16 @@ def _with_archives_opened(files: OwnFiles, unopened: list[str]) -> OwnFiles:
             unopened.append(str(error))
             continue
         opened.update({f"{name}/{member}": item for member, item in members.items()})
+        opened.others = {**opened.others, **{f"{name}/{n}": m for n, m in members.others.items()}}
         opened.out_of_reach += tuple(member.under(name) for member in members.out_of_reach)
     for name in archives[_MAX_ARCHIVES:]:
         unopened.append(f"{name} is past the limit of {_MAX_ARCHIVES} archives side by side.")
     return opened
+
+
+def unsearched(files: OwnFiles, entry: str) -> Iterator[str]:
+    """The reason for each place where the file could still be."""
+    return chain(_closed(files), _unreached(files, entry))
 
 
 def _closed(files: OwnFiles) -> Iterator[str]:
@@ -228,7 +238,7 @@ def _unreached(files: OwnFiles, entry: str) -> Iterator[str]:
             yield f"{name} is past the limit of {limit} folders inside each other."
 
 
-def _submission(path: Path, files: OwnFiles, chosen: str, wanted: Wanted) -> Submission:
+def of_file(path: Path, files: OwnFiles, chosen: str, wanted: Wanted) -> Submission:
     sources = _sources(path, files, chosen)
     saved = _saved_notebooks(sources)
     sources |= {name: book.cells[0].source.encode() for name, book in saved.items()}
@@ -246,7 +256,7 @@ def _submission(path: Path, files: OwnFiles, chosen: str, wanted: Wanted) -> Sub
     if chosen in written and chosen not in named:  # a saved notebook that writes over itself
         del written[chosen], origins[chosen]
     sources |= {name: encoding.as_utf8(text) for name, text in (cells | written).items()}
-    _require_storable(path, {name: len(content) for name, content in sources.items()})
+    require_storable(path, {name: len(content) for name, content in sources.items()})
     problem = None
     if not named and not cells:
         problem = Finding(
@@ -297,15 +307,23 @@ def _sources(path: Path, files: OwnFiles, chosen: str) -> dict[str, bytes]:
     folder = posixpath.dirname(chosen)
     if folder and _is_too_large(sizes):
         sizes = {name: size for name, size in sizes.items() if name.startswith(f"{folder}/")}
-    _require_storable(path, sizes)
-    return {name: encoding.as_utf8(encoding.decoded(files[name].read())) for name in sizes}
+    require_storable(path, sizes)
+    unread, sources = {name: files[name] for name in sizes}, dict[str, bytes]()
+    while unread:  # a file of any suffix can be included
+        texts = {name: encoding.decoded(member.read()) for name, member in unread.items()}
+        sources |= {name: encoding.as_utf8(text) for name, text in texts.items()}
+        included = {Path(name).name for text in texts.values() for name in c_text.included(text)}
+        others = ((name, member) for name, member in files.others.items() if name not in sources)
+        unread = {name: member for name, member in others if Path(name).name in included}
+        require_storable(path, sizes := sizes | {name: item.size for name, item in unread.items()})
+    return sources
 
 
 def _is_too_large(sizes: dict[str, int]) -> bool:
     return len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_BYTES
 
 
-def _require_storable(path: Path, sizes: dict[str, int]) -> None:
+def require_storable(path: Path, sizes: dict[str, int]) -> None:
     if _is_too_large(sizes):
         raise UsageError(
             f"{path} is over the limit of {MAX_FILES} source files or {MAX_BYTES >> 20} MB. "

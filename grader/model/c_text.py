@@ -1,4 +1,4 @@
-"""What the text of a C or C++ file seems to say. This finds places, and decides no point."""
+"""What the text of a C or C++ file seems to say. This finds files and places. No check reads it."""
 
 import re
 from typing import NamedTuple

@@ -90,7 +90,7 @@ class Code(StrEnum):
         "input",
         "the launch")
     WRONG_RESULT = "wrong-result", Row(
-        "other wrong values, or a wrong shape or type",
+        "other wrong values or output, or a wrong shape or type",
         "the main store, or the `return`", follows=("refusal",),
         page="reference/findings.md#wrong-answers")
     INPUT_MODIFIED = "input-modified", Row("the caller's array was changed", "the change")
@@ -117,6 +117,14 @@ class Code(StrEnum):
     COPY_IN_LOOP = "copy-in-loop", Row(
         "data crosses at every step, also through mapped or managed memory",
         "the copy, or the launch")
+
+    NO_OVERLAP = "no-overlap", Row(
+        "copies and kernels take turns where they should run side by side",
+        "the copy, or the launch")
+    SHARED_MEMORY = "shared-memory", Row(
+        "a kernel uses no shared memory, or more than the assignment allows", "the launch")
+    MEMORY_LEAK = "memory-leak", Row(
+        "memory from the CUDA runtime is never freed", "the allocation")
 
     # The student's own timings
     NO_EVENTS = "no-events", Row(
@@ -193,7 +201,9 @@ class Code(StrEnum):
         page="reference/commands.md#notebooks")
     CHOSEN_FILE = "chosen-file", Row("another file could have been meant", severity="advice",
         page="reference/commands.md#what-is-handed-in")
-    TOO_MUCH_OUTPUT = "too-much-output", Row("printing went past the limit", severity="advice")
+    TOO_MUCH_OUTPUT = "too-much-output", Row(
+        "printing, or a file that a program writes, went past the limit", "the write",
+        severity="either")
     # fmt: on
 
 

@@ -64,3 +64,13 @@ class LineStores(msgspec.Struct, kw_only=True):
     count: float = 0  # by all threads, less the atomics on shared memory
     writes: float = 0  # each request's distinct cells, and every atomic
     rewritten: float = 0  # the share that went to the cell of that thread's store before
+
+
+class ThreadAccesses(msgspec.Struct, kw_only=True):
+    """The most accesses to device memory that one thread is known to make in a launch."""
+
+    kernel: str
+    reads: float
+    writes: float  # with the atomics
+    read_at: Location | None  # the line that makes most
+    written_at: Location | None

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from grader.model.codes import Severity
+from grader.model.codes import Severity, row_of
 
 MAIN_GUARD_HINT = 'Put experiments under `if __name__ == "__main__":`.'
 
@@ -18,7 +18,7 @@ class Location(NamedTuple):
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
     code: str  # a Code, or in a stored result any text
-    severity: Severity = "error"
+    severity: Severity = "error"  # but always advice, if the code's row says so
     file: str | None = None
     line: int | None = None
     cell: int | msgspec.UnsetType = msgspec.UNSET  # of a notebook; the line is then the cell's
@@ -33,6 +33,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     repeat: str | msgspec.UnsetType = msgspec.UNSET  # a shell command
     # The class of an exception. It comes from the worker, and no result stores it.
     raised: str | msgspec.UnsetType = msgspec.UNSET
+
+    def __post_init__(self) -> None:
+        if row_of(self.code).severity == "advice":
+            msgspec.structs.force_setattr(self, "severity", "advice")
 
     def at(self, where: Location | None) -> Self:
         if where is None:

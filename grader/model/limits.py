@@ -11,4 +11,5 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     memory_mb: Annotated[int, msgspec.Meta(ge=512)] = 4096
     processes: Annotated[int, msgspec.Meta(ge=16)] = 128  # threads count too
     disk_mb: Annotated[int, msgspec.Meta(gt=0)] = 256
+    file_mb: Annotated[int, msgspec.Meta(gt=0, le=256)] = 64  # of a program's output, or a file
     output_kb: Annotated[int, msgspec.Meta(gt=0, le=128)] = 32

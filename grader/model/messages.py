@@ -1,5 +1,6 @@
 """What the grader and the worker say to each other."""
 
+import shlex
 from enum import IntEnum
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ from grader.model.finding import Finding, Location
 from grader.model.interface import Interface
 from grader.model.script import Cell, Origin
 from grader.model.toolchain import Toolchain
-from grader.model.trace import Trace
+from grader.model.trace import Dim3, Trace
 
 DeviceKind = Literal["virtual", "gpu", "cpu", "sanitiser"]
 # How much to change what kernels write, as the host sees it.
@@ -27,11 +28,23 @@ Built = Annotated[
 ]
 
 
+Dtype = Annotated[str, msgspec.Meta(pattern=r"^(\|[biu]1|<[iuf][248]|<f16|<c(8|16))$")]
+Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=16)]
+
+
+class Member(msgspec.Struct, array_like=True):
+    """One field of an array of structures. They cross with no padding."""
+
+    name: str
+    dtype: "Dtype | list[Member]"
+    shape: Shape
+
+
 class Array(msgspec.Struct, tag=True):
     """Stands for raw bytes that follow the message."""
 
-    dtype: Annotated[str, msgspec.Meta(pattern=r"^(\|[biu]1|<[iuf][248]|<f16|<c(8|16))$")]
-    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=16)]
+    dtype: Dtype | list[Member]
+    shape: Shape
 
 
 class Real(msgspec.Struct, tag=True):
@@ -68,11 +81,26 @@ class Pruning(IntEnum):
     STRICT = 2  # without those calls
 
 
+class Build(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The table [build] of an assignment."""
+
+    sources: tuple[str, ...] = ()  # with none, the entry and whatever it turns out to need
+    flags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            shlex.split(" ".join(self.flags))
+        except ValueError as error:
+            raise ValueError(f"flags must be quoted as in a shell: {error}") from None
+
+
 class Native(msgspec.Struct, frozen=True):
     """How to compile a file that is not Python."""
 
     toolchain: Toolchain
     interface: Interface | None = None  # a whole program has none
+    build: Build = Build()
+    for_kernels: bool = False  # they are launched by the checks, so nothing else is called
 
 
 class Load(Request):
@@ -84,11 +112,34 @@ class Load(Request):
     cells: list[str] = []  # files to run one after the other, in place of a notebook
     origins: dict[str, list[Origin]] = {}
     native: Native | None = None
+    shape: Literal["function", "kernel", "program"] = "function"  # what will be called
+    interface: Interface | None = None  # of a Python function that is given device arrays
+    given: frozenset[str] = frozenset()  # the course's files, whose lines are blamed last
+
+
+class KernelLaunch(msgspec.Struct, frozen=True):
+    name: str
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int = 0
+
+
+class ProgramStart(msgspec.Struct, frozen=True):
+    """The request's value is its input and a dict of its files, all as arrays of bytes.
+
+    The reply's is its status, its output, its error output and the files that it wrote.
+    """
+
+    arguments: tuple[str, ...]
+    max_file_bytes: int
+    max_total_bytes: int
 
 
 class Call(Request):
-    """Call the function. `value` holds its arguments."""
+    """Call what has been loaded. `value` holds its arguments."""
 
+    kernel: KernelLaunch | None = None
+    program: ProgramStart | None = None
     disturb: Disturbance = None
     most_launches: int | None = None  # the rest are skipped, on a stand-in
     on_signal: bool = False  # it starts when one more byte has come
@@ -107,6 +158,7 @@ class DryRun(Request):
     cell_bytes: int
     counts_writes: bool  # or else reads
     other_kernels: list[str]  # that are known not to do the main work
+    program: ProgramStart | None = None
 
 
 class Reach(msgspec.Struct):

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from grader.model.costs import LineCost, LineStores
+from grader.model.costs import LineCost, LineStores, ThreadAccesses
 from grader.model.finding import Location
 
 Direction = Literal["h2d", "d2h", "d2d", "fill"]
@@ -42,6 +42,7 @@ class Compile(Operation):
 class Allocate(Operation):
     nbytes: int
     memory: MemoryKind
+    is_leaked: bool = False  # by compiled code, at the end of the call
 
 
 class Copy(Operation):
@@ -49,6 +50,8 @@ class Copy(Operation):
     nbytes: int
     fingerprint: int = 0  # equal for repeats of the same copy; the low 32 bits tell its content
     by_driver: bool = False  # made for host memory that the program maps, and not asked for
+    is_pinned: bool = False  # its end on the host is
+    overlaps: bool = False  # it can run beside a kernel; only the virtual GPU knows
 
     @property
     def crosses_bus(self) -> bool:
@@ -77,6 +80,8 @@ class Launch(Operation):
     fingerprint: int = 0  # equal for repeats of the same launch
     by_library: bool = False  # an array operation or a library routine, not the student's kernel
     library: str = ""  # through which it was launched; only the virtual GPU knows
+    shared_bytes: int = 0  # a block
+    overlaps: bool = False  # it can run beside a copy
 
 
 class Record(Operation):
@@ -152,6 +157,7 @@ class Trace(msgspec.Struct):
     costs: list[LineCost] = []
     stores: list[LineStores] = []
     branching_lines: list[Location] = []  # most of whose branches are not the tests of a loop
+    accesses: list[ThreadAccesses] = []
     clock_reads: list[ClockRead] = []
     bus_traffic: list[BusTraffic] = []
     cpu: CpuWork | None = None  # of a call whose threads were watched

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.messages import Array, Fields, Items, Opaque, Real, Reply, Request, Value
+from grader.model.messages import Array, Fields, Items, Member, Opaque, Real, Reply, Request, Value
 from grader.model.text import plain
 
 MAX_JSON_BYTES = 64 << 20
@@ -58,22 +58,39 @@ def arrays_in(value: object) -> list[NDArray[Any]]:
     return arrays
 
 
+def described_dtype(dtype: np.dtype[Any]) -> str | list[Member] | None:
+    """None if such cells cannot cross."""
+    if not dtype.names:
+        return dtype.newbyteorder("<").str if dtype.kind in "biufc" else None
+    members = [(name, described_dtype(dtype[name].base), dtype[name].shape) for name in dtype.names]
+    known = [Member(name, kind, list(shape)) for name, kind, shape in members if kind]
+    return known if len(known) == len(members) else None
+
+
+def dtype_from(described: str | list[Member]) -> np.dtype[Any]:
+    if isinstance(described, str):
+        return np.dtype(described)
+    return np.dtype([(item.name, dtype_from(item.dtype), tuple(item.shape)) for item in described])
+
+
 def _describe(value: object, arrays: list[NDArray[Any]], depth: int) -> Value:
-    if value is None or isinstance(value, bool):
-        return value
+    if value is None or isinstance(value, bool | np.bool_):
+        return value if value is None else bool(value)
     if isinstance(value, str):
         return plain(value)
     if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
         return int(value)
     if isinstance(value, float | np.floating):
         return Real(repr(float(value)))
+    if isinstance(value, np.void):
+        value = np.asarray(value)
     if isinstance(value, np.ndarray):
-        if value.dtype.kind not in "biufc":
+        if (described := described_dtype(value.dtype)) is None:
             return Opaque(f"array of {value.dtype.name}")
         if value.nbytes + sum(array.nbytes for array in arrays) > MAX_ARRAY_BYTES:
             return Opaque(f"array of more than {MAX_ARRAY_BYTES >> 30} GiB")
-        arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
-        return Array(arrays[-1].dtype.str, list(value.shape))
+        arrays.append(np.asarray(value, dtype_from(described), order="C"))
+        return Array(described, list(value.shape))
     if isinstance(value, tuple | list | Mapping) and len(value) <= MAX_ITEMS and depth < MAX_DEPTH:
         if isinstance(value, Mapping):
             named = {plain(str(key)): item for key, item in value.items()}
@@ -89,8 +106,9 @@ class _ArrayReader:
 
     def restore(self, value: Value) -> Any:
         match value:
-            case Array(dtype, shape):
-                nbytes = math.prod(shape) * np.dtype(dtype).itemsize
+            case Array(described, shape):
+                dtype = dtype_from(described)
+                nbytes = math.prod(shape) * dtype.itemsize
                 self._allowance -= nbytes
                 if self._allowance < 0:
                     raise ProtocolError("the arrays are too large")

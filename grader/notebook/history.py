@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from grader.course.assignment import Settings
+from grader.course.assignment_settings import Settings
 from grader.intake import file_kinds, ipynb, notebook
 from grader.intake import submission as intake
 from grader.model import c_text

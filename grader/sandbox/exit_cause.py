@@ -17,6 +17,7 @@ from grader.sandbox.base import Exit
 DUMP = re.compile(r"Timeout \((running|asleep|0:00:00)\)!\n|Fatal (Python|native) error: ")
 _ASLEEP = "Timeout (asleep)!\n"
 _KILLED = 128 + 9
+_SIGXFSZ = 25  # on Linux
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 _NATIVE_FRAME = re.compile(r"^(/.+):([1-9]\d*)", re.MULTILINE)  # as the harness prints one
 _NATIVE_HINTS = {
@@ -66,6 +67,16 @@ def explain_exit(
             hint="Does every loop end?"
             + " A Python loop over single elements is also very slow." * (not is_native),
         ).at(where)
+    if exit_.status == 128 + _SIGXFSZ:
+        frames = frames or [(Path(path), int(line)) for path, line in _FRAME.findall(tail)]
+        own = (
+            Location(str(p.relative_to(folder)), n) for p, n in frames if p.is_relative_to(folder)
+        )
+        return Finding(
+            code=Code.TOO_MUCH_OUTPUT,
+            message=f"The output, or a file, reached the limit of {limits.file_mb} MB.",
+            hint="Does the loop around this line end?",
+        ).at(next(own, None))
     if is_overdue:  # though the student's own clock had not run out
         raise MachineFault(
             "The worker stopped answering, and the submission had not used up its time. "

@@ -24,7 +24,7 @@ def saves(assignment: Assignment, path: Path, options: Options) -> Generator[Wor
     Each grading has a worker of its own, so nothing carries over from an earlier version.
     """
     plan = virtual_plan(assignment, path, options)
-    look = partial(submission.state, path, assignment.settings.file, assignment.secrets)
+    look = partial(submission.state, path, assignment.files, assignment.secrets)
     graded = look()
     with closing(Workspace(plan)) as workspace:
         yield workspace

@@ -1,24 +1,20 @@
 """Answers the grader's requests, one at a time, until the channel closes.
 
-`_Server.answer` is the list of requests. Student code always runs inside three contexts: the
-device, which records it, the deadline, which stops it, and `_StudentCode`, which marks what it
-raises as the student's. Any other exception goes into the reply as a fault of ours.
+`_Server.answer` is the list of requests. This file loads a submission, and caller.py calls it. An
+exception that is not marked as the student's goes into the reply as a fault of ours.
 """
 
 import gc
-import inspect
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 import msgspec
-import numpy as np
 
 from grader.model import wire
 from grader.model.codes import Code
@@ -36,28 +32,23 @@ from grader.model.messages import (
     Reply,
     WarmUp,
 )
-from grader.model.trace import CpuWork
-from grader.vgpu.execution.runtime.store import STORE
-from grader.worker import answers
+from grader.vgpu.execution.runtime.code_cache import CODE_CACHE
+from grader.worker.caller import Caller
 from grader.worker.channel import Channel
-from grader.worker.clocks.call_time import Clock
 from grader.worker.clocks.deadline import Deadline
 from grader.worker.devices import processor
 from grader.worker.devices.base import Device
-from grader.worker.errors import fault_attribution
+from grader.worker.errors import distant_causes
 from grader.worker.errors.exceptions import explain
-from grader.worker.errors.host_leaks import use_reserve
 from grader.worker.errors.missing_library import not_installed
-from grader.worker.host_code import hooks
-from grader.worker.lines import host_lines
+from grader.worker.errors.student_code import StudentCode, StudentError
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.loading import file_access, plot_stubs
-from grader.worker.loading.loader import Program
+from grader.worker.loading.loader import MissingFunction, Program
 
 if TYPE_CHECKING:
     from grader.worker.devices.virtual_gpu import VirtualDevice
     from grader.worker.native.backends import Backend
-    from grader.worker.native.program import NativeProgram
 
 _COMPILER_PATIENCE = 5  # time limits; the grader waits for six
 _MAX_KEPT_BYTES = 512 << 20  # by top-level code, which the calls would then lack
@@ -66,14 +57,14 @@ _REQUESTS: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 
 
 def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes]) -> None:
-    STORE.folder = _STAGE / "cache"
+    CODE_CACHE.folder = _STAGE / "cache"
     try:
         server = _Server(device_kind, StudentFiles(folder), Channel(requests, replies))
     except Exception as error:
         return wire.send(replies, Reply(fault=f"{type(error).__name__}: {error}"))
     gc.freeze()  # nothing so far is the student's, or need be searched for garbage again
     gc.enable()
-    wire.send(replies, Reply(built=STORE.take_new()), server.device.name)
+    wire.send(replies, Reply(built=CODE_CACHE.take_new()), server.device.name)
     process = os.getpid()
     while True:
         try:
@@ -85,7 +76,7 @@ def serve(device_kind: str, folder: Path, requests: IO[bytes], replies: IO[bytes
         reply, value = server.answer(request, arguments)
         if os.getpid() != process:  # a fork of the student's has come back here
             return
-        reply.built = STORE.take_new()
+        reply.built = CODE_CACHE.take_new()
         wire.send(replies, reply, value)
 
 
@@ -121,21 +112,21 @@ class _Server:
         self._is_settled = False
         self._deadline = Deadline()
         self.device = _open_device(device_kind, files, self._deadline)
-        self._program: Program | None = None
-        self._native: NativeProgram | None = None
-        self._function: Callable[..., Any] = lambda: None
-        self._reload: Callable[[], Callable[..., Any]] = lambda: self._function
-        self._last_answer = answers.PreviousAnswer(None)
+        self._caller = Caller(self.device, files, self._deadline)
+        self._loaded = self._caller.loaded
 
     def answer(self, request: AnyRequest, arguments: Any) -> tuple[Reply, object]:
         reply = Reply()
         value: object = None
-        fault_attribution.before(request)
+        distant_causes.before(request)
         try:
-            if isinstance(request, Load) and request.native:
-                self._load_native(request, request.native, reply)
-            elif isinstance(request, Load):
-                self._load(request, reply)
+            if isinstance(request, Load):
+                self._loaded.request, self._files.given = request, request.given
+                self._files.origins = request.origins
+                if request.native:
+                    self._load_native(request, request.native, reply)
+                elif request.shape != "program":  # which is run only when it is called
+                    self._load(request, reply)
             elif isinstance(request, Execute):
                 if not os.environ.get("GRADE_IN_PLACE"):
                     file_access.copy_into_working_folder(self._files.folder)
@@ -148,20 +139,26 @@ class _Server:
 
                 value = find_races(request, arguments, self._files, reply)
             elif isinstance(request, DryRun):
-                self._run_dry(request, arguments, reply)
+                self._caller.run_dry(request, arguments, reply)
             elif isinstance(request, WarmUp):
                 self.device.warm_up()
             elif isinstance(request, OthersShare):
                 value = self.device.others_share()
+            elif request.program:
+                value = self._caller.run_program(request, request.program, arguments, reply)
             else:
-                value = self._call(request, arguments, reply)
-        except _StudentError as failure:
-            cause = self._program.root_cause(failure.cause) if self._program else failure.cause
+                value = self._caller.call(request, arguments, reply)
+        except StudentError as failure:
+            cause = (
+                self._loaded.program.root_cause(failure.cause)
+                if self._loaded.program
+                else failure.cause
+            )
             reply.error = reply.error or not_installed(cause, self._files)
             reply.error = reply.error or explain(cause, self._files)
         except Exception:
             reply.fault = traceback.format_exc()
-        fault_attribution.after(reply, self._files)
+        distant_causes.after(reply, self._files)
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
                 stream.flush()
@@ -170,25 +167,26 @@ class _Server:
     def _load_native(self, request: Load, native: Native, reply: Reply) -> None:
         from grader.worker.native.program import NativeProgram
 
-        if not self._native:
-            file_access.copy_into_working_folder(self._files.folder)
-            os.chdir(Path(request.file).parent)
-            self._files.origins = request.origins
+        if not self._loaded.native:
+            if request.shape != "program":
+                file_access.copy_into_working_folder(self._files.folder)
+                os.chdir(Path(request.file).parent)
             backend = _native_backend(self.device, self._files)
             seconds = request.seconds * _COMPILER_PATIENCE
-            with _StudentCode(is_native=True):
-                self._function = self._native = NativeProgram(
+            with StudentCode(is_native=True):
+                self._loaded.function = self._loaded.native = NativeProgram(
                     native, request.file, self._files, backend, self._deadline, seconds
                 )
-            reply.findings = self._native.warnings
+            self._loaded.reload = lambda: self._loaded.function
+            reply.findings = self._loaded.native.warnings
         self.device.limit_operations(None)
         at_load = Reply()
         with (
             self.device.running(at_load),
             self._deadline.within(request.seconds),
-            _StudentCode(is_native=True),
+            StudentCode(is_native=True),
         ):
-            self._native.load()
+            self._loaded.native.load()
         reply.fault = at_load.fault
 
     def _load(self, request: Load, reply: Reply) -> None:
@@ -198,8 +196,8 @@ class _Server:
             file_access.prepare_working_folder(self._files.folder, request.file)
             plot_stubs.install()
             processor.fix_cores_for_python()
-        self._program = None
-        self._reload = lambda: Program(self._files, request).function(request.function)
+        self._loaded.program = cast(Program | None, None)
+        self._loaded.reload = lambda: Program(self._files, request).function(request.function)
         self.device.start_afresh()
         self.device.limit_operations(None)
         before = _data_bytes()
@@ -207,10 +205,9 @@ class _Server:
         with (
             self.device.running(at_import),
             self._deadline.within(request.seconds, pausable=False),
-            _StudentCode(),
+            StudentCode(),
         ):
-            self._program = Program(self._files, request)
-            self._function = self._program.function(request.function)
+            self._loaded.function = self._import(request)
         reply.fault = at_import.fault
         if request.pruning < Pruning.STRICT:
             errors = (finding for finding in at_import.findings if finding.severity == "error")
@@ -220,10 +217,10 @@ class _Server:
                 reply.error = Finding(
                     code=Code.OUT_OF_MEMORY, message="The import keeps much memory."
                 )
-        if reply.error:
+        if reply.error or not self._loaded.program:
             return
         for names, error in sorted(
-            self._program.skipped, key=lambda pair: request.function not in pair[0]
+            self._loaded.program.skipped, key=lambda pair: request.function not in pair[0]
         )[:1]:
             cause = explain(error, self._files)
             hint = MAIN_GUARD_HINT if cause.code == Code.EXCEPTION else ""
@@ -236,99 +233,27 @@ class _Server:
                 )
             ]
 
-    def _call(self, request: Call, arguments: tuple[Any, ...], reply: Reply) -> object:
-        originals = {
-            index: item.copy()
-            for index, item in enumerate(arguments)
-            if isinstance(item, np.ndarray) and not request.timed
-        }
+    def _import(self, request: Load) -> Callable[..., Any]:
+        if request.shape != "kernel":
+            self._loaded.program = Program(self._files, request)
+            return self._loaded.program.function(request.function)
+        from grader.worker.shapes import in_python
 
-        def changed() -> list[int]:
-            return [n for n, old in originals.items() if not _is_unchanged(arguments[n], old)]
-
-        watch: AbstractContextManager[None] = nullcontext()
-        if self._native:
-            watch = self._native.serving(request, reply)
-        elif request.watch_arguments:
-            watch = host_lines.noting_change(lambda: bool(changed()), self._files, reply)
-        elif not request.timed:
-            watch = host_lines.noting_return(self._files, reply)
-        work = CpuWork() if request.watch_threads else None
-        self.device.limit_operations(request.operations)
-        running = self.device.running(reply, disturb=request.disturb, timed=request.timed)
-        with running, self._deadline.within(request.seconds), _StudentCode(bool(self._native)):
-            if work and request.disturb:
-                from grader.worker.threads import unused_work
-
-                with watch, hooks.not_looking():
-                    return unused_work.count_again(request, self._function, arguments, self._reload)
-            clock = Clock()
-            with watch, _counting(work) if work else nullcontext():
-                value = self._function(*arguments)
-            if not request.timed:
-                reply.changed_last_answer = self._last_answer.is_changed_by(value)
-                self._last_answer = answers.PreviousAnswer(value)
-            value = answers.on_host(value)
-            cells = np.asarray(value) if isinstance(value, float | np.floating) else value
-            # Putting a view into row order is transport, and no timed device looks at the cells.
-            self.device.finish([] if request.timed else wire.arrays_in(cells))
-            sample_cells = answers.sample_cells(value) if request.timed else []
-            clock.stop(reply)
-        if request.timed:
-            value = answers.copied(value)
-            if answers.sample_cells(value) != sample_cells:
-                reply.error = reply.error or answers.CHANGED_LATE
-        reply.trace.cpu = work
-        reply.changed_arguments = list(map(self._parameter_name, changed()))
-        return value
-
-    def _run_dry(self, request: DryRun, arguments: tuple[Any, ...], reply: Reply) -> None:
-        call = Call(seconds=request.seconds, timed=True)  # so that its arrays are not copied
-        with self._native.serving(call, Reply()) if self._native else nullcontext():
-            reply.reach = self.device.run_dry(self._function, arguments, request)
-
-    def _parameter_name(self, index: int) -> str:
-        try:
-            return list(inspect.signature(self._function).parameters)[index]
-        except (ValueError, TypeError, IndexError):
-            return f"argument {index + 1}"
-
-
-class _StudentError(Exception):
-    def __init__(self, cause: BaseException) -> None:
-        self.cause = cause
-
-
-class _StudentCode:
-    """Marks what is raised inside as the student's. Anything else is a fault of ours."""
-
-    def __init__(self, is_native: bool = False) -> None:
-        """C raises nothing, so there only our own findings are the student's."""
-        self._is_native = is_native
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, MemoryError):
-            use_reserve()
-        is_finding = hasattr(error, "finding") or isinstance(error, MemoryError)
-        if error is not None and (is_finding or not self._is_native):
-            raise _StudentError(error)
-
-
-@contextmanager
-def _counting(work: CpuWork) -> Iterator[None]:
-    from grader.worker.threads.work_counter import counting
-
-    with hooks.not_looking(), counting(work):  # a look at the tracers would count as work
-        yield
+        if request.file.endswith(".cl"):
+            names = in_python.names_of_opencl_file(self._files.folder / request.file)
+        else:
+            self._loaded.program = Program(self._files, request)
+            names = self._loaded.program.names
+        kernel = in_python.kernel_among(
+            names, request.function, is_on_cpu=self.device.kind == "cpu"
+        )
+        if kernel is None and self._loaded.program:
+            return self._loaded.program.function(request.function)  # which says why there is none
+        if kernel is None:
+            message = f"{request.file} has no kernel called {request.function}."
+            raise MissingFunction(Finding(code=Code.MISSING_FUNCTION, message=message))
+        return cast(Callable[..., Any], kernel)
 
 
 def _data_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[5]) * os.sysconf("SC_PAGE_SIZE")
-
-
-def _is_unchanged(array: np.ndarray, original: np.ndarray) -> bool:
-    """By bytes, so that NaN equals itself. Giving an argument another shape harms nobody."""
-    return np.array_equal(array.reshape(-1).view(np.uint8), original.reshape(-1).view(np.uint8))

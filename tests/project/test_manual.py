@@ -20,8 +20,11 @@ import typer
 
 import grader
 from grader.cli.main import COMMANDS
-from grader.course.assignment import Settings, SpeedSettings
+from grader.course.assignment_settings import Settings, SpeedSettings
+from grader.course.file_settings import FileSettings
+from grader.model.interface import Interface
 from grader.model.limits import Limits
+from grader.model.messages import Build
 from grader.model.toolchain import Toolchain
 from support import ROOT
 
@@ -153,20 +156,27 @@ def test_every_command_has_the_options_that_it_is_shown_with(page, tmp_path, mon
         assert typer.main.get_command(app).make_context("grade", words).params
 
 
+def reference(*names):
+    return "".join((DOCS / "reference" / f"{name}.md").read_text() for name in names)
+
+
 @pytest.mark.parametrize("name", grader.__all__)
 def test_every_public_function_is_shown_with_its_parameters(name):
-    page = DOCS / "reference" / ("commands.md" if name == "grade" else "checks.md")
-    shown = re.search(rf"`(?:grader\.|within=)?{name}\((.*?)\)`", page.read_text())[1]
+    text = reference("commands") if name == "grade" else reference("checks", "shapes")
+    shown = re.search(rf"\| `{name}\((.*?)\)`", text) or re.search(rf"[`.=]{name}\((.*?)\)`", text)
+    shown = shown[1]
     # One sentence explains `accesses` for all the functions that take `arithmetic`.
     real = [p for p in inspect.signature(getattr(grader, name)).parameters if p != "accesses"]
     assert re.findall(r"(?:^|, )\*?(\w+)", shown) == real
 
 
-@pytest.mark.parametrize("table", [Settings, SpeedSettings, Limits, Toolchain])
+@pytest.mark.parametrize(
+    "table", [Settings, SpeedSettings, FileSettings, Build, Interface, Limits, Toolchain]
+)
 def test_every_setting_is_documented(table):
-    page = DOCS / "reference" / ("formats.md" if table is Toolchain else "checks.md")
+    text = reference("formats") if table is Toolchain else reference("checks", "shapes")
     for key in table.__struct_fields__:
-        assert re.search(rf"(?m)^{key} =|^\[{key}\]|`{key}`", page.read_text()), key
+        assert re.search(rf"(?m)^{key} =|^\[{key}\]|`{key}`", text), key
 
 
 @each_page

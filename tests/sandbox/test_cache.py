@@ -6,11 +6,9 @@ from grader.sandbox import cache
 from support import ROOT, edited_reference, graded
 
 FORGER = """
-from grader.vgpu.execution.runtime import jit, store
-store.STORE._new = {
-    path.name: store._sealed(b"not machine code") for path in store.STORE.folder.iterdir()
-}
-assert store.STORE._new
+from grader.vgpu.execution.runtime.code_cache import CODE_CACHE as cache, _with_checksum
+cache._new = {path.name: _with_checksum(b"not machine code") for path in cache.folder.iterdir()}
+assert cache._new
 print("forged")
 """
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from grader.checks.calling.run import Run, describe
 from grader.checks.calling.submission_fixture import SubmissionFixture
-from grader.checks.diagnosis.difference import Difference
+from grader.checks.diagnosis.difference import Difference, plain_cells
 from grader.checks.diagnosis.known_mistakes import KnownMistake
 from grader.checks.diagnosis.mismatch import Mismatch, WrongForm
-from grader.checks.outcomes import Failure
+from grader.checks.outcomes import Failure, WrongOutput
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.wire import arrays_in
@@ -41,6 +41,7 @@ def assert_close(
     there, and the other cells only finite. `known` is read only if the answer is wrong.
     """
     __tracebackhide__ = True
+    actual, expected = _as_cells(actual, expected, np.dtype(dtype))
     is_number = np.ndim(expected) == 0
     actual, expected = _in_form(actual, expected, np.dtype(dtype))
     unit, scale = units * np.finfo(actual.dtype).epsneg, np.broadcast_to(scale, expected.shape)
@@ -55,6 +56,7 @@ def assert_close(
 def assert_equal(actual: Any, expected: ArrayLike, *, known: Iterable[KnownMistake] = ()) -> None:
     """The shape, the type and every cell are the expected ones: for integers and moved data."""
     __tracebackhide__ = True
+    actual, expected = _as_cells(actual, expected, np.asarray(expected).dtype)
     is_number = np.ndim(expected) == 0
     actual, expected = _in_form(actual, expected, np.asarray(expected).dtype)
     wrong = (actual != expected) & ~(np.isnan(actual) & np.isnan(expected))
@@ -92,6 +94,26 @@ def assert_new_array(run: Run) -> None:
         raise Failure(finding.at(run.returned_at))
 
 
+def _as_cells(actual: Any, expected: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """A program's file is read as raw cells, and a structure as its members."""
+    if isinstance(actual, bytes):
+        expected = (
+            np.frombuffer(expected, np.uint8)
+            if isinstance(expected, bytes)
+            else np.atleast_1d(expected)
+        )
+        dtype = expected.dtype if dtype.kind == "S" else dtype
+        if len(actual) != expected.size * dtype.itemsize:
+            size = expected.size * dtype.itemsize
+            raise WrongOutput(f"The file has {len(actual):,} bytes, and should have {size:,}.")
+        actual = np.frombuffer(actual, dtype).reshape(expected.shape)
+    pair = (
+        plain_cells(np.asarray(x)) if isinstance(x, np.ndarray | np.void) else x
+        for x in (actual, expected)
+    )
+    return next(pair), next(pair)
+
+
 def _in_form(
     actual: Any, expected: ArrayLike, dtype: np.dtype[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -103,7 +125,7 @@ def _in_form(
     number = np.asarray(
         actual if isinstance(actual, np.ndarray | np.number | float | int) else None
     )
-    if number.size != 1 or number.dtype.kind not in "fiu":
+    if number.size != 1 or number.dtype.kind not in "fiu" + "b" * (dtype.kind == "b"):
         hint = "Is there a return statement?" if actual is None else ""
         raise WrongForm(f"The answer is {describe(actual)}. It should be one number.", hint)
     with np.errstate(all="ignore"):

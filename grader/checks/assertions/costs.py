@@ -20,7 +20,6 @@ from grader.model.costs import LineCost, LineStores
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.trace import Trace
-from grader.model.wire import arrays_in
 
 # Advice is for a line that is this bad, and that holds this share of its kernel's cost.
 _WASTEFUL = 4
@@ -174,7 +173,7 @@ def _divisors(run: Run) -> dict[str, int]:
         "launch": len(sizes),
         "warp": sum(blocks * math.ceil(threads / 32) for blocks, threads in sizes),
         "thread": sum(blocks * threads for blocks, threads in sizes),
-        "cell": max((array.size for array in arrays_in(run.arguments)), default=1),
+        "cell": max((array.size for array in run.input_arrays), default=1),
     }
 
 
@@ -190,7 +189,7 @@ def steady_advice(runs: Sequence[Run]) -> list[Finding]:
 
 
 def _is_asked_for(finding: Finding, run: Run) -> bool:
-    has_doubles = any(array.dtype == "float64" for array in arrays_in(run.arguments))
+    has_doubles = any(array.dtype == "float64" for array in run.input_arrays)
     return has_doubles and finding.code == MEASURES["float64_operations"].code
 
 
@@ -217,7 +216,6 @@ def _accumulation(lines: list[LineStores]) -> Iterator[Finding]:
     if repeating:
         yield Finding(
             code=Code.GLOBAL_ACCUMULATION,
-            severity="advice",
             message="Each thread stores to the same cell of device memory here, on every turn of "
             "its loop.",
             hint="A local variable lives in a register. Could the cell be written just once?",

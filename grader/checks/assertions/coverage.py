@@ -14,7 +14,7 @@ from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.messages import Array, DryRun, Reach
-from grader.model.wire import arrays_in
+from grader.model.wire import arrays_in, described_dtype
 
 _ENOUGH = 0.9  # of the cells. A block at an edge has fewer than the others.
 
@@ -36,16 +36,20 @@ def assert_covers(
     if not (run.dry and main) or main.by_library:
         return
     sized = cells_in(run.value) if writes else arrays_in(run.arguments)
+    cell_bytes = 4 if run.output else max(sized, key=lambda array: array.size).itemsize
 
     def estimate(arguments: tuple[Any, ...]) -> Reach | None:
         assert run.dry
         arrays = {n: item for n, item in enumerate(arguments) if isinstance(item, np.ndarray)}
         request = DryRun(
             seconds=0,
-            arrays={n: Array(item.dtype.str, list(item.shape)) for n, item in arrays.items()},
+            arrays={
+                n: Array(described_dtype(item.dtype) or "", list(item.shape))
+                for n, item in arrays.items()
+            },
             cells=int(cells(*arguments)),
             enough=_ENOUGH * cells(*arguments),
-            cell_bytes=max(sized, key=lambda array: array.size).itemsize,
+            cell_bytes=cell_bytes,
             counts_writes=bool(writes),
             other_kernels=[name for name in effort if name != main.name],
         )

@@ -6,10 +6,12 @@ requires that the answer changes.
 """
 
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
+from grader.checks.calling.callee import Output, output_from
 from grader.checks.calling.run import Run
 from grader.checks.diagnosis.difference import cells_in
 from grader.checks.outcomes import Failure, Unmeasured
@@ -61,7 +63,7 @@ def assert_computed_on_device(
         _require_needed_launches(run, run.with_launches)
     if run.disturbed is None:
         return
-    if accesses and _only_copied(run):
+    if accesses and not run.output and _only_copied(run):
         finding = Finding(
             code=Code.NO_GPU_WORK,
             message="The answer is right, but the bytes came back just as they were sent.",
@@ -74,7 +76,10 @@ def assert_computed_on_device(
             f"The answer is right, but the kernels did too little {need.noun} to have made it."
         )
         raise no_gpu_work(message, launches[-1].where)
-    _require_dependence(run, run.disturbed)
+    if run.output:
+        _require_dependent_output(run, run.output, run.disturbed)
+    elif not run.callee.launch:  # which has no host code
+        _require_dependence(run, run.disturbed)
 
 
 def assert_own_kernel(
@@ -159,7 +164,10 @@ def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) ->
         finding = Finding(code=Code.UNSUPPORTED, message=message, hint=hint)
         raise Unmeasured("unsupported", message, finding.at(where))
     needed = changed = 0
+    given = cells_in(run.arguments) if run.returns_arguments else []
     for old, new in zip(before, after, strict=True):
+        if any(np.array_equal(old, argument) for argument in given):  # an input
+            continue
         # Its check may have stopped it half way. Zeros, such as a fixed border, need no computing.
         is_written = ~poison.holds(new, poison.UNSET)
         needed += int(np.count_nonzero(old[is_written]))
@@ -168,6 +176,32 @@ def _require_dependence(run: Run, disturbed: Callable[[Disturbance], object]) ->
     if changed < (min(needed / 2, 1) if how == "faint" else needed / 2):
         message = "The answer is right, but it does not come from what the kernels wrote."
         raise no_gpu_work(message, where)
+
+
+def _require_dependent_output(
+    run: Run, first: Output, again: Callable[[Disturbance], object]
+) -> None:
+    """Something changes when the kernels' stores do. What changes anyway does not count."""
+    if (disturbed := output_from(again("strong"))) is None:  # its own check has stopped it
+        return
+    if changed := _changed_words(first, disturbed):
+        changed -= _changed_words(first, output_from(again(None)) or first)
+    if not changed:
+        message = "The output is right, but it does not come from what the kernels wrote."
+        raise no_gpu_work(message, run.trace.launches[-1].where)
+
+
+def _changed_words(first: Output, second: Output) -> set[object]:
+    """Their places. A whole file counts as one."""
+    names = first.files.keys() | second.files.keys()
+    places: set[object] = {n for n in names if first.files.get(n) != second.files.get(n)}
+    if first.status != second.status:
+        places.add(None)
+    lines = (f"{each.stdout}\n{each.stderr}".split("\n") for each in (first, second))
+    for row, (old, new) in enumerate(zip_longest(*lines, fillvalue="")):
+        words = enumerate(zip_longest(old.split(), new.split())) if old != new else ()
+        places |= {(row, column) for column, (a, b) in words if a != b}
+    return places
 
 
 def _require_needed_launches(run: Run, with_launches: Callable[[int], object]) -> None:

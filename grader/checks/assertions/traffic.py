@@ -8,7 +8,6 @@ from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import count
 from grader.model.trace import Trace
-from grader.model.wire import arrays_in
 
 _SMALL_SHARE = 1 / 4  # of the largest input. An array below it holds settings, not the data.
 _BUS_TRAFFIC = {
@@ -50,7 +49,7 @@ def assert_no_more_bytes(long: Run, *, than: Run) -> None:
             "Does the host need to see the data between two steps?",
         )
         raise Failure(finding.at(_grew_most(many, few)))
-    small = _SMALL_SHARE * max((array.nbytes for array in arrays_in(long.arguments)), default=0)
+    small = _SMALL_SHARE * max((array.nbytes for array in long.input_arrays), default=0)
     for memory, (happens, hint) in _BUS_TRAFFIC.items():
         # In times, since how many bytes the host changes depends on the values.
         often = Counter[Location | None]()
@@ -73,7 +72,7 @@ def assert_zero_copy(large: Run, *, than: Run | None = None) -> None:
     With no smaller run to compare, both must stay under a sixteenth of the input.
     """
     __tracebackhide__ = True
-    inputs = sum(array.nbytes for array in arrays_in(large.arguments))
+    inputs = sum(array.nbytes for array in large.input_arrays)
     for measure, what in (
         (_copied_bytes, "copied {} between host and device"),
         (_device_bytes, "allocated {} of device or managed memory"),

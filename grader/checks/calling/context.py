@@ -142,7 +142,7 @@ class GradingContext:
                 stack.callback(runner.close)
 
     def _runner(self, submission: Submission, workspace: Workspace) -> Runner:
-        functions, rng = self.assignment.settings.interfaces, self.rng("samples")
+        functions, rng = self.assignment.interfaces, self.rng("samples")
         runner = Runner(submission, functions, workspace, rng)
         self._runners.append(runner)
         if self.has_ended.is_set():  # and this is a background task that has not noticed

@@ -10,10 +10,11 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from grader.checks.calling import fault_attribution
+from grader.checks.calling.callee import Callee, output_from
 from grader.checks.calling.run import Run
 from grader.checks.calling.skipped_launches import SkippedLaunches
 from grader.checks.calling.thread_sanitiser import ThreadSanitiser
@@ -22,7 +23,7 @@ from grader.checks.outcomes import Blocked, CardFull, Failure, Unmeasured
 from grader.intake import notebook
 from grader.intake.submission import Submission
 from grader.model.codes import Code
-from grader.model.errors import GraderFault, MissingToolchain
+from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.finding import MAIN_GUARD_HINT, Finding, Location
 from grader.model.interface import Interface
 from grader.model.messages import (
@@ -45,6 +46,7 @@ from grader.sandbox.workspace import Workspace
 _SCRIPT_SHARE = 1 / 3  # of the time limit, for top-level code that may not be needed at all
 _WATCHED_PATIENCE = 4  # time limits, for a call whose threads are watched
 _NEEDED_HINT = "This ran while the file was imported, and sets a name that the function uses."
+_TAMPERED = "The record of this call has been tampered with."
 _HEAVY_IMPORT: dict[str, str] = {
     Code.TIMEOUT: "ran long",
     Code.CRASH: "crashed",
@@ -62,7 +64,8 @@ class Runner:
         rng: np.random.Generator,
     ) -> None:
         self.functions = functions
-        self.function = next(iter(functions))  # the one that is called
+        self._callee = Callee("")  # the last that was loaded
+        self._has_run_program = False  # in this worker, which then serves no other call
         self.races_unwatched = ""  # why, if native code ran on several CPU threads
         self.libraries: tuple[str, ...] = ()  # that may launch kernels, if not all
         self.findings: list[Finding] = []  # of every call that counts, finished or not
@@ -75,10 +78,11 @@ class Runner:
         self._can_disturb = workspace.plan.device == "virtual" and not submission.is_opaque
         self._loaded_in: Connection | None = None
         self.pruning = Pruning.NONE
-        self._obstacles: dict[str, Exception] = {}  # why a function cannot be called
+        self._obstacles: dict[tuple[str, str], Exception] = {}  # why each cannot be called
+        self._fault: GraderFault | None = None  # why none can
         self._sanitiser = ThreadSanitiser(submission, workspace.plan)
         self._skipped_launches = SkippedLaunches(submission, workspace)
-        workspace.place(submission.files)
+        workspace.place(submission.files | submission.data)
 
     def start(self) -> Connection:
         """Returns at once, so that a worker can warm up while others work."""
@@ -97,30 +101,45 @@ class Runner:
         self,
         arguments: tuple[Any, ...],
         *,
-        function: str = "",
+        callee: Callee | None = None,
         timed: bool = False,
         turn: Turn | None = None,
         watch_threads: bool = False,
     ) -> Run:
-        """With no function named, the assignment's first."""
-        function = function or next(iter(self.functions))
-        self._load(function)
+        """With no callee, the assignment's first function."""
+        if not (callee or self.functions):
+            raise UsageError("The assignment has no function, so give stopwatch.case a call=.")
+        callee = callee or Callee(next(iter(self.functions)))
+        self._load(callee)
         request = Call(
             seconds=self._limits.seconds * (_WATCHED_PATIENCE if watch_threads else 1),
+            kernel=callee.launch,
+            program=callee.start(arguments, self._limits),
             operations=self._limits.operations,
             timed=timed,
             watch_threads=watch_threads,
         )
-        disturbed = partial(self._call_disturbed, function, arguments, request)
-        is_virtual = self._workspace.plan.device == "virtual"
-        idle = None
-        if (native := self._native) and native.toolchain.is_opaque and native.toolchain.skippable:
-            idle = partial(self._skipped_launches.call, function, native, arguments)
-        answer = self._ask(request, arguments, turn)
+        disturbed = partial(self._call_disturbed, callee, arguments, request)
+        is_watchable = self._workspace.plan.device == "virtual" and callee.shape == "function"
+        idle, native = None, self._native
+        if (
+            native
+            and native.interface
+            and native.toolchain.is_opaque
+            and native.toolchain.skippable
+        ):
+            idle = partial(self._skipped_launches.call, callee.name, native, arguments)
+        answer = self._ask(request, callee.sent(arguments), turn)
+        value, output = answer.value, output_from(answer.value) if request.program else None
+        if request.program:
+            if output is None:
+                raise Failure(Finding(code=Code.CRASH, message=_TAMPERED))
+            value = tuple(np.frombuffer(content, np.uint8) for content in output.files.values())
+        interface = self._interface
         run = Run(
-            function=self.function,
+            function=callee.name,
             arguments=arguments,
-            value=answer.value,
+            value=value,
             trace=answer.reply.trace,
             findings=list(map(self.validated, answer.reply.findings)),
             changed_arguments=[plain(name, 80) for name in answer.reply.changed_arguments[:20]],
@@ -130,10 +149,16 @@ class Runner:
             waited_ms=answer.reply.waited_ms,
             rng=self._rng.spawn(1)[0],
             disturbed=disturbed if self._can_disturb else None,
-            watched=partial(self._call_watched, function) if is_virtual else None,
+            watched=partial(self._call_watched, callee) if is_watchable else None,
             with_launches=idle,
-            dry=partial(self._call_dry, function) if self._can_disturb else None,
+            dry=partial(self._call_dry, callee)
+            if self._can_disturb and not callee.launch
+            else None,
             changed_last_answer=answer.reply.changed_last_answer,
+            callee=callee,
+            output=output,
+            given=self.submission.given,
+            returns_arguments=bool(interface and interface.answer is None),
         )
         if not timed:  # those are large
             self.runs.append(run)
@@ -147,7 +172,7 @@ class Runner:
 
     def line_that_changes(self, run: Run) -> Location | None:
         """Calls again, to see during which line an argument changes."""
-        self._load(run.function)
+        self._load(run.callee)
         request = Call(seconds=self._limits.seconds, watch_arguments=True)
         return self.start().ask(request, run.arguments).reply.changed_at
 
@@ -168,18 +193,33 @@ class Runner:
             self._skipped_launches.close()
 
     @property
-    def _native(self) -> Native | None:
-        native = self.submission.native
-        return native and msgspec.structs.replace(native, interface=self.functions[self.function])
+    def _interface(self) -> Interface | None:
+        return self.functions.get(self._callee.name) if self._callee.shape == "function" else None
 
-    def _load(self, function: str) -> None:
+    @property
+    def _native(self) -> Native | None:
+        native, for_kernels = self.submission.native, self._callee.shape == "kernel"
+        return native and replace(native, interface=self._interface, for_kernels=for_kernels)
+
+    def _unit(self, callee: Callee) -> tuple[str, str]:
+        """What is loaded at once. That is all the kernels of a compiled file."""
+        return callee.shape, "" if callee.launch and self.submission.native else callee.name
+
+    def _load(self, callee: Callee) -> None:
         """Each function is loaded by itself, so that none depends on another's being there."""
-        if function in self._obstacles:
-            raise self._obstacles[function]
-        if function != self.function:
-            if self.submission.native:  # a worker holds one library
-                self.stop()
-            self.function, self._loaded_in = function, None
+        unit = self._unit(callee)
+        if obstacle := self._fault or self._obstacles.get(unit):
+            raise obstacle
+        is_other = unit != self._unit(self._callee)
+        # A worker holds one library, and a program must find nothing that was left behind.
+        is_used = self._loaded_in is not None and (
+            self.submission.native or callee.shape == "program"
+        )
+        if self._has_run_program or (is_other and is_used):
+            self.stop()
+        if is_other:
+            self._loaded_in = None
+        self._callee, self._has_run_program = callee, False
         try:
             if self.submission.problem:
                 raise Failure(self.submission.problem)
@@ -187,19 +227,27 @@ class Runner:
             if self._loaded_in is not self.start():
                 self._import()
                 self._loaded_in = self.start()
+            self._has_run_program = callee.shape == "program"
         except Failure as failure:
             finding = self.validated(failure.finding)
-            self._obstacles[function] = Blocked("The submission could not be loaded.", finding)
+            self._obstacles[unit] = Blocked("The submission could not be loaded.", finding)
             raise
         except (Unmeasured, GraderFault, MissingToolchain) as error:
-            self._obstacles[function] = error
+            self._obstacles[unit] = error
             raise
 
     def _import(self) -> None:
         """All of the top-level code if it is light, and otherwise what the function needs."""
         given = self.submission
         load = partial(
-            Load, file=given.entry, function=self.function, cells=given.cells, origins=given.origins
+            Load,
+            file=given.entry,
+            function=self._callee.name,
+            cells=given.cells,
+            origins=given.origins,
+            shape=self._callee.shape,
+            interface=self._interface,
+            given=given.given,
         )
         if given.native:
             self._ask(load(seconds=self._limits.seconds, native=self._native))
@@ -216,7 +264,7 @@ class Runner:
                 if failure.finding.code not in _HEAVY_IMPORT:
                     raise
                 if is_last:
-                    finding = msgspec.structs.replace(failure.finding, hint=_NEEDED_HINT)
+                    finding = replace(failure.finding, hint=_NEEDED_HINT)
                     raise Failure(finding) from None
                 advice.append(_pruning_advice(failure.finding))
                 self.pruning = Pruning(self.pruning + 1)
@@ -229,13 +277,11 @@ class Runner:
             if error := answer.reply.error:
                 fault_attribution.require_enough_resources(error, self._workspace.plan)
         except GraderFault as fault:
-            self.has_gaps, self._obstacles = True, dict.fromkeys(self.functions, fault)
+            self.has_gaps, self._fault = True, fault
             raise
         self.findings += map(self.validated, answer.reply.findings)
         if error is None and not _is_consistent(answer.reply.trace):
-            error = Finding(
-                code=Code.CRASH, message="The record of this call has been tampered with."
-            )
+            error = Finding(code=Code.CRASH, message=_TAMPERED)
         if error is None:
             return answer
         if error.code == Code.MISSING_TOOLCHAIN and isinstance(request, Load) and request.native:
@@ -254,11 +300,11 @@ class Runner:
             error, answer.reply.findings, self._limits, self.validated
         )
 
-    def _call_watched(self, function: str, arguments: tuple[Any, ...]) -> Run | None:
+    def _call_watched(self, callee: Callee, arguments: tuple[Any, ...]) -> Run | None:
         """None if it broke down, which may be our doing: it has just run without being watched."""
         run = None
         try:
-            run = self.call(arguments, function=function, watch_threads=True)
+            run = self.call(arguments, callee=callee, watch_threads=True)
         except Failure as failure:
             if failure.finding.code not in (Code.TIMEOUT, Code.CRASH):
                 raise
@@ -272,18 +318,21 @@ class Runner:
                 self.races_unwatched = self.races_unwatched or reason
         return run
 
-    def _call_dry(self, function: str, request: DryRun, arguments: tuple[Any, ...]) -> Reach | None:
-        self._load(function)
-        request = msgspec.structs.replace(request, seconds=self._limits.seconds)
-        return self.start().ask(request, arguments).reply.reach
+    def _call_dry(
+        self, callee: Callee, request: DryRun, arguments: tuple[Any, ...]
+    ) -> Reach | None:
+        self._load(callee)
+        program = callee.start(arguments, self._limits)
+        request = replace(request, seconds=self._limits.seconds, program=program)
+        return self.start().ask(request, callee.sent(arguments)).reply.reach
 
     def _call_disturbed(
-        self, function: str, arguments: tuple[Any, ...], first: Call, how: Disturbance
+        self, callee: Callee, arguments: tuple[Any, ...], first: Call, how: Disturbance
     ) -> Any:
         """The value, or None if the disturbance was enough to break the call."""
-        self._load(function)
-        request = Call(seconds=first.seconds, disturb=how, watch_threads=first.watch_threads)
-        return self.start().ask(request, arguments).value
+        self._load(callee)
+        request = replace(first, disturb=how, operations=None, timed=False)
+        return self.start().ask(request, callee.sent(arguments)).value
 
 
 def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
@@ -296,7 +345,7 @@ def _wrong_library(launch: Launch, allowed: tuple[str, ...]) -> Finding:
 
 
 def _pruning_advice(cause: Finding) -> Finding:
-    return msgspec.structs.replace(
+    return replace(
         cause,
         code=Code.TOP_LEVEL_CODE,
         severity="advice",

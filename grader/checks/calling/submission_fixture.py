@@ -1,23 +1,48 @@
 """What a check gets as `submission`."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from grader.checks.calling import callee
+from grader.checks.calling.callee import Callee
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
 
 
+class Kernel:
+    """`kernel[blocks, threads](*arguments)` launches it, as in Numba."""
+
+    def __init__(self, name: str, call: Callable[..., Run]) -> None:
+        self._name = name
+        self._call = call
+
+    def __getitem__(self, configuration: object) -> Callable[..., Run]:
+        return partial(self._call, callee.of_kernel(self._name, configuration))
+
+
 class SubmissionFixture:
-    """It has a method for each of the student's functions."""
+    """It also has a method for each of the student's functions."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, call: Callable[..., Run] | None = None) -> None:
+        """`call` takes the place of the runner's, such as to time each call."""
         self._runner = runner
+        self._runners_call = call or runner.call
         for name in runner.functions:
-            setattr(self, name, partial(self._call, name))
+            setattr(self, name, partial(self._call, Callee(name)))
 
-    def _call(self, function: str, *arguments: Any) -> Run:
-        return self._runner.call(arguments, function=function)
+    def program(
+        self, *arguments: Any, files: Mapping[str, Any] | None = None, stdin: Any = ""
+    ) -> Run:
+        """Runs it from its `main`, in a new folder that also holds these files."""
+        return self._call(callee.of_program(files or {}, stdin), *arguments)
+
+    def kernel(self, name: str) -> Kernel:
+        return Kernel(name, self._call)
 
     def reload(self) -> None:
         """Import it afresh, so that the next call is a first call and compiles its kernels."""
         self._runner.reload()
+
+    def _call(self, what: Callee, *arguments: Any) -> Run:
+        return self._runners_call(arguments, callee=what)

@@ -14,8 +14,8 @@ from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
 from grader.checks.diagnosis.difference import Difference
 from grader.checks.diagnosis.mismatch import Mismatch, WrongForm
-from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose
-from grader.checks.outcomes import Failure
+from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose, main_line
+from grader.checks.outcomes import Failure, WrongOutput
 from grader.checks.rubric import Case
 from grader.model.causes import Symptom, root_cause
 from grader.model.codes import REFUSAL_CODES, Code
@@ -52,6 +52,12 @@ class CaseFindings:
         is_judged = failure.ended_call or finding in self._runner.findings
         if not (is_judged or case.is_replay or isinstance(failure, Mismatch)):
             cause = root_cause(finding.code, (item for run in runs for item in run.findings))
+        if runs and isinstance(failure, WrongOutput):
+            run = runs[-1]
+            cause = cause or root_cause(Symptom.WILD_VALUES, run.findings)
+            finding = replace(finding, message=f"For {run.call}: {finding.message}").at(
+                main_line(run)
+            )
         if runs and isinstance(failure, WrongForm):
             finding = replace(finding, message=f"For {runs[-1].call}: {finding.message}")
             finding = finding.at(runs[-1].returned_at)
@@ -70,7 +76,8 @@ class CaseFindings:
 
     def merge_wrong_answers(self) -> None:
         """Once every case has run. The report draws a wrong answer of the first function."""
-        for function in reversed(list(self._runner.functions)):
+        called = (answer.run.function for answer in self._unexplained)
+        for function in reversed(dict.fromkeys([*self._runner.functions, *called])):
             wrong = {a: case for a, case in self._unexplained.items() if a.run.function == function}
             try:
                 if wrong:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from grader.model.text import count
@@ -17,7 +18,14 @@ _FAR = 1e30
 
 def cells_in(answer: Any) -> list[NDArray[Any]]:
     """Its arrays. An answer that is just a number counts as an array of one cell."""
-    return [np.array([answer])] if isinstance(answer, float | int) else arrays_in(answer)
+    if isinstance(answer, float | int):
+        return [np.array([answer])]
+    return [plain_cells(array) for array in arrays_in(answer)]
+
+
+def plain_cells(array: NDArray[Any]) -> NDArray[Any]:
+    """An array of structures gets a last axis for their members."""
+    return structured_to_unstructured(array) if array.dtype.names else array
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Difference:
     wrong: Cells
     call: str = ""  # the function and its arguments, in a few words
     is_number: bool = False  # and so held in arrays of one cell
+    note: str = ""  # on where the first wrong cell is to be found
 
     @cached_property
     def excess(self) -> NDArray[np.float64]:
@@ -41,7 +50,7 @@ class Difference:
     @property
     def summary(self) -> str:
         where = "" if self.is_number else f" in {extent(self.wrong)}"
-        return f"is wrong{where}. {self.example()}"
+        return f"is wrong{where}. {self.example()} {self.note}".strip()
 
     def matches(self, other: Any) -> bool:
         """Whether the answer would have passed, had `other` been the right one."""

@@ -44,7 +44,7 @@ class WrongAnswer:
 
     @property
     def size(self) -> int:
-        return sum(array.size for array in arrays_in(self.run.arguments))
+        return sum(array.size for array in self.run.input_arrays)
 
     @cached_property
     def untouched(self) -> Cells:
@@ -106,6 +106,12 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
         hint=known.hint if known else _hint_from_values(found) or by_hand,
     )
     return shown, finding.at(where or shown.run.returned_at)
+
+
+def main_line(run: Run) -> Location | None:
+    """Where to start reading, when all that is known is that the answer is wrong."""
+    launch = _main_launch(run.trace)
+    return _main_store(run.trace, launch) or (launch and launch.where) or run.returned_at
 
 
 def _holds_unset_bytes(narrow: NDArray[Any]) -> Cells:

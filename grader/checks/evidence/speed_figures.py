@@ -10,6 +10,7 @@ from grader.checks.calling.hardware import holding_card
 from grader.checks.calling.runner import Runner
 from grader.checks.timing import cpu_baseline, peaks
 from grader.checks.timing.stopwatch import CallTimes, Timing
+from grader.checks.timing.timed_call import timed
 from grader.model.evidence import Roofline, Scaling
 
 TUNED = "tuned"
@@ -30,7 +31,9 @@ def cpu_references(timing: Timing) -> list[str]:
 
 
 def cpu_ms(timing: Timing, name: str) -> float:
-    return cpu_baseline.cpu_ms(timing.context, timing.problem, timing.paired_runs.size, name)
+    return cpu_baseline.cpu_ms(
+        timing.context, timing.problem, timing.paired_runs.size, name, timing.call
+    )
 
 
 def roofline(timing: Timing, tuned: CallTimes | None) -> Roofline | None:
@@ -39,7 +42,7 @@ def roofline(timing: Timing, tuned: CallTimes | None) -> Roofline | None:
         return None
     card, precision = peaks.of_this_card(), np.dtype(extras.dtype).name
     yours, good = (
-        statistics.median(times_of.kernel_ms for times_of in side)
+        statistics.median(times.kernel_ms for times in side)
         for side in zip(*timing.timed_pairs, strict=True)
     )
     return Roofline(
@@ -61,10 +64,10 @@ def scaling(timing: Timing) -> Scaling | None:
     ms: dict[str, dict[int, float]] = {"cpu": {}, "yours": {}, "good": {}}
     rng, due = timing.context.rng("sizes"), time.monotonic() + BUDGET_SECONDS
     with closing(timing.context.reference("cpu", "cpu")) as cpu:
-        cpu.call(timing.problem(rng, cpu_baseline.WARM_UP_SIZE), timed=True)
+        timed(cpu, timing.call, timing.problem(rng, cpu_baseline.WARM_UP_SIZE))
         for size in sizes:
             if time.monotonic() < due:
-                ms["cpu"][size] = cpu.call(timing.problem(rng, size), timed=True).call_ms
+                ms["cpu"][size] = timed(cpu, timing.call, timing.problem(rng, size)).call_ms
                 ms["yours"][size] = _median(timing, timing.context.on_gpu(), size).ms
                 ms["good"][size] = _median(timing, timing.good, size).ms
     marked = {"cpu": speed.cpu_ms, "yours": speed.student_ms, "good": speed.reference_ms}
@@ -79,7 +82,7 @@ def _median(timing: Timing, runner: Runner, size: int) -> CallTimes:
     inputs = [timing.problem(rng, size) for _ in range(1 + REPEATS)]
     runner.start().device_name()
     with holding_card(alone=True):
-        runs = [runner.call(arguments, timed=True) for arguments in inputs][1:]
+        runs = [timed(runner, timing.call, arguments) for arguments in inputs][1:]
     for run in runs:
         timing.verify(run)
     return CallTimes(*map(statistics.median, zip(*map(timing.times_of, runs), strict=True)))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grader.checks.outcomes import Unmeasured, as_grader_fault
+from grader.checks.timing.timed_call import Invocation, timed
 from grader.sandbox.cache import CacheFolder, digest
 
 if TYPE_CHECKING:
@@ -26,7 +27,13 @@ _MAX_RUNS = 3
 _SECONDS = 2  # after which no further run is begun
 
 
-def cpu_ms(context: "GradingContext", problem: Problem, size: int, name: str = BASELINE) -> float:
+def cpu_ms(
+    context: "GradingContext",
+    problem: Problem,
+    size: int,
+    name: str = BASELINE,
+    call: Invocation | None = None,
+) -> float:
     """The best of a few runs. The baseline has one core, and any other reference has all."""
     if context.assignment.release and not context.assignment.reference(name).is_dir():
         raise Unmeasured("hidden", "Speed is measured when your work is handed in.")
@@ -40,10 +47,10 @@ def cpu_ms(context: "GradingContext", problem: Problem, size: int, name: str = B
     threads = 1 if name == BASELINE else cores()
     runner = context.reference(name, "cpu", threads)
     with closing(runner), as_grader_fault(f"The reference {name} failed"):
-        runner.call(small, timed=True)
+        timed(runner, call, small)
         arguments, due = problem(rng, size), time.monotonic() + _SECONDS
         while len(times) < _MAX_RUNS and (not times or time.monotonic() < due):
-            run = runner.call(arguments, timed=True)
+            run = timed(runner, call, arguments)
             times.append(run.call_ms - run.waited_ms)
     cache.add({key: repr(min(times)).encode()})
     return min(times)
@@ -57,7 +64,12 @@ def _identity(context: "GradingContext", name: str) -> str:
     """Home folders are shared across a cluster, so the machine is a part of it."""
     assignment = context.assignment
     folders = (assignment.folder, assignment.reference(name))
-    files = [path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py"))]
+    files = [
+        path.read_bytes()
+        for folder in folders
+        for path in sorted(folder.glob("*.*"))
+        if path.is_file()
+    ]
     cpu = Path("/proc/cpuinfo")
     model = re.findall(r"model name.*", cpu.read_text())[:1] if cpu.exists() else []
     # The version of grade fixes that of Numba.

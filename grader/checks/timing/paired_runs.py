@@ -14,6 +14,7 @@ from grader.checks.calling.runner import Runner
 from grader.checks.outcomes import Unmeasured, as_grader_fault
 from grader.checks.timing import cpu_baseline
 from grader.checks.timing.speed_marks import MIN_PAIRS
+from grader.checks.timing.timed_call import Invocation, timed
 
 MAX_OTHERS_SHARE = 0.04  # a desktop takes less
 WAIT_SECONDS = 4  # for another program to leave the card
@@ -26,6 +27,7 @@ _WATCH_FAILED = "The submission's worker failed while looking for other programs
 class SpeedCase(Protocol):
     context: GradingContext
     good: Runner | None  # the reference
+    call: Invocation | None
 
     @property
     def problem(self) -> cpu_baseline.Problem: ...
@@ -73,13 +75,13 @@ class PairedRuns:
         student, good, pairs = self._context.on_gpu(), self._timing.good, []
         with queued_for_card():
             self._wait_for_the_card()
-            runs = [timed_alone(student, inputs.pop(0))] if is_first else []
+            runs = [self._timed_alone(student, inputs.pop(0))] if is_first else []
             for arguments in inputs:
                 self._turns += 1
-                early = timed_alone(student, arguments) if self._turns % 2 else None
+                early = self._timed_alone(student, arguments) if self._turns % 2 else None
                 with as_grader_fault(REFERENCE_FAILED):
-                    reference = timed_alone(good, arguments) if good else None
-                runs.append(early or timed_alone(student, arguments))
+                    reference = self._timed_alone(good, arguments) if good else None
+                runs.append(early or self._timed_alone(student, arguments))
                 if self._is_shared():
                     self._spoilt += 1
                     self._wait_for_the_card()
@@ -91,20 +93,23 @@ class PairedRuns:
             raise _shared_card()
         return pairs
 
+    def _timed_alone(self, runner: Runner, arguments: tuple[Any, ...]) -> Run:
+        return timed(runner, self._timing.call, arguments, holding_card(alone=True))
+
     def _new_input(self) -> Future[tuple[Any, ...]]:
         rng = self._context.rng(f"speed {self.size} {next(self._numbers)}")
         return self._context.background.submit(self._timing.problem, rng, self.size)
 
     def _time_cpu(self) -> Future[float]:
-        arguments = self._context, self._timing.problem, self.size
-        return self._context.background.submit(cpu_baseline.cpu_ms, *arguments)
+        arguments = self._context, self._timing.problem, self.size, cpu_baseline.BASELINE
+        return self._context.background.submit(cpu_baseline.cpu_ms, *arguments, self._timing.call)
 
     def _warm_up_reference(self, good: Runner, arguments: Future[tuple[Any, ...]]) -> None:
         """It is trusted, so only this first answer is checked."""
         good.start().device_name()
         with as_grader_fault(REFERENCE_FAILED):
             with holding_card(alone=False, unless=self._context.has_ended):
-                run = good.call(arguments.result(), timed=True)
+                run = timed(good, self._timing.call, arguments.result())
                 good.others_share()
             self._timing.verify(run)
 
@@ -123,10 +128,6 @@ class PairedRuns:
             if time.monotonic() > due:
                 raise _shared_card()
             time.sleep(0.2)
-
-
-def timed_alone(runner: Runner, arguments: tuple[Any, ...]) -> Run:
-    return runner.call(arguments, timed=True, turn=holding_card(alone=True))
 
 
 def _shared_card() -> Unmeasured:

@@ -47,7 +47,7 @@ class Scale:
 
 
 def most_tenths(times_the_limit: float) -> int:
-    """For a counted cost that is over its limit. Each doubling takes two."""
+    """For a counted cost that is over its limit. Each doubling of it loses two tenths."""
     return max(STEPS - max(round(2 * math.log2(times_the_limit)), 1), 0)
 
 

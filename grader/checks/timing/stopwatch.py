@@ -25,7 +25,8 @@ from grader.checks.timing import speed_marks
 from grader.checks.timing.cpu_baseline import Problem
 from grader.checks.timing.paired_runs import REFERENCE_FAILED, PairedRuns
 from grader.checks.timing.speed_marks import Scale
-from grader.course.assignment import SpeedSettings
+from grader.checks.timing.timed_call import Invocation
+from grader.course.assignment_settings import SpeedSettings
 from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
 from grader.model.finding import Finding
@@ -71,6 +72,7 @@ class Timing:
     verify: Callable[[Run], None]
     clock: Callable[[Run], float] | None
     extras: FigureSettings
+    call: Invocation | None = None
     timed_pairs: list[tuple[CallTimes, CallTimes]] = field(
         default_factory=list
     )  # the student's and the reference's
@@ -215,6 +217,7 @@ class Stopwatch:
         size: int,
         verify: Callable[[Run], None],
         clock: Callable[[Run], float] | None = None,
+        call: Invocation | None = None,
         flops: float = 0,
         nbytes: float = 0,
         dtype: DTypeLike = np.float32,
@@ -223,12 +226,13 @@ class Stopwatch:
     ) -> Timing:
         """`problem(rng, size)` makes new arguments for each call, and `verify` checks each run.
 
+        `call(submission, *arguments)` makes the run, if it is not one of the first function.
         `clock` gives a run's milliseconds, where `timed` in assignment.toml does not say enough.
         The rest is for the report. A roofline needs the `flops` in `dtype` and the `nbytes` of
         memory traffic that the problem takes at `size`. `sizes` are smaller ones to time as well.
         """
         extras = FigureSettings(flops, nbytes, dtype, sizes, size_label)
-        self.cases.append(Timing(self._context, problem, size, verify, clock, extras))
+        self.cases.append(Timing(self._context, problem, size, verify, clock, extras, call))
         return self.cases[-1]
 
 
@@ -259,5 +263,5 @@ def _covered_ms(operations: Sequence[Operation]) -> float:
 
 
 def _suspicious(detail: str) -> Unmeasured:
-    finding = Finding(code=Code.SUSPICIOUS_TIME, severity="advice", message=detail)
+    finding = Finding(code=Code.SUSPICIOUS_TIME, message=detail)
     return Unmeasured("suspicious", f"{detail} Staff should look at this.", finding)

@@ -71,7 +71,6 @@ def exited_lanes(context: Context, notice: Notice) -> Finding | None:
     _, _, thread, lanes = notice
     return Finding(
         code=Code.EXITED_LANES,
-        severity="advice",
         message=f"{context.who(thread)} gives a mask that names "
         f"{count(lanes.bit_count(), 'lane')} which had ended without making this call.",
         hint="Name only the lanes that take part, or let the whole warp make the call.",

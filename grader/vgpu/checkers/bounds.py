@@ -50,7 +50,6 @@ def negative_index(context: Context, notice: Notice) -> Finding | None:
     _, site, address, _ = notice
     return Finding(
         code=Code.NEGATIVE_INDEX,
-        severity="advice",
         message=f"{context.who()} used a negative index into {context.array_name(address)}. "
         "Numba counts that from the end, so it reached the far side of the array.",
         hint="Is that meant? In CUDA C the same access would leave the array.",

@@ -4,13 +4,14 @@ How often threads pass each instruction is counted exactly. What a warp's access
 is measured on a few warps, and scaled by those counts.
 """
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.model.costs import SECTOR_BYTES, LineCost, LineStores
+from grader.model.costs import SECTOR_BYTES, LineCost, LineStores, ThreadAccesses
 from grader.model.finding import Location
 from grader.model.trace import Dim3
 from grader.vgpu.checkers import lockstep
@@ -36,11 +37,15 @@ class LaunchCosts:
         self._program = program
         self._memory = memory
         self._is_sampled = False
+        self._threads = 0  # of all these launches
+        self._most_accesses = [0, 0]  # reads and writes, by one sampled thread
         self._lanes = np.zeros(len(program.meters.probes))
+        self._device_lanes = np.zeros_like(self._lanes)
         self._measures = {name: np.zeros_like(self._lanes) for name in _MEASURES}
 
     def warps_to_sample(self, grid: Dim3, threads: int) -> dict[int, list[int]]:
         """By block. The middle warp is typical, and the first works even in a grid too large."""
+        self._threads += math.prod(grid) * threads
         if self._is_sampled:
             return {}
         self._is_sampled = True
@@ -49,8 +54,50 @@ class LaunchCosts:
 
     def add_sample(self, logs: list[NDArray[np.void]]) -> None:
         for log in logs:
+            self._count_accesses(log)
             if requests := lockstep.line_up(log, self._program.meters):
                 self._measure(*requests)
+
+    def accesses(self) -> ThreadAccesses:
+        """The sampled warps may miss the busiest thread, which makes no fewer than the average."""
+        meters, location = self._program.meters, self._program.sites.location
+        reads, writes = Counter[int](), Counter[int]()  # by site
+        for number in np.flatnonzero(self._measures["device_requests"]):
+            probe = meters.probes[number]
+            share = self._device_lanes[number] / self._lanes[number]
+            (writes if probe.is_store else reads)[probe.site] += share * self.tallies[probe.tally]
+        for (tally, site, name), count in meters.counted.items():
+            writes[site] += count * self.tallies[tally] * (name == "stores")  # the atomics
+        most = [
+            float(max(sampled, sites.total() / max(self._threads, 1)))
+            for sampled, sites in zip(self._most_accesses, (reads, writes), strict=True)
+        ]
+        lines = [location(max(by, key=by.__getitem__)) if by else None for by in (reads, writes)]
+        return ThreadAccesses(
+            kernel=self._program.name,
+            reads=most[0],
+            writes=most[1],
+            read_at=lines[0],
+            written_at=lines[1],
+        )
+
+    def _count_accesses(self, log: NDArray[np.void]) -> None:
+        lengths, probes = log["lengths"], self._program.meters.probes
+        entries = log["entries"][:, : lengths.max()]
+        is_logged = np.arange(entries.shape[1]) < lengths[:, None]
+        numbers = entries[..., 0] * is_logged
+        is_access = np.array([probe.width > 0 for probe in probes])[numbers]
+        is_store = np.array([probe.is_store for probe in probes])[numbers]
+        is_device = is_access & (entries[..., 1] % (1 << layout.TAG_SHIFT) >= 1 << 32)
+        # Unoptimised code loads again what a card's compiler would have kept.
+        for kind, made in enumerate((is_device & ~is_store, is_device & is_store)):
+            if not kind and not self._program.is_optimised:
+                most = max(
+                    len(set(cells[own])) for cells, own in zip(entries[..., 1], made, strict=True)
+                )
+            else:
+                most = int(made.sum(axis=1).max())
+            self._most_accesses[kind] = max(self._most_accesses[kind], most)
 
     def add_to(self, lines: dict[Location | None, defaultdict[str, float]]) -> None:
         meters, location = self._program.meters, self._program.sites.location
@@ -89,8 +136,10 @@ class LaunchCosts:
         mapped += [item.region for item in self._memory.host_side]
         # A card's compiler would have moved such a load out of its loop.
         is_hoisted = is_rewrite & ~is_store & (not self._program.is_optimised)
+        is_device = (widths > 0) & (first >= 1 << 32) & ~is_hoisted
+        np.add.at(self._device_lanes, probes, lanes * is_device)
         add(
-            (widths > 0) & (first >= 1 << 32) & ~is_hoisted,
+            is_device,
             device_requests=1,
             sectors=sectors,
             needed_sectors=-(-distinct * widths // SECTOR_BYTES),
@@ -119,11 +168,14 @@ class CostCounter:
         self._memory = memory
         self._by_program: dict[Program, dict[object, LaunchCosts]] = defaultdict(dict)
 
-    def launch_costs(self, program: Program, likeness: object) -> LaunchCosts:
+    def launch_costs(self, program: Program, key: object) -> LaunchCosts:
         groups = self._by_program[program]
-        if likeness not in groups and len(groups) < _MAX_GROUPS:
-            groups[likeness] = LaunchCosts(program, self._memory)
-        return groups.get(likeness) or next(reversed(groups.values()))
+        if key not in groups and len(groups) < _MAX_GROUPS:
+            groups[key] = LaunchCosts(program, self._memory)
+        return groups.get(key) or next(reversed(groups.values()))
+
+    def accesses(self) -> list[ThreadAccesses]:
+        return [each.accesses() for groups in self._by_program.values() for each in groups.values()]
 
     def totals(self) -> tuple[list[LineCost], list[LineStores], list[Location]]:
         kernels: dict[str, dict[Location | None, defaultdict[str, Any]]] = {}

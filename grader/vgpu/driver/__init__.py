@@ -2,4 +2,9 @@
 
 Numba, CuPy, PyCUDA, OpenCL and CUDA C only translate their own names into these calls. So every
 rule about what waits for what stands here, once. Start at gpu.py.
+
+`timeline.py` knows what has finished for whom, and `streams.py` and `transfers.py` say which calls
+wait. `ordering.py` hides results from a host or a stream that has not waited, and `host_use.py`
+reports a host that then uses them. `bus.py` and `overlap.py` measure how data moves, and
+`observer.py` answers a running kernel.
 """

@@ -69,6 +69,7 @@ class VirtualGpu:
         self.imports = 0  # how often the program has started afresh
         self.last_print: Step | None = None  # the last launch that printed
         self.estimate: Estimate | None = None  # in a dry run
+        self.unfreed: dict[Allocation, Allocate] = {}  # of this call
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
         self._findings = Findings()
         self.ordering = Ordering(self.memory, self.timeline, self.report)
@@ -85,6 +86,7 @@ class VirtualGpu:
 
     def trace_with_costs(self) -> Trace:
         trace = Trace(self.trace.operations, *self._costs.totals())
+        trace.accesses = self._costs.accesses()
         trace.bus_traffic = self.ordering.bus.bus_traffic
         return trace
 
@@ -96,6 +98,7 @@ class VirtualGpu:
         self.ordering.restart()
         self.host_use.restart()
         self.last_print = None
+        self.unfreed.clear()
         self._findings.clear()
         self._executor.restart()
         self._costs = CostCounter(self.memory)
@@ -137,13 +140,16 @@ class VirtualGpu:
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         allocation = self.memory.allocate(nbytes, kind, host)
-        self.timeline.on_host(Allocate(nbytes=nbytes, memory=kind, where=self.locator.here()))
+        operation = Allocate(nbytes=nbytes, memory=kind, where=self.locator.here())
+        self.timeline.on_host(operation)
+        self.unfreed[allocation] = operation
         return allocation
 
     def free(self, allocation: Allocation, *, waits: bool = False) -> None:
         """A program's own call `waits`. A pool or a garbage collector may put that off."""
         if waits:
             self.synchronise()
+        self.unfreed.pop(allocation, None)
         self.ordering.forget(allocation)
         self.memory.free(allocation)
 
@@ -181,6 +187,7 @@ class VirtualGpu:
             fingerprint=fingerprint,
             by_library=request.by_library,
             library=request.library,
+            shared_bytes=request.all_shared_bytes,
             where=where,
         )
         if self.estimate:

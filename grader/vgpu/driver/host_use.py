@@ -44,7 +44,7 @@ class HostUse:
 
     def restart(self) -> None:
         self._gap: tuple[Location | None, str] | None = None  # the last download of unset cells
-        self._doubt: Finding | None = None  # the first that a kernel seems to have left out
+        self._gap_advice: Finding | None = None  # the first that a kernel seems to have left out
         self._reported: set[int] = set()
 
     def used(self, pattern: int, *, may_be_chance: bool = False) -> None:
@@ -74,7 +74,7 @@ class HostUse:
         """At its end. Cells that it has not used get advice."""
         if poison.PENDING not in self._reported:
             self._ordering.check_all_seen()
-        doubt = self._findings.unset_load(self._memory.escaped) or self._doubt
+        doubt = self._findings.unset_load(self._memory.escaped) or self._gap_advice
         if doubt and not self._findings.has_error():
             hint = f"That is harmless only if the host never uses those cells. {doubt.hint}"
             self._findings.report(msgspec.structs.replace(doubt, severity="advice", hint=hint))
@@ -91,11 +91,11 @@ class HostUse:
             return
         where, share = self._locator.here(), f"{unset * WORD:,} of the {marks.size:,} bytes"
         self._gap = where, share
-        if not self._doubt and (marks == MARK_KERNEL).any():
+        if not self._gap_advice and (marks == MARK_KERNEL).any():
             message = f"Nothing had written {share} that are copied here."
-            self._doubt = Finding(code=Code.UNWRITTEN_OUTPUT, message=message, hint=_GAP_HINT).at(
-                where
-            )
+            self._gap_advice = Finding(
+                code=Code.UNWRITTEN_OUTPUT, message=message, hint=_GAP_HINT
+            ).at(where)
 
     def _unset_use(self, pattern: int) -> Finding | None:
         if self._findings.cause_of(Symptom.UNSET_ON_HOST):

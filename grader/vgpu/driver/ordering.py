@@ -42,12 +42,12 @@ class Ordering:
         self._report = report
         self._busy: dict[Allocation, None] = {}  # watched, and perhaps still in use
         self._last_hidden = 0  # the last operation whose writes the host was kept from
-        self._last_meant = 0  # the last of those that can only be meant for the host
+        self._last_for_host = 0  # the last of those that can only be meant for the host
         self.bus = Bus()
 
     def restart(self) -> None:
         self.bus = Bus()
-        self._last_hidden = self._last_meant = 0
+        self._last_hidden = self._last_for_host = 0
 
     def watches(self, allocation: Allocation, stream: int) -> bool:
         """Work on the default stream is ordered with all other work, but for free streams."""
@@ -122,7 +122,7 @@ class Ordering:
         ).at(where)
 
     def await_writes(self, allocation: Allocation, word: int, where: Location | None) -> None:
-        """An atomic access may come at any time, and then what it sees tells the host as much."""
+        """The host's atomic access is no race. Having seen a write, it counts as waiting for it."""
         self.take_host_writes(allocation)
         for stream, (writes, _) in list(allocation.uses.items()):
             if not self._timeline.host.knows(stream, int(writes[word])):
@@ -140,10 +140,12 @@ class Ordering:
 
     def check_all_seen(self) -> None:
         """The host is done with memory that it shares with the device, so it should have waited."""
-        if self._last_meant:
-            stream = self._timeline.operation(self._last_meant).stream
-            if not self._timeline.host.knows(stream, self._last_meant):
-                self._report_host(self._last_meant, "did not wait for what {} writes to its memory")
+        if self._last_for_host:
+            stream = self._timeline.operation(self._last_for_host).stream
+            if not self._timeline.host.knows(stream, self._last_for_host):
+                self._report_host(
+                    self._last_for_host, "did not wait for what {} writes to its memory"
+                )
 
     def _unfinished(self, allocation: Allocation, point: Point, written: Words, read: Words) -> int:
         """An operation that conflicts with these accesses and may not be over, or 0."""
@@ -166,7 +168,7 @@ class Ordering:
             if hidden.any():
                 self._last_hidden = int(writes.max())
                 if allocation.kind != "managed":
-                    self._last_meant = self._last_hidden
+                    self._last_for_host = self._last_hidden
                 whole_words(shown)[hidden] = poison.PENDING
         # Registered memory may be read-only, and then nothing differs.
         if not np.array_equal(allocation.host, shown):

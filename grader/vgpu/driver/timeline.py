@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.trace import AnyOperation, Compile, Copy, Launch, Reading, Record, Trace, Wait
+from grader.vgpu.driver.overlap import Overlaps
 from grader.vgpu.errors import Halt
 
 DEFAULT_STREAM = 0
@@ -64,6 +65,7 @@ class Timeline:
         self._last_numbers: dict[int, int] = {}
         self.trace = Trace()
         self._tails: dict[int, Point] = {}
+        self._overlaps = Overlaps()
         self._earlier = 0  # operations in the traces before this one
 
     def restart_trace(self) -> None:
@@ -71,6 +73,7 @@ class Timeline:
         self.trace, self._enqueued = Trace(), 0
         self.host = self.end_of_everything()
         self._tails.clear()
+        self._overlaps = Overlaps()
 
     def new_stream(self, blocking: bool = True) -> int:
         stream = next(self._handles)
@@ -100,6 +103,8 @@ class Timeline:
         start = self.end_of_stream(stream)
         operation.start_ms, operation.end_ms = start.ms, start.ms + _duration(operation)
         number = self._last_numbers[stream] = self._append(operation)
+        if not isinstance(operation, Record):
+            self._overlaps.add(operation, number, start.knows)
         self._tails[stream] = Point(operation.end_ms, start.done | {stream: number})
         return Step(stream, number, self._tails[stream])
 

@@ -96,6 +96,7 @@ class Transfers:
             direction=direction,
             nbytes=moved.data.size,
             stream=stream,
+            is_pinned=direction in ("h2d", "d2h") and bool(written and read),
             fingerprint=get_args(Direction).index(direction) << 32 | content,
             where=self._locator.here(),
         )

@@ -20,6 +20,6 @@ def as_advice(messages: str, locator: Locator) -> list[Finding]:
             message = f"The compiler warns: {plain(text, 300).rstrip('.')}."
             advice.setdefault(
                 where,
-                Finding(code=Code.COMPILER_WARNING, severity="advice", message=message).at(where),
+                Finding(code=Code.COMPILER_WARNING, message=message).at(where),
             )
     return list(advice.values())[:_MOST]

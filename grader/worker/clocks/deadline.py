@@ -13,7 +13,7 @@ from functools import cached_property
 from grader.worker.clocks import own_time
 from grader.worker.clocks.own_time import HAS_ALARM, LIMIT, PAUSES, ROUND, SHARED_BYTES
 
-_STANDARD_ERROR = 2
+CRASH_REPORTS = os.dup(2)  # a program's own standard error may be sent elsewhere
 
 
 class Deadline:
@@ -23,7 +23,7 @@ class Deadline:
         self._process = os.getpid()
         self._is_pausable = False
         self._has_alarm = False
-        faulthandler.enable(_STANDARD_ERROR)
+        faulthandler.enable(CRASH_REPORTS)
 
     def use_alarm(self) -> None:
         """SIGALRM has a handler, which can name a line of native code. It gets the first turn."""
@@ -60,7 +60,7 @@ class Deadline:
     @cached_property
     def _shared(self) -> "memoryview[float]":
         """Starts the timekeeper."""
-        faulthandler.register(own_time.LAST_WORDS, _STANDARD_ERROR, chain=True)
+        faulthandler.register(own_time.PRINT_STACK, CRASH_REPORTS, chain=True)
         with tempfile.TemporaryFile(buffering=0) as file:
             file.write(bytes(SHARED_BYTES))
             numbers = map(str, (self._process, file.fileno()))

@@ -18,7 +18,7 @@ TICK_SECONDS = 0.1
 # The numbers that the worker shares with its timekeeper.
 ROUND, LIMIT, PAUSES, HAS_ALARM = range(4)
 SHARED_BYTES = 4 * 8
-LAST_WORDS = signal.SIGRTMIN + 4  # on which the worker prints its stack and ends
+PRINT_STACK = signal.SIGRTMIN + 4  # on which the worker prints its stack and ends
 
 _GRACE_SECONDS = 3  # for each signal, before the next is tried
 _STATE, _PARENT, _CPU_TICKS = 0, 1, slice(11, 15)  # of /proc/N/stat, after the name
@@ -98,7 +98,7 @@ def _keep_time(worker: int, shared: "memoryview[float]") -> None:
             clock.look(counts=not shared[PAUSES])
     how = "asleep" if 2 * clock.asleep_seconds > clock.seconds else "running"
     os.write(2, f"Timeout ({how})!\n".encode())  # for sandbox/exit_cause.py
-    for number in (*[signal.SIGALRM] * int(shared[HAS_ALARM]), LAST_WORDS, signal.SIGKILL):
+    for number in (*[signal.SIGALRM] * int(shared[HAS_ALARM]), PRINT_STACK, signal.SIGKILL):
         os.kill(worker, number)
         clock.restart()
         while clock.seconds < _GRACE_SECONDS:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
-from grader.vgpu.execution.runtime.store import STORE
+from grader.vgpu.execution.runtime.code_cache import CODE_CACHE
 from grader.worker.clocks import deadline
 
 MESSAGES = "messages.txt"  # what the last command said
@@ -57,7 +57,7 @@ def built(
 
     compiler = os.stat(command[0])
     recipe = repr((command, compiler.st_size, compiler.st_mtime_ns, text, MESSAGES)).encode()
-    said, _, content = zlib.decompress(STORE.get(recipe, build)).partition(b"\0")
+    said, _, content = zlib.decompress(CODE_CACHE.get(recipe, build)).partition(b"\0")
     (folder / MESSAGES).write_bytes(said)
     (folder / output).write_bytes(content)
     return folder / output

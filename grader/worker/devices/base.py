@@ -24,6 +24,11 @@ class Device:
         """Entered around student code. Leaves what it saw in the reply."""
         yield
 
+    @contextmanager
+    def untraced(self) -> Iterator[None]:
+        """Around our own last operations of a call. Only the virtual GPU can leave them out."""
+        yield
+
     def warm_up(self) -> None:
         """Do now what would slow the first call. It must leave no mark on any later one."""
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.model import wire
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.messages import DryRun, Reach
@@ -59,7 +60,10 @@ def _call(
     gpu.begin()
     gpu.memory.is_dry, gpu.estimate, hooks.is_checking = True, Estimate(request), False
     hooks.turns = _Loops(gpu).turns
-    blanks = {n: np.zeros(blank.shape, blank.dtype) for n, blank in request.arrays.items()}
+    blanks = {
+        n: np.zeros(blank.shape, wire.dtype_from(blank.dtype))
+        for n, blank in request.arrays.items()
+    }
     try:
         with hooks.not_looking():
             call(*(blanks.get(n, argument) for n, argument in enumerate(arguments)))

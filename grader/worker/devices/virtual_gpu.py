@@ -73,6 +73,7 @@ class VirtualDevice(Device):
         DeviceLeaks(self.gpu)
         self._lock = threading.RLock()
         self._stopped: BaseException | None = None
+        self._traced: int | None = None  # how many operations are the student's, if not all
         self.clock_reads: list[ClockRead] = []
         watch_clocks(files, self.note_clock)
         self._catchable: tuple[type[BaseException], ...] = (
@@ -96,7 +97,7 @@ class VirtualDevice(Device):
         self, reply: Reply, *, disturb: Disturbance = None, timed: bool = False
     ) -> Iterator[None]:
         self.gpu.begin(disturb=disturb)
-        self._stopped, self.clock_reads = None, []
+        self._stopped, self.clock_reads, self._traced = None, [], None
         hooks.is_checking = disturb != "unchecked"
         hooks.allow(math.inf if self.gpu.host_use.is_script else hooks.GRADED_LOOKS)
         try:
@@ -105,13 +106,21 @@ class VirtualDevice(Device):
         finally:
             for finding in numba_bounds.take_findings():
                 self.gpu.report(finding)
+            for operation in self.gpu.unfreed.values() if self._files.native_here else ():
+                operation.is_leaked = True
             reply.trace, reply.findings = self.gpu.trace_with_costs(), self.gpu.findings
+            reply.trace.operations = reply.trace.operations[: self._traced]
             reply.trace.clock_reads = self.clock_reads
             # Whatever the program made of it, this is why the call went wrong.
             if isinstance(self._stopped, Halt | Unsupported):
                 reply.error = explain(self._stopped, self._files)
             elif self._stopped:
                 reply.fault = "".join(traceback.format_exception(self._stopped))
+
+    @contextmanager
+    def untraced(self) -> Iterator[None]:
+        self._traced = len(self.gpu.trace.operations)
+        yield
 
     def warm_up(self) -> None:
         from grader.vgpu.frontends.numba.health import compile_idle_kernel

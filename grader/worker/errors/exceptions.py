@@ -12,7 +12,7 @@ from grader.model.codes import Code
 from grader.model.finding import Finding, Location
 from grader.model.text import plain
 from grader.vgpu.errors import TOOLKIT_FILE, Unsupported
-from grader.worker.errors import fault_attribution
+from grader.worker.errors import distant_causes
 from grader.worker.errors.missing_library import machine_limit
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.loading.plot_stubs import PlotStandIn
@@ -42,7 +42,7 @@ _LIMIT_ERRORS = {
 
 
 def explain(error: BaseException, files: StudentFiles) -> Finding:
-    if cause := fault_attribution.behind(error, files):
+    if cause := distant_causes.behind(error, files):
         return cause
     where = files.blame(error)
     if isinstance(known := getattr(error, "finding", None), Finding):

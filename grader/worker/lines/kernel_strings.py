@@ -52,9 +52,9 @@ def place(text: str, candidates: list[Line], near: Location | None) -> dict[int,
         own = own[: start - before] + own[start + size + after :]
     if len(own) * len(candidates) <= _MAX_FUZZY_PAIRS:
         for number, key in own:
-            alike = [line for line in candidates if _likeness(key, line.text) >= _SIMILAR]
+            alike = [line for line in candidates if _similarity(key, line.text) >= _SIMILAR]
             if alike:
-                places[number] = max(alike, key=lambda line: _likeness(key, line.text)).where
+                places[number] = max(alike, key=lambda line: _similarity(key, line.text)).where
     return places
 
 
@@ -79,7 +79,7 @@ def _longest_block(
 def _extend(own: list[tuple[int, str]], candidates: list[Line], places: dict[int, Location]) -> int:
     """Go on from a block for as long as the lines look alike. Returns how many did."""
     for count, ((number, key), line) in enumerate(zip(own, candidates, strict=False)):
-        if _likeness(key, line.text) < _SIMILAR:
+        if _similarity(key, line.text) < _SIMILAR:
             return count
         places[number] = line.where
     return min(len(own), len(candidates))
@@ -89,7 +89,7 @@ def _distance(where: Location, near: Location | None) -> float:
     return abs(where.line - near.line) if near and near.file == where.file else float("inf")
 
 
-def _likeness(first: str, second: str) -> float:
+def _similarity(first: str, second: str) -> float:
     return difflib.SequenceMatcher(None, first[:200], second[:200]).ratio()
 
 

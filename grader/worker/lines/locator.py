@@ -3,14 +3,16 @@
 import contextlib
 import itertools
 import os
+import re
 import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import FrameType
 
+from grader.model import c_text
 from grader.model.finding import Location
 from grader.model.script import KERNEL_SUFFIXES, Origin
 from grader.worker.lines import kernel_strings
@@ -28,6 +30,8 @@ class StudentFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.origins: dict[str, list[Origin]] = {}  # of the files that a notebook writes
+        self.given: frozenset[str] = frozenset()  # the course's files among them
+        self.default_line: Location | None = None  # for what we do on the student's behalf
         self.native_here: Callable[[], Location | None] | None = None  # for compiled code
         self.native_at: Callable[[Sequence[int]], Location | None] = lambda frames: None
         self._pinned: Location | None = None
@@ -76,12 +80,45 @@ class StudentFiles:
         vars(error).setdefault(_RAISED_AT, self.here())
 
     def here(self) -> Location | None:
+        return self._running_line() or self.default_line
+
+    def kernel_definition(self, name: str) -> Location | None:
+        """Where a kernel of that name seems to be defined, in any language."""
+        bare = re.escape(name.partition("<")[0].rpartition("::")[2].strip())
+        head = re.compile(rf"\b(?:def|void)\s+(?:__launch_bounds__.*?\)\s*)?{bare}\s*\([^;]*?[{{:]")
+        paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
+        texts = (
+            (path, path.read_text(errors="replace"))
+            for path in paths
+            if path.stat().st_size <= _MAX_FILE_BYTES
+        )
+        found = ((path, text, head.search(text)) for path, text in texts)
+        return self.first_own(
+            self.resolve(str(path), c_text.line_at(text, match.start()))
+            for path, text, match in found
+            if match
+        )
+
+    def _running_line(self) -> Location | None:
         if self.native_here:
             return self._pinned or self.native_here()
         frame: FrameType | None = sys._getframe()
         while frame and not self._is_own(frame.f_code.co_filename):
             frame = frame.f_back
+        if frame and self.given:
+            return self.first_own(
+                self.resolve(f.f_code.co_filename, n) for f, n in traceback.walk_stack(frame)
+            )
         return frame and self.resolve(frame.f_code.co_filename, frame.f_lineno)
+
+    def first_own(self, places: Iterable[Location | None]) -> Location | None:
+        """The first in a student's file, or if there is none, the first in a given one."""
+        first = None
+        for where in filter(None, places):
+            if where.file not in self.given:
+                return where
+            first = first or where
+        return first
 
     def blame(self, error: BaseException) -> Location | None:
         """The student's innermost line on the way to an exception."""
@@ -89,7 +126,7 @@ class StudentFiles:
             return where
         frames = traceback.walk_tb(error.__traceback__)
         places = [self.resolve(frame.f_code.co_filename, line) for frame, line in frames]
-        return next(filter(None, reversed(places)), None)
+        return self.first_own(reversed(places)) or self.default_line
 
     def relative(self, text: str) -> str:
         return text.replace(self._prefix, "")

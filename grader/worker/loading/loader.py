@@ -61,6 +61,10 @@ class Program:
         else:
             self.run(self._module)
 
+    @property
+    def names(self) -> dict[str, Any]:
+        return vars(self._module)
+
     def function(self, name: str) -> Callable[..., Any]:
         found: object = getattr(self._module, name, None)
         if callable(found):

@@ -20,7 +20,7 @@ from pathlib import Path
 from grader.model import c_text
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
-from grader.model.interface import Interface
+from grader.model.messages import Native
 from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
 from grader.model.toolchain import PLACEHOLDER, Toolchain
@@ -29,7 +29,14 @@ from grader.worker.compilers import commands, newer_gcc
 from grader.worker.compilers.commands import BuildError, Refusal
 from grader.worker.devices import processor
 from grader.worker.lines.locator import StudentFiles
-from grader.worker.native import cpu_fallback, diagnostics, entry, linking, other_files
+from grader.worker.native import (
+    course_flags,
+    cpu_fallback,
+    diagnostics,
+    entry,
+    linking,
+    other_files,
+)
 from grader.worker.native.other_files import OtherFile
 from grader.worker.native.sources import Sources, from_line_one
 
@@ -38,7 +45,7 @@ _OPTIONS = (
     *("-gdwarf-4", "-g1"),  # some versions of addr2line misread the files in DWARF 5
     *("-fPIC", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
-    "-Wl,-Ttext-segment=0x1000000",  # the lines of what is dropped stay behind, from address 0
+    f"-Wl,-Ttext-segment={entry.TEXT_START:#x}",  # the lines of what is dropped stay behind, from 0
     "-fsigned-char",  # on Arm too
 )
 _C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
@@ -67,25 +74,27 @@ class Target:
 class Builder:
     def __init__(
         self,
-        toolchain: Toolchain,
-        interface: Interface | None,
+        native: Native,
         file: str,
         files: StudentFiles,
         folder: Path,
         seconds: float,
         text: str | None = None,
     ) -> None:
-        """With no interface, it builds a whole program. `folder` is an empty one to work in."""
-        self._toolchain = toolchain
-        self._interface = interface
-        self._function = interface.function if interface else "main"
+        """`folder` is an empty one to work in."""
+        toolchain = self._toolchain = native.toolchain
+        self._native, self._interface = native, native.interface
+        self._function = native.interface.function if native.interface else "main"
+        file = _defining(self._function, native.build.sources, files.folder) or file
+        self._listed = [files.folder / name for name in native.build.sources if name != file]
         self._file, self._path = file, files.folder / file
         self._files = files
         self._folder = folder
         self._seconds = seconds
-        self.sources = Sources(files.folder, file, text)
+        self.sources = Sources(files.folder, file, text, self._listed)
         self.warnings: list[Finding] = []
         self._text = self.sources.text
+        self._flags = course_flags.resolved(native.build.flags, files.folder)
         suffix = self._path.suffix.lower()
         self._suffix = suffix if suffix in toolchain.suffixes else toolchain.suffixes[0]
         self._compiler = _find_compiler(toolchain)
@@ -105,7 +114,7 @@ class Builder:
 
     def link(self, target: Target, given: set[str]) -> tuple[Path, linking.Undefined]:
         """Builds it with as many of its other files as it needs. The worker defines `given`."""
-        others: list[OtherFile] = []
+        others = [OtherFile(path, path.suffix == ".c") for path in self._listed]
         while True:
             library = self.build(target, others)
             lacking, root = linking.undefined(library, given), self._files.folder
@@ -115,7 +124,7 @@ class Builder:
             found = (other_files.providing(name, self._path, root) for name in lacking.others)
             known = {other.path for other in others}
             new = {other.path: other for other in found if other and other.path not in known}
-            if not new or len(others) > _MAX_OTHER_FILES:
+            if not new or self._native.build.sources or len(others) > _MAX_OTHER_FILES:
                 return library, lacking
             others += new.values()
 
@@ -157,12 +166,18 @@ class Builder:
     def _own(self) -> Iterator[Path]:
         return (
             path
-            for path in self._path.parent.iterdir()
+            for path in (*self._path.parent.iterdir(), *self._listed)
             if path.is_file() and path.suffix.lower() in KERNEL_SUFFIXES
         )
 
     def _whole(self, text: str, target: Target) -> str:
-        ending = entry.of_function(self._interface) if self._interface else entry.of_program()
+        interface, for_kernels = self._interface, self._native.for_kernels
+        ending = (
+            entry.of_function(interface) if interface else "" if for_kernels else entry.of_program()
+        )
+        has_pointers = interface and interface.memory == "device"
+        if self._toolchain.runtime == "cuda" and (for_kernels or has_pointers):
+            ending += entry.of_device()
         if not target.is_watched:
             return from_line_one(self._path, text) + ending
         return c_variables.HEADER + from_line_one(self._path, c_variables.marked(text)) + ending
@@ -190,7 +205,7 @@ class Builder:
         output = f"{zlib.crc32(bytes(path))}.o"
         command = [commands.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
         command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
-        command += ["-c", str(path), "-o", output]
+        command += [*course_flags.for_preprocessor(self._flags), "-c", str(path), "-o", output]
         return commands.built(command, self._folder, "", output, self._seconds).name
 
     def _compile(
@@ -231,6 +246,9 @@ class Builder:
                 command += processor.simd_options()
             else:
                 command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
+        if target.is_watched:
+            command += course_flags.marked_folders(self._flags, self._files.folder, _MARKED)
+        command += course_flags.for_build(self._flags, toolchain, is_for_card=bool(target.arch))
         command[1:1] = newer_gcc.options(command[0])
         recipe = repr((text, options, cpu_fallback.digest()))
         library = commands.built(command, self._folder, recipe, values["output"], self._seconds)
@@ -240,15 +258,31 @@ class Builder:
         return library
 
     def _header_options(self, root: Path) -> list[str]:
-        """A header beside the file comes before the system's of that name, and any other after."""
-        own = self._files.folder
-        beside, *others = (self._path.parent, *other_files.header_folders(own))
-        after = (root / path.relative_to(own) for path in others if path != beside)
-        return [f"-iquote{root / beside.relative_to(own)}", *(f"-idirafter{f}" for f in after)]
+        """For `#include "x.h"`, the submission's own comes before the system's of that name.
+
+        GCC keeps a folder in only one of its lists, so one that `<x.h>` needs must come after.
+        """
+        own, texts = self._files.folder, [self._text, *self.sources.headers.values()]
+        angled = {
+            Path(n).name for text in texts for n in re.findall(r"#\s*include\s*<(.+?)>", text)
+        }
+        quoted = {path.parent for path in self.sources.headers} - {self._path.parent}
+        options = [f"-iquote{root / self._path.parent.relative_to(own)}"]
+        for folder in other_files.header_folders(own):
+            if folder != self._path.parent and f"-I{folder}" not in self._flags:
+                is_first = folder in quoted and not any(
+                    (folder / name).is_file() for name in angled
+                )
+                options.append(
+                    f"-i{'quote' if is_first else 'dirafter'}{root / folder.relative_to(own)}"
+                )
+        return options
 
     def _without_broken_main(self, messages: str) -> str | None:
         """A student's own `main` is not graded, and so need not compile."""
-        main = self._interface and c_text.definition(self._text, "main")
+        main = (self._interface or self._native.for_kernels) and c_text.definition(
+            self._text, "main"
+        )
         where = diagnostics.first_error(messages, self._files)[2]
         if not main or not where or main.end == len(self._text):
             return None
@@ -277,7 +311,7 @@ class Builder:
             return Finding(code=Code.UNSUPPORTED, message=message, hint=cpu_fallback.HINT).at(where)
         if Path(file).name != entry.FILE:
             return diagnostics.explained(messages, self._toolchain.title, self._files)
-        wanted = self._interface.signature if self._interface else "int main()"
+        wanted = self._interface.declaration if self._interface else "int main()"
         found = c_text.definition(self._text, self._function)
         if not found:
             hint = f"It must define {wanted}."
@@ -293,6 +327,12 @@ class Builder:
             message=f"{self._function} cannot be called as the handout says: {plain(text, 300)}",
             hint=f"It must be {wanted}, outside any class or namespace.",
         ).at(self.definition)
+
+
+def _defining(function: str, sources: Sequence[str], root: Path) -> str | None:
+    """The one of them behind which our entry can call that function."""
+    texts = ((name, (root / name).read_text(errors="replace")) for name in sources)
+    return next((name for name, text in texts if c_text.definition(text, function)), None)
 
 
 def _quoted(option: str) -> str:

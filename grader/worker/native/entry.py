@@ -3,10 +3,26 @@
 The compiler thus matches the call to the function, with or without `extern "C"`.
 """
 
+from enum import IntEnum, auto
+
 from grader.model.interface import Interface
 
 FILE = "grade-entry"  # as the compiler's messages call it
 FUNCTION = "grade_entry"
+AT_EXIT = "grade_at_exit"
+DEVICE = "grade_device"
+
+
+class DeviceRequest(IntEnum):
+    """What the worker can ask of the submission's own CUDA runtime."""
+
+    ALLOCATE = auto()  # the place for the pointer, bytes
+    UPLOAD = auto()  # target, source, bytes
+    DOWNLOAD = auto()
+    FREE = auto()  # pointer
+    WAIT = auto()
+    LAUNCH = auto()  # the kernel's offset, its arguments, the grid, the block, shared bytes
+
 
 _FRAME = """
 #line 1 "{file}"
@@ -29,6 +45,42 @@ void {function}(void **grade_slots) {{
 #endif
 }}
 """
+# Runs the library's destructors and exit handlers, which may still have output to write.
+_AT_EXIT = f"""
+#ifdef __cplusplus
+extern "C" {{
+#endif
+extern void *__dso_handle __attribute__((visibility("hidden")));
+void grade_finalize(void *) __asm__("__cxa_finalize");
+void {AT_EXIT}(void **grade_slots) {{ grade_finalize(__dso_handle); }}
+#ifdef __cplusplus
+}}
+#endif
+"""
+# The first slot points at the error code, the second is the request, and the rest are its details.
+_DEVICE = f"""
+#line 1 "{FILE}"
+extern "C" char grade_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern "C" void {DEVICE}(size_t *grade_s) {{
+    size_t *grade_d = grade_s + 2;
+    void *grade_first = (void *)grade_d[0], *grade_second = (void *)grade_d[1];
+    cudaError_t &grade_e = *(cudaError_t *)grade_s[0];
+    switch (grade_s[1]) {{
+    case {DeviceRequest.ALLOCATE}: grade_e = cudaMalloc((void **)grade_first, grade_d[1]); break;
+    case {DeviceRequest.UPLOAD}: case {DeviceRequest.DOWNLOAD}:
+        grade_e = cudaMemcpy(grade_first, grade_second, grade_d[2],
+            grade_s[1] == {DeviceRequest.UPLOAD} ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost);
+        break;
+    case {DeviceRequest.FREE}: grade_e = cudaFree(grade_first); break;
+    case {DeviceRequest.WAIT}: grade_e = cudaDeviceSynchronize(); break;
+    case {DeviceRequest.LAUNCH}:
+        grade_e = cudaLaunchKernel((const void *)(grade_start + grade_d[0] - TEXT_START),
+            dim3(grade_d[2], grade_d[3], grade_d[4]), dim3(grade_d[5], grade_d[6], grade_d[7]),
+            (void **)grade_second, grade_d[8], 0);
+    }}
+}}
+"""
+TEXT_START = 0x1000000  # the linker is told to start here
 
 
 def of_function(interface: Interface) -> str:
@@ -40,6 +92,9 @@ def of_function(interface: Interface) -> str:
     call = f"{interface.function}({', '.join(arguments)})"
     if interface.result != "void":
         call = f"*({interface.result} *)grade_slots[{len(arguments)}] = {call}"
+    for name in interface.struct_names:  # an array of negative size does not compile
+        is_right = f"sizeof({name}) == {interface.dtype_of(name).itemsize}"
+        call = f"typedef char {name}_must_keep_its_members[{is_right} ? 1 : -1]; {call}"
     return _FRAME.format(file=FILE, function=FUNCTION, call=call)
 
 
@@ -47,4 +102,8 @@ def of_program() -> str:
     """The slots point at the count of the arguments, at their list, and at the status."""
     main = "((int (*)(int, char **))main)"
     call = f"*(int *)grade_slots[2] = {main}(*(int *)grade_slots[0], (char **)grade_slots[1])"
-    return _FRAME.format(file=FILE, function=FUNCTION, call=call)
+    return _FRAME.format(file=FILE, function=FUNCTION, call=call) + _AT_EXIT
+
+
+def of_device() -> str:
+    return _DEVICE.replace("TEXT_START", hex(TEXT_START))

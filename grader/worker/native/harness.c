@@ -231,9 +231,9 @@ ssize_t __wrap_getline(char **line, size_t *size, FILE *file) {
     return __wrap_getdelim(line, size, '\n', file);
 }
 
-// ---- Last words, for postmortem.py. The heap may be damaged, so nothing here allocates.
+// ---- A crash's lines, for exit_cause.py. The heap may be damaged, so nothing here allocates.
 
-static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGALRM};
+static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGALRM, SIGXFSZ};
 static struct sigaction earlier[NSIG];
 static int report = 2;
 

@@ -20,7 +20,7 @@ class Lines:
 
     def __init__(self, library: Path, files: StudentFiles) -> None:
         self._files = files
-        self._known: dict[int, Location | None] = {}
+        self._known: dict[int, list[Location | None]] = {}
         self._lock = threading.Lock()
         command = [commands.find("addr2line"), "--addresses", "--inlines", "-e", str(library)]
         pipe = subprocess.PIPE
@@ -33,13 +33,13 @@ class Lines:
         raise commands.missing("The program addr2line does not work here.", "Reinstall binutils.")
 
     def innermost(self, offsets: Iterable[int]) -> Location | None:
-        for offset in offsets:
-            if offset not in self._known:
-                with self._lock:
-                    self._known[offset] = next(filter(None, self._places(offset)), None)
-            if where := self._known[offset]:
-                return where
-        return None
+        return self._files.first_own(where for offset in offsets for where in self._at(offset))
+
+    def _at(self, offset: int) -> list[Location | None]:
+        if offset not in self._known:
+            with self._lock:
+                self._known[offset] = self._places(offset)
+        return self._known[offset]
 
     def _places(self, offset: int) -> list[Location | None]:
         """An answer has a line for each inlined call, so a second question marks its end."""

@@ -67,11 +67,11 @@ class NativeProgram:
         self._is_opaque, self._is_stale = native.toolchain.is_opaque, False
         self._skippable = native.toolchain.skippable
         self._launches_left: int | None = None
-        toolchain, folder = native.toolchain, self._folder
-        builder = Builder(toolchain, native.interface, file, files, folder, seconds, text)
+        self.uses_cuda = native.toolchain.runtime == "cuda"
+        builder = Builder(native, file, files, self._folder, seconds, text)
         for name, value in native.toolchain.environment.items():
             os.environ[name] = value.replace("{home}", builder.home)
-        self._definition, self._is_starter_code = builder.definition, builder.is_empty
+        self.definition, self._is_starter_code = builder.definition, builder.is_empty
         try:
             self._built, self._harness = self._build(builder, native)
         except BaseException:
@@ -97,7 +97,7 @@ class NativeProgram:
     @contextmanager
     def serving(self, request: Call, reply: Reply) -> Iterator[None]:
         """Around a call."""
-        self._request, self._reply, reply.returned_at = request, reply, self._definition
+        self._request, self._reply, reply.returned_at = request, reply, self.definition
         self._launches_left = request.most_launches
         try:
             yield
@@ -106,12 +106,7 @@ class NativeProgram:
 
     def __call__(self, *arguments: Any) -> Any:
         assert self._interface
-        if self._is_starter_code:
-            message = f"{self._interface.function} has an empty body."
-            hint = "This part is still to be written."
-            raise Refusal(
-                Finding(code=Code.EXCEPTION, message=message, hint=hint).at(self._definition)
-            )
+        self._require_written()
         if self._is_stale:
             self.load()
         is_fenced = self._backend.is_fenced and not self._request.timed
@@ -131,14 +126,50 @@ class NativeProgram:
             frame.close()
             self._backend.returned()
 
-    def run_main(self, arguments: list[str]) -> int:
-        words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
-        length, status = ctypes.c_int(len(arguments)), ctypes.c_int()
+    def call_with(self, slots: Words) -> None:
+        """With arguments that have been laid out already."""
+        self._require_written()
+        self._backend.calling(())
         try:
-            self._enter([ctypes.addressof(item) for item in (length, words, status)])
+            self._enter(slots)
         finally:
             self._backend.returned()
+
+    def ask_device(self, request: entry.DeviceRequest, *details: int) -> int:
+        """Returns CUDA's error code."""
+        error = ctypes.c_int()
+        self._enter([ctypes.addressof(error), request, *details, 0, 0], entry.DEVICE)
+        if request is entry.DeviceRequest.WAIT:
+            self._backend.returned()
+        return error.value
+
+    def run_main(self, arguments: list[str]) -> int:
+        """Returns its status. An Exit is raised only after the program's exit handlers have run."""
+        words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
+        length, status = ctypes.c_int(len(arguments)), ctypes.c_int()
+        ended = None
+        try:
+            self._enter([ctypes.addressof(item) for item in (length, words, status)])
+        except exits.Exit as end:
+            ended = end
+        finally:
+            self._backend.returned()
+        self._enter([], entry.AT_EXIT)
+        _flush_cout(self._library)
+        if ended:
+            raise ended
         return status.value
+
+    @property
+    def library_path(self) -> Path:
+        return self._built
+
+    def _require_written(self) -> None:
+        if self._is_starter_code and self._interface:
+            message = f"{self._interface.function} has an empty body."
+            hint = "This part is still to be written."
+            finding = Finding(code=Code.EXCEPTION, message=message, hint=hint)
+            raise Refusal(finding.at(self.definition))
 
     def remove_files(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -156,8 +187,8 @@ class NativeProgram:
         self._noted = set(target.noted)
         return library, Harness(self._folder, answered, sorted(noted), self._handle)
 
-    def _enter(self, slots: Words) -> None:
-        self._harness.call(getattr(self._library, entry.FUNCTION), slots)
+    def _enter(self, slots: Words, function: str = entry.FUNCTION) -> None:
+        self._harness.call(getattr(self._library, function), slots)
         self._note_bad_access()
         self._raise_failure()
 
@@ -218,3 +249,9 @@ class NativeProgram:
             self._backend.report(
                 Finding(code=Code.OUT_OF_BOUNDS, message=message, hint=hint).at(where)
             )
+
+
+def _flush_cout(library: ctypes.CDLL) -> None:
+    """After `sync_with_stdio(false)` it has a buffer of its own, which only a real exit writes."""
+    with suppress(AttributeError, ValueError):  # the program is in C
+        library._ZNSo5flushEv(ctypes.byref(ctypes.c_char.in_dll(library, "_ZSt4cout")))

@@ -1,5 +1,6 @@
 """The text of a native submission: its graded file, and the headers that this includes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,14 +10,19 @@ from grader.worker.native import other_files
 
 
 class Sources:
-    def __init__(self, root: Path, file: str, text: str | None = None) -> None:
+    def __init__(
+        self, root: Path, file: str, text: str | None = None, others: Sequence[Path] = ()
+    ) -> None:
         """A notebook's cell has a `text`, and no file."""
+        self._others = others
         self.root, self.path = root, root / file
         self.text = _read(self.path) if text is None else text
 
     @cached_property
     def headers(self) -> dict[Path, str]:
-        return self.included_by(self.text)
+        """And the other sources that the course lists."""
+        others = {path: _read(path) for path in self._others}
+        return others | self.included_by(self.text, *others.values())
 
     def included_by(self, *texts: str) -> dict[Path, str]:
         """Directly or not. A file is known by its name alone."""

@@ -59,4 +59,4 @@ class ScriptDevice(VirtualDevice):
             gpu.report(finding.at(gpu.timeline.operation(step.number).where))
         for name in sorted(self.refused_imports):
             message = f"The virtual GPU cannot run {name}, so the script went on without it."
-            gpu.report(Finding(code=Code.SKIPPED_COMMAND, severity="advice", message=message))
+            gpu.report(Finding(code=Code.SKIPPED_COMMAND, message=message))

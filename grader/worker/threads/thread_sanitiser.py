@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from grader.model.codes import Code
@@ -79,7 +80,13 @@ def _races(
     toolchain, interface = request.native.toolchain, request.native.interface
     assert interface
     toolchain = replace(toolchain, on_virtual=toolchain.for_races)
-    builder = Builder(toolchain, interface, request.file, files, folder, request.seconds)
+    builder = Builder(
+        msgspec.structs.replace(request.native, toolchain=toolchain),
+        request.file,
+        files,
+        folder,
+        request.seconds,
+    )
     slots = []
     for number, cells in enumerate(Frame(interface, arguments, None).cells):
         slots.append(f"slot-{number}")

@@ -13,9 +13,9 @@ from itertools import accumulate
 from grader.vgpu.execution.lowering.meters import Meters
 from grader.vgpu.execution.lowering.registers import special
 from grader.vgpu.execution.ptx import unset
-from grader.vgpu.execution.ptx.batches import find_batches
 from grader.vgpu.execution.ptx.dataflow import Derivations
 from grader.vgpu.execution.ptx.flow import Flow
+from grader.vgpu.execution.ptx.load_batches import find_batches
 from grader.vgpu.execution.ptx.polling import find_deciding_loads, find_looks
 from grader.vgpu.execution.ptx.syntax import (
     TYPE_BITS,

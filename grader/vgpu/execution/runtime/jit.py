@@ -11,15 +11,15 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.vgpu.execution.runtime.code_cache import CODE_CACHE
 from grader.vgpu.execution.runtime.layout import CONSTANTS
-from grader.vgpu.execution.runtime.store import STORE
 
 # The linker looks in the process first, and would take our `log` for libm's.
 _PREFIX = "vgpu."
 _OWN_SYMBOL = re.compile(r"@(?!llvm\.|libc\.)")
 _MAX_POLISHED_LINES = 10_000  # on more, the whole optimiser takes longer than it saves
 _LIBRARY = "first"
-_RUNTIME = ("regions", "events", "races", "access", "batches", "scheduler", "warps")
+_RUNTIME = ("regions", "events", "races", "access", "load_batches", "scheduler", "warps")
 
 
 def source(name: str, **extra: int) -> str:
@@ -53,7 +53,7 @@ def _compiler_identity() -> bytes:
 
 def machine_code(ir: str) -> bytes:
     _machine()  # sets LLVM up, which loading needs too
-    return STORE.get(_compiler_identity() + ir.encode(), lambda: _compile(ir))
+    return CODE_CACHE.get(_compiler_identity() + ir.encode(), lambda: _compile(ir))
 
 
 def _compile(ir: str) -> bytes:

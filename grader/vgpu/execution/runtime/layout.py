@@ -24,7 +24,7 @@ import numpy as np
 
 from grader.model import poison
 from grader.vgpu.execution import source_lines
-from grader.vgpu.execution.ptx.batches import MAX_LOADS
+from grader.vgpu.execution.ptx.load_batches import MAX_LOADS
 
 REGIONS = 1 << 16
 BLOCK_REGIONS = 1 << 8

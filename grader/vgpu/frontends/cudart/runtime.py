@@ -72,6 +72,7 @@ class Runtime:
             raise Unsupported(f"a call of {name}")
         if name == "cudaDeviceReset":
             self._sticky = Error.Success
+            self._gpu.unfreed.clear()  # on a card it frees them all
         if self._sticky and not symbol.startswith("__") and "GetError" not in name:
             return self._sticky
         try:

@@ -9,7 +9,7 @@ from grader.model.messages import MAX_BUILT, MAX_BUILT_BYTES
 _DIGEST_BYTES = 32
 
 
-class Store:
+class CodeCache:
     def __init__(self) -> None:
         self.folder: Path | None = None
         self._new: dict[str, bytes] = {}
@@ -36,4 +36,4 @@ def _with_checksum(code: bytes) -> bytes:
     return hashlib.sha256(code).digest() + code
 
 
-STORE = Store()
+CODE_CACHE = CodeCache()

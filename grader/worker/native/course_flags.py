@@ -1,0 +1,47 @@
+"""The `flags` of an assignment's [build], which are written as in the course's own Makefile."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.model.toolchain import Toolchain
+
+_WITH_A_VALUE = {
+    *("-I", "-L", "-D", "-U", "-l", "-o", "-std", "--std", "-Xcompiler", "-ccbin"),
+    *("-arch", "--gpu-architecture", "-code", "-gencode", "--generate-code"),
+}
+# We choose the card, the host's compiler, the output and the debugging information.
+_OURS = re.compile(
+    r"-(arch|code|gencode|ccbin|o)=|--(gpu-architecture|generate-code)=|-(c|g|G|m64|lcudart\w*)$"
+    r"|--?std=(c|gnu)\+\+(98|03|11|14)$"  # the toolkit's own headers need C++17
+)
+# The virtual GPU answers these libraries' calls, and needs each line of host code as it is written.
+_NOT_VIRTUAL = re.compile(r"-l(cu|nv|npp)\w*$|-O\w$")
+
+
+def resolved(flags: Sequence[str], root: Path) -> list[str]:
+    """One word for each, with folders relative to the submission."""
+    words, joined = iter(word for flag in flags for word in shlex.split(flag)), []
+    for word in words:
+        if word in _WITH_A_VALUE:
+            word += "=" * (word == "-o" or len(word) > 2) + next(words, "")
+        joined.append(word[:2] + str(root / word[2:]) if word[:2] in ("-I", "-L") else word)
+    return joined
+
+
+def for_build(flags: list[str], toolchain: Toolchain, *, is_for_card: bool) -> list[str]:
+    if toolchain.runtime != "cuda":
+        return [flag for flag in flags if flag != "-c" and not flag.startswith("-o=")]
+    kept = (flag for flag in flags if not _OURS.match(flag))
+    return [flag for flag in kept if is_for_card or not _NOT_VIRTUAL.match(flag)]
+
+
+def for_preprocessor(flags: list[str]) -> list[str]:
+    return [flag for flag in flags if flag[:2] in ("-I", "-D", "-U")]
+
+
+def marked_folders(flags: list[str], root: Path, marked: str) -> list[str]:
+    """So that the copies in which unset variables are marked are found first."""
+    folders = (Path(flag[2:]) for flag in flags if flag.startswith("-I"))
+    return [f"-I{marked / f.relative_to(root)}" for f in folders if f.is_relative_to(root)]

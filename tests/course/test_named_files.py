@@ -1,0 +1,71 @@
+"""The tables [files] and [build], and which of a student's files they take."""
+
+import zipfile
+
+import pytest
+
+from courses import assignment_with
+from grader.course import lookup
+from grader.model.errors import UsageError
+from native import write_files
+from support import notebook_of
+
+FILES = '[files]\nstudent = ["a.cu"]\n'
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ("", "name the student's file"),
+        ('file = "a.py"', "give `function`"),
+        ("[files]\nstudent = []", "student must name a file"),
+        ('[files]\nstudent = ["../a.cu"]', "Write a path such as"),
+        ('[files]\nstudent = ["*.cu"]', "Name each file"),
+        ('[files]\nstudent = ["a.cuh"]', "Add the file that includes a.cuh to `given`"),
+        (FILES + 'given = ["a.cu"]', "both in student and in given"),
+        (FILES + 'given = ["data/*"]', 'given has "data/\\*", but nothing'),
+        (FILES + '[build]\nsources = ["b.cu"]', "sources has b.cu, which is neither"),
+        (FILES + '[build]\nflags = ["-DA=\\"x"]', "flags"),
+        (FILES + "[build]\nlibraries = []", "unknown field `libraries`"),
+        ('function = "f"\n' + FILES, "must give the signature of f"),
+        (FILES + '[native]\nsignature = "void f(Body *b)"', "write `struct Body"),
+        (FILES + '[native]\nsignature = "void f(int *x)"\narguments = ["x[n ** 2]"]', "extent"),
+    ],
+)
+def test_bad_settings_name_the_key_and_the_fix(settings, says, tmp_path):
+    with pytest.raises(UsageError, match=says):
+        assignment_with(tmp_path, settings, "")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.cu": "mine", "main.cpp": "edited", "extra.h": ""},
+        {"work/A (2).CU": "mine"},
+        {"a.cu": "starter", "done/a.cu": "mine"},
+        {"old/a.cu": "older", "new/a.cu": "mine"},
+        {"task/a.cu": "mine", "other_task/a.cu": "other"},
+        {"a.cu": "starter\r\n", "lab.ipynb": notebook_of("%%writefile a.cu\nmine")},
+    ],
+)
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_only_the_students_own_files_are_taken(files, is_zipped, tmp_path):
+    write_files(tmp_path, {"course/student_template/task/cuda/a.cu": "starter\n"})
+    task = assignment_with(tmp_path, FILES, "", {"main.cpp": "int main() {}", "data/x.raw": "\0"})
+    path = write_files(tmp_path / "own", files)
+    if is_zipped:
+        with zipfile.ZipFile(path := tmp_path / "own.zip", "w") as archive:
+            for name, text in files.items():
+                archive.writestr(name, text)
+    found = task.read(path)
+    assert {name: text.strip() for name, text in found.files.items()} == {
+        "a.cu": b"mine",
+        "main.cpp": b"int main() {}",
+    }
+    assert (found.data, found.native.build.sources) == ({"data/x.raw": b"\0"}, ("a.cu", "main.cpp"))
+
+
+def test_an_included_file_comes_along_whatever_its_suffix(tmp_path):
+    files = {"vector_add.cu": '#include "a.cu_inl"', "a.cu_inl": '#include "b.def"', "b.def": ""}
+    found = lookup.find("assignment1").read(write_files(tmp_path, files | {"c.def": ""}))
+    assert found.files.keys() == files.keys()
