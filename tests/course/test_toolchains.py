@@ -108,7 +108,7 @@ f(int count = 3) noexcept { char c = '}'; }
     ("signature", "arguments", "answer", "says"),
     [
         ("f", [], ["x"], "C declaration"),
-        ("void f(float **x, int n)", ["n"], ["x[n]"], "`half \\*x` needs a name, and a type"),
+        ("void f(float **x, int n)", ["n"], ["x[n]"], "at most one \\* or &"),
         ("void f(float *x, int n)", [], ["x[n]"], "no argument gives n"),
         ("void f(float *x, int n)", ["n"], ["y[n]"], "no parameter y"),
         ("void f(float *x, int n)", ["n"], ["x"], "needs its extents"),
