@@ -48,7 +48,7 @@ def probe_problem(outcome: Outcome) -> str:
     checks = (
         check
         for check in result_of(outcome).checks
-        if check.status != "passed" and check.reason != "hardware"
+        if check.status != "passed" and not check.is_for_later
         if not (check.group == "speed" and check.status == "failed" and result_of(outcome).speed)
     )
     return next((f"{check.title}: {check.message}" for check in checks), "")

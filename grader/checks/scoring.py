@@ -22,6 +22,7 @@ from grader.checks.diagnosis.final_findings import final_findings
 from grader.checks.hidden import HiddenDetails
 from grader.checks.outcomes import Blocked, Failure, Unmeasured
 from grader.checks.rubric import GROUPS, Case, Rubric
+from grader.course import manual_points
 from grader.course.release_records import Release
 from grader.model.codes import Code
 from grader.model.errors import GraderFault, UsageError
@@ -99,6 +100,7 @@ class Scorer:
             context, findings = self._context, self._final_findings()
             checks = [*self.rubric.results(), *_hidden_checks(context.assignment.release)]
             checks.sort(key=lambda check: GROUPS.index(check.group))
+            checks += manual_points.open_checks(context.assignment.settings.manual)
             self._result = Result(
                 assignment=context.assignment.name,
                 title=context.assignment.settings.title,

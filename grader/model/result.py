@@ -10,8 +10,11 @@ from grader.model.finding import Finding
 FORMAT = 1
 
 Status = Literal["passed", "failed", "blocked", "unmeasured"]
-# Why points are unmeasured. Only "hardware" is routine; the others are for staff.
-Reason = Literal["hardware", "unsupported", "noise", "suspicious", "fault", "deselected", "hidden"]
+# Why points are unmeasured.
+Reason = Literal[
+    "hardware", "manual", "unsupported", "noise", "suspicious", "fault", "deselected", "hidden"
+]
+MANUAL = "manual"  # the group of the checks whose points staff enter
 
 
 class Device(msgspec.Struct, frozen=True):
@@ -33,6 +36,11 @@ class Check(msgspec.Struct, kw_only=True):
     reason: Reason | None = None
     message: str = ""
     is_withheld: bool | msgspec.UnsetType = msgspec.UNSET  # a hidden check's details are
+
+    @property
+    def is_for_later(self) -> bool:
+        """Whether it only waits for a GPU or for staff's points, as it would for any solution."""
+        return self.reason in ("hardware", "manual")
 
 
 class Speed(msgspec.Struct, kw_only=True):
@@ -77,6 +85,11 @@ class Result(msgspec.Struct, kw_only=True):
     @property
     def lost(self) -> float:
         return round(self.possible - self.score - self.unmeasured, 2)
+
+    @property
+    def unmarked(self) -> float:
+        """Those of the unmeasured points that staff have yet to enter."""
+        return round(sum(check.unmeasured for check in self.checks if check.reason == "manual"), 2)
 
     @property
     def has_fault(self) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from grader.model.result import Check, Result
 
-_UNCHECKED = ("hidden", "deselected")
+_UNCHECKED = ("hidden", "deselected", "manual")
 RULES = {
     "scale": "given in proportion to the points that were measured",
     "zero": "counted as zero, by the course's rule",
@@ -30,7 +30,7 @@ class FinalScore(NamedTuple):
 
 
 def final_score(result: Result, rule: str) -> FinalScore:
-    """`rule` is for points that need a GPU. Hidden and deselected checks are left out."""
+    """`rule` is for points that need a GPU. Hidden, deselected and manual ones are left out."""
     for check in result.checks:
         is_for_staff = check.unmeasured and check.reason not in ("hardware", *_UNCHECKED)
         if is_for_staff or check.reason == "fault":
@@ -54,6 +54,8 @@ def final_score(result: Result, rule: str) -> FinalScore:
     notes = [f"Score: {score:g} of {possible:g}."]
     if needs_gpu:
         notes.append(f"Points that need a GPU ({needs_gpu:g}) are {RULES[rule]}.")
-    if unchecked:
-        notes.append(f"Points that were not checked here ({unchecked:g}) are left out.")
+    if others := round(unchecked - result.unmarked, 2):
+        notes.append(f"Points that were not checked here ({others:g}) are left out.")
+    if result.unmarked:
+        notes.append(f"Points that staff give ({result.unmarked:g}) are not in this score.")
     return FinalScore(list(map(scored, result.checks)), score, possible, " ".join(notes))

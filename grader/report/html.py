@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 from markupsafe import escape
@@ -19,6 +20,14 @@ FRAME_HEIGHT = 640
 _TEXT_LIMITS = (20_000, 2000, 200)
 
 
+class Grade(NamedTuple):
+    """What a gradebook made of a result, for the top of its report."""
+
+    score: float | None  # None in a team's report, if its members' grades differ
+    possible: float
+    remarks: list[str]
+
+
 def new_environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "page"),
@@ -31,7 +40,7 @@ def new_environment() -> jinja2.Environment:
     return environment
 
 
-def render(result: Result, *, is_framed: bool = False) -> str:
+def render(result: Result, grade: Grade | None = None, *, is_framed: bool = False) -> str:
     environment = new_environment()
     evidence = result.evidence or Evidence()
     environment.globals |= {"charts": charts, "images": images, "math": math}
@@ -43,10 +52,17 @@ def render(result: Result, *, is_framed: bool = False) -> str:
         listing = SourceListing(evidence, result.findings, is_coloured=is_coloured)
         page = environment.overlay(cache_size=0)
         page.globals |= {"listing": listing, "count": count}
-        text = page.get_template("report.html.j2").render(is_framed=is_framed)
+        text = page.get_template("report.html.j2").render(is_framed=is_framed, grade=grade)
         if len(text.encode()) < MAX_BYTES:
             break
     return text
+
+
+def render_grade(title: str, grade: Grade) -> str:
+    """For work that has a grade and no result."""
+    environment = new_environment()
+    environment.filters["text"] = lambda text: plain(text, _TEXT_LIMITS[0])
+    return environment.get_template("grade.html.j2").render(title=title, grade=grade)
 
 
 def frame(result: Result) -> str:

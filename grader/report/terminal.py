@@ -134,13 +134,14 @@ def _table(result: Result) -> Table:
         rows: dict[object, list[Check]] = {}
         for check in checks:
             shared = check.status, wording.first_sentence(check)
-            key = check.id if check.status == "failed" else shared
+            key = check.id if check.status == "failed" or check.reason == "manual" else shared
             rows.setdefault(key, []).append(check)
         for index, alike in enumerate(rows.values()):
             first, colour = alike[0], _COLOURS[alike[0].status]
             title = _text(first.title if len(alike) == 1 else wording.all_of(alike))
             if len(alike) == 1 and first.status in ("blocked", "unmeasured"):
-                state = wording.status(first) if first.reason == "hidden" else first.status
+                is_elsewhere = first.reason in ("hidden", "manual")
+                state = wording.status(first) if is_elsewhere else first.status
                 title.append(f" ({state})", colour)
             if first.id in remarks:
                 title.append(f"\n{plain(remarks[first.id])}", "dim")

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from grader.model.codes import SAFETY_CODES, Code
 from grader.model.evidence import NEAR_LIMIT, Level
 from grader.model.finding import Finding, Location
-from grader.model.result import Check, Result
+from grader.model.result import MANUAL, Check, Result
 from grader.model.script import cell_name
 from grader.model.text import count, plain
 
 SYMBOLS = {"passed": "✓", "failed": "✗", "blocked": "⊘", "unmeasured": "?"}
 _WHY_UNMEASURED = {"hardware": " (they need a GPU)", "deselected": " (-k left them out)"}
+_OPEN = {"hidden": "not checked", "manual": "not marked yet"}
 LEVELS = {
     Level.RIGHT: "right",
     Level.NEAR: f"wrong, by up to {NEAR_LIMIT} times the limit",
@@ -28,13 +29,29 @@ class Quote(NamedTuple):
 
 def summary(result: Result) -> str:
     parts = [f"{result.lost:g} lost" if result.lost else "None lost"]
-    if unmeasured := round(result.unmeasured - hidden(result), 2):
-        reasons = {check.reason for check in result.checks if check.reason} - {"hidden"}
+    if unmeasured := not_measured(result):
+        reasons = {check.reason for check in result.checks if check.reason} - _OPEN.keys()
         why = _WHY_UNMEASURED.get(reasons.pop(), "") if len(reasons) == 1 else ""
         parts.append(f"{unmeasured:g} not measured{why}")
     if hidden(result):
         parts.append(f"{hidden(result):g} not checked (their checks are hidden)")
+    if result.unmarked:
+        parts.append(f"{result.unmarked:g} to be marked by staff")
     return ", ".join(parts) + "."
+
+
+def not_measured(result: Result) -> float:
+    """The unmeasured points that another grading could settle."""
+    return round(result.unmeasured - hidden(result) - result.unmarked, 2)
+
+
+def marked(result: Result) -> list[Check]:
+    """The checks whose points staff have entered. The message of each is their comment."""
+    return [check for check in result.checks if check.group == MANUAL and not check.reason]
+
+
+def lost_in_checks(result: Result) -> float:
+    return round(result.lost - sum(check.possible - check.score for check in marked(result)), 2)
 
 
 def hidden(result: Result) -> float:
@@ -44,8 +61,8 @@ def hidden(result: Result) -> float:
 
 def status(check: Check) -> str:
     if check.status != "unmeasured":
-        return check.status
-    return "not checked" if check.reason == "hidden" else "not measured"
+        return "marked by staff" if check.group == MANUAL else check.status
+    return _OPEN.get(check.reason or "", "not measured")
 
 
 def is_error(finding: Finding) -> bool:
@@ -95,7 +112,7 @@ def unexplained(result: Result) -> Check | None:
     """The check to mend first, if points were lost and no finding says why."""
     if any(map(is_error, result.findings)):
         return None
-    return next((check for check in result.checks if check.status == "failed"), None)
+    return next((c for c in result.checks if c.status == "failed" and c.group != MANUAL), None)
 
 
 def first_sentence(check: Check) -> str:
@@ -112,7 +129,7 @@ def remarks(result: Result) -> dict[str, str]:
     if first := unexplained(result):
         explained.add(first.id)
     found = {}
-    for check in result.checks:
+    for check in (check for check in result.checks if check not in marked(result)):
         is_explained = check.status == "failed" and check.id in explained
         if check.message and not is_explained and not check.message.startswith(tuple(said)):
             found[check.id] = check.message
