@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import re
 import stat
 import zipfile
@@ -64,17 +65,21 @@ def of_assignment(assignment: Assignment) -> bytes:
 def assignment_files(assignment: Assignment) -> Files:
     """As a course of one assignment. The handout is left out, so editing it regrades nobody."""
     files = files_in(assignment.folder, f"assignments/{assignment.name}/")
+    given = assignment.folder / "given"  # it may link to a harness that assignments share
+    files |= files_in(given, f"assignments/{assignment.name}/given/", follows_links=True)
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
     files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
     files.pop(f"reference/{assignment.name}/{TIMES_FILE}", None)
-    if assignment.settings.native and settings_of(assignment.course).toolchains:
+    if assignment.toolchains and settings_of(assignment.course).toolchains:
         files[COURSE_FILE] = (assignment.course / COURSE_FILE).read_bytes()
     return files
 
 
-def files_in(folder: Path, prefix: str = "") -> Files:
+def files_in(folder: Path, prefix: str = "", *, follows_links: bool = False) -> Files:
     """Without backups and caches, which may still hold a solution that was since removed."""
-    paths = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
+    walk = os.walk(folder, followlinks=follows_links)
+    found = (Path(parent, name) for parent, _, names in walk for name in sorted(names))
+    paths = {path.relative_to(folder): path for path in found if path.is_file()}
     return {
         prefix + name.as_posix(): _content(path)
         for name, path in paths.items()

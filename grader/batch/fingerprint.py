@@ -59,6 +59,8 @@ def of(submission: Submission) -> Fingerprint:
 def _pieces(submission: Submission) -> Iterator[tuple[Location, str, str]]:
     """Where each starts, its language and its text. A kernel in a string is code too."""
     sources, room = submission.sources(), MAX_CHARACTERS
+    for name in getattr(submission, "given", ()):  # the course's own, which everybody has
+        sources.pop(name, None)
     kernels = []
     for name in sorted(sources, key=lambda name: not name.startswith(submission.entry)):
         written = _WRITTEN_FILE.match(sources[name])
@@ -67,7 +69,10 @@ def _pieces(submission: Submission) -> Iterator[tuple[Location, str, str]]:
             continue
         text = _NO_WORK.sub("", sources[name][:room])
         room -= min(room, len(sources[name]))
-        if file.endswith(tuple(KERNEL_SUFFIXES)):
+        is_included = (
+            submission.native and not file_kinds.is_python(file) and name in submission.files
+        )
+        if file.endswith(tuple(KERNEL_SUFFIXES)) or (is_included and name not in submission.shown):
             kernels.append((Location(name, 1), "cuda", text))
             continue
         for string in _LONG_STRING.finditer(text):

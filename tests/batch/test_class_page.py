@@ -1,6 +1,7 @@
 """The class page, and the similar pairs on it."""
 
 import builtins
+import dataclasses
 import html
 import keyword
 import re
@@ -11,7 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from chromium import CONTRAST, OVERFLOW
-from grader.batch import similarity
+from grader.batch import fingerprint, similarity
 from grader.batch.class_page import write_index
 from grader.batch.folder import BatchFolder
 from grader.course.assignment import Assignment
@@ -216,3 +217,13 @@ def test_the_threshold_parts_independent_solutions_from_renamed_copies(batch, na
     assert set(batch.pairs(assignment)) == {pair for pair in expected if pair[0] not in too_short}
     batch.entries = batch.entries[::2]
     assert batch.pairs(assignment) == {}
+
+
+def test_the_courses_given_files_are_not_compared():
+    @dataclasses.dataclass(frozen=True)
+    class WithGiven(submission.Submission):
+        given: frozenset = frozenset({"harness.py"})
+
+    files = {"timing.py": OWN.encode(), "harness.py": REFERENCE.encode()}
+    places = fingerprint.of(WithGiven("timing.py", files)).places
+    assert {place.file for place in places} == {"timing.py"}

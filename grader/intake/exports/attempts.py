@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.intake.exports.named_files import NO_NAMES, NamedFiles
 from grader.intake.file_tree import Member
 from grader.model.batch import Entry
 
@@ -13,9 +14,13 @@ TEXT_BOX, WEB_LINK = "a text box", "a link"
 
 
 class Context(NamedTuple):
-    wanted_file: str
+    wanted_file: str  # without its folder
     scratch: Path  # lasts as long as the export is open
     other_work: Collection[str] = ()  # the names of the other assignments' folders and files
+    named: NamedFiles = NO_NAMES
+
+    def is_other_work(self, path: str) -> bool:
+        return any(part in self.other_work for part in path.split("/"))
 
 
 @dataclass

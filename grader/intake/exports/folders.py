@@ -8,12 +8,14 @@ from grader.intake import own_files
 from grader.intake.exports import git
 from grader.intake.exports.attempts import Attempt, Context, StudentWork
 from grader.intake.exports.contents import TopLevel, is_folder
+from grader.intake.exports.named_files import suffix_of
 from grader.intake.file_kinds import could_hold_code, is_archive, is_native, is_notebook, is_program
 from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
 from grader.model.text import plain
 
 TOOLS_FOLDERS = {".git", ".venv", ".ipynb_checkpoints"}
+_STAFFS_SUFFIXES = {"", ".txt", ".md", ".csv", ".xlsx", ".toml", ".json"}  # as of a roster or notes
 _SUFFIX = re.compile(r"(?<=.)(\.tar|\.py)?\.\w+$", re.IGNORECASE)
 
 
@@ -41,20 +43,29 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
     found = [
         _student_work(owner, {name: top_level[name] for name in own}, context)
         for owner, own in owners.items()
-        if any(_stands_for_a_student(name, top_level[name]) for name in own)
+        if any(_may_be_code(n, top_level[n], context) or _is_document(n, context) for n in own)
     ]
     _add_logins([work.entry for work in found if git.is_among(top_level[work.export_names[0]])])
     return found
 
 
-def _stands_for_a_student(name: str, members: list[Member]) -> bool:
-    return is_folder(members) or could_hold_code(name) or bool(members[0].problem)
+def _may_be_code(name: str, members: list[Member], context: Context) -> bool:
+    is_code = could_hold_code(name) or _has_suffix_of(name, context.named.code)
+    return is_folder(members) or is_code or bool(members[0].problem)
+
+
+def _is_document(name: str, context: Context) -> bool:
+    return _has_suffix_of(name, context.named.documents)
+
+
+def _has_suffix_of(name: str, others: tuple[str, ...]) -> bool:
+    return suffix_of(name) in set(map(suffix_of, others)) - _STAFFS_SUFFIXES
 
 
 def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentWork:
     entry = Entry(id=owner, name=owner, people=[Person(name=owner, ids=[owner])])
     work = StudentWork(entry, export_names=list(top_level))
-    with_code = [name for name in top_level if _stands_for_a_student(name, top_level[name])]
+    with_code = [name for name in top_level if _may_be_code(name, top_level[name], context)]
     if len(with_code) > 1:
         names = plain(", ".join(with_code), 300)
         entry.notes.append(f"These were taken as one student's: {names}.")
@@ -66,7 +77,8 @@ def _student_work(owner: str, top_level: TopLevel, context: Context) -> StudentW
         if is_folder(members):
             files += members
         else:
-            is_script = is_program(name) and not is_notebook(name) and with_code == [name]
+            is_code = is_program(name) or _has_suffix_of(name, context.named.code)
+            is_script = is_code and not is_notebook(name) and with_code == [name]
             files += [m.under(_as_wanted(name, context) if is_script else name) for m in members]
     work.attempts = [Attempt(files=files)]
     return work
@@ -94,7 +106,7 @@ def _count_work(top_level: TopLevel, wanted_file: str, *, folders_only: bool = F
         if not member.path:
             return could_hold_code(name) and not (folders_only and is_program(name))
         is_whole = is_notebook(file) or is_archive(file) or stem in file
-        return file == ".git" or (is_whole and could_hold_code(file))
+        return file in (".git", wanted_file.lower()) or (is_whole and could_hold_code(file))
 
     visible = [name for name in top_level if not name.startswith(".")]
     return sum(any(is_work(name, member) for member in top_level[name]) for name in visible)
@@ -102,6 +114,8 @@ def _count_work(top_level: TopLevel, wanted_file: str, *, folders_only: bool = F
 
 def _as_wanted(name: str, context: Context) -> str:
     """A lone file is named after its student. In C, its suffix says how to compile it."""
-    if not is_native(name):
-        return context.wanted_file
-    return f"{context.wanted_file.removesuffix('.py')}.{name.rpartition('.')[2].lower()}"
+    if not name.lower().endswith(".py.txt"):
+        for wanted in (*context.named.code, context.wanted_file):
+            if suffix_of(wanted) == suffix_of(name):
+                return wanted
+    return PurePosixPath(context.wanted_file).stem + (suffix_of(name) if is_native(name) else ".py")

@@ -12,10 +12,11 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from grader.intake import encoding, file_kinds, own_files
+from grader.intake.exports import named_files
 from grader.intake.exports.attempts import Attempt, Context
 from grader.intake.exports.contents import text_of
 from grader.intake.file_tree import LINK, Member
@@ -106,16 +107,31 @@ def _attempt(repository: Path, context: Context, seconds: str, commit: str) -> A
 
 
 def _work(repository: Path, commit: str, context: Context) -> list[tuple[str, bytes]]:
-    lines = _git(repository, "ls-tree", "-r", "-z", commit).split(b"\0")[:-1]
+    lines = _git(repository, "ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]
     files = {text_of(line.partition(b"\t")[2]): line for line in lines}
-
-    def is_others(path: str) -> bool:
-        return any(part in context.other_work for part in path.split("/"))
-
-    own = [path for path in own_files.own_paths(files) if file_kinds.is_wanted(path, 0)]
+    own, named = own_files.own_paths(files), context.named
+    mine = [path for path in own if not context.is_other_work(path)]
     # Work that was put in another assignment's folder is still what gets graded.
-    is_apart = any(posixpath.basename(p) == context.wanted_file and not is_others(p) for p in own)
-    return [(path, files[path]) for path in own if not (is_apart and is_others(path))]
+    is_apart = any(posixpath.basename(path) == context.wanted_file for path in mine)
+    members = []
+    for path in mine if is_apart else own:
+        _, kind, blob, size = files[path].partition(b"\t")[0].decode().split()
+        if kind == "blob":
+            read = partial(_blob, repository, blob)
+            members.append(Member(path, int(size) if size.isdigit() else 0, read))
+    kept = [m for m in members if file_kinds.is_wanted(m.path, 0) or named.is_code(m.path)]
+    paths = {member.path for member in kept}
+    small = [member for member in kept if member.size <= named_files.MAX_INCLUDED_BYTES]
+    kept += named_files.included(small, [m for m in members if m.path not in paths], named)
+    found = named_files.documents([m for m in members if not context.is_other_work(m.path)], named)
+    kept += [member for each in found.values() for member in each.members]
+    return sorted({(member.path, files[member.path]) for member in kept})
+
+
+@lru_cache(maxsize=64)
+def _blob(repository: Path, blob: str) -> bytes:
+    """Most sources are the same from one commit to the next."""
+    return _git(repository, "cat-file", "blob", blob)
 
 
 def _files(repository: Path, commit: str) -> list[Member]:

@@ -3,6 +3,7 @@
 A download is often wrapped in a folder or two, so each level is tried in turn, from the outside in.
 """
 
+import posixpath
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from grader.intake.exports import folders, ids, lms
 from grader.intake.exports.attempts import Context, StudentWork
 from grader.intake.exports.chosen_attempt import ChosenAttempt, choose_attempt
 from grader.intake.exports.contents import TopLevel, by_top_level, is_folder, open_contents
+from grader.intake.exports.named_files import NO_NAMES, NamedFiles
 from grader.intake.file_tree import Member
 from grader.model.batch import Entry
 from grader.model.errors import UsageError
@@ -42,20 +44,20 @@ def open_export(
     cutoff: Callable[[Entry], datetime | None],
     hidden: tuple[Path, ...] = (),
     other_work: Collection[str] = (),
+    named: NamedFiles = NO_NAMES,
 ) -> Iterator[Export]:
     """`cutoff` gives the time after which an entry's further attempts are left out."""
     with (
         open_contents(source, hidden) as members,
         tempfile.TemporaryDirectory(prefix="grade-export-") as scratch,
     ):
-        context = Context(wanted_file, Path(scratch), other_work)
+        context = Context(posixpath.basename(wanted_file), Path(scratch), other_work, named)
         kind, students, strays = _read(source, members, context)
         if kind == "folders" and len(students) == 1:
             _require_no_export_in(source, context)
         ids.make_safe_and_unique(students)
         students.sort(key=lambda work: work.entry.id)
-        attempts = [choose_attempt(work, cutoff(work.entry), wanted_file) for work in students]
-        del students  # the attempts that were not chosen
+        attempts = [choose_attempt(work, cutoff(work.entry), context) for work in students]
         yield Export(kind, attempts, strays)
 
 

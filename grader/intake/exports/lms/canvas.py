@@ -7,6 +7,7 @@ from grader.intake import encoding
 from grader.intake.exports.attempts import TEXT_BOX, WEB_LINK, Attempt, Context, StudentWork
 from grader.intake.exports.chosen_attempt import ROUTINE
 from grader.intake.exports.contents import TopLevel
+from grader.intake.exports.named_files import has_name
 from grader.intake.file_kinds import could_hold_code, is_archive, is_notebook, is_source
 from grader.intake.file_tree import Member
 from grader.model.batch import Entry, Person
@@ -24,7 +25,7 @@ _PATTERNS = [
     ),
 ]
 # What Canvas adds to the name of a file that the student has uploaded before.
-_SUFFIX = re.compile(r"-(?:\d{1,3}|[0-9a-f]{8}-[0-9a-f-]{27})(?=(?:\.\w+)+$)")
+_SUFFIX = re.compile(r"-(?:\d{1,3}|[0-9a-f]{8}-[0-9a-f-]{27})(?=(?:\.\w+)*$)")
 _MAX_SEARCHED_BYTES = 10 << 20
 
 
@@ -47,13 +48,13 @@ def read_students(top_level: TopLevel, context: Context) -> list[StudentWork]:
         attempt.files += [member.under(match["file"]) for member in members]
         if not attempt.feedback_prefix or could_hold_code(top):
             attempt.feedback_prefix = top[: match.start("file")]
-        attempt.load = partial(_restored, attempt.files, work.entry, context.wanted_file)
+        attempt.load = partial(_restored, attempt.files, work.entry, context)
     # Numbers that most names share are a date or a course, not users.
     users = {user for _, user in found}
     return list(found.values()) if len(users) > len(found) / 2 else []
 
 
-def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Member]:
+def _restored(files: list[Member], entry: Entry, context: Context) -> list[Member]:
     """Removes Canvas's suffix only where the plain name is asked for: part-1.py may be meant."""
     unsuffixed = {member.path: _SUFFIX.sub("", member.path, count=1) for member in files}
     if all(old == new for old, new in unsuffixed.items()):
@@ -63,7 +64,7 @@ def _restored(files: list[Member], entry: Entry, wanted_file: str) -> list[Membe
     for member in files:
         old, new = member.path, unsuffixed[member.path]
         is_free = list(unsuffixed.values()).count(new) == 1 and "/" not in old
-        if old != new and is_free and _is_meant(old, new, wanted_file, code):
+        if old != new and is_free and _is_meant(old, new, context, code):
             note = f"{ROUTINE}{plain(old, 200)} as {plain(new, 200)}."
             entry.notes += [] if note in entry.notes else [note]
             member = member._replace(path=new)
@@ -80,8 +81,11 @@ def _code(files: list[Member]) -> str:
     return "\n".join(texts)
 
 
-def _is_meant(old: str, new: str, wanted_file: str, code: str) -> bool:
-    if new.lower() == wanted_file.lower() or is_archive(new):
+def _is_meant(old: str, new: str, context: Context, code: str) -> bool:
+    asked_for = (context.wanted_file, *context.named.code, *context.named.documents)
+    if any(has_name(old, name) for name in asked_for):
+        return False
+    if any(has_name(new, name) for name in asked_for) or is_archive(new):
         return True
     stem = re.escape(new.partition(".")[0])
     return old not in code and bool(re.search(rf"\b{stem}\b(?!-\d)", code))
