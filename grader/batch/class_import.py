@@ -5,6 +5,8 @@ Work that a later export replaces, or leaves out, is kept.
 """
 
 import os
+import posixpath
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,8 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from grader.batch import file_bundle
+from grader.batch import documents, file_bundle, other_attempts
 from grader.batch.folder import POLICY, REPLACED, ROSTER, BatchFolder, Row
 from grader.batch.gradebook import policy
 from grader.batch.gradebook.roster import with_roster
@@ -22,9 +25,10 @@ from grader.course import lookup
 from grader.course.assignment import Assignment
 from grader.course.integrity import RELEASED
 from grader.intake.exports.chosen_attempt import ChosenAttempt
+from grader.intake.exports.named_files import NamedFiles
 from grader.intake.exports.reader import open_export
 from grader.model.atomic_write import write_atomically
-from grader.model.batch import Entry, Manifest
+from grader.model.batch import Entry, Manifest, Part
 from grader.model.errors import UsageError
 from grader.model.text import plain
 
@@ -60,7 +64,13 @@ def import_class(
     if roster:
         with_roster([], roster)  # a mistake in it should not have to wait for the export
     hidden = (folder.path, *assignment.secrets)
-    opened = partial(open_export, given.source, assignment.settings.file, hidden=hidden)
+    opened = partial(
+        open_export,
+        given.source,
+        assignment.settings.file,
+        hidden=hidden,
+        named=_named_files(assignment),
+    )
     class_policy = policy.of_batch(policy_file, deadline)
     known: dict[str, Entry] = {}
     if roster and class_policy.students:  # an extension may go by an id that only the roster has
@@ -80,18 +90,21 @@ def import_class(
         before = {entry.id: entry for entry in earlier.entries} if earlier else {}
         entries = []
         for chosen in export.attempts:
-            content, old = _read(chosen), before.get(chosen.entry.id)
-            if old:
-                chosen.entry.notes += [note for note in old.notes if note.startswith(REPLACES)]
-            if earlier and old and old.submission not in ("", chosen.entry.submission):
-                _keep_replaced(folder, folder.row(earlier, old), chosen.entry)
-            _store(folder.submission_file(chosen.entry), content)
-            entries.append(chosen.entry)
+            entry, old = chosen.entry, before.get(chosen.entry.id)
+            rules = class_policy.rules_of(known.get(entry.id, entry))
+            others = other_attempts.in_export(chosen, class_policy, rules, export.kind)
+            entry.lists_all = class_policy.attempt == "best"
+            old_row = folder.row(earlier, old) if earlier and old else None
+            _import(folder, chosen, others, old_row, export.kind)
+            entries.append(entry)
     entries += _kept(folder, earlier.entries if earlier else [], entries)
     entries = with_roster(entries, roster, export.kind) if roster else entries
     for entry in entries:
         entry.notes = list(dict.fromkeys(entry.notes))
         entry.late = class_policy.is_late(entry)
+        for other in entry.others:
+            as_latest = replace(entry, submitted_at=other.submitted_at, late=other.late)
+            other.late = class_policy.is_late(as_latest)
     for path, name in ((given.roster, ROSTER), (given.policy, POLICY)):
         if path:
             write_atomically(folder.given(name), path.read_bytes())
@@ -107,7 +120,39 @@ def import_class(
         deadline=class_policy.deadline if deadline else None,
         entries=entries,
         strays=export.strays,
+        manual=_parts(assignment) or msgspec.UNSET,
     )
+
+
+def _import(
+    folder: BatchFolder,
+    chosen: ChosenAttempt,
+    others: list[ChosenAttempt],
+    old: Row | None,
+    source: str,
+) -> None:
+    for other in others:
+        content = _read(folder, other)
+        _store(folder.submission_file(other.entry), content)
+        chosen.entry.others.append(other.entry)
+    content = _read(folder, chosen)
+    if old:
+        _keep_replaced(folder, old, chosen.entry, source)
+        other_attempts.remember(folder, chosen, old.entry, source)
+    _store(folder.submission_file(chosen.entry), content)
+
+
+def _parts(assignment: Assignment) -> dict[str, Part]:
+    return {
+        name: Part(title=part.title, points=part.points, files=part.files)
+        for name, part in assignment.settings.manual.items()
+    }
+
+
+def _named_files(assignment: Assignment) -> NamedFiles:
+    """A name may be asked for both as code and as a file for staff to read."""
+    for_staff = Counter(name for part in assignment.settings.manual.values() for name in part.files)
+    return NamedFiles(tuple(Counter(assignment.named_files) - for_staff), tuple(for_staff))
 
 
 def _require_same_batch(
@@ -138,12 +183,14 @@ def _other_work(assignment: Assignment) -> set[str]:
     names = set(lookup.names_in(assignment.course))
     for name in list(names):
         with suppress(UsageError):  # one that is still being written
-            names.add(lookup.find(name, assignment.course).settings.file)
-    return names - {assignment.name, assignment.settings.file}
+            names.add(posixpath.basename(lookup.find(name, assignment.course).settings.file))
+    own = (assignment.settings.file, *assignment.named_files)
+    return names - {assignment.name, *(part for name in own for part in name.split("/"))}
 
 
-def _read(chosen: ChosenAttempt) -> bytes | None:
-    """Its files as a zip. Sets the entry's hash, or else its refusal."""
+def _read(folder: BatchFolder, chosen: ChosenAttempt) -> bytes | None:
+    """Its files as a zip. Sets the entry's hash, or else its refusal, and keeps its documents."""
+    documents.store(folder, chosen)
     try:
         content = file_bundle.pack(chosen.read())
     except UsageError as error:
@@ -158,20 +205,28 @@ def _store(path: Path, content: bytes | None) -> None:
         write_atomically(path, content)
 
 
-def _keep_replaced(folder: BatchFolder, old: Row, new: Entry) -> None:
+def _keep_replaced(folder: BatchFolder, old: Row, new: Entry, source: str) -> None:
     """Saves the old work and its result, since the new may come from the wrong export."""
-    path, name = folder.submission_file(new), f"{new.id}-{old.entry.submission[:8]}"
+    new.notes += [note for note in old.entry.notes if note.startswith(REPLACES)]
+    if old.entry.others:  # the report may be of one of them
+        folder.report_file(new).unlink(missing_ok=True)
+    if not old.entry.submission or other_attempts.is_same(old.entry, new, source):
+        return
+    path, kept = folder.submission_file(new), folder.replaced_file(old.entry, ".zip")
     if path.exists() and file_bundle.sha256(content := path.read_bytes()) == old.entry.submission:
-        _store(folder.path / REPLACED / f"{name}.zip", content)
+        _store(kept, content)
     if old.result:
-        _store(folder.path / REPLACED / f"{name}.json", old.result.to_json())
-        new.notes.append(f"{REPLACES} {old.result.score:g}, which is kept as {REPLACED}/{name}.")
+        _store(folder.replaced_file(old.entry, ".json"), old.result.to_json())
+    if old.result and old.entry.submission != new.submission:
+        new.notes.append(
+            f"{REPLACES} {old.result.score:g}, which is kept as {REPLACED}/{kept.stem}."
+        )
 
 
 def _kept(folder: BatchFolder, earlier: list[Entry], present: list[Entry]) -> list[Entry]:
     """Earlier entries that this export lacks. It may hold only the late work."""
     ids = {entry.id.casefold() for entry in present}
-    kept = [e for e in earlier if (e.submission or e.refusal) and e.id.casefold() not in ids]
+    kept = [e for e in earlier if e.has_work and e.id.casefold() not in ids]
     for entry in kept:
         entry.notes.append(_KEPT)
         entry.late = None if entry.submitted_at else entry.late  # the deadline may have changed

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grader.batch.folder import Row, Status
+from grader.batch.gradebook.points_sheet import Marking
 from grader.intake.exports.chosen_attempt import ROUTINE
 from grader.model.batch import Entry
 from grader.model.codes import Code
@@ -16,6 +17,7 @@ from grader.model.text import plain
 BINS = 10
 STATUSES: dict[Status, str] = {
     "graded": "graded",
+    "unmarked": "to be marked by staff",
     "unmeasured": "graded with no GPU",
     "review": "to review",
     "fault": "machine fault",
@@ -23,7 +25,7 @@ STATUSES: dict[Status, str] = {
     "pending": "not graded yet",
     "missing": "missing",
 }
-_FINAL = ("graded", "unmeasured")
+_FINAL = ("graded", "unmarked", "unmeasured")
 # These say how the work was handed in or run, not what the class has to learn.
 _NOT_A_MISTAKE = {Code.UNSUPPORTED, Code.MISSING_FILE, Code.CHOSEN_FILE, Code.SKIPPED_COMMAND}
 # The mark stands, but it may come from a slow machine or from the wrong file.
@@ -32,7 +34,7 @@ _WORTH_A_LOOK: dict[str, str] = {
     Code.MISSING_FILE: "file not found",
     Code.CHOSEN_FILE: "file chosen",
 }
-_KINDS = [*STATUSES.values(), *_WORTH_A_LOOK.values(), "note"]
+_KINDS = [*STATUSES.values(), *_WORTH_A_LOOK.values(), "changed", "file missing", "note"]
 _MAX_TEXT = 600
 
 
@@ -42,6 +44,11 @@ class Line(NamedTuple):
     score: float | None = None
     unmeasured: float = 0
     first_error: str = ""
+    unmarked: float = 0  # of the unmeasured points
+
+    @property
+    def needs_gpu(self) -> float:
+        return round(self.unmeasured - self.unmarked, 2)
 
 
 class Timing(NamedTuple):
@@ -76,11 +83,15 @@ class CommonFinding:
 class Summary:
     possible: float
     lines: list[Line] = field(default_factory=list)
+    markings: list[tuple[Entry, Marking]] = field(default_factory=list)
     _timings: list[Timing] = field(default_factory=list)
     _common: dict[tuple[str, bool], CommonFinding] = field(default_factory=dict)
     _concerns: dict[tuple[str, str], list[Entry]] = field(default_factory=dict)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, markings: list[Marking]) -> None:
+        for marking in markings:
+            if row.entry.has_work or marking.points is not None:
+                self._add_marking(row.entry, marking)
         if row.status not in _FINAL:
             self._concern(STATUSES[row.status], row.reason, row.entry)
         for note in row.entry.notes:
@@ -91,6 +102,13 @@ class Summary:
         else:
             self.lines.append(Line(row.entry, row.status))
 
+    def _add_marking(self, entry: Entry, marking: Marking) -> None:
+        self.markings.append((entry, marking))
+        if marking.earlier:
+            self._concern("changed", marking.why_open, entry)
+        for name in marking.missing if marking.points is None else ():
+            self._concern("file missing", f"There is no {name}.", entry)
+
     def _add_result(self, row: Row, result: Result) -> None:
         firsts = {(item.code, item.severity): item for item in reversed(result.findings)}
         for finding in firsts.values():
@@ -99,7 +117,9 @@ class Summary:
             if finding.code not in _NOT_A_MISTAKE:
                 self._count_finding(finding, row.entry)
         error = next((item.code for item in result.findings if item.severity == "error"), "")
-        self.lines.append(Line(row.entry, row.status, result.score, result.unmeasured, error))
+        self.lines.append(
+            Line(row.entry, row.status, result.score, result.unmeasured, error, result.unmarked)
+        )
         if (speed := result.speed) and row.status in _FINAL and (ms := speed.student_ms) > 0:
             self._timings.append(Timing(row.entry, ms, speed.cpu_ms / ms, speed.reference_ms / ms))
 

@@ -7,19 +7,28 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from grader.model.batch import Entry, Manifest
+from grader.model.batch import Document, Entry, Manifest
 from grader.model.errors import UsageError
 from grader.model.result import Result
 
 ROSTER, POLICY = "roster.csv", "policy.toml"  # in given/
-REPLACED = "replaced"  # the folder of earlier work and its results
+REPLACED = "replaced"  # the folder of earlier work and other attempts, with their results
 PARTS = ("results", "reports", "submissions", "given", REPLACED)
-OWN_NAMES = ("batch.json", "index.html", "grades.csv", *PARTS)
+OWN_NAMES = (
+    "batch.json",
+    "index.html",
+    "grades.csv",
+    "points.csv",
+    "history.json",
+    "files",
+    *PARTS,
+)
 ROUNDING = 0.05  # of points, which each check rounds by itself
 
 Status = Literal[
     "graded",  # every point was given or lost
-    "unmeasured",  # some points lacked a GPU, and nothing else is open
+    "unmarked",  # only points that staff enter are open
+    "unmeasured",  # some points lacked a GPU, and no other check is open
     "review",  # some points are unmeasured for a reason that staff must look at
     "missing",  # nothing was handed in
     "refused",  # what was handed in cannot be graded
@@ -31,15 +40,23 @@ Status = Literal[
 class Row(NamedTuple):
     entry: Entry
     status: Status
-    result: Result | None  # for the first three statuses
+    result: Result | None  # for the first four statuses
     damage: str = ""  # why the stored result is not believed
+
+    @classmethod
+    def of(cls, entry: Entry, result: Result) -> "Row":
+        reasons = {check.reason for check in result.checks if check.unmeasured}
+        if not reasons - {"manual"}:
+            return cls(entry, "unmarked" if reasons else "graded", result)
+        is_routine = reasons <= {"hardware", "manual"} and not entry.fault
+        return cls(entry, "unmeasured" if is_routine else "review", result)
 
     @property
     def reason(self) -> str:
         """Why the grade is not final, or nothing."""
         if self.result:
             open_ = [check for check in self.result.checks if check.unmeasured]
-            open_.sort(key=lambda check: check.reason == "hardware")
+            open_.sort(key=lambda check: check.is_for_later)
             return (self.entry.fault or open_[0].message) if open_ else ""
         if self.status == "missing":
             return "Nothing was handed in."
@@ -56,15 +73,34 @@ class BatchFolder:
     def manifest_file(self) -> Path:
         return self.path / "batch.json"
 
+    @property
+    def points_file(self) -> Path:
+        return self.path / "points.csv"
+
+    @property
+    def history_file(self) -> Path:
+        return self.path / "history.json"
+
     def result_file(self, entry: Entry) -> Path:
+        if entry.is_other:
+            return self.replaced_file(entry, ".json")
         return self.path / "results" / f"{entry.id}.json"
 
     def report_file(self, entry: Entry) -> Path:
+        """Of the attempt that counts."""
         return self.path / "reports" / f"{entry.id}.html"
 
     def submission_file(self, entry: Entry) -> Path:
         """The files that were graded, as a zip that `grade` takes."""
+        if entry.is_other:
+            return self.replaced_file(entry, ".zip")
         return self.path / "submissions" / f"{entry.id}.zip"
+
+    def replaced_file(self, entry: Entry, suffix: str) -> Path:
+        return self.path / REPLACED / f"{entry.id}-{entry.submission[:8]}{suffix}"
+
+    def document_file(self, entry: Entry, document: Document) -> Path:
+        return self.path / "files" / entry.id / document.file
 
     def given(self, name: str) -> Path:
         """A copy of a file that a run was given, for the runs after it."""
@@ -102,9 +138,7 @@ class BatchFolder:
             return Row(entry, "fault" if entry.fault else "pending", None)
         if problem := _impossibility(result, manifest.possible):
             return Row(entry, "fault", None, f"is impossible: {problem}")
-        reasons = {check.reason for check in result.checks if check.unmeasured}
-        status: Status = "review" if reasons - {"hardware"} or entry.fault else "unmeasured"
-        return Row(entry, status if reasons else "graded", result)
+        return Row.of(entry, result)
 
     def _current_result(self, manifest: Manifest, entry: Entry) -> Result | None:
         path = self.result_file(entry)

@@ -80,15 +80,22 @@ class FolderWriter:
         report = self.folder.report_file(entry)
         report.unlink(missing_ok=True)
         write_atomically(self.folder.result_file(entry), outcome.result)
-        if outcome.report:
+        if outcome.report and not (entry.is_other or entry.others):
             write_atomically(report, outcome.report)
         if entry.fault:
             entry.fault = ""
             self.save()
 
     def restore_report(self, row: Row) -> None:
-        """The page is made from the result alone, so a missing one needs no grading."""
-        if row.result and not (path := self.folder.report_file(row.entry)).exists():
+        """The page is made from the result alone, so a missing one needs no grading.
+
+        Staff's points, and which attempt counts, can change while the results do not.
+        """
+        path, may_be_stale = (
+            self.folder.report_file(row.entry),
+            self.manifest.parts or row.entry.others,
+        )
+        if row.result and (may_be_stale or not path.exists()):
             write_atomically(path, html.render(row.result).encode())
 
     def refuse(self, entry: Entry, reason: str) -> None:

@@ -28,7 +28,9 @@ class PendingJob:
     unconfirmed: list[Result] = field(default_factory=list)  # crashes and timeouts seen only once
 
 
-def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> PendingJob | None:
+def pending_job(
+    row: Row, time_scale: float = 1, has_hidden: bool = False, is_regrade: bool = False
+) -> PendingJob | None:
     """What is left to do for a row, if anything."""
     if row.result is None:
         return PendingJob(row.entry) if row.entry.submission else None
@@ -39,7 +41,7 @@ def pending_job(row: Row, time_scale: float = 1, has_hidden: bool = False) -> Pe
     if has_more_time and any(finding.code == Code.TIMEOUT for finding in row.result.findings):
         return PendingJob(row.entry)
     may_show_hidden = has_hidden and not any(check.is_withheld for check in row.result.checks)
-    if is_older and (row.status == "review" or may_show_hidden):
+    if is_older and (is_regrade or row.status == "review" or may_show_hidden):
         return PendingJob(row.entry)
     if retries.retry_reason(row.result):
         return PendingJob(row.entry, needs_card=row.result.device.kind == "gpu")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.batch import class_page, cluster, file_bundle
+from grader.batch import class_page, cluster, file_bundle, history
 from grader.batch.class_import import ClassFiles, import_class
 from grader.batch.folder_writer import FolderWriter, locked
+from grader.batch.gradebook import standings
 from grader.batch.gradebook.plain_csv import write_grades
 from grader.batch.job import Job
 from grader.batch.job_queue import JobQueue, pending_job
@@ -25,6 +26,11 @@ class Progress(NamedTuple):
     total: int
 
 
+class Finished(NamedTuple):
+    graded: int  # how many entries had to be
+    changes: list[history.Change]
+
+
 @dataclass(frozen=True)
 class Batch:
     assignment: Assignment
@@ -32,15 +38,19 @@ class Batch:
     out: Path
     options: Options
     cluster: cluster.Request
+    is_regrade: bool = False  # of whatever another version of the grader has graded
 
-    def run(self, show: Callable[[Progress], None], warn: Callable[[str], None]) -> int:
-        """Returns how many submissions had to be graded."""
+    def run(self, show: Callable[[Progress], None], warn: Callable[[str], None]) -> Finished:
         validate(self.options)
         course, reference = file_bundle.of_assignment(self.assignment), self._reference()
         if not self.work.source.exists():
             raise UsageError(f"There is no file or folder {self.work.source}.")
         with locked(self.out) as folder:
             show(Progress("Reading the submissions", 0, 0))
+            if folder.manifest_file.exists():
+                # Both must see the work as it is before this export replaces it.
+                standings.update_sheet(folder, folder.manifest())
+                history.start(folder, folder.manifest())
             manifest = import_class(folder, self.assignment, course, self.work, self.options.seed)
             writer = FolderWriter(folder, manifest)
             writer.save()
@@ -53,10 +63,12 @@ class Batch:
                 raise
             show(Progress("Writing the class page", 0, graded))
             write_grades(folder)
-            for row in folder.rows(manifest):
-                writer.restore_report(row)
+            standings.update_sheet(folder, manifest)
+            for standing in standings.standings(folder, manifest):
+                writer.restore_report(standing.row)
+            changes = history.finish(folder, manifest)
             class_page.write_index(folder, self.assignment)
-        return graded
+        return Finished(graded, changes)
 
     def _grade(
         self,
@@ -65,10 +77,14 @@ class Batch:
         show: Callable[[Progress], None],
         warn: Callable[[str], None],
     ) -> int:
-        rows = writer.folder.rows(writer.manifest)
+        everyone = standings.attempts(writer.folder, writer.manifest)
+        attempts = (attempt for each in everyone for attempt in each.to_grade())
+        rows = (writer.folder.row(writer.manifest, attempt) for attempt in attempts)
         folder = self.assignment.folder
         has_hidden = any(is_hidden_file(path, folder) for path in folder.rglob("*.py"))
-        found = (pending_job(row, self.options.time_scale, has_hidden) for row in rows)
+        found = (
+            pending_job(row, self.options.time_scale, has_hidden, self.is_regrade) for row in rows
+        )
         jobs = [pending for pending in found if pending]
         if not self.cluster.may_have_gpu(self.options.device):
             jobs = [pending for pending in jobs if not pending.needs_card]

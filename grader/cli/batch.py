@@ -31,6 +31,9 @@ def command(
         typer.Option(metavar="TIME", help="Accept no work from after this minute."),
     ] = None,
     policy: Annotated[Path | None, _file("Take each student's deadline from this.")] = None,
+    regrade: Annotated[
+        bool, typer.Option("--regrade", help="Also grade what another version of grade graded.")
+    ] = False,
     course: Course = None,
     device: Device = "auto",
     sandbox: Sandbox = "auto",
@@ -68,5 +71,6 @@ def command(
         out,
         Options(device, sandbox, seed, time_scale),
         Request(cluster, cores, workers, sbatch or [], (tls_ca_file, tls_cert, tls_key)),
+        regrade,
     )
     raise typer.Exit(run(batch))

@@ -9,7 +9,10 @@ from rich.text import Text
 
 from grader.batch.class_import import REPLACES
 from grader.batch.folder import BatchFolder
-from grader.batch.run import Batch, Progress
+from grader.batch.gradebook.points_sheet import PointsSheet
+from grader.batch.gradebook.standings import standings
+from grader.batch.history import Change
+from grader.batch.run import Batch, Finished, Progress
 from grader.cli.status import Status
 from grader.model.text import count, plain
 
@@ -17,6 +20,7 @@ _LOG_SECONDS = 30  # between lines, where there is no terminal for a bar
 _MAX_LISTED = 20
 _STATES = {
     "graded": "graded",
+    "unmarked": "graded but for points that staff enter",
     "unmeasured": "graded but for points that need a GPU",
     "review": "with points for staff to settle",
     "missing": "handed in nothing",
@@ -54,15 +58,17 @@ def run(batch: Batch) -> Status:
             notes.print(Text(f"{now.activity}: {left}" if left else now.activity))
 
     with bar:
-        graded = batch.run(show, lambda warning: notes.print(Text(plain(warning), "yellow")))
-    return _summarise(BatchFolder(batch.out), graded)
+        finished = batch.run(show, lambda warning: notes.print(Text(plain(warning), "yellow")))
+    return _summarise(BatchFolder(batch.out), finished)
 
 
-def _summarise(folder: BatchFolder, graded: int) -> Status:
+def _summarise(folder: BatchFolder, finished: Finished) -> Status:
+    graded, changed = finished.graded, []
     manifest, has_fault = folder.manifest(), False
     lines: dict[str, list[str]] = defaultdict(list)
-    for row in folder.rows(manifest):
-        who = " ".join(dict.fromkeys(filter(None, (row.entry.id, row.entry.name))))
+    for row, _, markings in standings(folder, manifest):
+        who = _who(row.entry.id, row.entry.name)
+        changed += [f"{who}: {marking.why_open}" for marking in markings if marking.earlier]
         lines[row.status].append(plain(f"{who}: {row.reason}".replace("\n", " "), 300))
         has_fault |= bool(row.entry.fault or (row.result and row.result.has_fault))
     entries = count(len(manifest.entries), "entry", "entries")
@@ -76,7 +82,31 @@ def _summarise(folder: BatchFolder, graded: int) -> Status:
         print(f"{replaced:5} in place of earlier work. The class page has the old scores")
     if manifest.strays:
         print(f"{len(manifest.strays):5} of the export's files belong to nobody")
+    problems = PointsSheet(folder, manifest).problems
+    _list("with other marks than before", list(map(_change, finished.changes)))
+    _list("changed after staff marked it", changed)
+    _list("to mend in the sheet of points", problems)
     print(f"Class page: {folder.path / 'index.html'}\nGrades:     {folder.path / 'grades.csv'}")
+    if manifest.parts:
+        print(f"To fill in: {folder.points_file}")
     if has_fault or "pending" in lines:
         return Status.FAULT
-    return Status.POINTS_LOST if "refused" in lines else Status.OK
+    return Status.POINTS_LOST if "refused" in lines or problems else Status.OK
+
+
+def _who(id: str, name: str) -> str:
+    return " ".join(dict.fromkeys(filter(None, (id, name))))
+
+
+def _change(change: Change) -> str:
+    what = f"{change.before} to {change.after}, by {' and '.join(change.causes)}."
+    return " ".join([f"{_who(change.id, change.name)}: {what}", *change.details])
+
+
+def _list(what: str, lines: list[str]) -> None:
+    if lines:
+        print(f"{len(lines):5} {what}")
+    for line in lines[:_MAX_LISTED]:
+        print(f"        {plain(' '.join(line.split()), 400)}")
+    if lines[_MAX_LISTED:]:
+        print("        The class page has them all.")

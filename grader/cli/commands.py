@@ -5,6 +5,7 @@ COMMANDS = {
     "run": "run any GPU script or notebook, and report its mistakes",
     "batch": "grade a whole class",
     "export": "write a batch's grades for an LMS",
+    "term": "write one gradebook for a term's assignments",
     "course": "make, check and release a course of your own",
     "doctor": "say what works on this machine",
     "image": "build the container image",

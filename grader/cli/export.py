@@ -28,7 +28,10 @@ def command(
     ] = None,
     feedback: Annotated[
         Path | None,
-        typer.Option(metavar="ZIP", help="Also pack the reports, if the LMS takes them."),
+        typer.Option(metavar="ZIP", help="Also pack the reports, with penalties and comments."),
+    ] = None,
+    term: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Apply this term's slip days and rules.")
     ] = None,
 ) -> None:
     """Write a batch's grades as a gradebook. Exits with 1 if someone was left out."""
@@ -43,6 +46,7 @@ def command(
         policy=policy,
         unmeasured=unmeasured or "",
         feedback=feedback,
+        term=term,
     )
     outcome = export(BatchFolder(folder), request)
     print(outcome)

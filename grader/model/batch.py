@@ -14,6 +14,23 @@ class Person(msgspec.Struct, kw_only=True, omit_defaults=True):
     ids: list[str] = []  # all that is known: the LMS's id, student number, login, email
 
 
+class Document(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A file that is kept for staff to read."""
+
+    wanted: str  # as the assignment names it
+    name: str  # as the student named it
+    file: Id  # in files/ID/. It holds a hash of the content
+    is_guess: bool = False  # one of several of its kind, of which none has the wanted name
+
+
+class Part(msgspec.Struct, frozen=True, kw_only=True):
+    """Points that staff enter."""
+
+    title: str
+    points: float
+    files: tuple[str, ...] = ()
+
+
 class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One student's or one team's submission, or its absence."""
 
@@ -30,6 +47,21 @@ class Entry(msgspec.Struct, kw_only=True, omit_defaults=True):
     refusal: str = ""  # why what was handed in cannot be graded
     submission: str = ""  # its hash; empty if it was refused or nothing was handed in
     fault: str = ""  # why the machine gave no result
+    documents: list[Document] = []
+    has_only_documents: bool = False  # nothing else was handed in
+    others: "list[Entry]" = []  # further attempts, of which a policy may count one
+    is_other: bool = False  # it is one of those, and its files are in replaced/
+    lists_all: bool = False  # `others` has every earlier attempt that could be the best
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.submission or self.refusal)
+
+    @property
+    def description(self) -> str:
+        """Of an attempt that is not the latest."""
+        time = self.submitted_at
+        return f"the work of {time.isoformat(' ', 'minutes')}" if time else "an earlier attempt"
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -44,3 +76,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     deadline: datetime | None = None  # as --deadline gave it
     entries: list[Entry]
     strays: list[str] = []  # files of the export that belong to nobody, each with the reason
+    manual: dict[str, Part] | msgspec.UnsetType = msgspec.UNSET
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return self.manual or {}

@@ -27,6 +27,7 @@ from grader.model.limits import Limits
 from grader.model.messages import Build
 from grader.model.toolchain import Toolchain
 from support import ROOT
+from terms import prepare_guide
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -132,6 +133,14 @@ def test_the_guide_turns_the_downloads_of_canvas_into_grades(tmp_path):
     follow(DOCS / "guides/lms-class.md", tmp_path)
     rows = (tmp_path / "upload.csv").read_text().splitlines()[2:]
     assert [row.split(",")[-1] for row in rows] == ["10.00", "8.00", "0.00"]
+
+
+@pytest.mark.slow
+def test_the_guide_adds_up_a_term(tmp_path):
+    prepare_guide(tmp_path)
+    follow(DOCS / "guides/term.md", tmp_path)
+    rows = (tmp_path / "upload.csv").read_text().splitlines()[1:]
+    assert [row.split(",")[-1] for row in rows] == ["92.00", "84.00"]
 
 
 @pytest.mark.slow

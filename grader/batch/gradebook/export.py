@@ -1,7 +1,7 @@
 """What `grade export` does: a batch and a policy in, a gradebook out."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -11,9 +11,16 @@ from grader.batch.folder import OWN_NAMES, POLICY, BatchFolder
 from grader.batch.gradebook import feedback, lms, plain_csv, students
 from grader.batch.gradebook import policy as policies
 from grader.batch.gradebook.identity import Identifier
-from grader.batch.gradebook.marks import Mark, mark_class
+from grader.batch.gradebook.marks import (
+    Mark,
+    Options,
+    mark_class,
+    require_settled,
+    withhold_uncertain_zeros,
+)
 from grader.batch.gradebook.recipients import recipients_of
 from grader.batch.gradebook.sheet import Sheet, withhold_unmatched
+from grader.batch.gradebook.term import Term
 from grader.model import text
 from grader.model.atomic_write import write_atomically
 from grader.model.errors import UsageError
@@ -28,6 +35,7 @@ class Request:
     policy: Path | None = None
     unmeasured: str = ""
     feedback: Path | None = None
+    term: Path | None = None
 
 
 @dataclass
@@ -42,44 +50,71 @@ class Outcome:
 
 
 def export(folder: BatchFolder, request: Request) -> Outcome:
-    lms_module = _lms_module(request)
+    lms_module = lms_of(request)
     manifest = folder.manifest()
-    _check_outputs(folder, request)
+    term = Term(request.term) if request.term else None
+    check_outputs(request, files_of(term) if term else _parts_of(folder))
     # The batch let in late work under its policy, which must not now go unpenalised.
     policy_file = folder.remembered(POLICY)
     policy = policies.of_batch(policy_file, manifest.deadline)
     policy = policies.load(request.policy, policy) if request.policy else policy
+    options = Options(unmeasured=request.unmeasured)
+    if term:
+        policy, options = _from_term(term, folder, request)
     table, listed = students.read(request.sheet) if request.sheet else (None, None)
     sheet = None
     if lms_module and table:
         column = lms_module.column(table, request.column, [manifest.assignment, manifest.title])
         sheet = Sheet(table, column, manifest.possible)
     recipients = recipients_of(manifest, policy, listed)
-    marks = mark_class(folder, manifest, recipients, policy, request.unmeasured)
-    _withhold_uncertain_zeros(marks, has_list=bool(listed))
+    marks = mark_class(folder, manifest, recipients, policy, options)
+    require_settled(marks, "give --unmeasured scale, zero or award")
+    withhold_uncertain_zeros(marks, has_list=bool(listed))
     if sheet:
         withhold_unmatched(marks)
         sheet.fill(marks)
     content = sheet.table.to_bytes() if sheet else _as_csv(marks, manifest.possible)
     write_atomically(request.output.resolve(), content)
     outcome = _outcome(marks, request.output, sheet)
-    if policy_file and not request.policy:
+    if term:
+        outcome.notes.insert(0, f"Applied the policy and the rules that {term.path} gives.")
+    elif policy_file and not request.policy:
         outcome.notes.insert(0, f"Applied the policy that the batch was given: {policy_file}.")
     if manifest.deadline and policy.deadline == manifest.deadline:
         due = manifest.deadline.isoformat(" ", "minutes")
         outcome.notes.insert(0, f"Applied the deadline that the batch was given: {due}.")
     if policy is policies.NONE and (late := sum(bool(mark.is_late) for mark in marks)):
         outcome.notes.append(f"{late} handed in late. With no --policy, that costs nothing.")
-    if lms_module and request.feedback:
-        name_for = partial(lms_module.feedback_name, manifest.source)
-        content, reports, left_out = feedback.archive(folder, marks, name_for)
+    if request.feedback:
+        name_for = partial(_feedback_name, lms_module, manifest.source)
+        content, reports, left_out = feedback.archive(folder, manifest, marks, name_for)
         write_atomically(request.feedback.resolve(), content)
         outcome.notes.append(f"Wrote {text.count(reports, 'report')} to {request.feedback}.")
         outcome.left_out += left_out
     return outcome
 
 
-def _lms_module(request: Request) -> ModuleType | None:
+def _from_term(
+    term: Term, folder: BatchFolder, request: Request
+) -> tuple[policies.Policy, Options]:
+    """So that the assignment's grades are those that the term adds up."""
+    if request.policy:
+        raise UsageError(f"Give --policy or --term, not both. {term.path} can name the policy.")
+    if request.unmeasured and term.file.unmeasured not in (None, request.unmeasured):
+        raise UsageError(f"{term.path} sets unmeasured otherwise. Leave out --unmeasured.")
+    options = term.options_for(batch := term.batch_in(folder))
+    return batch.policy, replace(options, unmeasured=options.unmeasured or request.unmeasured)
+
+
+def _feedback_name(lms_module: ModuleType | None, source: str, mark: Mark) -> str:
+    """Where an LMS takes no archive, staff hand the reports out by id."""
+    entry, student = mark.recipient.entry, mark.recipient.match.student
+    if lms_module and student and hasattr(lms_module, "feedback_name"):
+        return str(lms_module.feedback_name(source, entry, student))
+    return f"{entry.id}.html"
+
+
+def lms_of(request: Request) -> ModuleType | None:
     names = lms.names()
     to = request.to.lower()
     if to not in ("csv", *names):
@@ -89,14 +124,26 @@ def _lms_module(request: Request) -> ModuleType | None:
         raise UsageError(f"--to {to} fills in the LMS's own sheet. Download it, and give --sheet.")
     if request.column and not lms_module:
         raise UsageError("--column is for an LMS's sheet, not for --to csv.")
-    if request.feedback and not hasattr(lms_module, "feedback_name"):
-        raise UsageError(f"--to {to} takes no feedback archive. The reports are in reports/.")
     return lms_module
 
 
-def _check_outputs(folder: BatchFolder, request: Request) -> None:
-    kept = {request.sheet: "the --sheet", request.policy: "the --policy"}
-    kept |= {folder.path / name: "a part of the batch" for name in OWN_NAMES}
+def files_of(term: Term) -> dict[Path | None, str]:
+    files: dict[Path | None, str] = {
+        term.path: "the term's file",
+        term.roster_file: "the term's roster",
+    }
+    for batch in term.batches:
+        files |= {batch.policy_file: "a policy of the term"} | _parts_of(batch.folder)
+    return files
+
+
+def _parts_of(folder: BatchFolder) -> dict[Path | None, str]:
+    return {folder.path / name: "a part of the batch" for name in OWN_NAMES}
+
+
+def check_outputs(request: Request, inputs: dict[Path | None, str]) -> None:
+    """`inputs` says what each is."""
+    kept = inputs | {request.sheet: "the --sheet", request.policy: "the --policy"}
     for output in filter(None, (request.output, request.feedback)):
         target = Path(os.path.realpath(output))
         for path, what in kept.items():
@@ -114,23 +161,6 @@ def _check_outputs(folder: BatchFolder, request: Request) -> None:
 def _is_same(path: Path, other: Path) -> bool:
     both_exist = path.exists() and other.exists()
     return path.samefile(other) if both_exist else Path(os.path.realpath(path)) == other
-
-
-def _withhold_uncertain_zeros(marks: list[Mark], has_list: bool) -> None:
-    """Work that belongs to nobody on the list may be that of someone who seems to be missing."""
-    strays = [
-        mark.recipient.label
-        for mark in marks
-        if mark.recipient.has_handed_in
-        and not (mark.is_override and mark.score is None)
-        and (not mark.recipient.match.student if has_list else mark.recipient.is_off_roster)
-    ]
-    for mark in marks:
-        if strays and mark.is_for_absence and mark.score is not None:
-            mark.withhold(
-                f"No zero yet, since the work of {strays[0]} may be theirs. "
-                "Settle it with the policy's same_as or leave_out."
-            )
 
 
 def _as_csv(marks: list[Mark], possible: float) -> bytes:

@@ -2,27 +2,27 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from grader.batch.folder import BatchFolder, Row
+from grader.batch.gradebook.standings import standings
+from grader.batch.gradebook.table import as_text
 from grader.model.atomic_write import write_atomically
-from grader.model.text import plain
 
 Cell = str | float | bool | None
 COLUMNS = ("id", "name", "score", "possible", "unmeasured", "late", "status", "reason")
 
 
 def write_grades(folder: BatchFolder) -> None:
-    """grades.csv: what each entry scored, before any policy."""
+    """grades.csv: what each entry scored, before penalties and overrides."""
     manifest = folder.manifest()
-    rows = (_cells(row, manifest.possible) for row in folder.rows(manifest))
+    rows = (_cells(each.row, manifest.possible) for each in standings(folder, manifest))
     write_atomically(folder.path / "grades.csv", as_csv((*COLUMNS, "notes"), rows))
 
 
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerow(columns)
+    csv.writer(text).writerow(map(as_text, columns))
     # All text is quoted, since a spreadsheet may split a cell at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([_written(cell) for cell in row] for row in rows)
@@ -41,6 +41,4 @@ def _written(cell: Cell) -> str | float:
         return "yes" if cell else "no"
     if isinstance(cell, int | float):
         return int(cell) if cell == int(cell) else round(cell, 2)
-    text = plain(cell or "").replace("\n", " ").strip()
-    is_formula = unicodedata.normalize("NFKC", text).startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text
+    return as_text(cell or "")

@@ -18,6 +18,10 @@ from grader.model.errors import UsageError
 
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
 Days = Annotated[float, msgspec.Meta(ge=0, le=3650)]
+Score = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+MAX_SLIP_DAYS = 100
+SlipDays = Annotated[int, msgspec.Meta(ge=0, le=MAX_SLIP_DAYS)]
+ATTEMPT_RULES = ("last", "best", "last on time")
 
 
 class Late(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,14 +37,21 @@ class StudentRules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     deadline: datetime | None = None
     extra_days: Days | None = None
-    score: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None  # final
-    comment: str = ""
+    days_late: Annotated[int, msgspec.Meta(ge=0, le=3650)] | None = None  # if there is no time
+    score: Score | None = None  # final
+    score_before_penalty: Score | None = None
+    comment: str = ""  # for staff
+    feedback: str = ""  # for the student's report
     same_as: str = ""  # another of their ids
     leave_out: bool = False
 
     @property
     def is_extension(self) -> bool:
         return self.deadline is not None or bool(self.extra_days)
+
+    @property
+    def is_override(self) -> bool:
+        return self.leave_out or (self.score, self.score_before_penalty) != (None, None)
 
 
 class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,15 +61,17 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     grace_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0
     late: Late | None = None  # without it, late work is not accepted
     missing: Literal["leave", "zero"] = "leave"
+    attempt: str = "last"  # which counts: one of ATTEMPT_RULES
+    max_slip_days: SlipDays = 0  # of the term's, that a student may spend on this assignment
     students: dict[str, StudentRules] = {}
 
     def cutoff(self, entry: Entry) -> datetime | None:
-        """The moment after which this entry's work is not accepted at all."""
-        return self._cutoff(self._rules_of(entry))
+        """The moment after which this entry's work is not accepted, even with slip days."""
+        return self.cutoff_for(self.rules_of(entry), self.max_slip_days)
 
     def is_late(self, entry: Entry) -> bool | None:
         """By its time if that can tell, or else as the LMS says."""
-        due = self.due(self._rules_of(entry))
+        due = self.due(self.rules_of(entry))
         return self.aware(entry.submitted_at) > due if due and entry.submitted_at else entry.late
 
     def with_deadline(self, deadline: datetime) -> "Policy":
@@ -66,7 +79,7 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         zone = self.time_zone or f"{deadline:%z}"
         return replace(self, deadline=deadline, time_zone=zone)
 
-    def _rules_of(self, entry: Entry) -> list[StudentRules]:
+    def rules_of(self, entry: Entry) -> list[StudentRules]:
         people = people_of(entry, "")
         return [
             rules
@@ -74,13 +87,17 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if is_entry_called(entry, key) or any(closeness(person, key) for person in people)
         ]
 
-    def accepts(self, moment: datetime, rules: list[StudentRules]) -> bool:
-        cutoff = self._cutoff(rules)
+    def accepts(self, moment: datetime, rules: list[StudentRules], slip_days: int) -> bool:
+        cutoff = self.cutoff_for(rules, slip_days)
         return cutoff is None or self.aware(moment) <= cutoff
 
-    def _cutoff(self, rules: list[StudentRules]) -> datetime | None:
+    def is_on_time(self, moment: datetime, rules: list[StudentRules]) -> bool:
+        due = self.due(rules)
+        return due is None or self.aware(moment) <= due
+
+    def cutoff_for(self, rules: list[StudentRules], slip_days: int) -> datetime | None:
         days = self.late.max_days if self.late else 0
-        return None if days is None else self.due(rules, days)
+        return None if days is None else self.due(rules, days + slip_days)
 
     def due(self, rules: list[StudentRules], days_later: float = 0) -> datetime | None:
         """With the grace and the longest extension, and to the end of its minute.
@@ -185,8 +202,13 @@ def _check_rules(key: str, rules: object) -> None:
         checked = msgspec.convert(rules, StudentRules)
         if checked.deadline and checked.extra_days is not None:
             raise UsageError("Give deadline or extra_days, not both.")
-        if checked.leave_out and checked.score is not None:
-            raise UsageError("Give score or leave_out, not both.")
+        given = [
+            key for key in ("score", "score_before_penalty") if getattr(checked, key) is not None
+        ]
+        if len(given := given + ["leave_out"] * checked.leave_out) > 1:
+            raise UsageError(f"Give {given[0]} or {given[1]}, not both.")
+        if checked.days_late is not None and checked.is_extension:
+            raise UsageError("days_late counts from their own deadline. Leave out the extension.")
     except (msgspec.ValidationError, UsageError) as error:
         raise UsageError(f"students.{key}: {error}") from error
 
@@ -206,3 +228,10 @@ def _check(policy: Policy) -> None:
             raise UsageError("percent_per_day and max_days need a deadline, above [late].")
     if policy.grace_minutes and not policy.deadline:
         raise UsageError("grace_minutes needs a deadline.")
+    if policy.max_slip_days and not policy.deadline:
+        raise UsageError("max_slip_days needs a deadline.")
+    if policy.attempt not in ATTEMPT_RULES:
+        choices = " or ".join(f'"{rule}"' for rule in ATTEMPT_RULES)
+        raise UsageError(f"attempt is {policy.attempt!r}. Write {choices}.")
+    if policy.attempt == "last on time" and not policy.deadline:
+        raise UsageError('attempt = "last on time" needs a deadline.')

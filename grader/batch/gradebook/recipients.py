@@ -29,7 +29,7 @@ class Recipient:
 
     @property
     def has_handed_in(self) -> bool:
-        return _has_work(self.entry)
+        return self.entry.has_work
 
     @property
     def is_off_roster(self) -> bool:
@@ -45,31 +45,27 @@ def recipients_of(
     manifest: Manifest, policy: Policy, students: list[Student] | None
 ) -> list[Recipient]:
     entries = [
-        replace(entry, people=people_of(entry, manifest.source if _has_work(entry) else ""))
+        replace(entry, people=people_of(entry, manifest.source if entry.has_work else ""))
         for entry in manifest.entries
     ]
     for key, rules in policy.students.items():
         if rules.same_as:
             entries = _linked(entries, key, rules.same_as, students)
-    recipients = _recipients(entries) if students is None else _in_sheet(entries, students)
+    recipients = _recipients(entries) if students is None else in_sheet(entries, students)
     for key, rules in policy.students.items():
         _assign_rules(recipients, key, rules)
     return recipients
-
-
-def _has_work(entry: Entry) -> bool:
-    return bool(entry.submission or entry.refusal)
 
 
 def _recipients(entries: list[Entry]) -> list[Recipient]:
     return [Recipient(e, person) for e in entries for person in e.people or [Person(name=e.name)]]
 
 
-def _in_sheet(entries: list[Entry], students: list[Student]) -> list[Recipient]:
+def in_sheet(entries: list[Entry], students: list[Student]) -> list[Recipient]:
     """The absent are matched last, so that they never take a row from someone's work."""
-    joined = roster.join([entry for entry in entries if _has_work(entry)], students)
+    joined = roster.join([entry for entry in entries if entry.has_work], students)
     taken = {id(found.student) for each in joined for found in each.matches if found.student}
-    for each in roster.join([entry for entry in entries if not _has_work(entry)], students):
+    for each in roster.join([entry for entry in entries if not entry.has_work], students):
         if not any(id(found.student) in taken for found in each.matches):
             joined.append(each)
     recipients = []

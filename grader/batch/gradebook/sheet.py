@@ -64,7 +64,7 @@ class Sheet:
         self.notes.append(f"{mark.recipient.label}: {text}")
 
 
-def withhold_unmatched(marks: list[Mark]) -> None:
+def withhold_unmatched(marks: list[Mark], fix: str = "The policy's same_as can say.") -> None:
     """Withholds a grade that has no row, and grades that differ but share a row."""
     by_student = defaultdict(list)
     for mark in marks:
@@ -76,7 +76,7 @@ def withhold_unmatched(marks: list[Mark]) -> None:
         elif mark.score is not None:
             lines = ", ".join(str(student.rows[0].line) for student in found.candidates)
             problem = f"the match with line {lines} is in doubt" if lines else "has no row"
-            mark.withhold(f"Scored {mark.score:.4g}, but {problem}. The policy's same_as can say.")
+            mark.withhold(f"Scored {mark.score:.4g}, but {problem}. {fix}")
         elif mark.is_left_out:
             mark.reason += " No row of the sheet is known to be theirs."
     for own in by_student.values():

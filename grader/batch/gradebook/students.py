@@ -15,6 +15,7 @@ from grader.model.errors import UsageError
 
 _DATES = ("%A, %d %B %Y, ", "%A, %B %d, %Y, ", "%A, %B %d %Y, ")
 _CLOCKS = ("%I:%M %p", "%H:%M")
+ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)  # by a spreadsheet
 
 
 @dataclass
@@ -96,7 +97,7 @@ def _student(table: Table, row: Record, roles: list[str]) -> Student:
         if role == "moodle" and (number := headings.participant_id(text)):
             ids.append(Identifier(role, number))
         elif role in (*headings.ID_ROLES, "canvas"):
-            if re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
+            if ROUNDED_ID.fullmatch(text):
                 raise UsageError(
                     f"{table.path}, line {row.line}: a spreadsheet rounded an id to {text}. "
                     "Download the file again, or format that column as text."
@@ -109,6 +110,11 @@ def _student(table: Table, row: Record, roles: list[str]) -> Student:
     status = words(first_of.get("status", "")) if "moodle" in roles else ()
     name = first_of.get("name", parts)
     return Student(name, ids, [row], groups, time, "extension" in status, "late" in status)
+
+
+def bare_id(text: str) -> str:
+    """Without what a spreadsheet or an LMS has added."""
+    return _without_format(_unwrapped(text))
 
 
 def _unwrapped(text: str) -> str:

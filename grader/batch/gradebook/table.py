@@ -6,6 +6,7 @@ The separator and the header row are found together, by trying each separator on
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,10 +15,12 @@ from pathlib import Path
 
 from grader.intake.encoding import code_page
 from grader.model.errors import UsageError
+from grader.model.text import plain
 
 MAX_BYTES = 20 * 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # rows
+_MAX_CELL = 10_000  # characters
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Each of these keeps a byte-order mark as a character, so it is written back too.
 _BOMS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -70,9 +73,30 @@ class Table:
         is_quoted = quotes_all or row.cells[column].startswith('"') or self.separator in number
         row.cells[column] = f'"{number}"' if is_quoted else number
 
+    def put_text(self, row: Record, column: int, text: str) -> None:
+        row.cells += [""] * (len(self.header.cells) - len(row.cells))
+        row.cells[column] = '"' + as_text(text).replace('"', '""') + '"'
+
+    def add_row(self) -> Record:
+        """An empty one, below the last that has anything in it."""
+        index = next(n for n in reversed(range(len(self.records))) if self.records[n].width)
+        last = self.records[index]
+        last.end = last.end or self.header.end or "\r\n"
+        self.records.insert(index + 1, row := Record(last.line + 1, [], last.end))
+        return row
+
+    def to_text(self) -> str:
+        return "".join(self.separator.join(record.cells) + record.end for record in self.records)
+
     def to_bytes(self) -> bytes:
-        lines = (self.separator.join(record.cells) + record.end for record in self.records)
-        return (self.bom + "".join(lines)).encode(self.encoding)
+        return (self.bom + self.to_text()).encode(self.encoding)
+
+
+def as_text(cell: str) -> str:
+    """On one line, and such that no spreadsheet takes it for a formula."""
+    text = plain(cell, _MAX_CELL).replace("\n", " ").strip()
+    is_formula = unicodedata.normalize("NFKC", text).startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula else text
 
 
 def read(path: Path, header_score: HeaderScore) -> Table | None:
@@ -90,7 +114,8 @@ def read(path: Path, header_score: HeaderScore) -> Table | None:
     if not any(rank[0] for rank, _, _ in headers):
         return None
     _, separator, header = max(headers, key=lambda found: found[0])
-    table = Table(path, encoding, bom, separator, list(_split(text, separator)), header)
+    records = list(_split(text, separator))
+    table = Table(path, encoding, bom, separator, records, records[records.index(header)])
     _check(table)
     return table
 

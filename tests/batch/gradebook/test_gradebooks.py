@@ -228,7 +228,6 @@ def test_canvas_feedback_goes_under_the_uploads_prefix_and_only_with_a_grade(tmp
         ("blackboard", BLACKBOARD.replace(" |123456", ""), {}, "new column of text"),
         ("blackboard", BLACKBOARD.replace("Score", "Letter"), {}, "primary display"),
         ("brightspace", BRIGHTSPACE.replace("End-of-Line", ""), {}, "End-of-Line"),
-        ("blackboard", BLACKBOARD, {"feedback": "f.zip"}, "takes no feedback"),
     ],
 )
 def test_a_sheet_that_the_lms_would_not_take_back_is_refused(tmp_path, lms, sheet, options, cause):
