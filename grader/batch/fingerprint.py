@@ -59,7 +59,7 @@ def of(submission: Submission) -> Fingerprint:
 def _pieces(submission: Submission) -> Iterator[tuple[Location, str, str]]:
     """Where each starts, its language and its text. A kernel in a string is code too."""
     sources, room = submission.sources(), MAX_CHARACTERS
-    for name in getattr(submission, "given", ()):  # the course's own, which everybody has
+    for name in submission.given:  # the course's own, which everybody has
         sources.pop(name, None)
     kernels = []
     for name in sorted(sources, key=lambda name: not name.startswith(submission.entry)):

@@ -43,9 +43,14 @@ def built_as(
         texts = (content.decode() for content in found.files.values())
         included = {Path(name).name for text in texts for name in c_text.included(text)}
         sources = tuple(name for name in sources if Path(name).name not in included) or sources
-    # The order of the toolchains is that of their precedence.
-    names = {toolchains.recognise(known, source, found.files) for source in sources}
-    if (name := next((name for name in known if name in names), None)) is None:
+    # Of those that take every source, the first in precedence. The student's files go first.
+    suffixes = {Path(source).suffix.lower() for source in sources} - {".c"}
+    able = {name: each for name, each in known.items() if suffixes <= set(each.suffixes)}
+    own = [source for source in sources if source in student] or sources
+    names = {toolchains.recognise(able, source, found.files) for source in own}
+    if names & {"c", "cpp"}:  # the harness may be what has the kernels
+        names |= {toolchains.recognise(able, source, found.files) for source in sources}
+    if (name := next((name for name in able if name in names), None)) is None:
         raise UsageError(f"The course has no toolchain for {sources[0]}.")
     native = Native(known[name], build=Build(sources, build.flags))
     return replace(

@@ -110,6 +110,7 @@ class Caller:
             clock.stop(reply)
             outcome = run.outcome(status)
             self._device.finish([] if request.timed else program.as_words(outcome[3]))
+            self._device.advise_on_program()
         return outcome
 
     def _main(self, start: ProgramStart, reply: Reply) -> int:

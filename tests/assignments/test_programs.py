@@ -3,6 +3,7 @@
 import pytest
 
 from courses import assignment_with, blamed, lost, marked
+from grader.model.errors import UsageError
 from native import require_toolchain
 
 pytestmark = pytest.mark.slow
@@ -170,6 +171,14 @@ def test_the_harness_is_always_the_courses_own(tmp_path):
     assert "Line 1 of the output is “wrong”, and should be “correct”" in result.findings[0].message
     missing = marked(task, tmp_path / "missing", {"fill.cu": FILL})
     assert [f.message for f in missing.findings] == ["There is no file src/body.cu_inl."]
+
+
+def test_a_harness_that_does_not_compile_costs_the_student_nothing(tmp_path):
+    require_toolchain("cuda")
+    given = HARNESS | {"main.cpp": "int main() { return lacking; }"}
+    task = assignment_with(tmp_path, HARNESS_SETTINGS, HARNESS_CHECKS, given)
+    with pytest.raises(UsageError, match=r"The course's own main\.cpp does not compile"):
+        marked(task, tmp_path / "own", {"fill.cu": FILL, "body.cu_inl": BODY})
 
 
 def test_a_program_in_plain_c_starts_afresh_each_time(tmp_path):

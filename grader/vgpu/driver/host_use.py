@@ -71,9 +71,13 @@ class HostUse:
             self.used(poison.SPOILT)
 
     def judge_script(self) -> None:
-        """At its end. Cells that it has not used get advice."""
+        """At its end."""
         if poison.PENDING not in self._reported:
             self._ordering.check_all_seen()
+        self.advise_on_unused()
+
+    def advise_on_unused(self) -> None:
+        """For unset cells that have reached the host, which has not used them."""
         doubt = self._findings.unset_load(self._memory.escaped) or self._gap_advice
         if doubt and not self._findings.has_error():
             hint = f"That is harmless only if the host never uses those cells. {doubt.hint}"

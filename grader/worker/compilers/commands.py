@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from grader.model.codes import Code
@@ -46,17 +47,28 @@ def said_by(program: str, *arguments: str) -> str:
 
 
 def built(
-    command: list[str], folder: Path, text: str, output: str, seconds: float | None = None
+    command: list[str],
+    folder: Path,
+    text: str,
+    output: str,
+    seconds: float | None = None,
+    before: Sequence[list[str]] = (),
 ) -> Path:
-    """The command's output, perhaps from an earlier worker that was given the same files."""
+    """The command's output, perhaps from an earlier worker that was given the same files.
+
+    The commands `before` make what it needs, and are run only if it is.
+    """
 
     def build() -> bytes:
-        _run(command, folder, seconds)
+        for step in (*before, command):
+            _run(step, folder, seconds)
         said = (folder / MESSAGES).read_bytes()[:_MAX_MESSAGE_BYTES].replace(b"\0", b"")
         return zlib.compress(said + b"\0" + (folder / output).read_bytes(), 1)
 
     compiler = os.stat(command[0])
-    recipe = repr((command, compiler.st_size, compiler.st_mtime_ns, text, MESSAGES)).encode()
+    recipe = repr(
+        (command, before, compiler.st_size, compiler.st_mtime_ns, text, MESSAGES)
+    ).encode()
     said, _, content = zlib.decompress(CODE_CACHE.get(recipe, build)).partition(b"\0")
     (folder / MESSAGES).write_bytes(said)
     (folder / output).write_bytes(content)

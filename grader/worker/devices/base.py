@@ -48,6 +48,9 @@ class Device:
         """Only the virtual GPU can."""
         return None
 
+    def advise_on_program(self) -> None:
+        """A whole program has ended, and need not have used all that it fetched."""
+
     def finish(self, answer: list[NDArray[Any]]) -> None:
         """The function has returned. Wait for whatever it started."""
 

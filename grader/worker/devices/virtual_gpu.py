@@ -142,6 +142,9 @@ class VirtualDevice(Device):
     def finish(self, answer: list[NDArray[Any]]) -> None:
         self.guarded(self.gpu.judge_answer)(answer)
 
+    def advise_on_program(self) -> None:
+        self.guarded(self.gpu.host_use.advise_on_unused)()
+
     def used(self, pattern: int, *, may_be_chance: bool = False) -> None:
         self.guarded(self.gpu.host_use.used)(pattern, may_be_chance=may_be_chance)
 

@@ -58,6 +58,7 @@ _MARKED = "marked"  # the folder for copies of the submission's other files
 _EXPORTS = "{ global: grade_*; local: *; };"
 _DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
 _MAX_OTHER_FILES = 20
+_KERNELS = re.compile(r"<<<|__global__|__device__|thrust/")
 
 
 @dataclass(frozen=True)
@@ -200,13 +201,27 @@ class Builder:
                     more += f" {untried.pop(sign)}"
                     reported = reported or (None if sign else error)  # a mere guess is no cure
 
-    def _compile_as_c(self, path: Path, options: list[str]) -> str:
-        """For a C file beside C++, which its compiler would take for C++ too."""
-        output = f"{zlib.crc32(bytes(path))}.o"
-        command = [commands.find("gcc"), *_C_OPTIONS, *processor.simd_options(), *options]
-        command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
-        command += [*course_flags.for_preprocessor(self._flags), "-c", str(path), "-o", output]
-        return commands.built(command, self._folder, "", output, self._seconds).name
+    def _is_host_code(self, other: OtherFile) -> bool:
+        """Whether it goes to the host's compiler, as it would in a Makefile."""
+        if other.is_c:
+            return self._suffix != ".c"
+        is_listed_cpp = other.path in self._listed and other.path.suffix in (".cpp", ".cc", ".cxx")
+        is_plain = is_listed_cpp and not _KERNELS.search(other.path.read_text(errors="replace"))
+        return is_plain and self._toolchain.runtime == "cuda" and "-x=cu" not in self._flags
+
+    def _host_command(self, other: OtherFile, options: list[str], target: Target) -> list[str]:
+        """Its last word is the object file."""
+        if other.is_c:
+            command = [commands.find("gcc"), *_C_OPTIONS, *processor.simd_options()]
+            command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
+        else:
+            command = [commands.find("g++"), "-fopenmp", f"-I{self.home}/include"]
+            command += _WATCHING if target.is_watched else ("-O2",) * bool(target.arch)
+            command += ["-include", str(cpu_fallback.FOLDER / "no_traps.h")]
+            if "cuda_runtime" in other.path.read_text(errors="replace"):
+                command += ["-include", str(cpu_fallback.FOLDER / "cuda_12.h")]
+        command += [*options, *course_flags.for_host(self._flags, is_c=other.is_c), "-c"]
+        return [*command, str(other.path), "-o", f"{zlib.crc32(bytes(other.path))}.o"]
 
     def _compile(
         self, text: str, target: Target, others: Sequence[OtherFile] = (), more: str = ""
@@ -215,10 +230,11 @@ class Builder:
         (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
         cores, counters = processor.fixed_cores()
         wrapped = (*target.wrapped, *target.noted, *counters)
-        apart = [other.path for other in others if other.is_c and self._suffix != ".c"]
-        together = [other.path for other in others if other.path not in apart]
+        apart = list(filter(self._is_host_code, others))
+        together = [other.path for other in others if other not in apart]
         options = [*_OPTIONS, *self._header_options(self._files.folder)]
-        objects = [f"-Wl,{self._compile_as_c(path, options)}" for path in apart]
+        before = [self._host_command(other, options, target) for other in apart]
+        objects = [f"-Wl,{command[-1]}" for command in before]
         if target.is_watched:
             self.sources.write_marked(together, self._folder / _MARKED)
             together = [_MARKED / path.relative_to(self._files.folder) for path in together]
@@ -251,7 +267,9 @@ class Builder:
         command += course_flags.for_build(self._flags, toolchain, is_for_card=bool(target.arch))
         command[1:1] = newer_gcc.options(command[0])
         recipe = repr((text, options, cpu_fallback.digest()))
-        library = commands.built(command, self._folder, recipe, values["output"], self._seconds)
+        library = commands.built(
+            command, self._folder, recipe, values["output"], self._seconds, before
+        )
         if toolchain.runtime == "cuda" and not target.arch:
             messages = (self._folder / commands.MESSAGES).read_text(errors="replace")
             self.warnings[:] = compiler_warnings.as_advice(messages, self._files)
@@ -302,6 +320,13 @@ class Builder:
             what = f"The {toolchain.title} toolchain does not work here: {said}"
             raise commands.missing(what, toolchain.install) from None
 
+    def _is_only_the_courses(self, path: Path) -> bool:
+        """Whether it is a source in whose compilation no file of the student's has a part."""
+        if path not in (self._path, *self._listed):
+            return False
+        used = (path, *self.sources.included_by(path.read_text(errors="replace")))
+        return all(self._files.relative(str(each)) in self._files.given for each in used)
+
     def _explained(self, messages: str) -> Finding:
         text, file, where = diagnostics.first_error(messages, self._files)
         # With the line that the compiler quotes beneath it.
@@ -309,6 +334,9 @@ class Builder:
             said = plain(self._files.relative(text), 600)
             message = f"The {self._toolchain.title} toolchain here does not take this: {said}"
             return Finding(code=Code.UNSUPPORTED, message=message, hint=cpu_fallback.HINT).at(where)
+        if where and self._is_only_the_courses(self._files.folder / where.file):
+            what = f"The course's own {where.file} does not compile here: {plain(text, 300)}."
+            raise commands.missing(what, "Staff must mend it, or its [build] flags.")
         if Path(file).name != entry.FILE:
             return diagnostics.explained(messages, self._toolchain.title, self._files)
         wanted = self._interface.declaration if self._interface else "int main()"

@@ -8,12 +8,12 @@ from pathlib import Path
 from grader.model.toolchain import Toolchain
 
 _WITH_A_VALUE = {
-    *("-I", "-L", "-D", "-U", "-l", "-o", "-std", "--std", "-Xcompiler", "-ccbin"),
+    *("-I", "-L", "-D", "-U", "-l", "-o", "-x", "-std", "--std", "-Xcompiler", "-ccbin"),
     *("-arch", "--gpu-architecture", "-code", "-gencode", "--generate-code"),
 }
 # We choose the card, the host's compiler, the output and the debugging information.
 _OURS = re.compile(
-    r"-(arch|code|gencode|ccbin|o)=|--(gpu-architecture|generate-code)=|-(c|g|G|m64|lcudart\w*)$"
+    r"-(arch|code|gencode|ccbin|o|x)=|--(gpu-architecture|generate-code)=|-(c|g|G|m64|lcudart\w*)$"
     r"|--?std=(c|gnu)\+\+(98|03|11|14)$"  # the toolkit's own headers need C++17
 )
 # The virtual GPU answers these libraries' calls, and needs each line of host code as it is written.
@@ -25,7 +25,7 @@ def resolved(flags: Sequence[str], root: Path) -> list[str]:
     words, joined = iter(word for flag in flags for word in shlex.split(flag)), []
     for word in words:
         if word in _WITH_A_VALUE:
-            word += "=" * (word == "-o" or len(word) > 2) + next(words, "")
+            word += "=" * (word in ("-o", "-x") or len(word) > 2) + next(words, "")
         joined.append(word[:2] + str(root / word[2:]) if word[:2] in ("-I", "-L") else word)
     return joined
 
@@ -37,8 +37,10 @@ def for_build(flags: list[str], toolchain: Toolchain, *, is_for_card: bool) -> l
     return [flag for flag in kept if is_for_card or not _NOT_VIRTUAL.match(flag)]
 
 
-def for_preprocessor(flags: list[str]) -> list[str]:
-    return [flag for flag in flags if flag[:2] in ("-I", "-D", "-U")]
+def for_host(flags: list[str], *, is_c: bool) -> list[str]:
+    """Those that mean the same to GCC, for a file that it compiles by itself."""
+    starts = ("-I", "-D", "-U", *(() if is_c else ("-std=c++2",)))
+    return [flag for flag in flags if flag.startswith(starts)]
 
 
 def marked_folders(flags: list[str], root: Path, marked: str) -> list[str]:
