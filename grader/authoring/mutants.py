@@ -43,10 +43,29 @@ def round_robin(edits: list[Edit], most: int) -> list[Edit]:
     return [edit for turn in zip_longest(*kinds.values()) for edit in turn if edit][:most]
 
 
+def with_idle_kernels(source: bytes) -> bytes:
+    """Each of Numba's kernels returns at once."""
+    tree, has_kernel = ast.parse(source), False
+    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+        returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+        is_marked = any("cuda.jit" in ast.unparse(each) for each in function.decorator_list)
+        is_outer = sum(isinstance(node, ast.FunctionDef) for node in ast.walk(function)) > 1
+        if (is_marked or _asks_for_its_thread(function)) and not returns and not is_outer:
+            function.body, has_kernel = [ast.Return()], True
+    return ast.unparse(tree).encode() if has_kernel else source
+
+
+def _asks_for_its_thread(function: ast.FunctionDef) -> bool:
+    """A kernel that a check launches needs no decorator."""
+    names = (ast.unparse(node) for node in ast.walk(function) if isinstance(node, ast.Attribute))
+    return any(name in ("cuda.grid", "cuda.threadIdx") for name in names)
+
+
 def _edits(tree: ast.Module) -> Iterator[_Edit]:
     functions = (node for node in tree.body if isinstance(node, ast.FunctionDef))
     for function in functions:
-        is_kernel = any("jit" in ast.unparse(each) for each in function.decorator_list)
+        is_compiled = any("jit" in ast.unparse(each) for each in function.decorator_list)
+        is_kernel = is_compiled or _asks_for_its_thread(function)
         for node in ast.walk(function):
             called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
             if isinstance(node, ast.Call) and called in _WAITS:

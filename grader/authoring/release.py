@@ -11,19 +11,22 @@ import tempfile
 from pathlib import Path, PurePath
 
 from grader.authoring import expectations, leak_check, scaffold, speed_check, workflows
+from grader.authoring.leak_check import Secret
 from grader.batch.file_bundle import Files, files_in, folders_in, sha256
 from grader.checks.calling.context import Options
 from grader.checks.grading import grade
-from grader.course import integrity, lookup, taught_courses
+from grader.course import integrity, lookup, starter, taught_courses
 from grader.course.assignment import CPU_REFERENCES, HIDDEN, SETTINGS_FILE, Assignment
+from grader.course.file_settings import GIVEN
 from grader.course.integrity import HASHES_FILE, RELEASED
 from grader.course.parsing import as_json, read_json
 from grader.course.release_records import RELEASE_FILE, Release, is_hidden_file
 from grader.course.settings import COURSE_FILE, CourseSettings, settings_of
+from grader.intake.file_kinds import is_code
 from grader.model.errors import UsageError
 
 _HASHES = f"{RELEASED}/{HASHES_FILE}"
-_SECRET_NAME = re.compile(r"hidden|secret|private", re.IGNORECASE)
+SECRET_NAME = re.compile(r"hidden|secret|private", re.IGNORECASE)
 _README = """\
 # {title}
 
@@ -33,7 +36,7 @@ grade {first}            # in this folder, after each edit
 grade {first} --watch    # or at each save
 ```
 
-| assignment | your file |
+| assignment | what you edit |
 | --- | --- |
 {rows}
 
@@ -67,14 +70,15 @@ def release(
     files |= {"README.md": _readme(settings, assignments, files), ".gitignore": scaffold.IGNORED}
     stale = _replaceable(folder, files)
     others = {name: content for name, content in files_in(folder).items() if name not in stale}
-    secrets: Files = {}
+    secrets: dict[str, Secret] = {}
     for name in lookup.names_in(course):  # a handout may quote another assignment's solution
         secrets |= _secrets(lookup.find(name, course))
     templates = {
-        path.read_bytes()
+        content
         for assignment in assignments
-        for path in assignment.templates.glob("*/*")
-        if path.name in assignment.files
+        for template in folders_in(assignment.templates)
+        for name, content in files_in(template).items()
+        if name in assignment.files
     }
     leak_check.require_no_leak(others | files, secrets, templates)
     for assignment in assignments:
@@ -95,12 +99,15 @@ def _course_part(assignment: Assignment) -> Files:
     """What goes into the students' .course folder: public checks, CPU baseline, templates."""
     name = assignment.name
     checks = files_in(assignment.folder, f"assignments/{name}/")
+    given = {f"assignments/{name}/{GIVEN}/{n}": data for n, data in _given(assignment).items()}
+    checks |= given  # which may lie behind a link
     folder = PurePath("assignments", name)
     hidden = {p: checks.pop(p) for p in list(checks) if is_hidden_file(PurePath(p), folder)}
-    for path in (path for path in checks if _SECRET_NAME.search(path.split("/", 2)[2])):
-        raise UsageError(
-            f"{path} would be released. Move it into assignments/{name}/{HIDDEN}/, or rename it."
-        )
+    for path in checks:  # a given file is public by the course's own word, as is private_bins.h
+        inside = PurePath(path).relative_to(folder)
+        if SECRET_NAME.search(str(inside.parent if path in given else inside)):
+            place = f"assignments/{name}/{HIDDEN}/"
+            raise UsageError(f"{path} would be released. Move it into {place}, or rename it.")
     settings = f"assignments/{name}/{SETTINGS_FILE}"
     for content in hidden.values():  # their names may stand under [points]
         for check in re.findall(rb"def (test\w*)", content):
@@ -139,9 +146,8 @@ def _require_unsolved(assignment: Assignment) -> None:
     for template in folders_in(assignment.templates):
         if files_in(template) == files_in(builtin / template.name):
             continue
-        checks = grade(assignment, template, Options(device="virtual")).checks
-        results = [check for check in checks if check.group == "results"]
-        if 2 * sum(check.score for check in results) > sum(check.possible for check in results):
+        result = grade(assignment, template, Options(device="virtual"))
+        if expectations.is_solved(result, may_be_right=bool(assignment.settings.files)):
             raise UsageError(
                 f"{template} earns most of the points for results, so it gives the solution away. "
                 "Nothing was released."
@@ -154,17 +160,30 @@ def _working_folder(assignment: Assignment, language: str | None) -> Files:
     chosen = next((name for name in wanted if name in languages), None)
     if chosen is None or not assignment.handout.is_file():
         raise UsageError(f"{assignment.name} lacks its handout or its template.")
-    files = files_in(assignment.templates / chosen, f"{assignment.name}/")
-    return files | {f"{assignment.name}/{assignment.handout.name}": assignment.handout.read_bytes()}
+    files = _given(assignment) | files_in(assignment.templates / chosen)
+    files[assignment.handout.name] = assignment.handout.read_bytes()
+    return {f"{assignment.name}/{name}": content for name, content in files.items()}
 
 
-def _secrets(assignment: Assignment) -> Files:
-    folders = [path for path in assignment.references.glob("*/") if path.name not in CPU_REFERENCES]
-    folders += [path for path in assignment.folder.rglob("*/") if path.name.lower() == HIDDEN]
-    found = (
-        files_in(path, f"{path.relative_to(assignment.course).as_posix()}/") for path in folders
-    )
-    return {name: content for files in found for name, content in files.items()}
+def _given(assignment: Assignment) -> Files:
+    return {
+        name: scaffold.content_of(path) for name, path in starter.public_given(assignment).items()
+    }
+
+
+def _secrets(assignment: Assignment) -> dict[str, Secret]:
+    code = {name: path.read_bytes() for name, path in assignment.given.items() if is_code(name)}
+    public = [*map(files_in, folders_in(assignment.templates)), code]
+    found: dict[Path, Secret | None] = {}
+    for folder in assignment.references.glob("*/"):
+        if folder.name not in CPU_REFERENCES:
+            secrets = leak_check.of_solution(files_in(folder), public)
+            found |= {folder / name: secret for name, secret in secrets.items()}
+    for folder in (path for path in assignment.folder.rglob("*/") if path.name.lower() == HIDDEN):
+        for name, content in files_in(folder).items():
+            is_data = assignment.settings.files and not is_code(name)
+            found[folder / name] = (leak_check.of_data if is_data else leak_check.of_code)(content)
+    return {path.relative_to(assignment.course).as_posix(): s for path, s in found.items() if s}
 
 
 def _replaceable(folder: Path, files: Files) -> set[str]:
@@ -188,10 +207,12 @@ def _replaceable(folder: Path, files: Files) -> set[str]:
 def _readme(settings: CourseSettings, assignments: list[Assignment], files: Files) -> bytes:
     def to_edit(assignment: Assignment) -> str:
         paths = [f"{assignment.name}/{name}" for name in assignment.files]
-        return next((path for path in paths if path in files), paths[0])
+        if not assignment.settings.files:  # any one of them will do
+            paths = [next((path for path in paths if path in files), paths[0])]
+        return ", ".join(f"`{path}`" for path in paths)
 
     rows = (
-        f"| [{each.settings.title}]({each.name}/README.md) | `{to_edit(each)}` |"
+        f"| [{each.settings.title}]({each.name}/README.md) | {to_edit(each)} |"
         for each in assignments
     )
     installation = "Install `grade` as your instructor says. It is not on PyPI.\n"

@@ -1,29 +1,46 @@
 """Grades a course's own solutions, several at once."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 from grader.batch import file_bundle, machine, retries
 from grader.batch.file_bundle import Files
 from grader.batch.job import Job
 from grader.checks.calling.context import Options
+from grader.checks.grading import grade
 from grader.course.assignment import Assignment
+from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Result
+
+
+class _ForReferences(Assignment):
+    """Reads a reference as the stopwatch does, and not as a submission."""
+
+    def read(self, path: Path) -> Submission:
+        return self.read_reference(path.name)
 
 
 class SolutionGrader:
     def __init__(self, assignment: Assignment, options: Options, pool: ThreadPoolExecutor) -> None:
         self.course = file_bundle.of_assignment(assignment)
-        self._name = assignment.name
+        self._assignment = assignment
         self._options = options
         self._pool = pool
 
     def start(self, files: Files, seed: int = 1) -> Future[Result]:
         return self._pool.submit(self.grade, files, seed)
 
+    def grade_stand_alone(self, reference: str) -> Result:
+        """A reference that has none of the student's files. This runs in the caller's thread."""
+        assignment = _ForReferences(self._assignment.folder, self._assignment.settings)
+        options = replace(self._options, device="virtual", seed=1)
+        return grade(assignment, assignment.reference(reference), options, shows_hidden=True)
+
     def grade(self, files: Files, seed: int = 1, card: str = "") -> Result:
         job = Job(
-            assignment=self._name,
+            assignment=self._assignment.name,
             course=self.course,
             submission=file_bundle.pack(files),
             seed=seed,

@@ -1,7 +1,7 @@
 """Wrong answers that every assignment's checks should refuse, made from its reference."""
 
 APPLIED = "grade: the answer was made wrong"  # printed once the answer has been made a wrong one
-ZEROS = "zeros"
+ZEROS, UNCHANGED, LOWERED = "zeros", "the unchanged input", "lowered precision"
 
 # Each is appended to the reference. `right` is the reference's own function.
 _TEMPLATE = """
@@ -32,7 +32,7 @@ _BODIES = {
     def wrong(*arguments):
         return changed(right(*arguments), np.zeros_like)
 """,
-    "the unchanged input": """
+    UNCHANGED: """
     def wrong(*arguments):
         arrays = [item.copy() for item in arguments if isinstance(item, np.ndarray)]
 
@@ -42,7 +42,7 @@ _BODIES = {
 
         return changed(right(*arguments), first_alike)
 """,
-    "lowered precision": """
+    LOWERED: """
     def rounded(cells):
         lower = {"float64": np.float32, "float32": np.float16}.get(cells.dtype.name)
         return cells.astype(lower).astype(cells.dtype) if lower and cells.ndim else cells

@@ -73,11 +73,11 @@ def grade(
             "The path must name a folder or a file. To grade your cells, leave it out."
         )
     course = None if course is None else Path(course).expanduser()
-    settings = lookup.find(assignment, course).settings
+    task = lookup.find(assignment, course)
     if out is not None:
         output_folder.prepare(Path(out).expanduser())
     with tempfile.TemporaryDirectory(prefix="grade-notebook-") as name:
-        cells = history.write_if_latest(settings, Path(name, "cells")) if path is None else None
+        cells = history.write_if_latest(task, Path(name, "cells")) if path is None else None
         options = {"device": device, "sandbox": sandbox, "course": course, "seed": seed}
         arguments = [f"--{key}={value}" for key, value in options.items() if value is not None]
         target = cells or Path(path or ".").expanduser()

@@ -54,7 +54,8 @@ def test_a_name_that_would_not_work_is_refused(course, name):
 def test_an_added_assignment_is_named_throughout(course, name, word):
     paths = scaffold.add_assignment(course, name, [])
     settings = lookup.find(name, course).settings
-    assert (settings.title, settings.file, settings.function) == (name, f"{word}.py", word)
+    assert (settings.file, settings.function) == (f"{word}.py", word)
+    assert settings.title == "Add each number to its square"
     assert not any("my_task" in path + (course / path).read_text() for path in paths)
 
 
