@@ -8,7 +8,7 @@ from grader.authoring.wrong_answers import APPLIED, LOWERED, UNCHANGED, ZEROS
 from grader.intake import encoding
 from grader.model.codes import Code
 from grader.model.finding import Finding
-from grader.model.result import Check, Result
+from grader.model.result import MANUAL, Check, Result
 from grader.model.text import count
 
 _LABEL = re.compile(r"(?:#|//) expect: ([\w-]+)(?: at line (\d+))?")
@@ -26,7 +26,7 @@ class ReportLine(NamedTuple):
 
 
 def full_marks(name: str, seeds: int, *results: Result) -> ReportLine:
-    failed = _first_failure(name, results, _is_for_later)
+    failed = _first_failure(name, results, lambda check: check.is_for_later)
     text = f"reference {name} loses nothing on {count(seeds, 'seed')}"
     return failed or ReportLine("passed", text)
 
@@ -37,7 +37,7 @@ def right_results(name: str, seeds: int, *results: Result) -> ReportLine:
         name,
         results,
         lambda check: (
-            _is_for_later(check) or (check.group != "results" and check.reason == "unsupported")
+            check.is_for_later or (check.group != "results" and check.reason == "unsupported")
         ),
     )
     text = f"reference {name} has right results on {count(seeds, 'seed')}"
@@ -67,9 +67,9 @@ def stated_marks(name: str, points: float, *results: Result) -> ReportLine:
         start = f"reference {name}, seed {result.seed}"
         for check in result.checks:
             may_be_lost = check.group in ("method", "speed") and check.status != "unmeasured"
-            if check.status != "passed" and not _is_for_later(check) and not may_be_lost:
+            if check.status != "passed" and not check.is_for_later and not may_be_lost:
                 return ReportLine("failed", f"{start}: “{check.title}”: {check.message}")
-        open_checks = (c for c in result.checks if c.group not in ("speed", "manual"))
+        open_checks = (c for c in result.checks if c.group not in ("speed", MANUAL))
         unmeasured = sum(check.unmeasured for check in open_checks)
         if not result.score - 0.005 < points < result.score + unmeasured + 0.005:
             return ReportLine("failed", f"{start}: scores {result.score:g}, and says {points:g}")
@@ -115,7 +115,7 @@ def is_solved(result: Result, *, may_be_right: bool) -> bool:
     """With `may_be_right`, most points must be earned too: the task can be to improve it."""
     results = [check for check in result.checks if check.group == "results"]
     is_right = 2 * sum(check.score for check in results) > sum(check.possible for check in results)
-    possible = sum(check.possible for check in result.checks if check.group != "manual")
+    possible = sum(check.possible for check in result.checks if check.group != MANUAL)
     return is_right and (not may_be_right or 2 * result.score > possible)
 
 
@@ -184,9 +184,4 @@ def _load_error(result: Result) -> Finding | None:
 
 
 def _has_passed(result: Result) -> bool:
-    return all(check.status == "passed" or _is_for_later(check) for check in result.checks)
-
-
-def _is_for_later(check: Check) -> bool:
-    """It waits for a GPU, or for the points that staff enter, as it would for any solution."""
-    return check.reason in ("hardware", "manual")
+    return all(check.status == "passed" or check.is_for_later for check in result.checks)

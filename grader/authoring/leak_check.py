@@ -30,7 +30,7 @@ class Secret(NamedTuple):
 def of_code(content: bytes, starters: Collection[bytes] = ()) -> Secret | None:
     lines = _lines(content)
     known = "".join(map(_squeezed, starters))
-    own = frozenset(line for line in lines if line not in known)
+    own = frozenset(line for line in _lines(content, 1) if line not in known)
     return Secret(_squeezed(content), lines, own) if len(lines) >= _MIN_LINES else None
 
 
@@ -69,7 +69,8 @@ def leak_in(content: bytes, secrets: Mapping[str, Secret], *, is_template: bool 
         shown = {line for line in lines if line in text}
         has_most = len(shown) >= (1 if is_template else _SHARE) * len(lines)
         is_telling = has_most or (len(own) >= _MANY_LINES and not is_template)
-        if own and is_telling and len(shown & own) >= _SHARE * len(own):
+        has_own = sum(line in text for line in own) >= _SHARE * len(own)
+        if lines and is_telling and has_own and (own or not is_template):
             return f"{len(shown)} of the {len(lines)} lines of {source}"
     return ""
 
@@ -90,10 +91,10 @@ def require_no_leak(
             )
 
 
-def _lines(content: bytes) -> frozenset[str]:
+def _lines(content: bytes, shortest: int = _MIN_LENGTH) -> frozenset[str]:
     lines = (line.strip() for line in encoding.decoded(content).splitlines())
     code = (line.partition("  #")[0] for line in lines if not line.startswith(_BOILERPLATE))
-    return frozenset(line for line in map(_without_spaces, code) if len(line) >= _MIN_LENGTH)
+    return frozenset(line for line in map(_without_spaces, code) if len(line) >= shortest)
 
 
 def _squeezed(content: bytes) -> str:

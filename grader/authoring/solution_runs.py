@@ -1,18 +1,20 @@
 """Grades a course's own solutions, several at once."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from grader.batch import file_bundle, machine, retries
 from grader.batch.file_bundle import Files
 from grader.batch.job import Job
-from grader.checks.calling.context import Options
+from grader.checks.calling.context import Options, virtual_plan
 from grader.checks.grading import grade
 from grader.course.assignment import Assignment
 from grader.intake.submission import Submission
 from grader.model.errors import GraderFault, MissingToolchain, UsageError
 from grader.model.result import Result
+from grader.sandbox.workspace import Workspace
 
 
 class _ForReferences(Assignment):
@@ -33,10 +35,13 @@ class SolutionGrader:
         return self._pool.submit(self.grade, files, seed)
 
     def grade_stand_alone(self, reference: str) -> Result:
-        """A reference that has none of the student's files. This runs in the caller's thread."""
+        """One that has none of the student's files, run on the CPU as the stopwatch runs it."""
         assignment = _ForReferences(self._assignment.folder, self._assignment.settings)
         options = replace(self._options, device="virtual", seed=1)
-        return grade(assignment, assignment.reference(reference), options, shows_hidden=True)
+        path = assignment.reference(reference)
+        plan = replace(virtual_plan(assignment, path, options), device="cpu")
+        with closing(Workspace(plan)) as workspace:
+            return grade(assignment, path, options, workspace=workspace, shows_hidden=True)
 
     def grade(self, files: Files, seed: int = 1, card: str = "") -> Result:
         job = Job(

@@ -1,4 +1,4 @@
-"""grade course new|add|check|release|gradescope"""
+"""grade course new|import|add|check|release|gradescope"""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +29,38 @@ def new(
         raise UsageError("Give --empty or assignments, not both.")
     scaffold.new_course(folder, [] if empty else names or None, install)
     print(f"Made a course in {folder}. Keep it private. There, run: grade course add NAME")
+
+
+def import_(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Starter code, and a solution.")],
+    solution: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Its file or folder, if it is not found.")
+    ] = None,
+    runs: Annotated[
+        list[str] | None,
+        typer.Option("--run", metavar="ARGS", help="A program's arguments. Repeat for each case."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="By default, the folder's.")
+    ] = None,
+    course: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default this folder's. It may be new.")
+    ] = None,
+    sandbox: Sandbox = "auto",
+    time_scale: TimeScale = 1,
+) -> None:
+    """Make an assignment from your starter code and solution."""
+    from grader.authoring.importing import importer
+    from grader.checks.calling.context import Options
+    from grader.cli.course_import_output import run
+
+    tasks = importer.tasks_in(folder, solution, name, runs or [])
+    options = Options("virtual", sandbox, 1, time_scale)
+    place = importer.course_for(course, folder)
+    raise typer.Exit(run(importer.Importer(place, runs or [], options, COMMANDS), tasks, course))
+
+
+import_.__name__ = "import"
 
 
 def add(
@@ -117,4 +149,4 @@ def gradescope(
     print(f"wrote {output}")
 
 
-SUBCOMMANDS = (new, add, check, release, gradescope)
+SUBCOMMANDS = (new, import_, add, check, release, gradescope)

@@ -1,0 +1,194 @@
+"""Finds the starter code in a folder, and the solution that belongs to each of its files."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from grader.intake import encoding
+from grader.intake.file_kinds import is_code
+from grader.model import c_text
+from grader.model.errors import UsageError
+
+MAX_FILES = 2000
+_MIN_LIKENESS = 0.5  # of a solution and a starter file that has another name
+
+# Of several, the first that holds code is taken.
+_STARTERS = ("starter", "template", "skeleton", "student", "handout")
+_SOLUTIONS = ("solution", "soln", "sol", "solved", "answer", "reference")
+_WORD = r"(?:solutions?|soln?|solved)"
+_MARK = re.compile(rf"^{_WORD}[_.-]|[_.-]{_WORD}$|(?-i:(?<=[a-z0-9])Solution$)", re.IGNORECASE)
+_BUILT = re.compile(r"__pycache__|__MACOSX|CMakeFiles|node_modules|build|objs?|cmake-build-.*")
+_NOT_SOURCE = re.compile(r"(?i)(gnu)?makefile|.*\.(ptx|md|txt)")
+
+Paths = dict[str, Path]  # by their names in a submission
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: Path
+    starter: Paths  # without any solution
+    solved: Paths  # the solution of each starter file that it changes
+    others: Paths  # what else the solution has
+    outside: Paths  # the rest of the folder, beside the starter's
+    withheld: list[str]  # files among the starter's that seem to be solutions
+    other_tasks: set[str]  # starter files with a solution that was not chosen
+
+
+def find(folder: Path, solution: Path | None) -> Layout:
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {folder}. Give the one that holds the starter code.")
+    if solution and not solution.exists():
+        raise UsageError(f"--solution is {solution}, but there is no such file or folder.")
+    home = _subfolder(folder, _STARTERS, solution) or folder
+    place = solution or _subfolder(folder, _SOLUTIONS) or _subfolder(home, _SOLUTIONS)
+    files = _without(files_under(home), place)
+    withheld = _solutions_among(files)
+    starter = {name: path for name, path in files.items() if name not in withheld}
+    if not any(map(is_code, starter)):
+        raise UsageError(
+            f"{home} has no starter code in C, CUDA C, OpenCL or Python. Put it there, or if it "
+            "has a name such as solution.cu, give the real solution with --solution PATH."
+        )
+    beside = {name: files[name] for name in withheld if is_code(name)}
+    offered = beside if not place else files_under(place) if place.is_dir() else {place.name: place}
+    if not offered:
+        raise UsageError(
+            f"Found no solution in {place or folder}. Put it in a folder called solution, call it "
+            "like x_solution.cu beside x.cu, or give --solution PATH."
+        )
+    pairs = _paired(offered, starter)
+    solved = {own: offered[name] for own, name in pairs.items()}
+    solved = {own: path for own, path in solved.items() if differs(path, starter[own])}
+    if not any(_is_source(name, starter) for name in solved):
+        raise _no_difference(place or folder, home, is_paired=bool(pairs))
+    rest = _without(_without(files_under(folder), home), place) if home != folder else {}
+    return Layout(
+        folder,
+        starter,
+        {name: path for name, path in solved.items() if _is_source(name, starter)},
+        {n: p for n, p in offered.items() if not _is_source(n, starter) or n not in pairs.values()},
+        {name: path for name, path in rest.items() if name not in _solutions_among(rest)},
+        [name for name in withheld if name not in offered],
+        set(_paired(beside, starter)) - set(solved) if beside and place else set(),
+    )
+
+
+def files_under(folder: Path) -> Paths:
+    """Without git's files, environments and the folders of a build."""
+    found: Paths = {}
+    for parent, folders, names in os.walk(folder, onerror=_refuse):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not (name.startswith(".") or _BUILT.fullmatch(name))
+            and not Path(parent, name, "pyvenv.cfg").exists()
+        )
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        found |= {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+        if len(found) > MAX_FILES:
+            raise UsageError(
+                f"{folder} has over {MAX_FILES:,} files. Give the folder of one assignment."
+            )
+    return found
+
+
+def text_of(path: Path) -> str:
+    return encoding.decoded(path.read_bytes())
+
+
+def differs(first: Path, second: Path) -> bool:
+    """Line ends, blank lines and the encoding do not count."""
+    if first.read_bytes() == second.read_bytes():
+        return False
+    return list(_lines(first)) != list(_lines(second))
+
+
+def _lines(path: Path) -> Iterator[str]:
+    return (line.rstrip() for line in text_of(path).split("\n") if line.strip())
+
+
+def _refuse(error: OSError) -> None:
+    raise error
+
+
+def _without(files: Paths, place: Path | None) -> Paths:
+    if not place:
+        return files
+    return {n: p for n, p in files.items() if not p.resolve().is_relative_to(place.resolve())}
+
+
+def _is_called(name: str, word: str) -> bool:
+    return bool(re.fullmatch(rf"(staff[ _-])?{word}s?([ _-]?(code|files))?", name, re.IGNORECASE))
+
+
+def _subfolder(folder: Path, words: tuple[str, ...], but: Path | None = None) -> Path | None:
+    inside = [path for path in sorted(folder.iterdir()) if path.is_dir()]
+    named = (path for word in words for path in inside if _is_called(path.name, word))
+    return next((p for p in named if any(map(is_code, _without(files_under(p), but)))), None)
+
+
+def _solutions_among(files: Paths) -> list[str]:
+    """By their names. A lone solution.cu is the file to fill in, as on online judges."""
+
+    def is_solution(name: str) -> bool:
+        *folders, _ = (path := PurePosixPath(name)).parts
+        if any(_MARK.search(f) or any(_is_called(f, w) for w in _SOLUTIONS[:5]) for f in folders):
+            return True
+        if re.fullmatch(_WORD, path.stem, re.IGNORECASE):
+            return not is_code(name) or sum(n.endswith(path.suffix) for n in files) > 1
+        return bool(_MARK.search(path.stem))
+
+    return list(filter(is_solution, files))
+
+
+def _unmarked(name: str) -> str:
+    path = PurePosixPath(name)
+    return str(path.with_stem(_MARK.sub("", path.stem) or path.stem))
+
+
+def _paired(offered: Paths, starter: Paths) -> dict[str, str]:
+    """For each starter file, the name of its solution."""
+    pairs: dict[str, str] = {}
+    for name in sorted(offered, key=lambda name: name != _unmarked(name)):  # a marked one wins
+        plain = _unmarked(name)
+        namesakes = [own for own in starter if Path(own).name == Path(plain).name]
+        if own := next((each for each in (name, plain) if each in starter), None):
+            pairs[own] = name
+        elif len(namesakes) == 1:
+            pairs.setdefault(namesakes[0], name)
+    if any(is_code(own) and differs(offered[name], starter[own]) for own, name in pairs.items()):
+        return pairs
+    for name in (name for name in offered if is_code(name) and name not in pairs.values()):
+        alike = [own for own in starter if Path(own).suffix == Path(name).suffix]
+        likeness = {own: _likeness(starter[own], offered[name]) for own in alike}
+        best = max(alike, key=likeness.__getitem__, default=None)
+        if best and (len(alike) == 1 or likeness[best] >= _MIN_LIKENESS):
+            pairs[best] = name
+    return pairs
+
+
+def _likeness(first: Path, second: Path) -> float:
+    return difflib.SequenceMatcher(None, list(_lines(first)), list(_lines(second))).ratio()
+
+
+def _is_source(name: str, starter: Paths) -> bool:
+    if _NOT_SOURCE.fullmatch(Path(name).name):
+        return False
+    texts = (text_of(path) for other, path in starter.items() if is_code(other))
+    included = (Path(each).name for text in texts for each in c_text.included(text))
+    return is_code(name) or Path(name).name in included
+
+
+def _no_difference(solution: Path, starter: Path, *, is_paired: bool) -> UsageError:
+    if is_paired:
+        return UsageError(
+            f"No source file of the solution in {solution} differs from the starter code in "
+            f"{starter}. Take out of the starter what students should write, or give --solution."
+        )
+    return UsageError(
+        f"No file of the solution in {solution} matches a starter file in {starter}. "
+        "Give each the name of the file that it solves."
+    )

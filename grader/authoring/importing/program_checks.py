@@ -1,0 +1,267 @@
+"""Checks for a whole program, from the status, output and files of its solution."""
+
+import re
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.authoring.c_functions import functions_in
+from grader.authoring.importing import checks_text, masking, raw_files
+from grader.authoring.importing.draft import STOPS, Checks, Draft, as_literal, cause_of, first_error
+from grader.authoring.importing.material import Command
+from grader.checks.assertions.method import assert_computed_on_device
+from grader.checks.assertions.output import ANYTHING, assert_text
+from grader.checks.calling.callee import Output, output_from
+from grader.checks.calling.run import Run
+from grader.checks.calling.submission_fixture import SubmissionFixture
+from grader.course.file_settings import GIVEN
+from grader.model.errors import UsageError
+from grader.model.text import count, plain
+
+_MAX_FILES = 10  # that are compared, of those that one run writes
+_LAUNCHES = re.compile(r"<<<|cuda\.jit|RawKernel|RawModule|SourceModule")
+_COMPLAINT = re.compile(r"(?<!\b0 )(?<!no )\b(fail(ed|ure)?|mismatch|incorrect)\b", re.IGNORECASE)
+_RUN_HINT = 'give its arguments with --run "ARGS", without the name of the program'
+
+
+class _Recording(NamedTuple):
+    command: Command
+    run: Run
+    again: Run
+    disturbed: Output | None  # as it ends when its kernels store wrong values
+    accesses: int | None  # None if its output does not depend on the kernels' stores
+    stale: set[str]  # given files that it writes without reading, so they hold an earlier answer
+
+
+def program_checks(draft: Draft) -> Checks:
+    commands = draft.material.commands or [Command()]
+    with draft.solution() as solution:
+        recordings = [_recorded(draft, solution, command) for command in commands]
+        has_safety = not solution._runner.submission.is_opaque
+    code = "\n".join(draft.material.texts.values())
+    _require_work(recordings, code)
+    checks, tests = Checks("", shape=f"a whole program, with {count(len(commands), 'run')}"), []
+    points = checks_text.shares(len(commands), has_safety=has_safety)
+    for number, recording in enumerate(recordings, 1):
+        lines = _Case(checks, f"run_{number}", recording, code).lines()
+        title = f"Gives the right output{_during(recording.command)}"
+        header = f"test_run_{number}(submission)"
+        tests.append(checks_text.check(title, points[number - 1], header, lines))
+        checks.not_given |= recording.stale
+    checks.text = checks_text.whole_file(tests, has_safety=has_safety)
+    if not any(each.run.trace.launches for each in recordings):
+        checks.to_decide.append("The solution launches no kernel, so no check asks for one.")
+    return checks
+
+
+def _during(command: Command) -> str:
+    return f" for “{plain(str(command), 60)}”" if str(command) else ""
+
+
+def _recorded(draft: Draft, solution: SubmissionFixture, command: Command) -> _Recording:
+    given = draft.material.given
+    stdin = given.get(command.stdin, b"")
+    if command.stdin and command.stdin not in given:
+        raise UsageError(f"--run reads from {command.stdin}, which cannot be given to students.")
+
+    def call() -> Run:
+        try:
+            run = solution.program(*command.arguments, stdin=stdin)
+        except STOPS as error:
+            raise draft.refusal(cause_of(error), _during(command)) from None
+        if finding := first_error(run.findings):
+            raise draft.refusal(finding, _during(command))
+        return run
+
+    run, ended = call(), time.time()
+    disturbed, accesses = None, None
+    if run.trace.launches and not run.status:
+        fewest = checks_text.fewest_accesses(run, sum(c.nbytes for c in run.trace.transfers))
+        disturbed = output_from(run.disturbed("strong")) if run.disturbed else None
+        try:
+            assert_computed_on_device(run, accesses=lambda *_: fewest)
+            accesses = fewest
+        except STOPS:
+            pass  # the summary will say so
+    time.sleep(max(int(ended) + 1 - time.time(), 0))  # so that srand(time(0)) gives another seed
+    stale = run.files.keys() & given.keys()
+    try:
+        emptied = dict.fromkeys(stale, b"")
+        if (
+            stale
+            and solution.program(*command.arguments, files=emptied, stdin=stdin).files != run.files
+        ):
+            stale = set()
+    except STOPS:
+        stale = set()
+    return _Recording(command, run, call(), disturbed, accesses, stale)
+
+
+def _require_work(recordings: list[_Recording], code: str) -> None:
+    """A run may end badly on purpose, but not all of them."""
+    command, run, *_ = recordings[0]
+    last = plain((run.stderr.strip() or run.stdout.strip()).rpartition("\n")[2], 200)
+    said = f"\nIts last line is “{last}”." if last else ""
+    if all(each.run.status for each in recordings):
+        raise UsageError(
+            f"The solution fails{_during(command)}: it ends with status {run.status}.{said}\n"
+            f"Mend it, or {_RUN_HINT}."
+        )
+    if _LAUNCHES.search(code) and not any(each.run.trace.launches for each in recordings):
+        raise UsageError(
+            f"The solution has kernels, but launches none{_during(command)}.{said}\n"
+            f"If it needs them, {_RUN_HINT}."
+        )
+
+
+@dataclass
+class _Case:
+    """Writes the lines of one test, and adds its recorded answers and its notes to `checks`."""
+
+    checks: Checks
+    folder: str
+    recording: _Recording
+    code: str
+    has_teeth: bool = False  # something that it compares changes when the kernels go wrong
+
+    def lines(self) -> list[str]:
+        command, run, again, disturbed, accesses, _ = self.recording
+        arguments = list(map(as_literal, command.arguments))
+        if command.stdin:
+            arguments.append(
+                f"stdin=(EXPECTED.parent / {as_literal(f'{GIVEN}/{command.stdin}')}).read_bytes()"
+            )
+        status = f", {run.status}" if run.status else ""
+        lines = [
+            f"run = submission.program({', '.join(arguments)})",
+            f"grader.assert_status(run{status})",
+        ]
+        self.has_teeth = not disturbed or disturbed.status != run.status
+        stream = "stdout" if run.stdout.strip() or run.files or not run.stderr.strip() else "stderr"
+        texts = (getattr(each or run, stream) for each in (run, again, disturbed))
+        lines += self._text(f"run.{stream}", f"{stream}.txt", *texts)
+        for name in [name for name in run.files if name in again.files][:_MAX_FILES]:
+            lines += self._file(name)
+        if accesses is not None:
+            lines.append(f"grader.assert_computed_on_device(run, accesses=lambda *_: {accesses})")
+        elif run.trace.launches:
+            lines.append('assert run.trace.launches, "No kernel was launched."')
+        self._note_doubts()
+        return lines
+
+    def _note(self, text: str) -> None:
+        self.checks.to_decide.append(f"test_{self.folder}: {text}")
+
+    def _note_doubts(self) -> None:
+        run = self.recording.run
+        if run.status:
+            self._note(f"the solution ends with status {run.status}, so students must too.")
+        elif complaint := _COMPLAINT.search(run.stdout + run.stderr):
+            self._note(f"the solution prints “{complaint[0]}”. Is it right?")
+        is_blind = self.recording.accesses is None or not self.has_teeth
+        if run.trace.launches and not run.status and is_blind and not self._kernels_print:
+            self._note(
+                "nothing that is compared depends on what the kernels store, so a wrong kernel "
+                "can pass. Let the program print or check its answer."
+            )
+        if len(run.files) > _MAX_FILES:
+            self._note(f"only {_MAX_FILES} of the {len(run.files)} files written are compared.")
+
+    @property
+    def _kernels_print(self) -> bool:
+        return any(f.is_on_device and "printf" in f.body for f in functions_in(self.code))
+
+    def _stored(self, name: str, content: bytes) -> str:
+        self.checks.recorded[f"{self.folder}/{name}"] = content
+        return f"EXPECTED / {as_literal(f'{self.folder}/{name}')}"
+
+    def _text(self, actual: str, name: str, first: str, second: str, wrong: str) -> list[str]:
+        masked = masking.masked(first, second, knows_card=masking.asks_about_card(self.code))
+        text, path = masked.text, self._stored(name, masked.text.encode())
+        if masked.lines:
+            self._note(
+                f"read expected/{self.folder}/{name}. "
+                f"In {count(masked.lines, 'line')}, ... stands for what may differ."
+            )
+        if absolute := masking.absolute_tolerance(text):
+            self.has_teeth |= wrong != first
+            return [
+                f"expected = np.array(({path}).read_text().split(), float)",
+                f"grader.assert_numbers({actual}, expected, tolerance=1e-4, absolute={absolute:g})",
+            ]
+        tolerance, has_gap = masking.tolerance(text), ANYTHING in text.split("\n")
+        option = f", tolerance={tolerance:g}" if tolerance else ""
+        lines = [f'expected = ({path}).read_text("utf-8")']
+        if actual == "run.stdout" and self._kernels_print and not has_gap:
+            return [
+                *lines,
+                "# On a GPU, threads print in any order.",
+                f'texts = ("\\n".join(sorted(text.splitlines())) for text in ({actual}, expected))',
+                f"grader.assert_text(*texts{option})",
+            ]
+        lines.append(f"grader.assert_text({actual}, expected{option})")
+        printed = (
+            actual
+            if actual in ("run.stdout", "run.stderr")
+            else f'{actual}.decode(errors="replace")'
+        )
+        for words, bound in masked.error_bounds.items():
+            pattern = re.sub(r"(\\\s)+$", "", re.escape(words)).replace("\\ ", " ") + r"\s*(\S+)"
+            lines.append(f"for error in re.findall({pattern!r}, {printed}):")
+            lines.append(f"    grader.assert_numbers(error, 0.0, absolute={bound:.1g})")
+            self.has_teeth |= wrong != first
+        if not _matches(wrong, text, tolerance):
+            self.has_teeth = True
+        elif has_gap and wrong.count("\n") > first.count("\n") and not self.has_teeth:
+            self.has_teeth, most = True, first.count("\n")  # its complaints fall into the gap
+            lines.append(f'assert {printed}.count("\\n") <= {most}, "It printed too many lines."')
+        return lines
+
+    def _file(self, name: str) -> list[str]:
+        _, run, again, disturbed, *_ = self.recording
+        contents = [run.files[name], again.files[name], (disturbed or run).files.get(name, b"")]
+        actual, first = f"run.files[{as_literal(name)}]", contents[0]
+        if _is_text(first):
+            return self._text(
+                actual, f"files/{name}", *(c.decode(errors="replace") for c in contents)
+            )
+        if first != contents[1]:
+            self._note(f"{name} differs from run to run, so it is not compared.")
+            return []
+        self.has_teeth |= first != contents[2]
+        path = self._stored(f"files/{name}", first)
+        if first.startswith(np.lib.format.MAGIC_PREFIX):
+            return _npy_lines(actual, path, first)
+        dtype = raw_files.cell_type(first, self.code)
+        lines = [f"expected = np.fromfile({path}, np.{dtype})"]
+        if dtype in checks_text.UNITS:
+            return lines + checks_text.close_cells(actual, dtype)
+        if dtype == "uint8":
+            self._note(f"{name} is compared byte for byte. Could rounding rightly change it?")
+        return [*lines, f"grader.assert_equal({actual}, expected)"]
+
+
+def _npy_lines(actual: str, path: str, content: bytes) -> list[str]:
+    """The cells lie behind a header, which is text."""
+    header, _, _ = content.partition(b"\n") if content[8] != ord("\n") else (b"", b"", b"")
+    dtype = {b"<f4": "float32", b"<f8": "float64"}.get(header.partition(b"'descr': '")[2][:3])
+    if not dtype:
+        return [f"grader.assert_equal({actual}, np.fromfile({path}, np.uint8))"]
+    start = len(header) + 1
+    loaded = f"expected = np.fromfile({path}, np.{dtype}, offset={start})"
+    return [loaded, *checks_text.close_cells(f"{actual}[{start}:]", dtype)]
+
+
+def _is_text(content: bytes) -> bool:
+    text = content.decode(errors="replace")
+    return not re.search(r"[\x00-\x08\x0e-\x1a\ufffd]", text)
+
+
+def _matches(text: str, expected: str, tolerance: float) -> bool:
+    try:
+        assert_text(text, expected, tolerance=tolerance)
+    except AssertionError:
+        return False
+    return True

@@ -1,0 +1,201 @@
+"""What `grade course import` makes of a folder, a Makefile and an output, before anything runs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from grader.authoring.importing import build, importer, masking, material, raw_files
+from grader.authoring.importing.entries import entries_in
+from grader.model.errors import UsageError
+from native import write_files
+
+BLANK = "#include <stdio.h>\nint main() {\n    int cells = 12;\n    // TODO\n}\n"
+SOLVED = BLANK.replace("// TODO", 'printf("%d cells", cells);\n    return cells != 12;')
+
+
+def sorted_from(folder, files, solution=None, runs=()):
+    write_files(folder, files)
+    (task,) = importer.tasks_in(folder, solution and folder / solution, None, runs)
+    return material.sort(task.found, runs)
+
+
+@pytest.mark.parametrize(
+    ("starter", "solved", "option"),
+    [
+        ("starter/x.cu", "solution/x.cu", None),
+        ("Template/x.cu", "Solutions/x.cu", None),
+        ("skeleton/x.cu", "answer/x_solution.cu", None),
+        ("handout/x.cu", "reference/x.cu", None),
+        ("starter-code/x.cu", "starter-code/solution/x.cu", None),
+        ("x.cu", "solution/x.cu", None),
+        ("x.cu", "x_solution.cu", None),
+        ("x.cu", "solution_x.cu", None),
+        ("x.cu", "x_sol.cu", None),
+        ("x.cu", "x-solved.cu", None),
+        ("x.cu", "solution.cu", None),
+        ("x.cu", "ours/final.cu", "ours/final.cu"),
+        ("x.cu", "ours/x.cu", "ours"),
+    ],
+)
+def test_each_layout_gives_the_same_files(tmp_path, starter, solved, option):
+    home = Path(starter).parent
+    files = {starter: BLANK, solved: SOLVED, home / "util.h": "int f();", "README.md": "# Lab"}
+    found = sorted_from(tmp_path, files, option)
+    assert (found.starter, found.solution) == ({"x.cu": BLANK.encode()}, {"x.cu": SOLVED.encode()})
+    assert (list(found.given), found.handout) == (["util.h"], "# Lab")
+
+
+def test_only_sources_that_differ_are_the_students_and_no_answer_is_given(tmp_path):
+    both = {"src/a.cu": '#include "b.cu_inl"\n#include "shared.h"', "same.h": "int a;\nint b;\n"}
+    files = {
+        f"{top}/{name}": text for top in ("starter", "solution") for name, text in both.items()
+    }
+    files |= {"starter/src/b.cu_inl": BLANK, "solution/src/b.cu_inl": SOLVED}
+    files |= {"solution/same.h": "\ufeffint a;\r\n\r\nint b; \r\n", "common/shared.h": ""}
+    files |= {"starter/notes.txt": "", "solution/notes.txt": "the answers", "marks.csv": ""}
+    litter = ("a.o", "build/a.txt", ".git/config", "old.zip", "solution.pdf", "hidden/case.txt")
+    files |= {f"starter/{name}": "" for name in litter}
+    files |= {"starter/prog": "\x7fELF", "starter/old_version.txt": SOLVED, "data/in.txt": "1"}
+    found = sorted_from(tmp_path, files, runs=["-i ../data/in.txt,out.txt < notes.txt"])
+    assert list(found.starter) == ["src/b.cu_inl"]
+    assert sorted(found.given) == ["data/in.txt", "notes.txt", "same.h", "shared.h", "src/a.cu"]
+    assert found.commands == [(("-i", "data/in.txt,out.txt"), "notes.txt")]
+
+
+def test_each_program_of_a_folder_is_an_assignment(tmp_path):
+    files = {f"{n}{mark}.cu": text for n in "ab" for mark, text in (("", BLANK), ("_sol", SOLVED))}
+    folder = write_files(tmp_path / "hw 1", files)
+    tasks = importer.tasks_in(folder, None, None, [])
+    assert [task.name for task in tasks] == ["hw-1-a", "hw-1-b"]
+    assert material.sort(tasks[0].found, []).given == {}
+    (chosen,) = importer.tasks_in(folder, folder / "b_sol.cu", None, ["5"])
+    assert (chosen.name, material.sort(chosen.found, []).given) == ("hw-1-b", {})
+    with pytest.raises(UsageError, match=r"Choose it with --solution: .*a_sol\.cu, "):
+        importer.tasks_in(folder, None, None, ["5"])
+
+
+@pytest.mark.parametrize(
+    ("files", "runs", "complaint"),
+    [
+        ({"x.cu": BLANK}, [], "Found no solution .* give --solution PATH"),
+        ({"notes.txt": ""}, [], "has no starter code"),
+        ({"x.cu": BLANK, "x_sol.cu": BLANK.replace("\n", "\r\n")}, [], "No source file .* differs"),
+        ({"x.cu": BLANK, "solution/y.py": "pass"}, [], "matches a starter file"),
+        ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["5 > out.txt"], "no shell command"),
+        ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["< in.txt"], "no such file"),
+        ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["'5"], "No closing quotation"),
+    ],
+)
+def test_a_refusal_names_its_cause(tmp_path, files, runs, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        sorted_from(tmp_path, files, runs=runs)
+
+
+MAKEFILE = """\
+BINS ?= 256  # of the histogram
+FLAGS := -O3 -lineinfo -std=c++17 -I ./include -I/usr/local/cuda/include \\
+    -DBINS=$(BINS) -DNAME=\\"x\\"
+ifeq ($(shell touch ran; uname), Darwin)
+FLAGS += -DMAC
+else
+LIBS = m cudart curand
+endif
+SOURCES = main.cpp scan.cu
+.PHONY: all
+all: scan other
+other: other.cpp
+\tg++ other.cpp
+scan: $(SOURCES:.cpp=.o)
+\tnvcc $^ -o $@ $(addprefix -l, $(LIBS))
+%.o: %.cu
+\t${NVCC} $(FLAGS) -c $<
+debug: scan.cu
+\tnvcc -DDEBUG scan.cu
+"""
+TEXTS = {
+    "scan.cu": "void scan() {}",
+    "main.cpp": "int main() { scan(); }",
+    "old.cu": "void scan() {}",
+}
+TEXTS["other.cpp"] = "int main() {}"
+
+
+def test_a_makefile_gives_its_default_sources_and_flags():
+    plan = build.plan(TEXTS, ["scan.cu"], ["include/a.h"], MAKEFILE)
+    assert (plan.build.sources, plan.main) == (("scan.cu", "main.cpp"), "main.cpp")
+    flags = ("-lm", "-lcurand", "-std=c++17", "-Iinclude", "-DBINS=256", "'-DNAME=\"x\"'")
+    assert plan.build.flags == flags
+
+
+def test_with_no_makefile_the_main_that_calls_the_students_code_is_built():
+    texts = {name: text for name, text in TEXTS.items() if name != "old.cu"}
+    assert build.plan(texts, ["scan.cu"], [], "").build.sources == ("scan.cu", "main.cpp")
+    scripts = {"k.py": "def f(): pass", "plot.py": "print(1)", "run.py": "import k\nk.f()"}
+    assert build.plan(scripts, ["k.py"], [], "").build.sources == ("run.py",)
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("sum 41.5, took 0.25 ms", "sum 41.5, took ... ms"),
+        ("GPU: [12.500] ms\t[3.1] GB/s, 1000 cells", "GPU: ... ms\t... GB/s, 1000 cells"),
+        ("Kernel time (ms): 0.031", "Kernel time (ms): ..."),
+        ("elapsed=3ms total=7", "... total=7"),
+        ("2.50x speedup", "... speedup"),
+        ("time step 5: energy 3.25", "time step 5: energy 3.25"),
+        ("n = 4 s = 10, 3 sums", "n = 4 s = 10, 3 sums"),
+        ("size time\n16 0.5\n32 0.9\nsum 2.5", "size time\n16 ...\n32 ...\nsum 2.5"),
+        ("Running on grade virtual GPU\nPASS", "...\nPASS"),
+        ("Compute capability 9.0, 16 SMs", "Compute capability ... ... SMs"),
+        ("buffer at 0x7f00aa001000", "buffer at ..."),
+        ("Max error: 0.000001", "Max error: ..."),
+        ("0 errors", "0 errors"),
+    ],
+)
+def test_what_may_rightly_differ_is_masked(printed, expected):
+    assert masking.masked(printed, printed, knows_card=True).text == expected
+
+
+def test_what_varies_between_runs_is_masked_and_an_error_must_stay_small():
+    first, second = (f"seed {n} gives 4\nsum 9 in {n} ms\nerror: 0.0" for n in (1, 2))
+    found = masking.masked(first, second, knows_card=False)
+    assert found.text == "seed ... gives ...\nsum 9 in ... ms\nerror: ..."
+    assert found.error_bounds == {"error: ": 1e-4}
+    assert [masking.tolerance(text) for text in ("12", "1234.567891", "1.50")] == [0, 1e-4, 0.01]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        np.linspace(-3, 5, 100, dtype=np.float32),
+        np.arange(100, dtype=np.float32),
+        np.linspace(-3, 5, 100),
+        np.arange(100.0),
+        np.arange(-50, 50, dtype=np.int32),
+        np.random.default_rng(1).integers(0, 256, 400, np.uint8),
+    ],
+    ids=lambda cells: cells.dtype.name,
+)
+def test_the_type_of_a_raw_file_is_recognised(cells):
+    assert raw_files.cell_type(cells.tobytes(), "float a; double b;") == cells.dtype.name
+
+
+def test_the_outermost_function_that_changes_is_the_one_to_call():
+    blank = """namespace lab {
+__global__ void __launch_bounds__(64) step(float *x) { /* { */ }
+void show() {}
+}
+extern "C" void solve(const float *__restrict__ x,
+                      size_t n) { lab::step<<<1, 1>>>(x); }"""
+    solved = blank.replace("/* { */", "x[0] = 1;")
+    (entry,) = entries_in({"a.cu": solved}, {"a.cu": blank}, solved)
+    assert entry.interface.declaration == "void solve(const float *__restrict__ x, size_t n)"
+    assert entry.memories[0] == "device"
+
+
+def test_a_size_that_the_solution_changes_is_pointed_out(tmp_path):
+    sizes = "#define BINS 8\nconst int CELLS = %d;\n"
+    found = sorted_from(tmp_path, {"x.cu": sizes % 64 + BLANK, "x_sol.cu": sizes % 128 + SOLVED})
+    (note,) = importer._changed_constants(found)
+    assert note.startswith("CELLS is 64 in the starter, and 128 in the solution.")
