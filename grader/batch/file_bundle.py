@@ -68,6 +68,9 @@ def assignment_files(assignment: Assignment) -> Files:
     given = assignment.folder / "given"  # it may link to a harness that assignments share
     files |= files_in(given, f"assignments/{assignment.name}/given/", follows_links=True)
     files |= files_in(assignment.references, f"reference/{assignment.name}/")
+    if any(each and each.struct_names for each in assignment.interfaces.values()):
+        # A signature's structure may be defined only there.
+        files |= files_in(assignment.templates, f"student_template/{assignment.name}/")
     files.pop(f"assignments/{assignment.name}/{assignment.handout.name}", None)
     files.pop(f"reference/{assignment.name}/{TIMES_FILE}", None)
     if assignment.toolchains and settings_of(assignment.course).toolchains:

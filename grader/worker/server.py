@@ -193,7 +193,7 @@ class _Server:
         warnings.simplefilter("ignore")  # libraries warn that test cases are small
         if not self._is_settled:
             self._is_settled = True
-            file_access.prepare_working_folder(self._files.folder, request.file)
+            file_access.prepare_working_folder(self._files.folder, request.file, self._files.given)
             plot_stubs.install()
             processor.fix_cores_for_python()
         self._loaded.program = cast(Program | None, None)

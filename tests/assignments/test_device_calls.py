@@ -247,3 +247,8 @@ def test_right(submission):
     grader.assert_inputs_unchanged(submission)
 """
     assert graded(tmp_path, settings, checks, *SOLVE["cuda"]).score == 1
+
+
+def test_a_python_kernel_may_have_binary_data_beside_it(tmp_path):
+    given = {"a.raw": bytes(range(256))}
+    assert graded(tmp_path, "", KERNEL_CHECKS, "a.py", IN_NUMBA, given=given).score == 5

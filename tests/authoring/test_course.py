@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import shutil
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -188,10 +189,11 @@ def test_roughly(submission, rng):
         assert line in finished.stdout
 
 
-@pytest.mark.parametrize("name", lookup.names_in(ROOT))
-def test_a_mutant_is_python_that_differs_from_its_reference(name):
-    assignment = lookup.find(name, ROOT)
-    source = (assignment.reference("numba") / assignment.settings.file).read_bytes()
+@pytest.mark.parametrize(
+    "folder", sorted(ROOT.glob("reference/*/numba")), ids=lambda p: p.parent.name
+)
+def test_a_mutant_is_python_that_differs_from_its_reference(folder):
+    (source,) = map(Path.read_bytes, folder.glob("*.py"))
     trees = [ast.dump(ast.parse(mutant.source)) for mutant in mutants(source, 100)]
     assert len({*trees, ast.dump(ast.parse(source))}) == len(trees) + 1 > 2
 

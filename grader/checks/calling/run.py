@@ -64,6 +64,11 @@ class Run:
         return _WrittenFiles(self._output.files)
 
     @property
+    def inputs(self) -> dict[str, bytes]:
+        """The files that the check gave the program."""
+        return dict(self.callee.files)
+
+    @property
     def input_arrays(self) -> list[NDArray[Any]]:
         """Of a whole program, its input and its files, as bytes."""
         return arrays_in(self.callee.sent(self.arguments) if self.output else self.arguments)
@@ -77,9 +82,8 @@ class Run:
     @property
     def call(self) -> str:
         if self.output:
-            sizes = [
-                f"{name} of {count(len(data), 'byte')}" for name, data in self.callee.files.items()
-            ]
+            files = self.callee.files.items()
+            sizes = [f"{count(len(data), 'byte')} in {name}" for name, data in files]
             sizes += (
                 [f"{count(len(self.callee.stdin), 'byte')} of input"] if self.callee.stdin else []
             )

@@ -88,7 +88,7 @@ class StudentFiles:
         head = re.compile(rf"\b(?:def|void)\s+(?:__launch_bounds__.*?\)\s*)?{bare}\s*\([^;]*?[{{:]")
         paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
         texts = (
-            (path, path.read_text(errors="replace"))
+            (path, path.read_bytes().decode(errors="replace"))
             for path in paths
             if path.stat().st_size <= _MAX_FILE_BYTES
         )

@@ -15,7 +15,7 @@ def copy_into_working_folder(folder: Path) -> None:
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, path.name)
 
 
-def prepare_working_folder(folder: Path, entry: str) -> None:
+def prepare_working_folder(folder: Path, entry: str, given: frozenset[str]) -> None:
     """Work beside the copy of the entry, and forgive what Windows and macOS forgive in a name."""
     copy_into_working_folder(folder)
     scratch, inner = Path.cwd(), Path(entry).parent
@@ -38,8 +38,8 @@ def prepare_working_folder(folder: Path, entry: str) -> None:
     def tolerant_open(file: Any, mode: str = "r", *details: Any, **options: Any) -> Any:
         if set(mode) <= set("rtb") and (found := handed_in(file)):
             file = file if os.path.exists(file) else found
-            if "b" not in mode:  # whatever it was saved as, it is UTF-8 now
-                return real_open(file, encoding="utf-8")
+            if "b" not in mode and str(found.relative_to(folder)) not in given:
+                return real_open(file, encoding="utf-8")  # whatever it was saved as, it is that now
         return real_open(file, mode, *details, **options)
 
     builtins.open = io.open = tolerant_open

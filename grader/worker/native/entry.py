@@ -50,9 +50,9 @@ _AT_EXIT = f"""
 #ifdef __cplusplus
 extern "C" {{
 #endif
-extern void *__dso_handle __attribute__((visibility("hidden")));
+extern void *grade_library __asm__("__dso_handle") __attribute__((visibility("hidden")));
 void grade_finalize(void *) __asm__("__cxa_finalize");
-void {AT_EXIT}(void **grade_slots) {{ grade_finalize(__dso_handle); }}
+void {AT_EXIT}(void **grade_slots) {{ grade_finalize(grade_library); }}
 #ifdef __cplusplus
 }}
 #endif

@@ -1,5 +1,6 @@
 """Points numba-cuda at the virtual GPU. Its typing, compiler and arrays stay the real ones."""
 
+import ast
 import functools
 import warnings
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from numba.cuda.cpython import slicing
 from numba.cuda.cudadrv import devicearray, devices
 from numba.cuda.cudadrv import driver as numba_driver
 from numba.cuda.memory_management import nrt
+from numba.cuda.misc import firstlinefinder
 
 from grader.vgpu import card
 from grader.vgpu.driver.gpu import Guard, VirtualGpu
@@ -123,6 +125,13 @@ def _replace_compiler_options() -> None:
         types = self.module.add_metadata([None])
         return self.module.add_debug_info("DISubroutineType", {"types": types})
 
+    def skip_docstring(self: Any, node: ast.FunctionDef) -> None:
+        """Numba looks for a statement after it, and there may be none."""
+        node.body.append(ast.Pass(lineno=node.body[-1].lineno))
+        find_first_line(self, node)
+
+    find_first_line = firstlinefinder.FindDefFirstLine.visit_FunctionDef
+    firstlinefinder.FindDefFirstLine.visit_FunctionDef = skip_docstring
     debuginfo.CUDADIBuilder._di_subroutine_type = describe_signature
     dispatcher.CUDADispatcher.__init__ = create_with_lines
     dispatcher.CUDADispatcher.enable_caching = lambda self: None
