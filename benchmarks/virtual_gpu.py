@@ -154,9 +154,9 @@ def main():
     ms = {name: f"{value * 1e3:,.0f} ms" for name, value in times.items()}
     detail = f"{simulator:,.0f} s / {ms['matmul']}"
     row("simulator / ours, tiled matmul 256", simulator / times["matmul"], 1000, np.inf, detail)
-    for name, title in (("matmul", "tiled matmul 256"), ("nbody", "N-body 4096")):
+    for name, title, most in (("matmul", "tiled matmul 256", 5), ("nbody", "N-body 4096", 2.5)):
         detail = f"{ms[name]} / {ms[f'{name}_cpu']}"
-        row(f"ours / njit, {title}", times[name] / times[f"{name}_cpu"], 0, 20, detail)
+        row(f"ours / njit, {title}", times[name] / times[f"{name}_cpu"], 0, most, detail)
     row("time at 10 times the rows", times["matmul10"] / times["matmul"], 0, 12, ms["matmul10"])
     updates = {"float32": "update", "uint8": "update of bytes", "mapped": "zero-copy update"}
     for kind, title in ({"matmul": "matmul"} | updates).items():

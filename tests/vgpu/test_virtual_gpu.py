@@ -36,6 +36,22 @@ def test_findings_and_their_lines(virtual, file, function, expected):
     assert all(finding.file == file for finding in found)
 
 
+@pytest.fixture(scope="module")
+def in_warps():
+    with contextlib.closing(Worker(choose("auto"), "virtual")) as worker:
+        yield worker
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("file", "function", "expected"), [*FAULTY, *RIGHT])
+def test_vector_code_finds_the_same(in_warps, file, function, expected):
+    """It runs threads in another order, so it may meet a race at the other of its two lines."""
+    assert findings_of(in_warps.call("in_warps.py", "always")) == []
+    found = findings_of(in_warps.call(file, function))
+    swapped = {(f.code, f.related.line if f.code == "race" else f.line) for f in found}
+    assert expected in ({(finding.code, finding.line) for finding in found}, swapped), found
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize(("file", "function", "expected"), RIGHT)
 def test_right_programs_are_right_on_hardware(hardware, file, function, expected):

@@ -38,7 +38,8 @@ def race(context: Context, notice: Notice) -> Finding:
     event, site, address, stamp = notice
     core, (verb, other_verb) = context.core, VERBS[event]
     where, other_where = context.place(site), context.place(stamp % SITE_LIMIT)
-    other = context.thread((stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS)
+    thread = (stamp >> layout.THREAD_SHIFT) % layout.MAX_THREADS
+    other = f"thread {context.thread(thread)}"
     is_shared, time = core.memory.owner(address) is None, ctypes.c_int64(stamp).value
     hint = _SHARED_HINT if is_shared else _aliases(context, address) + _DEVICE_HINT
     if not core["block_floor"] <= time < core["now"] + layout.TICK:
@@ -48,10 +49,11 @@ def race(context: Context, notice: Notice) -> Finding:
         between = f"and no barrier between them fences {space} memory"
         hint = f"A barrier orders only the memory that it names. Add CLK_{space.upper()}_MEM_FENCE."
     else:
+        other = "another thread of its warp" if thread == core["thread"] else other
         between = "with no barrier between them"
     return Finding(
         code=Code.RACE,
-        message=f"{context.who()} {verb} a cell of {context.array_name(address)} that thread "
+        message=f"{context.who()} {verb} a cell of {context.array_name(address)} that "
         f"{other} {other_verb} at {mention(other_where, where)}, {between}.",
         hint=hint,
         related=other_where,

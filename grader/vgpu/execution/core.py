@@ -12,6 +12,7 @@ from grader.model.trace import Dim3
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import WORD, Memory
+from grader.vgpu.execution.program import Program
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.jit import Image, runtime_code
 from grader.vgpu.execution.source_lines import SITE_LIMIT
@@ -95,12 +96,12 @@ class CoreLaunch:
         self.tallies = np.zeros(program.meters.tallies + 1, np.int64)
         self._listener = listener
         self._callback = _Notify(self._notify)
-        self._frames = np.zeros(request.threads * program.frame_bytes + 8, np.uint8)
+        self._frames = np.zeros((request.threads + 31) * program.frame_bytes + 8, np.uint8)
         self._threads = request.threads
         self._place_arguments(request)
         self._place_arrays(request)
-        coordinates = core.array("coordinates", ctypes.c_int64, layout.MAX_THREADS, 3)
-        coordinates[: request.threads] = _coordinates(request.block)
+        coordinates = core.array("coordinates", ctypes.c_int32, 3, layout.MAX_THREADS)
+        coordinates[:, : request.threads] = _coordinates(request.block)
         core.threads("states")[:] = layout.State.DONE
         core.array("unset_marks", ctypes.c_uint8, SITE_LIMIT)[:] = 0
         core.array("told_looks", ctypes.c_int64, 64)[:] = core.host_windows[:] = 0
@@ -120,7 +121,13 @@ class CoreLaunch:
             **{f"grid_dim_{axis}": size for axis, size in zip("xyz", request.grid, strict=True)},
             **{f"block_dim_{axis}": size for axis, size in zip("xyz", request.block, strict=True)},
             **dict.fromkeys((*COUNTERS, "halt_state", "reported", "wants_grid_barrier"), 0),
+            warp_kernel=0,
         )
+
+    def run_warps_together(self, program: Program) -> None:
+        """From the next block on."""
+        assert program.warp_code
+        self.core.set(warp_kernel=self.core.kernel(program.warp_symbol, program.warp_code()))
 
     def run_sampled(self, block: int, warps: list[int]) -> list[NDArray[np.void]]:
         """Run one block, and return the logs of these warps."""
@@ -194,4 +201,4 @@ class CoreLaunch:
 @lru_cache(maxsize=64)
 def _coordinates(block: Dim3) -> NDArray[np.int64]:
     """Each thread's x, y and z, with x running fastest."""
-    return np.indices(block[::-1]).reshape(3, -1)[::-1].T.copy()
+    return np.indices(block[::-1]).reshape(3, -1)[::-1]

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ from grader.vgpu.execution.core import COUNTERS, Core, CoreLaunch, Suspended
 from grader.vgpu.execution.garbage_collection import collector_paused
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Memory
+from grader.vgpu.execution.program import Program
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Event, Outcome, State
 
@@ -35,6 +37,9 @@ _CHUNK_STEPS = 100_000_000  # between two looks at the limits: some tens of mill
 # Once a launch has taken this many steps, it is refused if it is heading far past the limit.
 _TRIAL_STEPS = 2_000_000_000
 _HOPELESS = 4
+# Vector code repays its compiling once a kernel heads for this many steps for each instruction.
+STEPS_FOR_WARPS = 2_000_000
+FEWEST_LANES = 8  # with fewer, it is the slower
 _PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
 _TICKS_END = 1 << layout.CORE_SHIFT
 
@@ -64,6 +69,7 @@ class Executor:
         self.progress = progress
         self.cores = [Core(0, memory)]
         self.floor = 0  # every stamp of the last launch reaches this, and no earlier one
+        self.steps_of = WeakKeyDictionary[Program, int]()  # in all its launches so far
         self.restart()
 
     def restart(self) -> None:
@@ -86,6 +92,7 @@ class Executor:
         self.floor = latest + layout.TICK
         work = _Launch(self, request, observer, costs, blocks).run()
         self.steps_left -= work.steps
+        self.steps_of[request.program] = self.steps_of.get(request.program, 0) + work.steps
         return work
 
     def run_block(
@@ -117,6 +124,8 @@ class _Launch:
         self._blocks = blocks.stop
         self._claimed = blocks.start  # blocks before this one have been given to a core
         self._finished = blocks.start
+        self._first = blocks.start
+        self._runs_warps = False
         self._lock = threading.Lock()
         self._parts: dict[CoreLaunch, Observer] = {}
         self._stalled: deque[Suspended] = deque()
@@ -149,6 +158,8 @@ class _Launch:
         part = CoreLaunch(core, self._request, observer.on_event, self._executor.floor)
         core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
         self._parts[part] = observer
+        if self._runs_warps:
+            part.run_warps_together(self._request.program)
         return part
 
     def _start_blocks(self, main: CoreLaunch) -> None:
@@ -156,11 +167,23 @@ class _Launch:
         is_free = not (request.program.needs_one_core or request.is_cooperative)
         resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
         while self._claimed < self._blocks:
+            self._choose_code(main)
             self._claimed = self._run_some(main, self._claimed, self._blocks)
             self._take_turns(main, until_fewer_than=resident)
             is_big = main.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
             if is_big and is_free and self._executor.budget.cores > 1:
                 self._use_all_cores()
+
+    def _choose_code(self, main: CoreLaunch) -> None:
+        """By steps and not by the clock, so that every machine makes the same choice."""
+        executor, program = self._executor, self._request.program
+        if self._runs_warps or not program.warp_code or self._request.threads < FEWEST_LANES:
+            return
+        done, planned = max(self._finished - self._first, 1), self._blocks - self._first
+        steps = executor.steps_of.get(program, 0) + main.core["steps"] * planned // done
+        if steps >= STEPS_FOR_WARPS * program.instructions:
+            self._runs_warps = True
+            main.run_warps_together(program)
 
     def _run_some(self, part: CoreLaunch, first: int, end: int) -> int:
         """Run at least one block. Returns the number of the next."""
@@ -189,9 +212,11 @@ class _Launch:
         steps, share = sum(s.core["steps"] for s in self._parts), self._finished / self._blocks
         is_hopeless = steps > _TRIAL_STEPS and steps > _HOPELESS * share * executor.steps_left
         if steps > executor.steps_left or is_hopeless:
+            used = executor.budget.call_steps - executor.steps_left
             raise Unsupported(
                 f"this much work: it would take about {steps / share:.0e} steps in this launch, "
                 f"and the limit for all launches is {executor.budget.call_steps:.0e}"
+                + (f", of which earlier ones took {used:.0e}" if used else "")
             )
         if core["now"] & layout.TIME_MASK > _TICKS_END * 3 // 4:
             raise Unsupported("this many blocks and barriers in one launch")

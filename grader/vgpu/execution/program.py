@@ -18,8 +18,10 @@ from grader.model.finding import Finding
 from grader.vgpu import card
 from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.execution import registers
-from grader.vgpu.execution.lowering.kernel import lower
+from grader.vgpu.execution.lowering.emitter import Emitter
+from grader.vgpu.execution.lowering.kernel import KernelWriter
 from grader.vgpu.execution.lowering.meters import Meters
+from grader.vgpu.execution.lowering.warp import WarpWriter
 from grader.vgpu.execution.memory import Allocation, Memory
 from grader.vgpu.execution.ptx.flatten import flatten
 from grader.vgpu.execution.ptx.parser import parse
@@ -36,6 +38,8 @@ class Program:
     name: str
     symbol: str
     code: bytes
+    warp_code: Callable[[], bytes] | None  # see lowering/warp.py; it is slow at first
+    instructions: int
     parameters: list[Variable]
     frame_bytes: int
     block_variables: dict[int, Variable]  # static shared and local memory, by region
@@ -46,6 +50,10 @@ class Program:
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
     moves_pointers: bool  # it may load or store one
     is_optimised: bool
+
+    @property
+    def warp_symbol(self) -> str:
+        return f"{self.symbol}_warp"
 
     @property
     def max_threads(self) -> int:
@@ -115,11 +123,18 @@ class LoadedModule:
                 block_variables[region] = replace(variable, nbytes=nbytes)
                 addresses[variable.name] = layout.block_address(region)
         symbol, sites = next(_symbols), Sites(self._locator)
-        lowered = lower(kernel, symbol, addresses, sites)
+        lowered = KernelWriter(kernel, Emitter(kernel, addresses, sites)).write(symbol)
+
+        def warp_code() -> bytes:
+            writer = WarpWriter(kernel, Emitter(kernel, addresses, sites))
+            return machine_code(writer.write(f"{symbol}_warp").ir)
+
         return Program(
             name=name,
             symbol=symbol,
             code=machine_code(lowered.ir),
+            warp_code=cache(warp_code) if lowered.can_run_in_warps else None,
+            instructions=len(kernel.body),
             parameters=kernel.parameters,
             frame_bytes=lowered.frame_bytes,
             block_variables=block_variables,

@@ -9,6 +9,7 @@ from grader.vgpu.execution.lowering import cooperation
 from grader.vgpu.execution.lowering.emitter import LOWERINGS
 from grader.vgpu.execution.ptx.syntax import SYSTEM_OPCODES
 from grader.worker.lines.locator import StudentFiles
+from programs import in_warps
 from support import PROGRAMS, require_gpu
 
 EVERYDAY_SEEDS = 4
@@ -32,6 +33,13 @@ def test_the_virtual_gpu_gives_the_recorded_bits(gpu, name):
     found = list(differences(case, devices.on_virtual(gpu, case), devices.recorded(name, case)))
     assert not found, "\n".join(found)
     assert gpu.findings == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in CASES if not is_slow(name)])
+def test_vector_code_gives_them_too(gpu, name, monkeypatch):
+    in_warps.always(monkeypatch.setattr)
+    test_the_virtual_gpu_gives_the_recorded_bits(gpu, name)
 
 
 @pytest.mark.gpu

@@ -35,10 +35,12 @@ class Frames:
 
     def allocas(self, counters: Slots) -> list[str]:
         """Only what may be read first starts at zero: a second store makes LLVM far slower."""
-        own = counters + _OWN_STATE
-        return [f"{slot} = alloca {type_}" for slot, type_ in own + self._slots(-1)] + [
-            f"store {type_} zeroinitializer, ptr {slot}"
-            for slot, type_ in own + self._slots(self._live[0])
+        every, first = (
+            counters + [(slot, self._held_as(slot, type_)) for slot, type_ in _OWN_STATE + slots]
+            for slots in (self._slots(-1), self._slots(self._live[0]))
+        )
+        return [f"{slot} = alloca {type_}" for slot, type_ in every] + [
+            f"store {type_} zeroinitializer, ptr {slot}" for slot, type_ in first
         ]
 
     def needed_at(self, position: int) -> Slots:
@@ -61,8 +63,14 @@ class Frames:
                     slots.append((f"{self._out.slots[name]}.taint", "i32"))
         return slots
 
+    def _held_as(self, slot: str, type_: str) -> str:
+        return type_
+
+    def _column(self, slot: str) -> int:
+        return self._columns.setdefault(slot, len(self._columns))
+
     def _place(self, slot: str, row: str) -> str:
-        index = f"i64 {self._columns.setdefault(slot, len(self._columns))}, i64 {row}"
+        index = f"i64 {self._column(slot)}, i64 {row}"
         return self._out.value(f"getelementptr [{self._rows} x i64], ptr %frame, {index}")
 
     def _copy(self, type_: str, source: str, target: str) -> None:

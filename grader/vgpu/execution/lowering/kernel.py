@@ -6,6 +6,7 @@ with the number of the place at which to resume.
 """
 
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from grader.vgpu.errors import Unsupported
@@ -27,7 +28,6 @@ from grader.vgpu.execution.ptx.syntax import (
 )
 from grader.vgpu.execution.ptx.unset import MOVES
 from grader.vgpu.execution.runtime.layout import HEAVY_STEPS, MAX_DEPTH, State
-from grader.vgpu.execution.source_lines import Sites
 
 _COUNTERS = ("steps", "arithmetic", "accesses")
 _PARAMETERS = (
@@ -57,13 +57,7 @@ class Lowered(NamedTuple):
     meters: Meters
     needs_one_core: bool
     live_registers: int
-
-
-def lower(kernel: Function, symbol: str, addresses: dict[str, int], sites: Sites) -> Lowered:
-    for type_ in kernel.registers.values():
-        if type_ not in TYPE_BITS:
-            raise Unsupported(f"PTX registers of type {type_}")
-    return _KernelWriter(kernel, Emitter(kernel, addresses, sites)).write(symbol)
+    can_run_in_warps: bool
 
 
 def _kind(op: Instruction) -> str:
@@ -72,8 +66,15 @@ def _kind(op: Instruction) -> str:
     return "float" if op.types and is_float(op.type) else "int"
 
 
-class _KernelWriter:
+class KernelWriter:
+    """warp.py replaces the methods in which a warp differs from a thread."""
+
+    parameters = _PARAMETERS
+
     def __init__(self, kernel: Function, out: Emitter) -> None:
+        for type_ in kernel.registers.values():
+            if type_ not in TYPE_BITS:
+                raise Unsupported(f"PTX registers of type {type_}")
         self._kernel = kernel
         self._out = out
         self._frames = Frames(out)
@@ -90,10 +91,10 @@ class _KernelWriter:
         }
         self._resume_points = 0
         self._uncounted: Counter[str] = Counter()
-        self._is_sampled = out.binary("icmp ne", "u64", out.runtime_variable("@log"), 0)
 
     def write(self, symbol: str) -> Lowered:
         out = self._out
+        self._begin()
         prologue, out.lines = out.lines, []
         targets = {name for _, op in self._kernel.instructions for name in op.read}
         for position, item in enumerate(self._kernel.body):
@@ -104,14 +105,13 @@ class _KernelWriter:
                     raise Unsupported(f"the PTX instruction {item}") from error
             elif item.name in targets:
                 self._count()
-                out.emit(f"br label %at{position}")
-                out.emit(f"at{position}:")
-        self._stop(Pause(State.DONE))
+                self._label(position)
+        self._finish()
         cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
         lines = [
             *sorted(out.declarations),
-            f"define void @{symbol}({_PARAMETERS}) nounwind {{",
-            *self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS]),
+            f"define void @{symbol}({self.parameters}) nounwind {{",
+            *self._variables(),
             "%used_taint = alloca i32",
             *prologue,
             f"switch i32 %resume, label %start [{cases}]",
@@ -122,10 +122,25 @@ class _KernelWriter:
         ]
         opcodes = {op.opcode for _, op in self._kernel.instructions}
         needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
-        frames = self._frames
-        return Lowered(
-            "\n".join(lines), frames.nbytes, out.meters, needs_one_core, frames.most_live
-        )
+        in_warps = not (needs_one_core or self._polling.acquisitions or "descend" in opcodes)
+        ir, frames = "\n".join(lines), self._frames
+        return Lowered(ir, frames.nbytes, out.meters, needs_one_core, frames.most_live, in_warps)
+
+    def _variables(self) -> list[str]:
+        return self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS])
+
+    def _begin(self) -> None:
+        self._is_sampled = self._out.binary("icmp ne", "u64", self._out.runtime_variable("@log"), 0)
+
+    def _finish(self) -> None:
+        self._stop(Pause(State.DONE))
+
+    def _for_each_thread(self) -> AbstractContextManager[None]:
+        """Around an instruction's own work, which leaves no value for the code after it."""
+        return nullcontext()
+
+    def _label(self, position: int) -> None:
+        self._out.lines += [f"br label %at{position}", f"at{position}:"]
 
     def _instruction(self, position: int, op: Instruction) -> None:
         out = self._out
@@ -137,6 +152,11 @@ class _KernelWriter:
         if op.opcode == "bra" and self._flow.is_loop_test(position, self._labels[op.read[0]]):
             out.meters.note(out.site, "loop_tests")
         self._count()
+        self._guarded(position, op, probe)
+
+    def _guarded(self, position: int, op: Instruction, probe: int) -> None:
+        out = self._out
+        assert op.guard
         out.require_set(op.guard.text)
         condition = out.read(op.guard, "pred")
         if probe:
@@ -158,10 +178,14 @@ class _KernelWriter:
         elif op.opcode == "ascend":
             self._ascend([self._labels[name] for name in names_in(op.operands[1:])])
         elif op.opcode in cooperation.OPCODES:
-            self._pause(position, cooperation.arrive(out, op))
-            cooperation.leave(out, op)
+            self._pause(position, self._arrive(op))
+            with self._for_each_thread():
+                cooperation.leave(out, op)
         elif op.opcode != "surface":
             self._plain(position, op)
+
+    def _arrive(self, op: Instruction) -> Pause:
+        return cooperation.arrive(self._out, op)
 
     def _plain(self, position: int, op: Instruction) -> None:
         out, kind = self._out, _kind(op)
@@ -172,7 +196,7 @@ class _KernelWriter:
             out.call("void", "acquire")
         if not set(op.modifiers) <= _MODIFIERS:
             raise ValueError(op)
-        (LOWERINGS.get((op.opcode, kind)) or LOWERINGS[op.opcode, ""])(out, op)
+        self._compute(op)
         if kind != "int" and (op.opcode in ("atom", "red") or op.opcode in floating.ARITHMETIC):
             self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
             if op.type == "f64":
@@ -183,6 +207,10 @@ class _KernelWriter:
             self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
         if op.opcode == "assertfail":
             self._stop(Pause(State.TRAPPED))
+
+    def _compute(self, op: Instruction) -> None:
+        with self._for_each_thread():
+            (LOWERINGS.get((op.opcode, _kind(op))) or LOWERINGS[op.opcode, ""])(self._out, op)
 
     def _is_computed_on(self, op: Instruction) -> bool:
         """A float32 is also widened just to be printed or stored."""
@@ -197,8 +225,10 @@ class _KernelWriter:
                 self._stop(Pause(State.OUT_OF_FUEL))
             if self._polling.loops.intersection(self._flow.loops(target)):
                 self._pause(target, Pause(State.YIELDED))
-        out.emit(f"br label %at{target}")
-        out.emit(f"{out.fresh()}:")
+        self._jump(position, target)
+
+    def _jump(self, position: int, target: int) -> None:
+        self._out.lines += [f"br label %at{target}", f"{self._out.fresh()}:"]
 
     def _descend(self, back: int) -> None:
         out = self._out
@@ -245,7 +275,15 @@ class _KernelWriter:
         places = {f"%{name}": number for name, number in self._uncounted.items()}
         if (tally := out.meters.end_stretch()) is not None:
             places[out.value(f"getelementptr i64, ptr %tallies, i64 {tally}")] = 1
-        for place, number in places.items():
-            total = out.binary("add", "u64", out.value(f"load i64, ptr {place}"), number)
-            out.emit(f"store i64 {total}, ptr {place}")
+        if places:
+            self._add_counts(places)
         self._uncounted.clear()
+
+    def _add_counts(self, counts: dict[str, int]) -> None:
+        for place, number in counts.items():
+            self._increase(place, number)
+
+    def _increase(self, place: str, amount: object) -> None:
+        out = self._out
+        total = out.binary("add", "u64", out.value(f"load i64, ptr {place}"), amount)
+        out.emit(f"store i64 {total}, ptr {place}")

@@ -1,5 +1,7 @@
 """Loads, stores and atomics. Each goes through the checks of the runtime."""
 
+from typing import NamedTuple
+
 from grader.vgpu.execution.lowering import floating, halves
 from grader.vgpu.execution.lowering.emitter import Emitter, is_float, llvm, lowers
 from grader.vgpu.execution.ptx.syntax import (
@@ -16,7 +18,7 @@ from grader.vgpu.execution.runtime import layout
 _LOADED = "{i64, i32}"
 
 
-def _address(out: Emitter, operand: Operand) -> str:
+def address_of(out: Emitter, operand: Operand) -> str:
     if not isinstance(operand, Address):
         raise ValueError(operand)
     out.require_set(*names_in((operand,)))
@@ -32,7 +34,7 @@ def _elements(
 ) -> list[tuple[Operand, str, int]]:
     """Each element of a vector with its address and probe. The first speaks for all."""
     items = value.items if isinstance(value, Group) else (value,)
-    address, total = _address(out, place), len(items) * _width(op)
+    address, total = address_of(out, place), len(items) * _width(op)
     if len(items) > 1:
         low_bits = out.binary("and", "u64", address, total - 1)
         with out.when(out.binary("icmp ne", "u64", low_bits, 0), is_rare=True):
@@ -67,21 +69,33 @@ def _store(out: Emitter, op: Instruction, address: str, probe: int, value: str, 
     _checked(out, op, "store", address, probe, ("i64", bits), ("i32", taint))
 
 
-def _load_batch(out: Emitter, first: Instruction) -> None:
-    positions, pairs = out.batches[out.position], []
-    for position in positions:
+class Batch(NamedTuple):
+    base: Address
+    width: int
+    listed: str  # the name of its list for the runtime
+    is_run: bool  # one line's, of cells side by side
+
+
+def list_batch(out: Emitter) -> Batch:
+    """The one that begins here."""
+    pairs, starts = [], set()
+    for index, position in enumerate(out.batches[out.position]):
         op = out.kernel.body[position]
         assert isinstance(op, Instruction) and isinstance(op.operands[1], Address)
-        site, (base, offset) = out.sites.number(op.origin), op.operands[1]
-        access = out.meters.probe(out.position, site, _width(op)) << layout.PROBE_SHIFT | site
+        site, (base, offset), width = out.sites.number(op.origin), op.operands[1], _width(op)
+        access = out.meters.probe(out.position, site, width) << layout.PROBE_SHIFT | site
         pairs.append(f"i64 {offset}, i64 {access}")
-    loads = f"@loads{out.position}"
-    out.declarations.add(
-        f"{loads} = private constant [{2 * len(pairs)} x i64] [{', '.join(pairs)}]"
-    )
-    sizes = ("i64", len(pairs)), ("i64", _width(first))
-    address = _address(out, Address(base, 0))
-    results = out.call("ptr", "load_batch", ("i64", address), ("ptr", loads), *sizes)
+        starts.add((site, offset - index * width))
+    name = f"@loads{out.position}"
+    out.declarations.add(f"{name} = private constant [{2 * len(pairs)} x i64] [{', '.join(pairs)}]")
+    return Batch(Address(base, 0), width, name, len(starts) == 1)
+
+
+def _load_batch(out: Emitter) -> None:
+    positions, batch = out.batches[out.position], list_batch(out)
+    sizes = ("i64", len(positions)), ("i64", batch.width)
+    address = address_of(out, batch.base)
+    results = out.call("ptr", "load_batch", ("i64", address), ("ptr", batch.listed), *sizes)
     for index, position in enumerate(positions):
         place = out.value(f"getelementptr {_LOADED}, ptr {results}, i64 {index}")
         out.batched[position] = _unpacked(out, out.value(f"load {_LOADED}, ptr {place}"))
@@ -97,7 +111,7 @@ def _lower_load(out: Emitter, op: Instruction) -> None:
     target, source, *_ = op.operands  # a third would be a hint to the cache
     if out.position in out.batches:
         if out.position not in out.batched:
-            _load_batch(out, op)
+            _load_batch(out)
         bits, taint = out.batched[out.position]
         return out.write(target, out.cast(bits, "b64", op.type), op.type, taint)
     if op.is_access:
@@ -128,7 +142,7 @@ def _lower_store(out: Emitter, op: Instruction) -> None:
 @lowers("atom", "red")
 def _lower_atomic(out: Emitter, op: Instruction) -> None:
     place, *operands = op.operands[op.has_result :]
-    address = _address(out, place)
+    address = address_of(out, place)
     values = [out.read(operand, op.type) for operand in operands]
     out.meters.note(out.site, "writes")  # no probe sees an atomic
     if "shared" not in op.modifiers:

@@ -38,6 +38,26 @@ def live_before(kernel: Function) -> list[int]:
     return live
 
 
+def live_while_apart(kernel: Function) -> list[int]:
+    """By position, the registers that lanes which wait elsewhere may still need, as a bit set.
+
+    Lanes that part run in the order of the code, and those that are further down wait.
+    """
+    live, following = live_before(kernel), successors(kernel)
+    lowest = list(range(len(following) + 1))  # how far up loops can lead from there
+    backward = [(target, n) for n, after in enumerate(following) for target in after if target <= n]
+    for target, source in sorted(backward):
+        for position in range(target, source + 1):
+            lowest[position] = min(lowest[position], lowest[target])
+    needed = [0] * len(lowest)
+    for position, op in kernel.instructions:
+        if op.guard or op.opcode == "bra":
+            waits_at = max(position + 1, *following[position])
+            for meanwhile in range(lowest[position], waits_at):
+                needed[meanwhile] |= live[waits_at]
+    return needed
+
+
 class Derivations:
     def __init__(self, kernel: Function) -> None:
         self._kernel = kernel

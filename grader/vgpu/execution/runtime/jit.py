@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -19,10 +20,19 @@ _PREFIX = "vgpu."
 _OWN_SYMBOL = re.compile(r"@(?!llvm\.|libc\.)")
 _MAX_POLISHED_LINES = 10_000  # on more, the whole optimiser takes longer than it saves
 _LIBRARY = "first"
-_RUNTIME = ("regions", "events", "races", "access", "load_batches", "scheduler", "warps")
+_RUNTIME = (
+    "regions",
+    "events",
+    "races",
+    "access",
+    "load_batches",
+    "scheduler",
+    "warps",
+    "lockstep",
+)
 
 
-def source(name: str, **extra: int) -> str:
+def source(name: str, **extra: object) -> str:
     text = Path(__file__).with_name(name).read_text(encoding="utf-8")
     return Template(text).substitute(CONSTANTS, **extra)
 
@@ -75,11 +85,31 @@ def _compile(ir: str) -> bytes:
     return bytes(machine.emit_object(module))
 
 
+def _for_width(shift: int) -> dict[str, object]:
+    def listed(type_: str, numbers: Iterable[int]) -> str:
+        return "<" + ", ".join(f"{type_} {number}" for number in numbers) + ">"
+
+    width, words = 1 << shift, 16 << (shift == 3)
+    return {
+        "WIDTH": width,
+        "BITS": 8 * width,
+        "SHIFT": shift,
+        "MORE_WORDS": int(shift == 3),
+        # Of a half warp's cells, side by side.
+        "WORDS": words,
+        "ROW_BYTES": 16 * width,
+        "HALF_WARP": listed("i64", range(16)),
+        "LANE_OF_WORD": listed("i32", (n * 16 // words for n in range(words))),
+        "LANE_OF_BYTE": listed("i32", (n // width for n in range(16 * width))),
+    }
+
+
 @cache
 def runtime_code() -> bytes:
     sources = [source(f"{name}.ll") for name in _RUNTIME] + [
-        source("shortcuts.ll", WIDTH=1 << n, BITS=8 << n, SHIFT=n, MORE_WORDS=int(n == 3))
-        for n in range(4)
+        source(name, **_for_width(shift))
+        for name in ("shortcuts.ll", "lanes.ll", "lane_batches.ll")
+        for shift in range(4)
     ]
     # Nothing replaces these variables, so the code may reach them directly.
     return machine_code("\n".join(sources).replace(" = global ", " = dso_local global "))

@@ -11,7 +11,9 @@ A tag other than 0 says that an index was outside its axis, and selects a note a
 Each byte of memory has a mark (sites.py). Each word has a stamp of one access, and where it must
 be known that a written word was also read, a second one of a read:
 
-    core:5   tick:30   thread:10   write:1   atomic:1   bytes:4   site:13
+    core:5   tick:29   several:1   thread:10   write:1   atomic:1   bytes:4   site:13
+
+`several` says that another lane of that thread's warp has made the same read.
 
 A kernel describes an access to the runtime by the last fields, with its probe above them:
 
@@ -46,7 +48,9 @@ BYTES_MASK = 15 << BYTES_SHIFT
 ATOMIC_BIT = 1 << 17
 WRITE_BIT = 1 << 18
 THREAD_SHIFT = 19
-TICK = 1 << 29
+SEVERAL_BIT = 1 << 29
+TICK = 1 << 30
+BESIDE_LANE_AND_SITE = ~(31 << THREAD_SHIFT | source_lines.SITE_LIMIT - 1)
 CORE_SHIFT = 59
 TIME_MASK = (1 << CORE_SHIFT) - 1
 PROBE_SHIFT = 32

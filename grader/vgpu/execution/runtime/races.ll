@@ -92,7 +92,10 @@ this_interval:
   %before_warp_barrier = icmp ult i64 %stamp, %warp_floor
   %reach = select i1 %before_warp_barrier, i64 32, i64 1
   %is_out_of_reach = icmp uge i64 %difference, %reach
-  ret i1 %is_out_of_reach
+  %is_several = call i1 @has_bits(i64 %stamp, i64 $SEVERAL_BIT)
+  %has_other = select i1 %before_warp_barrier, i1 false, i1 %is_several
+  %is_unordered = or i1 %is_out_of_reach, %has_other
+  ret i1 %is_unordered
 concurrent:
   ret i1 true
 ordered:
@@ -203,6 +206,25 @@ define internal i64 @floor_at(i64 %address) alwaysinline {
   ret i64 %time
 }
 
+; A reader's stamp stays. If lanes run together, its thread may yet write, and must then be told
+; that it was not the only reader.
+define internal void @note_reader(ptr %place, i64 %more_words, i64 %reader, i64 %stamp) alwaysinline {
+  %differences = xor i64 %reader, %stamp
+  %is_unlike = call i1 @has_bits(i64 %differences, i64 $BESIDE_LANE_AND_SITE)
+  br i1 %is_unlike, label %done, label %alike
+alike:
+  %is_other = icmp uge i64 %differences, $SITE_LIMIT
+  br i1 %is_other, label %other, label %done
+other:
+  %several = or i64 %reader, $SEVERAL_BIT
+  store i64 %several, ptr %place
+  %last_place = getelementptr i64, ptr %place, i64 %more_words
+  store i64 %several, ptr %last_place
+  br label %done
+done:
+  ret void
+}
+
 define internal void @check_read(ptr %region, i64 %word, i64 %address, i64 %stamp) noinline {
 entry:
   %last_place = call ptr @stamp_place(ptr %region, i64 %word)
@@ -215,6 +237,11 @@ entry:
   %keeps_write = or i1 %was_written, %in_block
   br i1 %keeps_write, label %after_write, label %remember
 after_write:
+  ; Only a barrier orders a store for all threads. Before one, no batch may pass this check on.
+  %barrier_floor = load i64, ptr @barrier_floor
+  %is_recent = icmp uge i64 %last, %barrier_floor
+  %change = zext i1 %is_recent to i64
+  call void @increase(ptr @epoch, i64 %change)
   %is_own = call i1 @is_own(i64 %last)
   br i1 %is_own, label %done, label %other_writer
 other_writer:
@@ -242,7 +269,10 @@ remember:
   %is_concurrent = call i1 @is_concurrent(i64 %reader, i64 %address)
   %would_cover = call i1 @would_cover(i64 %reader, i64 %stamp, i64 %address)
   %keep = or i1 %is_concurrent, %would_cover
-  br i1 %keep, label %done, label %replace
+  br i1 %keep, label %kept, label %replace
+kept:
+  call void @note_reader(ptr %place, i64 0, i64 %reader, i64 %stamp)
+  br label %done
 replace:
   store i64 %stamp, ptr %place
   br label %done

@@ -12,7 +12,7 @@
 @block_dim_y = global i64 0
 @block_dim_z = global i64 0
 @block_threads = global i64 0
-@coordinates = global [$MAX_THREADS x [3 x i64]] zeroinitializer
+@coordinates = global [3 x [$MAX_THREADS x i32]] zeroinitializer
 @dynamic_shared_bytes = global i64 0
 @block_marks = global ptr null          ; of all shared and local memory
 @block_bytes = global i64 0
@@ -92,6 +92,11 @@ define void @stop(i32 %state, i32 %point, i32 %site, i32 %members, i64 %offer, i
   %effort_place = getelementptr i64, ptr @efforts, i64 %thread
   %effort = add i64 %arithmetic, %accesses
   call void @increase(ptr %effort_place, i64 %effort)
+  call void @account(i32 %state, i64 %steps, i64 %arithmetic)
+  ret void
+}
+
+define internal void @account(i32 %state, i64 %steps, i64 %arithmetic) alwaysinline {
   call void @increase(ptr @steps, i64 %steps)
   call void @increase(ptr @arithmetic, i64 %arithmetic)
   %burnt = sub i64 0, %steps
@@ -106,6 +111,13 @@ done:
   ret void
 }
 
+define internal void @count_lanes(ptr %counter, i32 %lanes) alwaysinline {
+  %count = call i32 @llvm.ctpop.i32(i32 %lanes)
+  %wide = zext i32 %count to i64
+  call void @increase(ptr %counter, i64 %wide)
+  ret void
+}
+
 ; Make the threads at a barrier ready. False if there are none, and so the block has ended.
 define internal i1 @release_barrier(i64 %threads) noinline {
 entry:
@@ -113,28 +125,35 @@ entry:
   store i64 0, ptr @barrier_threads
   br label %each
 each:
-  %thread = phi i64 [0, %entry], [%next, %step]
+  %first = phi i64 [0, %entry], [%next, %step]
   %leader = phi i64 [$MAX_THREADS, %entry], [%new_leader, %step]
-  %state = call i32 @get(ptr @states, i64 %thread)
-  %is_waiting = icmp eq i32 %state, $AT_BARRIER
+  %lanes = call i32 @lanes_with(ptr @states, i64 %first, i32 $AT_BARRIER)
+  %is_waiting = icmp ne i32 %lanes, 0
   br i1 %is_waiting, label %waiting, label %step
 waiting:
-  call void @set(ptr @states, i64 %thread, i32 $READY)
-  %offer_place = getelementptr i64, ptr @offers, i64 %thread
-  %vote = load i64, ptr %offer_place
-  call void @increase(ptr @barrier_votes, i64 %vote)
-  call void @increase(ptr @barrier_threads, i64 1)
-  %earliest = call i64 @llvm.umin.i64(i64 %leader, i64 %thread)
+  call void @set_all(ptr @states, i64 %first, i32 %lanes, i32 $READY)
+  %offer_place = getelementptr i64, ptr @offers, i64 %first
+  %offers = load <32 x i64>, ptr %offer_place, align 8
+  %ayes = icmp ne <32 x i64> %offers, zeroinitializer
+  %aye_lanes = bitcast <32 x i1> %ayes to i32
+  %votes = and i32 %aye_lanes, %lanes
+  call void @count_lanes(ptr @barrier_votes, i32 %votes)
+  call void @count_lanes(ptr @barrier_threads, i32 %lanes)
+  %lowest = call i64 @lowest_thread(i64 %first, i32 %lanes)
+  %earliest = call i64 @llvm.umin.i64(i64 %leader, i64 %lowest)
   %expected = call i32 @get(ptr @pause_sites, i64 %earliest)
-  %site = call i32 @get(ptr @pause_sites, i64 %thread)
-  %agrees = icmp eq i32 %site, %expected
+  %alike = call i32 @lanes_with(ptr @pause_sites, i64 %first, i32 %expected)
+  %agreeing = and i32 %alike, %lanes
+  %others = xor i32 %agreeing, %lanes
+  %agrees = icmp eq i32 %others, 0
   br i1 %agrees, label %step, label %divergent
 divergent:
+  %thread = call i64 @lowest_thread(i64 %first, i32 %others)
   call void @tell_once(i64 $DIVERGENCE, i64 0, i64 %earliest, i64 %thread)
   br label %step
 step:
   %new_leader = phi i64 [%leader, %each], [%earliest, %waiting], [%earliest, %divergent]
-  %next = add i64 %thread, 1
+  %next = add i64 %first, 32
   %has_more = icmp ult i64 %next, %threads
   br i1 %has_more, label %each, label %done
 done:

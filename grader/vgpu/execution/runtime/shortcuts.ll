@@ -64,7 +64,11 @@ shared:
   %reader = load i64, ptr %reader_place
   %tick = load i64, ptr @now
   %is_fresh = icmp uge i64 %reader, %tick
-  br i1 %is_fresh, label %read, label %first_reader
+  %shared_stamp = call i64 @own_stamp(i64 %access, i64 %at, i64 $WIDTH, i64 0)
+  br i1 %is_fresh, label %later_reader, label %first_reader
+later_reader:
+  call void @note_reader(ptr %reader_place, i64 $MORE_WORDS, i64 %reader, i64 %shared_stamp)
+  br label %read
 first_reader:
   %writer_place = call ptr @stamp_place(ptr %array, i64 %shared_word)
   %writer = call i64 @stamp$WIDTH(ptr %writer_place)
@@ -74,7 +78,6 @@ first_reader:
   %is_quiet = icmp ult i64 %latest, %barrier_floor
   br i1 %is_quiet, label %stamp_shared, label %long
 stamp_shared:
-  %shared_stamp = call i64 @own_stamp(i64 %access, i64 %at, i64 $WIDTH, i64 0)
   call void @set_stamp$WIDTH(ptr %reader_place, i64 %shared_stamp)
   br label %read
 device:
@@ -93,9 +96,9 @@ inside:
   %last = call i64 @stamp$WIDTH(ptr %last_place)
   %launch_floor = load i64, ptr @launch_floor
   %is_stale = call i1 @is_before(i64 %last, i64 %launch_floor)
+  %stamp = call i64 @own_stamp(i64 %access, i64 %offset, i64 $WIDTH, i64 0)
   br i1 %is_stale, label %stamp_device, label %in_use
 stamp_device:
-  %stamp = call i64 @own_stamp(i64 %access, i64 %offset, i64 $WIDTH, i64 0)
   call void @set_stamp$WIDTH(ptr %last_place, i64 %stamp)
   br label %read
 in_use:
@@ -108,10 +111,13 @@ only_read:
   ; A concurrent reader's stamp stays.
   %now = load i64, ptr @now
   %may_be_ordered = call i1 @is_in_block(i64 %last, i64 %now)
-  br i1 %may_be_ordered, label %long, label %read
+  br i1 %may_be_ordered, label %long, label %concurrent
+concurrent:
+  call void @note_reader(ptr %last_place, i64 $MORE_WORDS, i64 %last, i64 %stamp)
+  br label %read
 read:
-  %region = phi ptr [%array, %private], [%array, %shared], [%array, %stamp_shared], [%allocation, %stamp_device], [%allocation, %written], [%allocation, %only_read]
-  %byte = phi i64 [%own_at, %private], [%at, %shared], [%at, %stamp_shared], [%offset, %stamp_device], [%offset, %written], [%offset, %only_read]
+  %region = phi ptr [%array, %private], [%array, %later_reader], [%array, %stamp_shared], [%allocation, %stamp_device], [%allocation, %written], [%allocation, %concurrent]
+  %byte = phi i64 [%own_at, %private], [%at, %later_reader], [%at, %stamp_shared], [%offset, %stamp_device], [%offset, %written], [%offset, %concurrent]
   %marks = call ptr @marks_at(ptr %region, i64 %byte)
   %mark = load i8, ptr %marks
   %is_set = icmp ult i8 %mark, $MARK_UNSET

@@ -25,20 +25,30 @@ absent:
   ret i64 %taint
 }
 
+define internal ptr @frame_of(i64 %thread) alwaysinline {
+  %frames = load ptr, ptr @frames
+  %frame_bytes = load i64, ptr @frame_bytes
+  %offset = mul i64 %thread, %frame_bytes
+  %frame = getelementptr i8, ptr %frames, i64 %offset
+  ret ptr %frame
+}
+
+define internal i64 @coordinate(i64 %axis, i64 %thread) alwaysinline {
+  %place = getelementptr [$MAX_THREADS x i32], ptr @coordinates, i64 %axis, i64 %thread
+  %narrow = load i32, ptr %place
+  %wide = zext i32 %narrow to i64
+  ret i64 %wide
+}
+
 define internal void @run_thread(i64 %thread) alwaysinline {
   call void @become(i64 %thread)
   %kernel = load ptr, ptr @kernel
   %point = call i32 @get(ptr @resume_points, i64 %thread)
-  %frames = load ptr, ptr @frames
-  %frame_bytes = load i64, ptr @frame_bytes
-  %frame_offset = mul i64 %thread, %frame_bytes
-  %frame = getelementptr i8, ptr %frames, i64 %frame_offset
+  %frame = call ptr @frame_of(i64 %thread)
   %arguments = load ptr, ptr @arguments
-  %place = getelementptr [3 x i64], ptr @coordinates, i64 %thread
-  %coordinates = load [3 x i64], ptr %place
-  %x = extractvalue [3 x i64] %coordinates, 0
-  %y = extractvalue [3 x i64] %coordinates, 1
-  %z = extractvalue [3 x i64] %coordinates, 2
+  %x = call i64 @coordinate(i64 0, i64 %thread)
+  %y = call i64 @coordinate(i64 1, i64 %thread)
+  %z = call i64 @coordinate(i64 2, i64 %thread)
   %fuel = load i64, ptr @fuel
   %tallies = load ptr, ptr @tallies
   call void %kernel(i32 %point, ptr %frame, ptr %arguments, ptr %tallies, i64 %thread, i64 %x, i64 %y, i64 %z, i64 %fuel)
@@ -75,8 +85,7 @@ check:
 run:
   %thread = call i64 @lowest_thread(i64 %first, i32 %left)
   call void @run_thread(i64 %thread)
-  %below = sub i32 %left, 1
-  %rest = and i32 %left, %below
+  %rest = call i32 @without_lowest(i32 %left)
   br label %check
 done:
   ret void
@@ -164,10 +173,17 @@ entry:
   %ready = call i32 @lanes_with(ptr @states, i64 %first, i32 $READY)
   %polling = call i32 @lanes_with(ptr @states, i64 %first, i32 $YIELDED)
   %runnable = or i32 %ready, %polling
+  ; Only a thread's own kernel keeps a log.
+  %warp_kernel = load ptr, ptr @warp_kernel
+  %log = load ptr, ptr @log
+  %has_kernel = icmp ne ptr %warp_kernel, null
+  %is_unsampled = icmp eq ptr %log, null
+  %is_together = and i1 %has_kernel, %is_unsampled
+  %runner = select i1 %is_together, ptr @run_together, ptr @run_lanes
   br label %run
 run:
   %lanes = phi i32 [%runnable, %entry], [%group, %release]
-  call void @run_lanes(i64 %first, i32 %lanes)
+  call void %runner(i64 %first, i32 %lanes)
   %waiting = call i32 @lanes_with(ptr @states, i64 %first, i32 $AT_WARP_BARRIER)
   %converging = call i32 @lanes_with(ptr @states, i64 %first, i32 $CONVERGING)
   %yielded = call i32 @lanes_with(ptr @states, i64 %first, i32 $YIELDED)
