@@ -71,6 +71,16 @@ def measure_speed():
     return {name: min(values) for name, values in times.items()}
 
 
+def measure_repeats():
+    """One launch, and a thousand of the same."""
+    gpu = virtual_gpu()
+    import workloads as work
+
+    arguments = matrices(512, 512, 512)
+    work.matmul_on_gpu(*arguments)
+    return [checked_seconds(gpu, work.matmul_on_gpu, *arguments, times) for times in (1, 1000)]
+
+
 def measure_simulator():
     """One tile of the product. All tiles cost the same, and the whole would take minutes."""
     os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
@@ -158,6 +168,8 @@ def main():
         detail = f"{ms[name]} / {ms[f'{name}_cpu']}"
         row(f"ours / njit, {title}", times[name] / times[f"{name}_cpu"], 0, most, detail)
     row("time at 10 times the rows", times["matmul10"] / times["matmul"], 0, 12, ms["matmul10"])
+    once, often = apart(measure_repeats)
+    row("time of 1,000 launches that are alike", often / once, 0, 10, f"{often:.1f} s")
     updates = {"float32": "update", "uint8": "update of bytes", "mapped": "zero-copy update"}
     for kind, title in ({"matmul": "matmul"} | updates).items():
         size = 2**22 if kind == "uint8" else 2**21

@@ -27,10 +27,12 @@ def matmul_kernel(a, b, c):
     c[row, column] = total
 
 
-def matmul_on_gpu(a, b):
+def matmul_on_gpu(a, b, times=1):
     c = cuda.device_array((len(a), b.shape[1]), np.float32)
     blocks = (b.shape[1] // TILE, len(a) // TILE)
-    matmul_kernel[blocks, (TILE, TILE)](cuda.to_device(a), cuda.to_device(b), c)
+    a, b = cuda.to_device(a), cuda.to_device(b)
+    for _ in range(times):
+        matmul_kernel[blocks, (TILE, TILE)](a, b, c)
     return c.copy_to_host()
 
 

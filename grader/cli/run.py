@@ -36,6 +36,12 @@ def command(
     cores: Annotated[
         int, typer.Option(metavar="N", min=0, help="For big launches. 0 means all.")
     ] = 0,
+    kernel_seconds: Annotated[
+        float,
+        typer.Option(
+            metavar="S", min=0, help="Past this, only some blocks are checked. 0 means no limit."
+        ),
+    ] = 20,
     format_: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.terminal,
 ) -> None:
     """Run a script, a notebook or a program on the virtual GPU, and report mistakes and costs."""
@@ -48,7 +54,9 @@ def command(
     if str(path).startswith("--") and not path.exists():
         raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")
     output = sys.stderr if format_ is Format.json else sys.stdout
-    result = inspect(script.read(path), Setting(arguments or [], output, sandbox, cores))
+    result = inspect(
+        script.read(path), Setting(arguments or [], output, sandbox, cores, kernel_seconds)
+    )
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())
     else:

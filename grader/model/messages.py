@@ -184,6 +184,7 @@ class Execute(Request):
     arguments: list[str]
     memory_bytes: int
     cores: int
+    kernel_seconds: float
     streams: tuple[int, int, int] | None  # descriptors to use as the standard ones
     native: Native | None = None
     native_cells: list[str] = []  # by name, those that are programs of their own

@@ -54,6 +54,7 @@ class Setting:
     output: IO[str]  # for what the script prints
     sandbox: str = "none"
     cores: int = 0
+    kernel_seconds: float = 0
 
 
 def inspect(script: Script, setting: Setting) -> ScriptResult:
@@ -101,6 +102,7 @@ class _ScriptRun:
             arguments=[str(script.path) if streams else script.path.name, *setting.arguments],
             memory_bytes=memory_mb * MEGABYTE,
             cores=setting.cores,
+            kernel_seconds=setting.kernel_seconds,
             streams=streams,
             native=native,
             native_cells=list(self._programs),

@@ -50,5 +50,13 @@ class Halt(BaseException):
         self.finding = finding
 
 
+class NotComputed(Halt):
+    """A script needs a value that a big run has left out."""
+
+    def __init__(self) -> None:
+        message = "The program was stopped, since it cannot go on without the kernels' values."
+        super().__init__(Finding(code=Code.UNSUPPORTED, message=message))
+
+
 class FailedAssertion(Halt):
     """In a kernel. C can go on, and is told by its next call."""

@@ -252,3 +252,17 @@ def test_a_stored_result_still_opens_whole():
     stored = (ROOT / "tests" / "samples" / "run-format-1.json").read_bytes()
     result = msgspec.json.decode(stored, type=ScriptResult)
     assert json.loads(result.to_json()) == json.loads(stored)
+
+
+@pytest.mark.slow
+def test_a_big_run_is_neither_wrong_nor_clean(tmp_path):
+    (tmp_path / "big.py").write_text(
+        "import numpy as np\nfrom numba import cuda\n@cuda.jit\ndef count(x):\n"
+        "    if cuda.grid(1) < x.size: x[cuda.grid(1)] += 1\n"
+        "x = cuda.to_device(np.zeros(2**20))\ncount[2**28, 256](x)\n"
+        "assert x.copy_to_host().min() == 1\n"
+    )
+    finished, result, found = run_json(tmp_path / "big.py", "--kernel-seconds=5")
+    assert (finished.returncode, result["outcome"]) == (3, "unsupported")
+    assert [(code, line) for code, _, line in found] == [("unsupported", 7), ("unsupported", 8)]
+    assert "values are not computed" in result["findings"][0]["message"]

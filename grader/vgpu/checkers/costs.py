@@ -36,7 +36,7 @@ class LaunchCosts:
         self.tallies = np.zeros(program.meters.tallies + 1, np.int64)
         self._program = program
         self._memory = memory
-        self._is_sampled = False
+        self.is_sampled = False
         self._threads = 0  # of all these launches
         self._most_accesses = [0, 0]  # reads and writes, by one sampled thread
         self._lanes = np.zeros(len(program.meters.probes))
@@ -46,11 +46,15 @@ class LaunchCosts:
     def warps_to_sample(self, grid: Dim3, threads: int) -> dict[int, list[int]]:
         """By block. The middle warp is typical, and the first works even in a grid too large."""
         self._threads += math.prod(grid) * threads
-        if self._is_sampled:
+        if self.is_sampled:
             return {}
-        self._is_sampled = True
+        self.is_sampled = True
         block = grid[0] // 2 + grid[0] * (grid[1] // 2 + grid[1] * (grid[2] // 2))
         return {0: [0], block: [threads // 64]} if block else {0: sorted({0, threads // 64})}
+
+    def add_repeat(self, grid: Dim3, threads: int, tallies: NDArray[np.int64]) -> None:
+        self._threads += math.prod(grid) * threads
+        self.tallies += tallies
 
     def add_sample(self, logs: list[NDArray[np.void]]) -> None:
         for log in logs:

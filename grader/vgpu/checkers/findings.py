@@ -1,12 +1,13 @@
 """The findings of one call: one for each cause."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
 from grader.model.causes import Symptom, root_cause
 from grader.model.finding import Finding
-from grader.vgpu.execution.source_lines import SPOILT_MARKS
+from grader.vgpu.errors import NotComputed
+from grader.vgpu.execution.source_lines import MARK_NOT_COMPUTED, SPOILT_MARKS
 
 MAX_FINDINGS = 20
 
@@ -38,8 +39,10 @@ class Findings:
         self._unset_loads.setdefault(self._marks[place], finding)
         return self._marks[place]
 
-    def unset_load(self, marks: Iterable[int]) -> Finding | None:
+    def unset_load(self, marks: Collection[int]) -> Finding | None:
         """The first of this call's loads that has one of these marks."""
+        if MARK_NOT_COMPUTED in marks:
+            raise NotComputed
         return next(filter(None, map(self._unset_loads.get, sorted(marks))), None)
 
     def excuse(self, codes: frozenset[str]) -> None:

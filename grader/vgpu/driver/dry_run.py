@@ -43,7 +43,7 @@ class Estimate:
         if launch.is_cooperative or blocks * launch.threads >= wanted.cells:
             raise EstimateDone
         most = 0
-        for block in dict.fromkeys(_block_at(share, launch) for share in _SHARES):
+        for block in dict.fromkeys(map(launch.block_at, _SHARES)):
             floor = run_block(block)
             words = [self._words(array, floor) for array in dict.fromkeys(arrays)] or [0]
             most = max(most, sum(words) if wanted.counts_writes else max(words))
@@ -59,8 +59,3 @@ class Estimate:
                 is_counted = stamps & layout.WRITE_BIT if self._request.counts_writes else 1
                 total += int(np.count_nonzero((stamps >= floor) * is_counted))
         return total
-
-
-def _block_at(share: float, launch: LaunchRequest) -> int:
-    x, y, z = (int(share * (size - 1)) for size in launch.grid)
-    return x + launch.grid[0] * (y + launch.grid[1] * z)

@@ -1,16 +1,11 @@
 """The virtual GPU as a front end sees it.
 
-It holds the other parts of the driver, and `launch` shows how they work together. A kernel runs to
-its end at once. Only the timeline pretends that it is still running, so that `ordering` can hide
-its results from a host or a stream that has not waited.
+It holds the other parts of the driver. launches.py shows how they work together.
 """
 
-import functools
-import struct
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,19 +23,18 @@ from grader.model.trace import (
 )
 from grader.vgpu.budget import Budget
 from grader.vgpu.checkers import hooks
-from grader.vgpu.checkers.costs import CostCounter
 from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.driver.dry_run import Estimate
 from grader.vgpu.driver.host_use import HostUse
-from grader.vgpu.driver.observer import Observations, Observer
+from grader.vgpu.driver.launches import Launches
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.streams import Streams
 from grader.vgpu.driver.timeline import Step, Timeline
 from grader.vgpu.driver.transfers import Transfers
-from grader.vgpu.errors import Halt
+from grader.vgpu.errors import NotComputed
 from grader.vgpu.execution.executor import Executor, Progress
 from grader.vgpu.execution.launch import LaunchRequest
-from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory, is_on_device
+from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory
 from grader.vgpu.execution.program import LoadedModule
 from grader.vgpu.execution.source_lines import Locator
 
@@ -67,7 +61,6 @@ class VirtualGpu:
         self.memory = Memory(budget.memory_bytes)
         self.timeline = Timeline(budget.operations)
         self.imports = 0  # how often the program has started afresh
-        self.last_print: Step | None = None  # the last launch that printed
         self.estimate: Estimate | None = None  # in a dry run
         self.unfreed: dict[Allocation, Allocate] = {}  # of this call
         self.answer_checks: list[Callable[[list[NDArray[Any]]], None]] = []
@@ -78,15 +71,21 @@ class VirtualGpu:
         self.host_use = HostUse(self.memory, self.timeline, self.ordering, self._findings, locator)
         self.transfers.on_download.append(self.host_use.note_download)
         self._executor = Executor(self.memory, budget, progress)
-        self._costs = CostCounter(self.memory)
+        self._launches = Launches(
+            self._executor, self.timeline, self.ordering, self._findings, own_time
+        )
+
+    @property
+    def last_print(self) -> Step | None:
+        return self._launches.last_print
 
     @property
     def trace(self) -> Trace:
         return self.timeline.trace
 
     def trace_with_costs(self) -> Trace:
-        trace = Trace(self.trace.operations, *self._costs.totals())
-        trace.accesses = self._costs.accesses()
+        trace = Trace(self.trace.operations, *self._launches.costs.totals())
+        trace.accesses = self._launches.costs.accesses()
         trace.bus_traffic = self.ordering.bus.bus_traffic
         return trace
 
@@ -97,11 +96,9 @@ class VirtualGpu:
         self.timeline.restart_trace()
         self.ordering.restart()
         self.host_use.restart()
-        self.last_print = None
         self.unfreed.clear()
         self._findings.clear()
-        self._executor.restart()
-        self._costs = CostCounter(self.memory)
+        self._launches.restart()
         self.memory.escaped.clear()
         self.memory.disturbance = disturb
 
@@ -160,88 +157,11 @@ class VirtualGpu:
             return LoadedModule(ptx, self.memory, self.locator, self.own_time)
 
     def launch(self, request: LaunchRequest) -> Step:
-        where, memory = self.locator.here(), self.memory
-        for finding in hooks.check_launch(request, where):
-            self.report(finding)
-        request, owners = self._with_device_addresses(request)
-        # A kernel can also reach memory through an address that it captured.
-        captured = [item for item in list(memory.visible) if item.kind != "pinned"]
-        watched: dict[Allocation, None] = {}
-
-        def watch(allocation: Allocation) -> None:
-            if allocation not in watched and self.ordering.watches(allocation, request.stream):
-                watched[allocation] = None
-                self.ordering.take_host_writes(allocation)
-
-        fingerprint = self._fingerprint(request)
-        launch_costs = self._costs.launch_costs(
-            request.program, (fingerprint, *(a.kind for a in owners))
-        )
-        seen = Observations(request, where, self._findings, watch)
-        observer = functools.partial(Observer, seen)
-        launch = Launch(
-            name=request.program.name,
-            grid=request.grid,
-            block=request.block,
-            stream=request.stream,
-            fingerprint=fingerprint,
-            by_library=request.by_library,
-            library=request.library,
-            shared_bytes=request.all_shared_bytes,
-            where=where,
-        )
-        if self.estimate:
-            run_block = functools.partial(self._executor.run_block, request, observer, launch_costs)
-            self.estimate.add(request, owners, run_block)
-            return self.timeline.enqueue(launch)
-        with self.own_time():
-            for allocation in (*owners, *captured):
-                watch(allocation)
-            try:
-                launch.work = self._executor.execute(request, observer, launch_costs)
-            except Halt:
-                self.timeline.listener(launch)  # it did start
-                raise
-            seen.judge_looks(self._executor.floor)
-            step = self.timeline.enqueue(launch)
-            for allocation in watched:
-                written, read = allocation.touched(self._executor.floor)
-                if allocation.host is not None:  # it has more shadow than device memory has
-                    memory.release_stamps(allocation)
-                if allocation in owners or written.any() or read.any():
-                    self.ordering.note_launch(allocation, step, written, read)
-        self.last_print = step if seen.has_printed else self.last_print
-        return step
-
-    def _with_device_addresses(
-        self, request: LaunchRequest
-    ) -> tuple[LaunchRequest, list[Allocation]]:
-        """And the memory that its arguments point into, also from inside a structure.
-
-        The runtime can follow the host's pointers, but slowly. They must stay only for a kernel
-        that might store one for the host, or compare it with one that it has loaded.
-        """
-        memory, arguments, owners = self.memory, [], list[Allocation]()
-        for argument in request.arguments:
-            if len(argument) % 8 == 0:
-                words = [memory.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
-                owners += filter(None, map(memory.owner, filter(is_on_device, words)))
-                if not request.program.moves_pointers:
-                    argument = struct.pack(f"{len(words)}Q", *words)
-            arguments.append(argument)
-        arrays = [item._replace(address=memory.for_device(item.address)) for item in request.arrays]
-        return replace(request, arguments=arguments, arrays=arrays), owners
-
-    def _fingerprint(self, request: LaunchRequest) -> int:
-        """A repeat may use new arrays, but the same parts of them."""
-        words = (int.from_bytes(argument[:8], "little") for argument in request.arguments)
-        parts = [place.offset if (place := self.memory.place(word)) else word for word in words]
-        shape = (request.program.name, request.grid, request.block, parts)
-        return zlib.crc32(repr(shape).encode())
+        return self._launches.launch(request, self.locator.here(), self.estimate)
 
     def touched(self, allocation: Allocation) -> NDArray[np.bool_]:
         """By byte, whether the last launch used its word."""
-        used = np.logical_or(*allocation.touched(self._executor.floor))
+        used = np.logical_or(*self._launches.touched(allocation))
         by_byte: NDArray[np.bool_] = used.repeat(WORD)[: allocation.data.size]
         return by_byte
 
@@ -260,6 +180,8 @@ class VirtualGpu:
         """Around work that NumPy does in place of a library's kernel."""
         if self.estimate:
             self.estimate.add_array_operation(name)
+        if self._launches.big_runs.is_cut:
+            raise NotComputed
         used = dict.fromkeys(allocation for allocation, _ in (*reads, *writes))
         for allocation in used:
             self.ordering.take_host_writes(allocation)

@@ -27,6 +27,7 @@ _HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
 _PAGE_BYTES = 1 << layout.PAGE_SHIFT
 # These are faults only once the value is used, so the runtime gets a mark to carry along with it.
 _UNSET_EVENTS = (Event.UNSET_LOAD, Event.UNSET_VARIABLE, Event.ABSENT_LANE)
+_EFFECTS = (Event.PRINT, Event.MALLOC, Event.FREE)
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Observations:
     findings: Findings
     on_reach: Callable[[Allocation], None]  # before a kernel follows the host's pointer to it
     has_printed: bool = False
+    has_effects: bool = False  # beside those on memory, so that a repeat must run too
     looks: dict[Allocation, Finding] = field(default_factory=dict)  # races that may do no harm
     lock: threading.Lock = field(default_factory=threading.Lock)
     _codes: set[str] = field(default_factory=set)
@@ -65,6 +67,7 @@ class Observer:
 
     def on_event(self, event: Event, site: int, first: int, second: int) -> int | None:
         context, notice = self._context, Notice(event, site, first, second)
+        self._shared.has_effects |= event in _EFFECTS
         match event:
             case _ if event in _UNSET_EVENTS:
                 marks = map(self._shared.findings.unset_mark, hooks.check_event(context, notice))

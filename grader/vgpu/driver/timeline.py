@@ -60,6 +60,7 @@ class Timeline:
         self._max_operations = max_operations
         self.max_enqueued: int | None = None  # a lower limit, on what streams are given
         self.on_enqueue: Callable[[], None] = lambda: None
+        self.changes = 0  # operations that may have changed device memory
         self._enqueued = 0
         self._handles = itertools.count(FIRST_HANDLE)
         self._last_numbers: dict[int, int] = {}
@@ -149,6 +150,7 @@ class Timeline:
         if len(self.trace.operations) == self._max_operations:
             raise _endless(f"{self._max_operations:,} operations", operation)
         self.trace.operations.append(operation)
+        self.changes += not isinstance(operation, Record | Reading | Wait)
         self.listener(operation)
         return self._earlier + len(self.trace.operations)
 

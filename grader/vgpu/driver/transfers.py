@@ -1,10 +1,10 @@
 """Copies and fills, and which of them make the host wait."""
 
-import zlib
 from collections.abc import Callable
 from typing import get_args
 
 import numpy as np
+import xxhash
 
 from grader.model.trace import Copy, Direction
 from grader.vgpu.driver.ordering import NO_WORDS, Ordering
@@ -91,7 +91,7 @@ class Transfers:
     ) -> Step:
         moved = written or read
         assert moved
-        content = zlib.crc32(np.ascontiguousarray(moved.data).data)
+        content = xxhash.xxh3_64_intdigest(np.ascontiguousarray(moved.data).data) >> 32
         copy = Copy(
             direction=direction,
             nbytes=moved.data.size,

@@ -156,6 +156,8 @@ class CoreLaunch:
         return [*tables, self._frames, self._data, self._marks]
 
     def _notify(self, event: int, site: int, first: int, second: int) -> int:
+        if self.failures:  # the thread runs on to its next pause, which shows nothing
+            return 0
         try:
             return self._listener(layout.Event(event), site, first, second) or 0
         except BaseException as error:  # it cannot pass through machine code

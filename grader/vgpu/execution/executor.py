@@ -3,15 +3,16 @@
 Blocks run in order on one core, each to its end. If the launch turns out to be big, the remaining
 blocks are shared among all cores. A block that polls memory, or waits at the grid's barrier, is
 suspended, and such blocks then take turns until they end. Between blocks, the executor checks the
-limits on steps.
+limits on steps, and cuts a script's launch that would take too long.
 """
 
 import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -42,6 +43,16 @@ STEPS_FOR_WARPS = 2_000_000
 FEWEST_LANES = 8  # with fewer, it is the slower
 _PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
 _TICKS_END = 1 << layout.CORE_SHIFT
+_TRIAL_SECONDS = 0.2, 1  # to judge a launch's pace: with no time left, and otherwise
+_SPREAD_SHARES = (1, 1 / 2, 1 / 3, 6 / 7, 1 / 7)  # of the way through a grid that is cut
+_SPREAD_SECONDS = 2
+
+
+class Cut(NamedTuple):
+    """Of a launch that has run only some of its blocks."""
+
+    blocks: int
+    is_spread: bool  # over the grid
 
 
 class Observer(Protocol):
@@ -81,8 +92,9 @@ class Executor:
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
         costs: CostSampler,
+        seconds: float,
         blocks: range | None = None,
-    ) -> Work:
+    ) -> Work | Cut:
         latest = max(core["now"] & layout.TIME_MASK for core in self.cores)
         if latest > _TICKS_END // 4:
             self.memory.forget_stamps()
@@ -90,10 +102,11 @@ class Executor:
             for core in self.cores:
                 core.set(now=0, warp_floor=0)
         self.floor = latest + layout.TICK
-        work = _Launch(self, request, observer, costs, blocks).run()
+        launch = _Launch(self, request, observer, costs, seconds, blocks)
+        work = launch.run()
         self.steps_left -= work.steps
         self.steps_of[request.program] = self.steps_of.get(request.program, 0) + work.steps
-        return work
+        return launch.cut or work
 
     def run_block(
         self,
@@ -103,7 +116,7 @@ class Executor:
         n: int,
     ) -> int:
         """That block alone. Returns the floor of its stamps."""
-        self.execute(request, observer, costs, range(n, n + 1))
+        self.execute(request, observer, costs, math.inf, range(n, n + 1))
         return self.floor
 
 
@@ -114,8 +127,10 @@ class _Launch:
         request: LaunchRequest,
         observer: Callable[[Core], Observer],
         costs: CostSampler,
+        seconds: float,
         blocks: range | None,
     ) -> None:
+        self.cut: Cut | None = None
         self._executor = executor
         self._request = request
         self._new_observer = observer
@@ -126,6 +141,9 @@ class _Launch:
         self._finished = blocks.start
         self._first = blocks.start
         self._runs_warps = False
+        self._deadline = time.monotonic() + seconds
+        self._is_late = False
+        self._restart_pace()
         self._lock = threading.Lock()
         self._parts: dict[CoreLaunch, Observer] = {}
         self._stalled: deque[Suspended] = deque()
@@ -142,9 +160,12 @@ class _Launch:
         main.core.set(grid_workspace=workspace.address if workspace else 0)
         try:
             self._start_blocks(main)
-            self._take_turns(main, until_fewer_than=1)
-            while self._parked:
-                self._release_grid(main)
+            if self._claimed < self._blocks:
+                self._cut(main)
+            else:
+                self._take_turns(main, until_fewer_than=1)
+                while self._parked:
+                    self._release_grid(main)
         finally:
             if workspace:
                 memory.free(workspace)
@@ -166,12 +187,14 @@ class _Launch:
         request = self._request
         is_free = not (request.program.needs_one_core or request.is_cooperative)
         resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
-        while self._claimed < self._blocks:
-            self._choose_code(main)
+        self._choose_code(main)
+        while self._claimed < self._blocks and not self._is_late:
             self._claimed = self._run_some(main, self._claimed, self._blocks)
             self._take_turns(main, until_fewer_than=resident)
+            if self._claimed < self._blocks:
+                self._choose_code(main)
             is_big = main.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
-            if is_big and is_free and self._executor.budget.cores > 1:
+            if is_big and is_free and not self._is_late and self._executor.budget.cores > 1:
                 self._use_all_cores()
 
     def _choose_code(self, main: CoreLaunch) -> None:
@@ -184,6 +207,29 @@ class _Launch:
         if steps >= STEPS_FOR_WARPS * program.instructions:
             self._runs_warps = True
             main.run_warps_together(program)
+            self._restart_pace()
+
+    def _restart_pace(self) -> None:
+        self._pace_from = time.monotonic(), self._finished
+
+    def _check_pace(self) -> None:
+        (start, before), now = self._pace_from, time.monotonic()
+        left = self._blocks - self._finished
+        if now - start > _TRIAL_SECONDS[now < self._deadline] and left > len(_SPREAD_SHARES):
+            end = now + (now - start) * left / max(self._finished - before, 1)
+            self._is_late = self._is_late or end > self._deadline
+
+    def _cut(self, main: CoreLaunch) -> None:
+        """Blocks may run in any order, so what a few of them do wrong is a true finding."""
+        request, first = self._request, self._claimed
+        # These may wait for a block that is left out.
+        is_spread = not (request.program.needs_one_core or request.is_cooperative)
+        end = time.monotonic() + _SPREAD_SECONDS
+        spread = dict.fromkeys(request.block_at(share) for share in _SPREAD_SHARES)
+        for number, block in enumerate(spread if is_spread else ()):
+            if block >= first and (number < 2 or time.monotonic() < end):
+                self._run_some(main, block, block + 1)
+        self.cut = Cut(self._finished, is_spread)
 
     def _run_some(self, part: CoreLaunch, first: int, end: int) -> int:
         """Run at least one block. Returns the number of the next."""
@@ -220,6 +266,7 @@ class _Launch:
             )
         if core["now"] & layout.TIME_MASK > _TICKS_END * 3 // 4:
             raise Unsupported("this many blocks and barriers in one launch")
+        self._check_pace()
         executor.progress(self._request.program.name, share)
 
     def _use_all_cores(self) -> None:
@@ -234,6 +281,7 @@ class _Launch:
             core.set(locks=locks.ctypes.data)
         chunk = max(1, min(chunk, self._blocks // (4 * len(cores))))
         main, *others = self._parts
+        self._restart_pace()
         # A dead array that is freed on a helper's thread would wait for the launch to end.
         with collector_paused(), ThreadPoolExecutor(len(others)) as pool:
             helpers = [pool.submit(self._work, part, chunk) for part in others]
@@ -243,7 +291,7 @@ class _Launch:
 
     def _work(self, part: CoreLaunch, chunk: int) -> None:
         try:
-            while True:
+            while not self._is_late:
                 with self._lock:
                     block, end = self._claimed, min(self._claimed + chunk, self._blocks)
                     self._claimed = end
@@ -251,9 +299,10 @@ class _Launch:
                     return
                 while block < end:
                     block = self._run_some(part, block, end)
-        finally:
-            with self._lock:  # after a failure, the others stop too
+        except BaseException:
+            with self._lock:  # the others stop too
                 self._claimed = self._blocks
+            raise
 
     def _take_turns(self, main: CoreLaunch, *, until_fewer_than: int) -> None:
         """Go round the blocks that poll memory. Each may be what another waits for."""

@@ -36,6 +36,11 @@ class LaunchRequest:
     def threads(self) -> int:
         return math.prod(self.block)
 
+    def block_at(self, share: float) -> int:
+        """The number of the block that lies so far along every axis of the grid."""
+        x, y, z = (int(share * (size - 1)) for size in self.grid)
+        return x + self.grid[0] * (y + self.grid[1] * z)
+
     @property
     def all_shared_bytes(self) -> int:
         return self.shared_bytes + sum(self.shared_arrays) + self.program.static_bytes("shared")

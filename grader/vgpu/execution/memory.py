@@ -22,9 +22,9 @@ from grader.model.finding import Finding
 from grader.model.messages import Disturbance
 from grader.model.trace import MemoryKind
 from grader.vgpu import card
-from grader.vgpu.errors import DeviceError, Unsupported
+from grader.vgpu.errors import DeviceError, NotComputed, Unsupported
 from grader.vgpu.execution.runtime import layout
-from grader.vgpu.execution.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
+from grader.vgpu.execution.source_lines import MARK_HOST, MARK_KERNEL, MARK_NOT_COMPUTED, MARK_UNSET
 
 Bytes = NDArray[np.uint8]
 Words = slice | NDArray[np.bool_]
@@ -212,7 +212,7 @@ class Memory:
         self.is_dry = False  # see dry_run.py
         self.table = np.zeros((layout.REGIONS, layout.REGION_FIELDS), np.int64)
         self.visible: dict[Allocation, None] = {}  # to the host
-        self._capacity = capacity
+        self.capacity = capacity
         self._next_region = layout.BLOCK_REGIONS
 
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
@@ -340,14 +340,17 @@ class Memory:
         return np.zeros(data.size, np.uint8) if self.is_dry else data.copy()
 
     def as_host_sees(self, span: Span, into: Bytes) -> None:
-        into[...], marks = span.data, span.marks
+        marks = span.marks
+        if (highest := marks.max(initial=0)) == MARK_NOT_COMPUTED:
+            raise NotComputed
+        into[...] = span.data
 
         def repeated(pattern: int) -> Bytes:
             return pattern_bytes(pattern, into.size, span.offset).reshape(into.shape)
 
         if self.disturbance:
             into ^= repeated(_FLIPPED_BITS[self.disturbance]) * (marks == MARK_KERNEL)
-        if marks.max(initial=0) > MARK_UNSET:
+        if highest > MARK_UNSET:
             spoilt = marks > MARK_UNSET
             np.copyto(into, repeated(poison.SPOILT), where=spoilt)
             self.escaped.update(np.unique(marks[spoilt]).tolist())
@@ -359,8 +362,8 @@ class Memory:
                 f"and the limit is {card.NOMINAL_BYTES >> 30} GiB."
             )
             raise DeviceError(Finding(code=Code.OUT_OF_MEMORY, message=message))
-        if self.used_bytes + nbytes > self._capacity and not self.is_dry:
-            megabytes = self._capacity >> 20
+        if self.used_bytes + nbytes > self.capacity and not self.is_dry:
+            megabytes = self.capacity >> 20
             raise Unsupported(f"a program that holds over {megabytes:,} MiB on the device")
         if len(self.allocations) == layout.REGIONS - layout.BLOCK_REGIONS:
             raise Unsupported(f"a program that holds {len(self.allocations):,} device arrays")

@@ -12,7 +12,8 @@ from grader.vgpu.execution.ptx.syntax import Instruction, Origin
 
 # A byte's mark is one of these, or else stands for the unset load that spoilt it.
 MARK_HOST, MARK_KERNEL, MARK_UNSET = range(3)
-SPOILT_MARKS = range(3, 256)
+SPOILT_MARKS = range(3, 255)
+MARK_NOT_COMPUTED = 255  # see driver/big_runs.py; the highest mark is the one that spreads
 SITE_LIMIT = 1 << 13
 
 

@@ -22,7 +22,7 @@ class ScriptDevice(VirtualDevice):
             files,
             Deadline(),
             numba_now=not request.native,
-            budget=Budget.for_script(request.memory_bytes, request.cores),
+            budget=Budget.for_script(request.memory_bytes, request.cores, request.kernel_seconds),
             progress=self._console.progress,
         )
         self.gpu.host_use.is_script = True

@@ -1,0 +1,85 @@
+"""Lets a script go on when its kernels would take too long.
+
+The launch that would pass the time limit runs only some of its blocks. All device memory is then
+marked as not computed. Each kernel that is new after that runs some blocks too, and the others are
+skipped. The script is stopped where such a value would reach a branch, an address or the host.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+
+from grader.model.codes import Code
+from grader.model.finding import Finding, Location
+from grader.model.text import count
+from grader.model.trace import Work
+from grader.vgpu.driver.timeline import Timeline
+from grader.vgpu.errors import NotComputed
+from grader.vgpu.execution.executor import Cut
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import Allocation, Memory
+from grader.vgpu.execution.program import Program
+from grader.vgpu.execution.source_lines import MARK_NOT_COMPUTED
+
+_SECONDS_AFTER_CUT = 4
+_HINT = (
+    "This is a limit of the grader, not a mistake. Use smaller sizes or fewer steps to have it all "
+    "checked, or allow more time with --kernel-seconds."
+)
+
+
+class BigRuns:
+    def __init__(
+        self, memory: Memory, timeline: Timeline, report: Callable[[Finding], None], seconds: float
+    ) -> None:
+        self.is_cut = False
+        self._memory = memory
+        self._timeline = timeline
+        self._report = report
+        self._limit = self._seconds_left = seconds
+        self._end = math.inf  # of the script
+        self._checked: set[tuple[Program, Location | None]] = set()
+        self._marked_at = -1  # the timeline's count of changes
+
+    def run(
+        self,
+        request: LaunchRequest,
+        where: Location | None,
+        reachable: Iterable[Allocation],
+        execute: Callable[[float], Work | Cut],
+    ) -> Work | None:
+        """None unless all of it has run. `execute` is told how many seconds it may take."""
+        start, key, name = time.monotonic(), (request.program, where), request.program.name
+        if start > self._end:
+            raise NotComputed
+        if self._seconds_left <= 0 and key in self._checked:
+            self._cut(f"This launch of {name} is not run, nor are its later ones.", where)
+        else:
+            self._checked.add(key)
+            outcome = execute(self._seconds_left)
+            self._seconds_left -= time.monotonic() - start
+            if isinstance(outcome, Work):
+                return outcome
+            blocks = f"{outcome.blocks:,} of the {count(math.prod(request.grid), 'block')}"
+            which = "the first, the last and some between" if outcome.is_spread else "the first"
+            self._cut(f"Only {blocks} of {name} were run and checked: {which}.", where)
+            self._marked_at = -1
+        reachable = self._memory.visible if request.program.moves_pointers else reachable
+        if any(allocation.host is not None for allocation in reachable):
+            raise NotComputed  # the host could read that memory at any time
+        if self._marked_at != self._timeline.changes:
+            for allocation in self._memory.allocations.values():
+                if allocation.host is None:
+                    allocation.marks[:] = MARK_NOT_COMPUTED
+        self._marked_at = self._timeline.changes + 1  # this launch is about to be counted
+        return None
+
+    def _cut(self, what: str, where: Location | None) -> None:
+        if not self.is_cut:
+            self.is_cut, self._seconds_left = True, 0
+            self._end = time.monotonic() + _SECONDS_AFTER_CUT
+            message = (
+                f"The kernels would take over {self._limit:g} s on the virtual GPU, so from here "
+                f"on their values are not computed. {what}"
+            )
+            self._report(Finding(code=Code.UNSUPPORTED, message=message, hint=_HINT).at(where))

@@ -1,0 +1,167 @@
+"""Runs a kernel, and tells the other parts of the driver what it has done.
+
+A kernel runs to its end at once. Only the timeline pretends that it is still running, so that
+`ordering` can hide its results from a host or a stream that has not waited.
+"""
+
+import functools
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.model.finding import Location
+from grader.model.trace import Launch, Work
+from grader.vgpu.checkers import hooks
+from grader.vgpu.checkers.costs import CostCounter, LaunchCosts
+from grader.vgpu.checkers.findings import Findings
+from grader.vgpu.driver.big_runs import BigRuns
+from grader.vgpu.driver.dry_run import Estimate
+from grader.vgpu.driver.observer import Observations, Observer
+from grader.vgpu.driver.ordering import Ordering
+from grader.vgpu.driver.repeats import Recording, Repeats
+from grader.vgpu.driver.timeline import Step, Timeline
+from grader.vgpu.errors import Halt
+from grader.vgpu.execution.executor import Executor
+from grader.vgpu.execution.launch import LaunchRequest
+from grader.vgpu.execution.memory import Allocation, is_on_device
+
+
+class Launches:
+    def __init__(
+        self,
+        executor: Executor,
+        timeline: Timeline,
+        ordering: Ordering,
+        findings: Findings,
+        own_time: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self._executor = executor
+        self._memory = executor.memory
+        self._timeline = timeline
+        self._ordering = ordering
+        self._findings = findings
+        self._own_time = own_time
+        self.restart()
+
+    def restart(self) -> None:
+        memory, timeline, seconds = self._memory, self._timeline, self._executor.budget.seconds
+        self._executor.restart()
+        self.costs = CostCounter(memory)
+        self.big_runs = BigRuns(memory, timeline, self._findings.report, seconds)
+        self.last_print: Step | None = None  # the last launch that printed
+        self._repeats = Repeats(memory, timeline)
+        self._replayed: Recording | None = None  # if the last launch was
+
+    def launch(
+        self, request: LaunchRequest, where: Location | None, estimate: Estimate | None
+    ) -> Step:
+        memory, ordering = self._memory, self._ordering
+        for finding in hooks.check_launch(request, where):
+            self._findings.report(finding)
+        request, owners = self._with_device_addresses(request)
+        # A kernel can also reach memory through an address that it captured.
+        captured = [item for item in list(memory.visible) if item.kind != "pinned"]
+        watched: dict[Allocation, None] = {}
+
+        def watch(allocation: Allocation) -> None:
+            if allocation not in watched and ordering.watches(allocation, request.stream):
+                watched[allocation] = None
+                ordering.take_host_writes(allocation)
+
+        fingerprint = self._fingerprint(request)
+        costs = self.costs.launch_costs(request.program, (fingerprint, *(a.kind for a in owners)))
+        seen = Observations(request, where, self._findings, watch)
+        launch = Launch(
+            name=request.program.name,
+            grid=request.grid,
+            block=request.block,
+            stream=request.stream,
+            fingerprint=fingerprint,
+            by_library=request.by_library,
+            library=request.library,
+            shared_bytes=request.all_shared_bytes,
+            where=where,
+        )
+        if estimate:
+            observer = functools.partial(Observer, seen)
+            run_block = functools.partial(self._executor.run_block, request, observer, costs)
+            estimate.add(request, owners, run_block)
+            return self._timeline.enqueue(launch)
+        with self._own_time():
+            for allocation in (*owners, *captured):
+                watch(allocation)
+            try:
+                launch.work = self._run(seen, costs, watched)
+            except Halt:
+                self._timeline.listener(launch)  # it did start
+                raise
+            step = self._timeline.enqueue(launch)
+            for allocation in watched if launch.work else ():
+                written, read = self.touched(allocation)
+                if allocation.host is not None:  # it has more shadow than device memory has
+                    memory.release_stamps(allocation)
+                if allocation in owners or written.any() or read.any():
+                    ordering.note_launch(allocation, step, written, read)
+        self.last_print = step if seen.has_printed else self.last_print
+        return step
+
+    def touched(self, allocation: Allocation) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """The words that the last launch wrote, and those that it only read."""
+        if self._replayed:
+            return self._replayed.touched(allocation)
+        return allocation.touched(self._executor.floor)
+
+    def _run(
+        self, seen: Observations, costs: LaunchCosts, watched: dict[Allocation, None]
+    ) -> Work | None:
+        """None if it is too big to run whole."""
+        request, executor, repeats = seen.request, self._executor, self._repeats
+        history = repeats.history(request)
+        self._replayed = repeats.replay(history, seen.on_reach) if costs.is_sampled else None
+        if self._replayed:
+            costs.add_repeat(request.grid, request.threads, self._replayed.tallies)
+            executor.progress(request.program.name, 1)
+            return self._replayed.work
+        tallies, known = costs.tallies.copy(), len(watched)
+        if not self.big_runs.is_cut:
+            repeats.before_run(history)
+        execute = functools.partial(
+            executor.execute, request, functools.partial(Observer, seen), costs
+        )
+        if work := self.big_runs.run(request, seen.launched_at, watched, execute):
+            seen.judge_looks(executor.floor)
+            # Memory that it found only while running lacked the host's writes at the start.
+            can_repeat = not seen.has_effects and len(watched) == known
+            repeats.after_run(history, work, costs.tallies - tallies, executor.floor, can_repeat)
+        return work
+
+    def _with_device_addresses(
+        self, request: LaunchRequest
+    ) -> tuple[LaunchRequest, list[Allocation]]:
+        """And the memory that its arguments point into, also from inside a structure.
+
+        The runtime can follow the host's pointers, but slowly. They must stay only for a kernel
+        that might store one for the host, or compare it with one that it has loaded.
+        """
+        memory, arguments, owners = self._memory, [], list[Allocation]()
+        for argument in request.arguments:
+            if len(argument) % 8 == 0:
+                words = [memory.for_device(word) for (word,) in struct.iter_unpack("Q", argument)]
+                owners += filter(None, map(memory.owner, filter(is_on_device, words)))
+                if not request.program.moves_pointers:
+                    argument = struct.pack(f"{len(words)}Q", *words)
+            arguments.append(argument)
+        arrays = [item._replace(address=memory.for_device(item.address)) for item in request.arrays]
+        return replace(request, arguments=arguments, arrays=arrays), owners
+
+    def _fingerprint(self, request: LaunchRequest) -> int:
+        """A repeat may use new arrays, but the same parts of them."""
+        words = (int.from_bytes(argument[:8], "little") for argument in request.arguments)
+        parts = [place.offset if (place := self._memory.place(word)) else word for word in words]
+        shape = (request.program.name, request.grid, request.block, parts)
+        return zlib.crc32(repr(shape).encode())
