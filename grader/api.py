@@ -28,6 +28,7 @@ from grader.checks.assertions.resources import (
     assert_shared_memory,
 )
 from grader.checks.assertions.safety import (
+    assert_all_written,
     assert_in_bounds,
     assert_initialised,
     assert_synchronised,
@@ -46,6 +47,7 @@ __all__ = [
     "CostLimit",
     "KnownMistake",
     "assert_accesses",
+    "assert_all_written",
     "assert_close",
     "assert_computed_on_device",
     "assert_contains",

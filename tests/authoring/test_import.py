@@ -69,7 +69,7 @@ def test_a_harness_goes_from_its_folder_to_a_release_with_a_hidden_case(tmp_path
         "Thirds",
         ("-Iinclude", "-DCELLS=100"),
     )
-    assert sorted(task.given) == ["Makefile", "a.raw", "b.raw", "include/scale.h", "main.cpp"]
+    assert sorted(task.given) == ["Makefile", "include/scale.h", "main.cpp"]
     expected = (task.folder / "expected/run_1/stdout.txt").read_text()
     assert expected == "first 0.333333, at ...\ntook ... ms\n"
 
@@ -79,7 +79,7 @@ def test_a_harness_goes_from_its_folder_to_a_release_with_a_hidden_case(tmp_path
     (task.folder / "hidden/expected").mkdir()
     (task.folder / "expected/run_2").rename(task.folder / "hidden/expected/run_2")
     release.release(task.course, None, tmp_path / "students", None)
-    assert not list(tmp_path.glob("students/**/run_2"))
+    assert not list(tmp_path.glob("students/**/run_2")) + list(tmp_path.glob("students/**/b.raw"))
     public = lookup.find("lab", tmp_path / "students")
     rounded = SCALE.replace("/= 3", "*= 0.333333f")
     assert marked(public, tmp_path / "students/lab", {"scale.cu": rounded}).score == 65
@@ -168,3 +168,47 @@ def test_a_solution_that_is_refused_leaves_nothing_behind(tmp_path, old, new, co
     files = {"a.py": SCRIPT.replace("x[i] = i", "pass"), "a_sol.py": SCRIPT.replace(old, new)}
     said, _ = imported(tmp_path, files, status=2)
     assert complaint in said and not list((tmp_path / "course").iterdir())
+
+
+DOT = """#include <stdio.h>
+__global__ void multiply(const float *x, float *products, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) products[i] = x[i] * x[i];
+}
+int main() {
+    float x[128], *cells, *products;
+    scanf("%f", x);
+    for (int i = 1; i < 128; i++) x[i] = x[0];
+    cudaMalloc(&cells, sizeof x);
+    cudaMalloc(&products, sizeof x);
+    cudaMemcpy(cells, x, sizeof x, cudaMemcpyHostToDevice);
+    multiply<<<2, 64>>>(cells, products, 128);
+    cudaMemcpy(x, products, sizeof x, cudaMemcpyDeviceToHost);
+    printf("version 1.5: %f\\n", x[0]);
+}
+"""
+
+
+def test_a_lax_program_from_cpp_starter_code_with_a_hidden_input(tmp_path):
+    require_toolchain("cuda")
+    files = {"dot.cpp": "int main() {}", "dot_solution.cu": DOT, "a.txt": "3", "b.txt": "7"}
+    files["dot_answer.cu"] = "__global__ void mine() {}\nint main() {}"
+    said, task = imported(tmp_path, files, "--run=< a.txt", "--run=1 < a.txt", "--run=< b.txt")
+    assert "students hand in dot.cpp, solved by ../lab/dot_solution.cu" in said
+    assert "could be a solution: dot_answer.cu" in said
+
+    head, first, *two, a, b, c = (task.folder / "test_public.py").read_text().split("\n\n\n")
+    checks = {"test_public.py": [head, first, a, b, c], "hidden/test_hidden.py": [head, *two]}
+    write_files(task.folder, {name: "\n\n\n".join(parts) for name, parts in checks.items()})
+    (task.folder / "hidden/expected").mkdir()
+    for run in ("run_2", "run_3"):
+        (task.folder / "expected" / run).rename(task.folder / "hidden/expected" / run)
+    release.release(task.course, None, tmp_path / "students", None)
+    released = {path.name for path in tmp_path.glob("students/**/*")}
+    assert released & {"a.txt", "b.txt", "dot_answer.cu"} == {"a.txt"}
+    assert marked(task, tmp_path / "right", {"dot.cpp": DOT}).score == 100
+    half = marked(task, tmp_path / "half", {"dot.cpp": DOT.replace("<<<2", "<<<1")})
+    assert half.score == 0
+    assert [code for code, _ in blamed(half)] == ["unwritten-output"]
+    off = marked(task, tmp_path / "off", {"dot.cpp": DOT.replace("* x[i];", "* x[i] * 1.01f;")})
+    assert off.score == 0

@@ -5,13 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from grader.authoring.importing import build, importer, masking, material, raw_files
+from grader.authoring.importing import build, importer, masking, material, raw_files, unused_sources
 from grader.authoring.importing.entries import entries_in
+from grader.checks.assertions.output import assert_text
 from grader.model.errors import UsageError
 from native import write_files
 
 BLANK = "#include <stdio.h>\nint main() {\n    int cells = 12;\n    // TODO\n}\n"
 SOLVED = BLANK.replace("// TODO", 'printf("%d cells", cells);\n    return cells != 12;')
+OTHER = SOLVED.replace("cells != 12", "0")
 
 
 def sorted_from(folder, files, solution=None, runs=()):
@@ -34,6 +36,8 @@ def sorted_from(folder, files, solution=None, runs=()):
         ("x.cu", "x_sol.cu", None),
         ("x.cu", "x-solved.cu", None),
         ("x.cu", "solution.cu", None),
+        ("x.cu", "x_solution.cpp", None),
+        ("x.cu", "solution/final.c", None),
         ("x.cu", "ours/final.cu", "ours/final.cu"),
         ("x.cu", "ours/x.cu", "ours"),
     ],
@@ -82,6 +86,11 @@ def test_each_program_of_a_folder_is_an_assignment(tmp_path):
         ({"notes.txt": ""}, [], "has no starter code"),
         ({"x.cu": BLANK, "x_sol.cu": BLANK.replace("\n", "\r\n")}, [], "No source file .* differs"),
         ({"x.cu": BLANK, "solution/y.py": "pass"}, [], "matches a starter file"),
+        ({"x.cu": BLANK, "x_sol.cu": SOLVED, "x_solved.cu": OTHER}, [], "x_sol.cu and .*x_solved"),
+        ({"x.cu": BLANK, "sol/a.cu": SOLVED, "sol/b.cu": OTHER}, [], "a.cu and .*b.cu could be"),
+        ({"x.cu": BLANK, "sol/x.cu": SOLVED, "x_sol.cu": OTHER}, [], "x.cu and .*x_sol.cu could"),
+        ({"x.cu": BLANK, "sol/x.cu": SOLVED, "answer/x.cu": OTHER}, [], "sol and .*answer could"),
+        ({"x.cu": BLANK, "solution.cu": SOLVED, "y.cu": OTHER}, [], "solve .*x.cu or .*y.cu"),
         ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["5 > out.txt"], "no shell command"),
         ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["< in.txt"], "no such file"),
         ({"x.cu": BLANK, "x_sol.cu": SOLVED}, ["'5"], "No closing quotation"),
@@ -162,7 +171,29 @@ def test_what_varies_between_runs_is_masked_and_an_error_must_stay_small():
     found = masking.masked(first, second, knows_card=False)
     assert found.text == "seed ... gives ...\nsum 9 in ... ms\nerror: ..."
     assert found.error_bounds == {"error: ": 1e-4}
-    assert [masking.tolerance(text) for text in ("12", "1234.567891", "1.50")] == [0, 1e-4, 0.01]
+
+
+@pytest.mark.parametrize(
+    ("printed", "right", "wrong"),
+    [
+        ("scale 0.5 sum 1000.25", "scale 0.5 sum 1000.26", "scale 0.5 sum 1010.25"),
+        ("mean 1.50 of 12", "mean 1.51 of 12", "mean 1.52 of 12"),
+        ("mean 1.5", "mean 1.50001", "mean 1.52"),
+        ("share 0.5", "share 0.50", "share 0.6"),
+        ("0.5 " * 8 + "0.123456", "0.5 " * 8 + "0.123457", "0.5 " * 8 + "0.125"),
+        ("2.25 " * 8 + "1e9 1e-9", "2.25 " * 8 + "1e9 -1e-8", "2.25 " * 8 + "1e9 1"),
+    ],
+)
+def test_each_number_has_its_own_tolerance(printed, right, wrong):
+    options = masking.slack(printed)._asdict()
+    assert not masking.common_tolerance(printed)
+    assert_text(right, printed, **options)
+    with pytest.raises(AssertionError):
+        assert_text(wrong, printed, **options)
+
+
+def test_one_large_number_does_not_loosen_a_list():
+    assert masking.common_tolerance("1.25 " * 8 + "90000000.00") == 0.015
 
 
 @pytest.mark.parametrize(
@@ -199,3 +230,32 @@ def test_a_size_that_the_solution_changes_is_pointed_out(tmp_path):
     found = sorted_from(tmp_path, {"x.cu": sizes % 64 + BLANK, "x_sol.cu": sizes % 128 + SOLVED})
     (note,) = importer._changed_constants(found)
     assert note.startswith("CELLS is 64 in the starter, and 128 in the solution.")
+
+
+KERNEL = "__global__ void step(float *x) { %s }\nvoid scan(float *x) { step<<<1, 1>>>(x); }\n"
+JIT = "from numba import cuda\n@cuda.jit\ndef step(x):\n    %s\n"
+
+
+@pytest.mark.parametrize(
+    ("own", "kept", "unused"),
+    [
+        (
+            {"x.cu": '#include "k.cuh"\n' + BLANK, "x_sol.cu": '#include "k.cuh"\n' + SOLVED},
+            {"k.cuh": KERNEL % "", "timer.h": "int now();", "timer.cpp": "int now() {}"},
+            {"x_answer.cu": "int main() {}", "old.cuh": KERNEL % "", "x.cu.2024": KERNEL % ""},
+        ),
+        (
+            {"x.cu": KERNEL % "", "x_sol.cu": KERNEL % "*x = 1;"},
+            {"main.cu": "__global__ void fill() {}\nint main() { scan(0); }"},
+            {"x_fast.cu": "void scan(float *cells) {}"},
+        ),
+        (
+            {"x.py": JIT % "pass", "x_sol.py": JIT % "x[0] = 1"},
+            {"run.py": "import x\nprint(open('k.cl'))", "k.cl": "kernel void f() {}"},
+            {"x_key.py": "@numba.cuda.jit\ndef f(y): y[0] = 1", "port.cu": KERNEL % ""},
+        ),
+    ],
+)
+def test_a_program_or_kernel_that_the_build_does_not_use_is_not_given(tmp_path, own, kept, unused):
+    found, _ = unused_sources.planned(sorted_from(tmp_path, own | kept | unused))
+    assert (set(found.given), set(found.unused)) == (set(kept), set(unused))

@@ -1,7 +1,8 @@
 """`grade course import`: an assignment from a folder of starter code and a staff solution.
 
-Start at importer.py. layout.py finds the starter and the solution, and material.py sorts their
-files into the student's and the given ones. build.py says how they are built, with makefile.py.
+Start at importer.py. layout.py finds the starter and the solution, and pairing.py matches their
+files. material.py sorts those into the student's and the given ones, less unused_sources.py's.
+build.py says how they are built, with makefile.py.
 draft.py puts all that into a temporary course, where the solution runs. program_checks.py then
 writes checks from a whole program's output, and call_checks.py from a function's or a kernel's
 answers. The real course is written last, and only once those checks have been tried.

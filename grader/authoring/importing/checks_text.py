@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from grader.authoring.importing.draft import EXPECTED, as_literal
 from grader.checks.calling.run import Run
+from grader.course.assignment import HIDDEN
+from grader.course.file_settings import GIVEN
 
 UNITS = {"float16": 8, "float32": 1000, "float64": 10_000}  # sums may be taken in any order
 SKIP = 'pytest.skip("Staff have yet to write this check.")'
@@ -27,6 +29,7 @@ def test_initialised(submission):
 def test_synchronised(submission):
     grader.assert_synchronised(submission)
 """
+_GIVEN = f'GIVEN = Path(str(EXPECTED.parent).removesuffix("/{HIDDEN}"), "{GIVEN}")\n'
 _WIDEST_ACCESS = 16  # bytes
 _MARGIN = 4
 
@@ -56,7 +59,8 @@ def whole_file(parts: Sequence[str], *, has_safety: bool = True) -> str:
         + "from pathlib import Path\n" * has_answers,
         "import numpy as np\n" * bool(re.search(r"\bnp\.", body)) + "import pytest\n",
         "import grader\n",
-        f'EXPECTED = Path(__file__).parent / "{EXPECTED}"  # from the solution\n' * has_answers,
+        f'EXPECTED = Path(__file__).parent / "{EXPECTED}"  # from the solution\n' * has_answers
+        + _GIVEN * ("GIVEN /" in body),
     )
     return "\n".join(filter(None, imports)) + f"\n\n{body}"
 

@@ -40,6 +40,7 @@ class Checks:
     to_decide: list[str] = field(default_factory=list)
     is_finished: bool = True  # or else a part is left for staff
     not_given: set[str] = field(default_factory=set)  # as the solution has written them
+    inputs: list[str] = field(default_factory=list)  # that lie with their run's answers instead
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,15 @@ class Draft:
         parts = {
             f"assignments/{name}": own,
             f"assignments/{name}/{EXPECTED}": checks.recorded,
-            f"assignments/{name}/{GIVEN}": {
-                n: content for n, content in material.given.items() if n not in checks.not_given
-            },
+            f"assignments/{name}/{GIVEN}": self.given(checks),
             f"reference/{name}/{self.language}": material.solution,
             f"student_template/{name}/{self.language}": material.starter,
         }
         return {f"{top}/{n}": data for top, files in parts.items() for n, data in files.items()}
+
+    def given(self, checks: Checks) -> Files:
+        others = {*checks.not_given, *checks.inputs}
+        return {name: data for name, data in self.material.given.items() if name not in others}
 
     @contextmanager
     def solution(self, settings: str = "") -> Iterator[SubmissionFixture]:

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring import expectations, leak_check, scaffold
-from grader.authoring.importing import build, layout, material
+from grader.authoring.importing import layout, material, unused_sources
 from grader.authoring.importing.call_checks import call_checks
 from grader.authoring.importing.draft import CHECKS_FILE, EXPECTED, Checks, Draft, first_error
 from grader.authoring.importing.layout import Layout
 from grader.authoring.importing.program_checks import program_checks
 from grader.checks.calling.context import Options
 from grader.course import lookup, taught_courses
+from grader.course.file_settings import GIVEN
 from grader.course.settings import COURSE_FILE
 from grader.intake import encoding
 from grader.intake.submission import readable
@@ -79,8 +80,7 @@ class Importer:
     def add(self, task: Task) -> Imported:
         self._require_room(task.name)
         with readable():
-            parts = material.sort(task.found, self.runs)
-        plan = build.plan(parts.texts, list(parts.starter), parts.given, parts.makefile)
+            parts, plan = unused_sources.planned(material.sort(task.found, self.runs))
         if self.runs and not plan.main:
             raise UsageError("--run is for a whole program, and no file has a main. Leave it out.")
         own = self.course / COURSE_FILE
@@ -152,14 +152,14 @@ def _listed(names: Collection[str]) -> str:
 
 def _facts(draft: Draft, checks: Checks) -> list[str]:
     parts = draft.material
-    given = [name for name in parts.given if name not in checks.not_given]
     lists = {
-        "students hand in": parts.starter,
-        "they are given": given,
+        "they are given": draft.given(checks),
+        f"each run's own input lies with its answers in {EXPECTED}/:": checks.inputs,
         "left out, as it could give the answer away:": [*parts.left_out, *checks.not_given],
         "it is built from": draft.build.sources,
     }
-    facts = [f"{words} {_listed(names)}" for words, names in lists.items() if names]
+    facts = [f"students hand in {own}, solved by {path}" for own, path in parts.origins.items()]
+    facts += [f"{words} {_listed(names)}" for words, names in lists.items() if names]
     facts += [f"the flags are {' '.join(draft.build.flags)}"] * bool(draft.build.flags)
     return [*facts, f"the checks run {checks.shape}"]
 
@@ -180,6 +180,11 @@ def _to_decide(draft: Draft, checks: Checks) -> list[str]:
     parts, notes = draft.material, list(checks.to_decide)
     secrets = leak_check.of_solution(parts.solution, [parts.starter])
     notes[:0] = _changed_constants(parts)
+    if parts.unused:
+        notes.append(
+            f"Left out, since the build has no use for it and it could be a solution: "
+            f"{_listed(parts.unused)}. If students need it, copy it to {GIVEN}/."
+        )
     if not parts.handout:
         notes.append("Write the handout, README.md.")
     elif leak_check.leak_in(parts.handout.encode(), secrets):
@@ -187,7 +192,7 @@ def _to_decide(draft: Draft, checks: Checks) -> list[str]:
     if checks.recorded:
         notes.append(
             f"The answers in {EXPECTED}/ are public, like the checks. To hide a case, move its "
-            f"test to hidden/test_hidden.py, and its answers to hidden/{EXPECTED}/."
+            f"test to hidden/test_hidden.py, and its folder there to hidden/{EXPECTED}/."
         )
     notes.append(
         f"Share out the points in {CHECKS_FILE}. None is for method, speed or a report yet."

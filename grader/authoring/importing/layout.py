@@ -1,29 +1,22 @@
 """Finds the starter code in a folder, and the solution that belongs to each of its files."""
 
-import difflib
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from grader.intake import encoding
+from grader.authoring.importing import pairing
+from grader.authoring.importing.pairing import MARK, WORD, Paths, differs, text_of
 from grader.intake.file_kinds import is_code
 from grader.model import c_text
 from grader.model.errors import UsageError
 
 MAX_FILES = 2000
-_MIN_LIKENESS = 0.5  # of a solution and a starter file that has another name
 
-# Of several, the first that holds code is taken.
-_STARTERS = ("starter", "template", "skeleton", "student", "handout")
+_STARTERS = ("starter", "template", "skeleton", "student", "handout")  # the first is taken
 _SOLUTIONS = ("solution", "soln", "sol", "solved", "answer", "reference")
-_WORD = r"(?:solutions?|soln?|solved)"
-_MARK = re.compile(rf"^{_WORD}[_.-]|[_.-]{_WORD}$|(?-i:(?<=[a-z0-9])Solution$)", re.IGNORECASE)
 _BUILT = re.compile(r"__pycache__|__MACOSX|CMakeFiles|node_modules|build|objs?|cmake-build-.*")
 _NOT_SOURCE = re.compile(r"(?i)(gnu)?makefile|.*\.(ptx|md|txt)")
-
-Paths = dict[str, Path]  # by their names in a submission
 
 
 @dataclass(frozen=True)
@@ -42,8 +35,8 @@ def find(folder: Path, solution: Path | None) -> Layout:
         raise UsageError(f"There is no folder {folder}. Give the one that holds the starter code.")
     if solution and not solution.exists():
         raise UsageError(f"--solution is {solution}, but there is no such file or folder.")
-    home = _subfolder(folder, _STARTERS, solution) or folder
-    place = solution or _subfolder(folder, _SOLUTIONS) or _subfolder(home, _SOLUTIONS)
+    home = next(iter(_subfolders(folder, _STARTERS, solution)), folder)
+    place = solution or _solution_folder(folder, home)
     files = _without(files_under(home), place)
     withheld = _solutions_among(files)
     starter = {name: path for name, path in files.items() if name not in withheld}
@@ -59,7 +52,11 @@ def find(folder: Path, solution: Path | None) -> Layout:
             f"Found no solution in {place or folder}. Put it in a folder called solution, call it "
             "like x_solution.cu beside x.cu, or give --solution PATH."
         )
-    pairs = _paired(offered, starter)
+    pairs = pairing.paired(offered, starter)
+    unchosen = pairing.candidates(beside, starter) if place else {}
+    for own in () if solution else unchosen.keys() & pairs.keys():
+        rivals = [offered[pairs[own]], *(beside[name] for name in unchosen[own])]
+        pairing.require_one(starter[own], rivals)
     solved = {own: offered[name] for own, name in pairs.items()}
     solved = {own: path for own, path in solved.items() if differs(path, starter[own])}
     if not any(_is_source(name, starter) for name in solved):
@@ -72,7 +69,7 @@ def find(folder: Path, solution: Path | None) -> Layout:
         {n: p for n, p in offered.items() if not _is_source(n, starter) or n not in pairs.values()},
         {name: path for name, path in rest.items() if name not in _solutions_among(rest)},
         [name for name in withheld if name not in offered],
-        set(_paired(beside, starter)) - set(solved) if beside and place else set(),
+        set(unchosen) - set(solved),
     )
 
 
@@ -95,21 +92,6 @@ def files_under(folder: Path) -> Paths:
     return found
 
 
-def text_of(path: Path) -> str:
-    return encoding.decoded(path.read_bytes())
-
-
-def differs(first: Path, second: Path) -> bool:
-    """Line ends, blank lines and the encoding do not count."""
-    if first.read_bytes() == second.read_bytes():
-        return False
-    return list(_lines(first)) != list(_lines(second))
-
-
-def _lines(path: Path) -> Iterator[str]:
-    return (line.rstrip() for line in text_of(path).split("\n") if line.strip())
-
-
 def _refuse(error: OSError) -> None:
     raise error
 
@@ -124,10 +106,21 @@ def _is_called(name: str, word: str) -> bool:
     return bool(re.fullmatch(rf"(staff[ _-])?{word}s?([ _-]?(code|files))?", name, re.IGNORECASE))
 
 
-def _subfolder(folder: Path, words: tuple[str, ...], but: Path | None = None) -> Path | None:
+def _subfolders(folder: Path, words: tuple[str, ...], but: Path | None = None) -> list[Path]:
     inside = [path for path in sorted(folder.iterdir()) if path.is_dir()]
     named = (path for word in words for path in inside if _is_called(path.name, word))
-    return next((p for p in named if any(map(is_code, _without(files_under(p), but)))), None)
+    return [path for path in named if any(map(is_code, _without(files_under(path), but)))]
+
+
+def _solution_folder(folder: Path, home: Path) -> Path | None:
+    """Beside another, one called reference is likely for the CPU."""
+    places = [p for top in dict.fromkeys((folder, home)) for p in _subfolders(top, _SOLUTIONS)]
+    places = [path for path in places if not _is_called(path.name, "reference")] or places[:1]
+    if len(places) > 1:
+        raise UsageError(
+            f"Both {places[0]} and {places[1]} could be the solution. Choose with --solution PATH."
+        )
+    return next(iter(places), None)
 
 
 def _solutions_among(files: Paths) -> list[str]:
@@ -135,43 +128,13 @@ def _solutions_among(files: Paths) -> list[str]:
 
     def is_solution(name: str) -> bool:
         *folders, _ = (path := PurePosixPath(name)).parts
-        if any(_MARK.search(f) or any(_is_called(f, w) for w in _SOLUTIONS[:5]) for f in folders):
+        if any(MARK.search(f) or any(_is_called(f, w) for w in _SOLUTIONS[:5]) for f in folders):
             return True
-        if re.fullmatch(_WORD, path.stem, re.IGNORECASE):
+        if re.fullmatch(WORD, path.stem, re.IGNORECASE):
             return not is_code(name) or sum(n.endswith(path.suffix) for n in files) > 1
-        return bool(_MARK.search(path.stem))
+        return bool(MARK.search(path.stem))
 
     return list(filter(is_solution, files))
-
-
-def _unmarked(name: str) -> str:
-    path = PurePosixPath(name)
-    return str(path.with_stem(_MARK.sub("", path.stem) or path.stem))
-
-
-def _paired(offered: Paths, starter: Paths) -> dict[str, str]:
-    """For each starter file, the name of its solution."""
-    pairs: dict[str, str] = {}
-    for name in sorted(offered, key=lambda name: name != _unmarked(name)):  # a marked one wins
-        plain = _unmarked(name)
-        namesakes = [own for own in starter if Path(own).name == Path(plain).name]
-        if own := next((each for each in (name, plain) if each in starter), None):
-            pairs[own] = name
-        elif len(namesakes) == 1:
-            pairs.setdefault(namesakes[0], name)
-    if any(is_code(own) and differs(offered[name], starter[own]) for own, name in pairs.items()):
-        return pairs
-    for name in (name for name in offered if is_code(name) and name not in pairs.values()):
-        alike = [own for own in starter if Path(own).suffix == Path(name).suffix]
-        likeness = {own: _likeness(starter[own], offered[name]) for own in alike}
-        best = max(alike, key=likeness.__getitem__, default=None)
-        if best and (len(alike) == 1 or likeness[best] >= _MIN_LIKENESS):
-            pairs[best] = name
-    return pairs
-
-
-def _likeness(first: Path, second: Path) -> float:
-    return difflib.SequenceMatcher(None, list(_lines(first)), list(_lines(second))).ratio()
 
 
 def _is_source(name: str, starter: Paths) -> bool:

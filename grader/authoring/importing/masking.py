@@ -2,10 +2,11 @@
 
 import difflib
 import re
+import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.checks.assertions.output import ANYTHING, NUMBER
+from grader.checks.assertions.output import ANYTHING, NUMBER, last_digit
 from grader.model.result import VIRTUAL_DEVICE
 
 _VALUE = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)"
@@ -44,13 +45,24 @@ _OF_CARD = re.compile(
     re.IGNORECASE,
 )
 _SMALL_ERROR = 1e-2
-_MIN_TOLERANCE, _MAX_TOLERANCE = 1e-4, 2e-2
+_TOLERANCE = 1e-4  # enough for another order of summing
 
 
 class Masked(NamedTuple):
     text: str
     lines: int  # that have a mask
     error_bounds: dict[str, float]  # by the words in front of an error that must stay small
+
+
+class Slack(NamedTuple):
+    """The options of `assert_text`."""
+
+    tolerance: float = 0
+    absolute: float = 0
+    rounded: bool = False
+
+    def __str__(self) -> str:
+        return "".join(f", {key}={value}" for key, value in self._asdict().items() if value)
 
 
 def asks_about_card(code: str) -> bool:
@@ -75,37 +87,35 @@ def masked(first: str, second: str, *, knows_card: bool) -> Masked:
             if abs(size := float(error[2])) < _SMALL_ERROR and not line[: error.end()].endswith(
                 ANYTHING
             ):
-                bounds[error[1]] = max(bounds.get(error[1], 0), 20 * abs(size), _MIN_TOLERANCE)
+                bounds[error[1]] = max(bounds.get(error[1], 0), 20 * abs(size), _TOLERANCE)
                 spans.append(error.span(2))
         lines.append(ANYTHING if VIRTUAL_DEVICE.name in line else _with_masks(line, spans))
     kept = set(first.split("\n"))
     return Masked("\n".join(lines), sum(line not in kept for line in lines), bounds)
 
 
-def tolerance(text: str) -> float:
-    """Enough for another order of summing, and for the last printed digit to flip."""
-    shares = [step / abs(value) for value, step in _decimals(text) if value]
-    if not shares:
+def slack(text: str) -> Slack:
+    """In a list of numbers, one that is nearly zero has the error of a typical one."""
+    if not (sizes := [abs(float(word)) for word in _decimals(text)]):
+        return Slack()
+    typical = statistics.median_low([size for size in sizes if size] or [0]) * _is_list(text)
+    return Slack(_TOLERANCE, float(f"{typical * _TOLERANCE:.1g}"), rounded=True)
+
+
+def common_tolerance(text: str) -> float:
+    """An absolute one, for a list of numbers that all end at the same digit. 0 for other text."""
+    steps = set(map(last_digit, _decimals(text)))
+    if len(steps) != 1 or not _is_list(text):
         return 0
-    return float(f"{min(max(1.5 * max(shares), _MIN_TOLERANCE), _MAX_TOLERANCE):.1g}")
+    return max(float(f"{1.5 * steps.pop():.2g}"), slack(text).absolute)
 
 
-def absolute_tolerance(text: str) -> float:
-    """For a list of numbers, some of which may be nearly zero. 0 if it is not one."""
-    decimals = list(_decimals(text))
-    if not decimals or len(words := text.split()) < 8 or not all(map(NUMBER.fullmatch, words)):
-        return 0
-    typical = sum(abs(value) for value, _ in decimals) / len(decimals)
-    finest = sorted(step for _, step in decimals)[len(decimals) // 2]
-    return float(f"{max(2 * finest, typical * _MIN_TOLERANCE):.1g}")
+def _is_list(text: str) -> bool:
+    return len(words := text.split()) >= 8 and all(map(NUMBER.fullmatch, words))
 
 
-def _decimals(text: str) -> Iterator[tuple[float, float]]:
-    """Each, with the worth of its last digit."""
-    for word in NUMBER.findall(text):
-        digits, _, power = word.lower().partition("e")
-        if "." in digits.rstrip(".") and abs(int(power or 0)) < 300:
-            yield float(word), 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
+def _decimals(text: str) -> list[str]:
+    return [word for word in NUMBER.findall(text) if re.search(r"\.\d|\de", word, re.IGNORECASE)]
 
 
 def _times(line: str) -> list[tuple[int, int]]:

@@ -2,14 +2,16 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from grader.authoring import leak_check, scaffold
-from grader.authoring.importing import build, layout
-from grader.authoring.importing.layout import Layout, Paths, text_of
+from grader.authoring.importing import build
+from grader.authoring.importing.layout import Layout
+from grader.authoring.importing.pairing import Paths, differs, text_of
 from grader.authoring.release import SECRET_NAME
 from grader.batch.file_bundle import Files
 from grader.course.file_settings import MAX_GIVEN_BYTES
@@ -37,6 +39,11 @@ class Command(NamedTuple):
     arguments: tuple[str, ...] = ()
     stdin: str = ""  # a given file
 
+    @property
+    def words(self) -> set[str]:
+        """Any of which may be the name of a file."""
+        return {word for argument in self.arguments for word in re.split("[,=]", argument)}
+
     def __str__(self) -> str:
         return f"{shlex.join(self.arguments)}{f' < {self.stdin}' if self.stdin else ''}".strip()
 
@@ -52,12 +59,24 @@ class Material:
     commands: list[Command]
     left_out: list[str]  # which staff may have expected to be given
     unmatched: list[str]  # sources that only the solution has
+    unused: tuple[str, ...] = ()  # programs and kernels that no build needs
 
     @property
     def texts(self) -> dict[str, str]:
         """Of all the code, as solved. The student's files come first."""
         files = self.solution | {name: data for name, data in self.given.items() if is_code(name)}
         return {name: encoding.decoded(content) for name, content in files.items()}
+
+    def inputs_of(self, command: Command) -> Files:
+        """The data that it names, and that no other run, no code and no handout does."""
+        texts = "\n".join([*self.texts.values(), self.handout])
+        uses = Counter(name for each in self.commands for name in {*each.words, each.stdin})
+        return {
+            name: content
+            for name, content in self.given.items()
+            if name in (*command.words, command.stdin) and uses[name] == 1
+            if not is_code(name) and PurePosixPath(name).name not in texts
+        }
 
 
 def constants_in(text: str) -> dict[str, str]:
@@ -190,7 +209,7 @@ def _data_file(word: str, found: Layout) -> tuple[str, Path] | None:
         if len(word) < 256 and path.is_file():
             known = (name for name, other in files.items() if other.samefile(path))
             name = next(known, path.name)
-            if name in found.starter and layout.differs(found.starter[name], path):
+            if name in found.starter and differs(found.starter[name], path):
                 raise UsageError(
                     f"--run names {word}, and the starter has another {name}. Rename it."
                 )

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from grader.authoring.c_functions import functions_in
 from grader.authoring.importing import checks_text, masking, raw_files
 from grader.authoring.importing.draft import STOPS, Checks, Draft, as_literal, cause_of, first_error
 from grader.authoring.importing.material import Command
+from grader.batch.file_bundle import Files
 from grader.checks.assertions.method import assert_computed_on_device
 from grader.checks.assertions.output import ANYTHING, assert_text
+from grader.checks.assertions.safety import assert_all_written
 from grader.checks.calling.callee import Output, output_from
 from grader.checks.calling.run import Run
 from grader.checks.calling.submission_fixture import SubmissionFixture
-from grader.course.file_settings import GIVEN
+from grader.checks.outcomes import Failure
 from grader.model.errors import UsageError
 from grader.model.text import count, plain
 
@@ -45,7 +48,10 @@ def program_checks(draft: Draft) -> Checks:
     checks, tests = Checks("", shape=f"a whole program, with {count(len(commands), 'run')}"), []
     points = checks_text.shares(len(commands), has_safety=has_safety)
     for number, recording in enumerate(recordings, 1):
-        lines = _Case(checks, f"run_{number}", recording, code).lines()
+        inputs = draft.material.inputs_of(recording.command)
+        inputs = {name: data for name, data in inputs.items() if name not in recording.stale}
+        lines = _Case(checks, f"run_{number}", recording, code, inputs).lines()
+        checks.inputs += inputs
         title = f"Gives the right output{_during(recording.command)}"
         header = f"test_run_{number}(submission)"
         tests.append(checks_text.check(title, points[number - 1], header, lines))
@@ -124,18 +130,14 @@ class _Case:
     folder: str
     recording: _Recording
     code: str
+    inputs: Files  # that no other run has, and that are hidden along with this one
     has_teeth: bool = False  # something that it compares changes when the kernels go wrong
 
     def lines(self) -> list[str]:
-        command, run, again, disturbed, accesses, _ = self.recording
-        arguments = list(map(as_literal, command.arguments))
-        if command.stdin:
-            arguments.append(
-                f"stdin=(EXPECTED.parent / {as_literal(f'{GIVEN}/{command.stdin}')}).read_bytes()"
-            )
+        _, run, again, disturbed, accesses, _ = self.recording
         status = f", {run.status}" if run.status else ""
         lines = [
-            f"run = submission.program({', '.join(arguments)})",
+            f"run = submission.program({', '.join(self._arguments())})",
             f"grader.assert_status(run{status})",
         ]
         self.has_teeth = not disturbed or disturbed.status != run.status
@@ -144,12 +146,25 @@ class _Case:
         lines += self._text(f"run.{stream}", f"{stream}.txt", *texts)
         for name in [name for name in run.files if name in again.files][:_MAX_FILES]:
             lines += self._file(name)
+        if run.trace.launches and _passes(lambda: assert_all_written(run)):
+            lines.append("grader.assert_all_written(run)")  # a program's own check may be lax
         if accesses is not None:
             lines.append(f"grader.assert_computed_on_device(run, accesses=lambda *_: {accesses})")
         elif run.trace.launches:
             lines.append('assert run.trace.launches, "No kernel was launched."')
         self._note_doubts()
         return lines
+
+    def _arguments(self) -> Iterator[str]:
+        command = self.recording.command
+        paths = {name: self._stored(f"input/{name}", data) for name, data in self.inputs.items()}
+        yield from map(as_literal, command.arguments)
+        if named := [name for name in paths if name in command.words]:
+            files = (f"{as_literal(name)}: ({paths[name]}).read_bytes()" for name in named)
+            yield f"files={{{', '.join(files)}}}"
+        if command.stdin:
+            path = paths.get(command.stdin, f"GIVEN / {as_literal(command.stdin)}")
+            yield f"stdin=({path}).read_bytes()"
 
     def _note(self, text: str) -> None:
         self.checks.to_decide.append(f"test_{self.folder}: {text}")
@@ -185,23 +200,22 @@ class _Case:
                 f"read expected/{self.folder}/{name}. "
                 f"In {count(masked.lines, 'line')}, ... stands for what may differ."
             )
-        if absolute := masking.absolute_tolerance(text):
+        if absolute := masking.common_tolerance(text):
             self.has_teeth |= wrong != first
             return [
                 f"expected = np.array(({path}).read_text().split(), float)",
                 f"grader.assert_numbers({actual}, expected, tolerance=1e-4, absolute={absolute:g})",
             ]
-        tolerance, has_gap = masking.tolerance(text), ANYTHING in text.split("\n")
-        option = f", tolerance={tolerance:g}" if tolerance else ""
+        slack, has_gap = masking.slack(text), ANYTHING in text.split("\n")
         lines = [f'expected = ({path}).read_text("utf-8")']
         if actual == "run.stdout" and self._kernels_print and not has_gap:
             return [
                 *lines,
                 "# On a GPU, threads print in any order.",
                 f'texts = ("\\n".join(sorted(text.splitlines())) for text in ({actual}, expected))',
-                f"grader.assert_text(*texts{option})",
+                f"grader.assert_text(*texts{slack})",
             ]
-        lines.append(f"grader.assert_text({actual}, expected{option})")
+        lines.append(f"grader.assert_text({actual}, expected{slack})")
         printed = (
             actual
             if actual in ("run.stdout", "run.stderr")
@@ -212,7 +226,7 @@ class _Case:
             lines.append(f"for error in re.findall({pattern!r}, {printed}):")
             lines.append(f"    grader.assert_numbers(error, 0.0, absolute={bound:.1g})")
             self.has_teeth |= wrong != first
-        if not _matches(wrong, text, tolerance):
+        if not _passes(lambda: assert_text(wrong, text, **slack._asdict())):
             self.has_teeth = True
         elif has_gap and wrong.count("\n") > first.count("\n") and not self.has_teeth:
             self.has_teeth, most = True, first.count("\n")  # its complaints fall into the gap
@@ -259,9 +273,9 @@ def _is_text(content: bytes) -> bool:
     return not re.search(r"[\x00-\x08\x0e-\x1a\ufffd]", text)
 
 
-def _matches(text: str, expected: str, tolerance: float) -> bool:
+def _passes(assertion: Callable[[], None]) -> bool:
     try:
-        assert_text(text, expected, tolerance=tolerance)
-    except AssertionError:
+        assertion()
+    except (AssertionError, Failure):
         return False
     return True

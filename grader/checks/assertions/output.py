@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,27 @@ NUMBER = re.compile(
     re.IGNORECASE,
 )
 _SHOWN = 80  # characters of a line
+_MOST_ROUNDING = 0.02  # of a number's size, so that 0.6 does not pass for 0.5
+
+
+class _Slack(NamedTuple):
+    tolerance: float
+    absolute: float
+    rounded: bool
+
+    def allows(self, word: str, right: str) -> bool:
+        if word.lstrip("+-").isdecimal() and right.lstrip("+-").isdecimal():
+            return word.lstrip("+") == right.lstrip("+")
+        size, off = abs(float(right)), abs(float(word) - float(right))
+        digit = min(last_digit(word), last_digit(right)) if self.rounded else 0
+        limit = max(self.absolute + self.tolerance * size, min(1.5 * digit, _MOST_ROUNDING * size))
+        return word == right or off <= limit < np.inf
+
+
+def last_digit(number: str) -> float:
+    """What one is worth in that place."""
+    digits, _, power = number.lower().partition("e")
+    return 10.0 ** min(float(power or 0) - len(digits.partition(".")[2]), 300)
 
 
 def assert_status(run: Run, status: int = 0) -> None:
@@ -32,13 +54,22 @@ def assert_status(run: Run, status: int = 0) -> None:
         raise WrongOutput(message)
 
 
-def assert_text(actual: str | bytes, expected: str | bytes, *, tolerance: float = 0) -> None:
+def assert_text(
+    actual: str | bytes,
+    expected: str | bytes,
+    *,
+    tolerance: float = 0,
+    absolute: float = 0,
+    rounded: bool = False,
+) -> None:
     """The lines are the expected ones, but for blank lines and the amount of white space.
 
     In `expected`, `...` stands for any word, or on a line of its own for any lines. Numbers may
-    be written differently, and be off by `tolerance` times their size.
+    be written differently, and be off by `absolute` plus `tolerance` times their size. If
+    `rounded`, each may instead be off by one in its own last digit, up to 2% of its size.
     """
     __tracebackhide__ = True
+    slack = _Slack(tolerance, absolute, rounded)
     lines, wanted = list(_lines(actual)), [line for _, line in _lines(expected)]
     # Each run of lines between two `...` is matched at the first place where it fits.
     runs: list[list[str]] = [[]]
@@ -51,8 +82,8 @@ def assert_text(actual: str | bytes, expected: str | bytes, *, tolerance: float 
         ends = range(start, max(len(lines) - len(run), start) + 1)
         places = ends[:1] if not number else ends[-1:] if is_last else ends
         fits = {
-            place: _matching(lines, place, run, tolerance)
-            for place in _until_fit(places, lines, run, tolerance)
+            place: _matching(lines, place, run, slack)
+            for place in _until_fit(places, lines, run, slack)
         }
         place = max(fits, key=fits.__getitem__)
         if fits[place] < len(run):
@@ -108,25 +139,23 @@ def _lines(text: str | bytes) -> Iterator[tuple[int, str]]:
 
 
 def _until_fit(
-    places: range, lines: list[tuple[int, str]], run: list[str], tolerance: float
+    places: range, lines: list[tuple[int, str]], run: list[str], slack: _Slack
 ) -> Iterator[int]:
     for place in places:
         yield place
-        if _matching(lines, place, run, tolerance) == len(run):
+        if _matching(lines, place, run, slack) == len(run):
             return
 
 
-def _matching(lines: list[tuple[int, str]], start: int, run: list[str], tolerance: float) -> int:
+def _matching(lines: list[tuple[int, str]], start: int, run: list[str], slack: _Slack) -> int:
     """How many of the run's lines match from there on."""
     for number, wanted in enumerate(run):
-        if start + number == len(lines) or not _is_same(
-            lines[start + number][1], wanted, tolerance
-        ):
+        if start + number == len(lines) or not _is_same(lines[start + number][1], wanted, slack):
             return number
     return len(run)
 
 
-def _is_same(line: str, wanted: str, tolerance: float) -> bool:
+def _is_same(line: str, wanted: str, slack: _Slack) -> bool:
     if line == wanted:
         return True
     for word, right in zip_longest(line.split(), wanted.split(), fillvalue=""):
@@ -135,15 +164,9 @@ def _is_same(line: str, wanted: str, tolerance: float) -> bool:
         if NUMBER.split(word) != NUMBER.split(right):
             return False
         pairs = zip(NUMBER.findall(word), NUMBER.findall(right), strict=True)
-        if not all(_is_close(a, b, tolerance) for a, b in pairs):
+        if not all(slack.allows(a, b) for a, b in pairs):
             return False
     return True
-
-
-def _is_close(word: str, right: str, tolerance: float) -> bool:
-    if word.lstrip("+-").isdecimal() and right.lstrip("+-").isdecimal():
-        return word.lstrip("+") == right.lstrip("+")
-    return word == right or abs(float(word) - float(right)) <= tolerance * abs(float(right))
 
 
 def _differs(found: list[tuple[int, str]] | None, wanted: str) -> WrongOutput:

@@ -1,9 +1,11 @@
 """Assertions on what the virtual GPU saw in one run, or in all the calls so far."""
 
+from msgspec.structs import replace
+
 from grader.checks.calling.run import Run
 from grader.checks.calling.submission_fixture import SubmissionFixture
 from grader.checks.outcomes import Failure, Unmeasured
-from grader.model.codes import in_group
+from grader.model.codes import Code, in_group
 
 
 def assert_in_bounds(calls: SubmissionFixture | Run) -> None:
@@ -14,6 +16,15 @@ def assert_in_bounds(calls: SubmissionFixture | Run) -> None:
 def assert_initialised(calls: SubmissionFixture | Run) -> None:
     """No answer, branch or address depended on memory that nothing had written."""
     _assert_none_of(calls, in_group("unset"))
+
+
+def assert_all_written(run: Run) -> None:
+    """No cell that reached the host was unset, or computed from one, even if it was never used."""
+    for finding in run.findings:
+        if finding.code in (Code.UNWRITTEN_OUTPUT, Code.UNINITIALISED_READ):
+            hint = "Every cell that you copy back must be computed. Does the grid cover them all?"
+            is_error = finding.severity == "error"
+            raise Failure(finding if is_error else replace(finding, severity="error", hint=hint))
 
 
 def assert_synchronised(calls: SubmissionFixture | Run) -> None:
