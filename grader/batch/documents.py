@@ -28,16 +28,18 @@ _INERT |= {".docx", ".xlsx", ".pptx"}  # these cannot hold macros
 def store(folder: BatchFolder, chosen: ChosenAttempt) -> None:
     """And lists them in the attempt's entry."""
     entry, (found, are_all) = chosen.entry, chosen.documents()
-    for wanted, (members, is_guess) in sorted(found.items()):
+    for wanted, (members, is_guess, _) in sorted(found.items()):
         if len(members) > MAX_FILES:
             entry.notes.append(f"Of the files that may be {wanted}, only {MAX_FILES} are kept.")
         for member in members[:MAX_FILES]:
             name = plain(member.path, 200)
             try:
-                file, content = _harmless(wanted, _read(member))
+                file, content = _harmless(wanted, suffix_of(member.path), _read(member))
             except (UsageError, *file_tree.READ_ERRORS) as error:
                 entry.notes.append(f"{name} is not kept. {plain(str(error), 300)}")
                 continue
+            if suffix_of(member.path) != suffix_of(wanted):
+                entry.notes.append(f"{name} is kept for {wanted}, but is another kind of file.")
             document = Document(wanted=wanted, name=name, file=file, is_guess=is_guess)
             path = folder.document_file(entry, document)
             output_folder.prepare(path.parent)
@@ -53,13 +55,13 @@ def _read(member: Member) -> bytes:
     return member.read()
 
 
-def _harmless(wanted: str, content: bytes) -> tuple[str, bytes]:
-    """The name and the content to store. No part of the name is the student's."""
-    path, suffix = PurePosixPath(wanted), suffix_of(wanted)
+def _harmless(wanted: str, suffix: str, content: bytes) -> tuple[str, bytes]:
+    """The name and the content to store. The suffix is the wanted one, or of a known kind."""
+    path = PurePosixPath(wanted)
     name = f"{path.stem[:40]}-{file_bundle.sha256(content)[:8]}{suffix[:16]}"
     name = re.sub(r"[^\w.-]|^\.", "_", name)
     if suffix in _INERT:
         return name, content
     if b"\0" not in content:
         return f"{name}.txt", content
-    return f"{name}.zip", file_bundle.pack({path.name: content})
+    return f"{name}.zip", file_bundle.pack({path.stem + suffix: content})

@@ -53,7 +53,8 @@ def _lock(descriptor: int) -> None:
 
 
 class FolderWriter:
-    def __init__(self, folder: BatchFolder, manifest: Manifest) -> None:
+    def __init__(self, folder: BatchFolder, manifest: Manifest, total: float = 0) -> None:
+        self._total = total  # that the checks and the manual parts must add up to
         self.folder = folder
         self.manifest = manifest
 
@@ -61,6 +62,13 @@ class FolderWriter:
         write_atomically(self.folder.manifest_file, as_json(self.manifest))
 
     def set_possible(self, points: float) -> None:
+        if self.manifest.parts and self._total and abs(points - self._total) >= 0.005:
+            by_hand = sum(part.points for part in self.manifest.parts.values())
+            raise UsageError(
+                f"The checks have {points - by_hand:g} points and [manual] has {by_hand:g}, but "
+                f"total is {self._total:g}. In assignment.toml write total = {points:g}, or take "
+                "the difference from the checks."
+            )
         if self.manifest.possible != points:
             self.manifest.possible = points
             self.save()

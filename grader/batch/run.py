@@ -52,7 +52,7 @@ class Batch:
                 standings.update_sheet(folder, folder.manifest())
                 history.start(folder, folder.manifest())
             manifest = import_class(folder, self.assignment, course, self.work, self.options.seed)
-            writer = FolderWriter(folder, manifest)
+            writer = FolderWriter(folder, manifest, self.assignment.settings.total)
             writer.save()
             try:
                 write_grades(folder)  # if we are killed, it must not show replaced work's grades

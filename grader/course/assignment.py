@@ -227,7 +227,7 @@ class Assignment:
             ]
             for name in self.files
         }
-        own = named_files.read(path, self.files, starters, hidden, self.name)
+        own = named_files.read(path, self.files, starters, hidden, self.name, self.given)
         if own.problem:
             return own
         found = assembly.with_given(own, self.given)

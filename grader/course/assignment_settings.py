@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from grader.course.file_settings import FileSettings
+from grader.course.file_settings import FileSettings, require_options
 from grader.course.manual_points import ManualPart
 from grader.intake import file_kinds
 from grader.model.interface import Interface
@@ -46,6 +46,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         self._fill_in_defaults()
+        require_options(self.build.flags)
         if not self.files and not re.fullmatch(r"[\w-]+\.py", self.file):
             raise ValueError(
                 'name the student\'s file, as in file = "solve.py" or [files] student = ["a.cu"]'

@@ -1,14 +1,22 @@
 """The tables [files] and [build] of an assignment, and the files that the course gives."""
 
 import re
+import shlex
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
+from grader.intake.file_kinds import is_code
 from grader.model.errors import UsageError
 
 GIVEN = "given"  # the folder, beside assignment.toml
 MAX_GIVEN_BYTES = 64 << 20
+_TAKES_VALUE = re.compile(
+    r"-[ILDUlox]|-X\w+|--[\w-]+|-(std|arch|code|gencode|ccbin|include|isystem|iquote|maxrregcount"
+    r"|rdc|ftz|fmad|prec-\w+|cudart|default-stream|diag-\w+|Werror)"
+)
 
 
 class FileSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,6 +36,19 @@ class FileSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f'student has the pattern "{name}". Name each file')
             if name in (self.given or ()):
                 raise ValueError(f"{name} is both in student and in given. Take it out of one")
+
+
+def require_options(flags: Sequence[str]) -> None:
+    """A compiler takes any other word for a file, and then fails for every student."""
+    for before, word in pairwise(["", *shlex.split(" ".join(flags))]):
+        is_macro = re.match(r"[A-Z]\w*=", word) and before not in ("-D", "--define-macro")
+        is_value = _TAKES_VALUE.fullmatch(before) and not is_macro
+        if not (word.startswith("-") or is_value or word.endswith((".a", ".so", ".o"))):
+            bare = re.sub(r"^[^\w$./]+", "", word)  # a word processor's dash
+            dash = "-D" if is_macro and not bare.startswith("D") else "-"
+            fix = "List it in sources" if is_code(word) else f'Did you mean "{dash}{bare}"?'
+            fix = "Write out its value" if "$" in word else fix
+            raise ValueError(f'[build] flags has "{word}", which is no option. {fix}')
 
 
 def given_paths(assignment_folder: Path, files: FileSettings) -> dict[str, Path]:

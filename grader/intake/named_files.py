@@ -6,23 +6,31 @@ notebook's `%%writefile`. A notebook's own cells can stand for a Python file.
 
 import posixpath
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from grader.intake import encoding, file_choice, file_tree, notebook, own_files, submission
 from grader.intake.file_choice import Wanted
-from grader.intake.file_kinds import is_archive, is_notebook
+from grader.intake.file_kinds import is_archive, is_code, is_notebook
 from grader.intake.own_files import OwnFiles
 from grader.intake.submission import Submission
 from grader.model.codes import Code
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 
+_MAX_COMPARED_BYTES = 4 << 20
+
 Starters = Mapping[str, Collection[bytes]]  # the text of each file's templates
 
 
 def read(
-    path: Path, names: Sequence[str], starters: Starters, hidden: tuple[Path, ...], within: str
+    path: Path,
+    names: Sequence[str],
+    starters: Starters,
+    hidden: tuple[Path, ...],
+    within: str,
+    given: Mapping[str, Path] | None = None,
 ) -> Submission:
     """The files get the course's names. `within` is the assignment's folder in a repository."""
     with submission.readable():
@@ -47,7 +55,7 @@ def read(
                 skipped=taken.skipped + found.skipped,
             )
         submission.require_storable(path, {n: len(content) for n, content in taken.files.items()})
-        return taken
+        return replace(taken, advice=taken.advice + _edited(files, given or {}, within))
 
 
 def _files_at(path: Path, names: Sequence[str], hidden: tuple[Path, ...]) -> OwnFiles:
@@ -123,6 +131,22 @@ def _from_notebook(path: Path, files: OwnFiles, place: str, name: str) -> Submis
         return None
     found = submission.of_file(path, OwnFiles({place: files[place]}), place, Wanted(name, "", None))
     return None if found.problem else found
+
+
+def _edited(files: OwnFiles, given: Mapping[str, Path], within: str) -> list[Finding]:
+    """Advice on the given code of which the submission has only a changed copy."""
+    everything, names = {**files, **files.others}, []
+    for name in filter(is_code, given):
+        places = [place for place in everything if f"/{place}".endswith(f"/{name}")]
+        places = [place for place in places if within in place.split("/")] or places
+        copies = [everything[p] for p in places if everything[p].size <= _MAX_COMPARED_BYTES]
+        with suppress(UsageError, *file_tree.READ_ERRORS):  # a file that is not graded
+            texts = [encoding.decoded(copy.read()).split() for copy in copies]
+            if texts and encoding.decoded(given[name].read_bytes()).split() not in texts:
+                names.append(name)
+    message = f"Your changes to {', '.join(names)} do not count: the course's own copy was used."
+    hint = "Put all that your code needs in the files that you hand in."
+    return [Finding(code=Code.EDITED_GIVEN_FILE, message=message, hint=hint)] * bool(names)
 
 
 def _missing(name: str, names: Sequence[str]) -> Finding:

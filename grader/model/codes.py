@@ -201,6 +201,9 @@ class Code(StrEnum):
         page="reference/commands.md#notebooks")
     CHOSEN_FILE = "chosen-file", Row("another file could have been meant", severity="advice",
         page="reference/commands.md#what-is-handed-in")
+    EDITED_GIVEN_FILE = "edited-given-file", Row(
+        "a given file was changed, and the course's own copy was used", severity="advice",
+        page="reference/shapes.md#files-and-builds")
     TOO_MUCH_OUTPUT = "too-much-output", Row(
         "printing, or a file that a program writes, went past the limit", "the write",
         severity="either")

@@ -212,3 +212,16 @@ def test_a_lax_program_from_cpp_starter_code_with_a_hidden_input(tmp_path):
     assert [code for code, _ in blamed(half)] == ["unwritten-output"]
     off = marked(task, tmp_path / "off", {"dot.cpp": DOT.replace("* x[i];", "* x[i] * 1.01f;")})
     assert off.score == 0
+
+
+def test_a_library_that_is_not_linked_is_to_be_named_in_a_makefile(tmp_path):
+    require_toolchain("c")
+    for head in ("int png_sig_cmp();", "#include <png.h>"):
+        source = head + "\nint main() { return %s; }"
+        files = {"a.c": source % "0", "a_sol.c": source % "png_sig_cmp(0, 0, 0)"}
+        said, _ = imported(tmp_path, files, status=2)
+        if "png.h is not installed" in said:
+            pytest.skip("libpng's headers are not installed")
+        assert "png_sig_cmp" in said and "Name the library in a Makefile" in said
+    said, _ = imported(tmp_path, {"Makefile": "LDLIBS = -lnot_installed\n"}, status=2)
+    assert "Install that library's development package" in said, said

@@ -143,6 +143,28 @@ def test_no_kept_file_can_run_as_a_page(tmp_path):
     assert kept == [".txt", ".txt", ".zip"]
 
 
+def test_a_report_of_another_kind_is_kept_and_named(tmp_path):
+    files = {attempt(who, 5): "60" for who in "abc"} | {attempt("c", 4, "report.pdf"): "early"}
+    others = {"a": "report.docx", "b": "Essay.odt", "c": "handout.docx"}
+    lab = Lab(tmp_path, REPORT).run(files | {attempt(who, 5, n): n for who, n in others.items()})
+    kept = [sorted(p.suffix for p in lab.folder.path.glob(f"files/{who}/*")) for who in "abc"]
+    assert kept == [[".docx"], [".txt"], [".docx", ".pdf"]]
+    assert "report.docx is kept for report.pdf, but is another kind of file." in lab.page
+
+
+@pytest.mark.slow
+def test_a_parts_title_is_not_broken_on_a_phone(tmp_path, visit):
+    work = {"a-student-with-a-long-id/task.py": "1"}
+    work["a-student-with-a-long-id/" + "my final version of the " * 4 + "report.pdf"] = ""
+    page = visit(Lab(tmp_path, REPORT).run(work).page)
+    lines = """cell => {
+      const range = document.createRange();
+      range.selectNodeContents(cell);
+      return range.getClientRects().length;
+    }"""
+    assert page.locator("#marking td:nth-child(2)").evaluate(lines) == 1
+
+
 def test_code_and_report_may_come_in_different_attempts_and_the_penalty_is_on_both(tmp_path):
     files = {attempt("a", 5): "60", attempt("a", 7, "report.pdf"): "late"}
     files |= {attempt("b", 4, "report.pdf"): "early", attempt("b", 5): "50"}
@@ -189,6 +211,9 @@ def test_from_a_students_run_to_the_gradebook(tmp_path):
     (work / "a/report.pdf").write_text("%PDF")
     own = run_grade("task", work / "a", "--course", course, "--device=virtual")
     assert own.returncode == 0 and "10 of 30 points. None lost, 20 to be marked" in own.stdout
+    assert "total is 100. In assignment.toml write total = 30" in batch(tmp_path, status=2)
+    settings = course / "assignments/task/assignment.toml"
+    settings.write_text("total = 30\n" + settings.read_text())
     assert "2 graded but for points that staff enter" in batch(tmp_path)
     lab = Lab(tmp_path)
     lab.enter(a=19, b=21)

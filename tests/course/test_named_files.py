@@ -26,6 +26,16 @@ FILES = '[files]\nstudent = ["a.cu"]\n'
         (FILES + 'given = ["data/*"]', 'given has "data/\\*", but nothing'),
         (FILES + '[build]\nsources = ["b.cu"]', "sources has b.cu, which is neither"),
         (FILES + '[build]\nflags = ["-DA=\\"x"]', "flags"),
+        (FILES + '[build]\nflags = ["DBINS=256"]', 'flags has "DBINS=256".*"-DBINS=256"'),
+        (FILES + '[build]\nflags = ["-O3 --use_fast_math BINS=2"]', 'mean "-DBINS=2"'),
+        (FILES + '[build]\nflags = ["-I inc", "-Xptxas -v", "b.cu"]', '"b.cu".* in sources'),
+        (FILES + '[build]\nflags = "-O3"', 'build.flags is "-O3". Write a list'),
+        ('[files]\nstudents = ["a.cu"]', "files: .*`students`. Did you mean student"),
+        ("[files]\nstudent = [1]", r"files.student\[0\] is 1. Write text in quotes"),
+        (FILES + '[manual.report]\ntitle = "R"', "manual.report: `points` is missing. Add it"),
+        (FILES + '[manual."a b"]\ntitle = "R"\npoints = 1', "manual: Use only letters"),
+        (FILES + '[speed]\nminimum = 2\ntimed = "all"', 'speed.timed is "all". Write "call" or'),
+        ("threads = 99\n" + FILES, "threads is 99. Write a whole number .* at most 16"),
         (FILES + "[build]\nlibraries = []", "unknown field `libraries`"),
         ('function = "f"\n' + FILES, "must give the signature of f"),
         (FILES + '[native]\nsignature = "void f(Body *b)"', "write `struct Body"),
@@ -63,6 +73,14 @@ def test_only_the_students_own_files_are_taken(files, is_zipped, tmp_path):
         "main.cpp": b"int main() {}",
     }
     assert (found.data, found.native.build.sources) == ({"data/x.raw": b"\0"}, ("a.cu", "main.cpp"))
+
+
+def test_a_student_is_told_that_changes_to_a_given_file_do_not_count(tmp_path):
+    given = {"main.cpp": "int main() {}\n", "inc/a.h": "int a;\n", "b.h": "int b;"}
+    task = assignment_with(tmp_path, FILES, "", given)
+    own = {"a.cu": "mine", "main.cpp": "\ufeffint main() {}\r\n", "inc/a.h": "long a;"}
+    (advice,) = task.read(write_files(tmp_path / "own", own)).advice
+    assert advice.message.startswith("Your changes to inc/a.h do not count")
 
 
 def test_an_included_file_comes_along_whatever_its_suffix(tmp_path):

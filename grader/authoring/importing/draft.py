@@ -1,6 +1,7 @@
 """An assignment that is being written, and the temporary courses in which it is tried."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -28,6 +29,16 @@ EXPECTED = "expected"  # the folder of the recorded answers, beside the checks
 STOPS = (Failure, Unmeasured, Blocked)  # how a call of the solution can end badly
 _LARGEST_BLOCK = 1024
 _TOO_BIG = ("this much", "a program that holds", "this many")
+_LINK = (
+    "Name the library in a Makefile beside the starter code, with a line such as LDLIBS = -lpng. "
+    "The Makefile is read, and never run."
+)
+# Not for the toolkit's libraries: those that the virtual GPU has need no flag.
+_LIBRARY_FIXES = {
+    r"library that defines (?!_*(cu|nv|npp|nccl))": _LINK,
+    r"library cannot be linked|header (?!cu|nv|npp|nccl|helper_)\S+ is not installed": "Install "
+    "that library's development package on each machine that grades, or correct its name.",
+}
 
 
 @dataclass
@@ -104,12 +115,13 @@ class Draft:
                 'give a small one with --run "ARGS".'
             )
         elif finding.code == Code.UNSUPPORTED:
-            what, fix = (
-                "cannot be graded",
-                "Take that out of the assignment, or write it another way.",
-            )
+            fixes = (fix for sign, fix in _LIBRARY_FIXES.items() if re.search(sign, said))
+            what = "cannot be graded"
+            fix = next(fixes, "Take that out of the assignment, or write it another way.")
         elif finding.code in (Code.COMPILE_ERROR, Code.MISSING_FUNCTION):
             what, fix = "does not compile", "Mend it, or put the flags that it needs in a Makefile."
+            if "no file that was handed in defines it" in said:
+                fix = f"Add the source that does. Or is it from a library? {_LINK}"
             if missing := [
                 n for n in material.unmatched + material.left_out if Path(n).name in said
             ]:

@@ -27,8 +27,7 @@ def choose(table: Table, columns: list[Column], wanted: str, names: list[str]) -
         texts = [(each, (each.title, table.header[each.index])) for each in columns]
         found = found or [each for each, both in texts if compact(wanted) in map(compact, both)]
     else:
-        found = [each for each in columns if compact(each.title) in map(compact, names)]
-        found = found or [c for c in columns if any(_begins(c.title, name) for name in names)]
+        found = called_like(columns, names)
     if len(found) != 1:
         choices = ", ".join(repr(table.header[each.index]) for each in found or columns)
         raise UsageError(
@@ -38,6 +37,15 @@ def choose(table: Table, columns: list[Column], wanted: str, names: list[str]) -
     if found[0].problem:
         raise UsageError(f"{table.path}, column {plain(found[0].title)!r}: {found[0].problem}")
     return found[0]
+
+
+def called_like(columns: list[Column], names: list[str]) -> list[Column]:
+    found = [each for each in columns if compact(each.title) in map(compact, names)]
+    return found or [c for c in columns if any(_begins(c.title, name) for name in names)]
+
+
+def is_excused(cell: str) -> bool:
+    return compact(cell) in ("ex", "excused", "exempt", "exempted")
 
 
 def require(table: Table, lms: str, *alternatives: str) -> None:

@@ -12,6 +12,7 @@ import tomli
 from msgspec.structs import replace
 
 from grader.batch.gradebook.identity import Identifier, people_of
+from grader.course.key_errors import converted
 from grader.intake.encoding import decoded
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
@@ -153,7 +154,7 @@ def load(path: Path, base: Policy = NONE) -> Policy:
         _read_deadline(table)
         for key, rules in students.items() if isinstance(students, dict) else ():
             _check_rules(key, rules)
-        policy = msgspec.convert(table, Policy)
+        policy = converted(table, Policy)
         if base.deadline and not policy.deadline:
             policy = replace(
                 policy,
@@ -164,7 +165,7 @@ def load(path: Path, base: Policy = NONE) -> Policy:
         _check(policy)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except (tomli.TOMLDecodeError, msgspec.ValidationError, UsageError) as error:
+    except (tomli.TOMLDecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error
     return policy
 
@@ -193,13 +194,12 @@ def _read_deadline(table: dict[str, Any]) -> None:
 
 
 def _check_rules(key: str, rules: object) -> None:
-    """One at a time, since msgspec would not say whose they are."""
     try:
         if isinstance(rules, dict):
             if any(isinstance(value, dict) for value in rules.values()):
                 raise UsageError('Put an id with a dot in quotes: [students."first.last"].')
             _read_deadline(rules)
-        checked = msgspec.convert(rules, StudentRules)
+        checked = converted(rules, StudentRules)
         if checked.deadline and checked.extra_days is not None:
             raise UsageError("Give deadline or extra_days, not both.")
         given = [
@@ -209,7 +209,7 @@ def _check_rules(key: str, rules: object) -> None:
             raise UsageError(f"Give {given[0]} or {given[1]}, not both.")
         if checked.days_late is not None and checked.is_extension:
             raise UsageError("days_late counts from their own deadline. Leave out the extension.")
-    except (msgspec.ValidationError, UsageError) as error:
+    except UsageError as error:
         raise UsageError(f"students.{key}: {error}") from error
 
 

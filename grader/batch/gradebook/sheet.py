@@ -4,12 +4,9 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from grader.batch.gradebook.column import Column, number
-from grader.batch.gradebook.identity import compact
+from grader.batch.gradebook.column import Column, is_excused, number
 from grader.batch.gradebook.marks import Mark
 from grader.batch.gradebook.table import Record, Table
-
-_EXCUSED = ("ex", "excused", "exempt", "exempted")
 
 
 @dataclass
@@ -37,8 +34,8 @@ class Sheet:
 
     def _may_enter(self, mark: Mark, row: Record) -> bool:
         old = row[self.column.index]
-        is_excused = compact(old) in _EXCUSED and not mark.is_override
-        if is_excused or (mark.is_for_absence and old not in ("", "-")):
+        stays_excused = is_excused(old) and not mark.is_override
+        if stays_excused or (mark.is_for_absence and old not in ("", "-")):
             mark.score, mark.reason = None, f"Kept the sheet's {old}."
             self._note(mark, mark.reason)
         elif old.upper() == "N/A":
@@ -56,7 +53,7 @@ class Sheet:
         elif maximum and points > maximum:
             self._note(mark, f"{points:g} is above the maximum. Check that the LMS keeps it.")
         if number(old) != points:
-            if number(old) is not None or compact(old) in _EXCUSED:
+            if number(old) is not None or is_excused(old):
                 self._note(mark, f"Replaced the sheet's {old} with {points:g}.")
             self.table.put(row, self.column.index, f"{points:.2f}".replace(".", decimal_mark))
 

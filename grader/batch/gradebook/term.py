@@ -10,17 +10,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.batch.folder import POLICY, BatchFolder
+from grader.batch.gradebook import excusals, roster, students, term_file
 from grader.batch.gradebook import policy as policies
-from grader.batch.gradebook import roster, students, term_file
 from grader.batch.gradebook.attempt_choice import Days
 from grader.batch.gradebook.marks import Mark, Options, mark_class, withhold_uncertain_zeros
 from grader.batch.gradebook.policy import Policy, closeness
 from grader.batch.gradebook.recipients import Recipient, recipients_of
 from grader.batch.gradebook.sheet import withhold_unmatched
+from grader.batch.gradebook.students import Student
+from grader.batch.gradebook.table import Table
 from grader.batch.gradebook.term_file import TermRules
 from grader.model.batch import Entry, Manifest
 from grader.model.errors import UsageError
+from grader.model.text import plain
 
 _IN_DOUBT = "The slip days that are left depend on an earlier grade, which is not settled."
 
@@ -49,13 +54,15 @@ class Term:
         self.path, self.file = path, term_file.load(path)
         self.roster_file = path.parent / self.file.roster
         with self.blaming("roster"):
-            self._students = students.read(self.roster_file)[1]
+            table, self._students = students.read(self.roster_file)
         days = Days(self.file.slip_days, self.file.slip_days)
         listed = roster.absent([], self._students)
         self._members = {id(each.matches[0].student): Member(each.entry, days) for each in listed}
         self._assign_rules()
         self.batches = sorted(map(self._batch, self.file.assignments), key=_due)
         self._check_batches()
+        self.notes: list[str] = []
+        self.excuse(table, self._students, self._members)
 
     @property
     def members(self) -> list[Member]:
@@ -64,6 +71,23 @@ class Term:
     @property
     def has_slip_days(self) -> bool:
         return any(batch.policy.max_slip_days for batch in self.batches)
+
+    def excuse(self, table: Table, listed: list[Student], members: dict[int, Member]) -> None:
+        """As that sheet does, unless a policy gives a score. `members` is by id() of a student."""
+        batches = {batch.name: batch for batch in self.batches}
+        names = {n: [n, b.manifest.title, b.manifest.assignment] for n, b in batches.items()}
+        for student, title, name in excusals.among(table, listed, names):
+            if not (member := members.get(id(student))):
+                continue
+            if name:
+                given = batches[name].policy.rules_of(member.entry)
+                if all(each.score is None and each.score_before_penalty is None for each in given):
+                    member.rules = replace(member.rules, excused=(*member.rules.excused, name))
+            elif title != self.file.title:
+                self.notes.append(
+                    f"{member.entry.name or member.entry.id} is excused from {plain(title, 80)} in "
+                    f"the sheet. If that is one of the term's, list it as excused in {self.path}."
+                )
 
     def batch_in(self, folder: BatchFolder) -> TermBatch:
         for batch in self.batches:

@@ -9,7 +9,7 @@ from grader.batch.gradebook import export, plain_csv, students, term_totals
 from grader.batch.gradebook.export import Outcome, Request
 from grader.batch.gradebook.lateness import NOT_ACCEPTED
 from grader.batch.gradebook.marks import Mark, require_settled
-from grader.batch.gradebook.recipients import in_sheet
+from grader.batch.gradebook.recipients import Recipient, in_sheet
 from grader.batch.gradebook.sheet import Sheet, withhold_unmatched
 from grader.batch.gradebook.term import Member, Term
 from grader.model.atomic_write import write_atomically
@@ -38,6 +38,12 @@ def export_term(path: Path, request: Request) -> Outcome:
     term = Term(path)
     export.check_outputs(request, export.files_of(term))
     outcome = Outcome()
+    if request.sheet:
+        table, listed = students.read(request.sheet)
+        members = {member.entry.id: member for member in term.members}
+        found = (each for each in _recipients(term.members, listed) if each.has_handed_in)
+        matched = {id(each.match.student): members[each.entry.id] for each in found}
+        term.excuse(table, listed, matched)
     for batch in term.batches:
         marks = term.mark(batch)
         with term.blaming(f"assignments.{batch.name}"):
@@ -51,7 +57,6 @@ def export_term(path: Path, request: Request) -> Outcome:
     outcome.left_out += [f"{_label(ln.member)}: {ln.explanation}" for ln in lines if ln.is_left_out]
     written, where = sum(line.total is not None for line in lines), ""
     if lms_module and request.sheet:
-        table, listed = students.read(request.sheet)
         sheet = Sheet(table, lms_module.column(table, request.column, [term.file.title]), POSSIBLE)
         marks = _in_sheet(lines, listed)
         sheet.fill(marks)
@@ -61,6 +66,7 @@ def export_term(path: Path, request: Request) -> Outcome:
     else:
         content = _as_csv(term, lines)
     write_atomically(request.output.resolve(), content)
+    outcome.notes += dict.fromkeys(term.notes)
     over = count(len(term.batches), "assignment")
     outcome.notes.insert(
         0, f"Wrote {count(written, 'total')} of {over} to {request.output}{where}."
@@ -128,12 +134,15 @@ def _as_csv(term: Term, lines: list[_Line]) -> bytes:
     return plain_csv.as_csv(columns, rows)
 
 
-def _in_sheet(lines: list[_Line], listed: list[students.Student]) -> list[Mark]:
+def _recipients(members: list[Member], listed: list[students.Student]) -> list[Recipient]:
     """The roster's students are found in the sheet as the authors of a batch would be."""
+    return in_sheet([replace(member.entry, submission="total") for member in members], listed)
+
+
+def _in_sheet(lines: list[_Line], listed: list[students.Student]) -> list[Mark]:
     totals = {line.member.entry.id: line for line in lines if line.total is not None}
-    entries = [replace(line.member.entry, submission="total") for line in lines]
     marks = []
-    for recipient in in_sheet(entries, listed):
+    for recipient in _recipients([line.member for line in lines], listed):
         if not recipient.has_handed_in:
             marks.append(Mark(recipient, "missing", None))
             marks[-1].withhold("Is in the sheet, and not on the term's roster.")

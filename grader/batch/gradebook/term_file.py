@@ -1,17 +1,17 @@
 """The assignments of a term, and how they add up: the content of a term's file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 import tomli
 
 from grader.batch.gradebook.policy import SlipDays
+from grader.course.key_errors import converted
 from grader.intake.encoding import decoded
 from grader.model.errors import UsageError
 
 Weight = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
-Table = TypeVar("Table", bound=msgspec.Struct)
 
 
 class TermAssignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,46 +53,13 @@ class TermFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def load(path: Path) -> TermFile:
     try:
         table = tomli.loads(decoded(path.read_bytes()))
-        _check_tables(table, "assignments", TermAssignment)
-        _check_tables(table, "groups", Group)
-        _check_tables(table, "students", TermRules)
-        term = _converted(table, TermFile)
+        term = converted(table, TermFile)
         _check(term)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     except (tomli.TOMLDecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error
     return term
-
-
-def _converted(table: object, kind: type[Table]) -> Table:
-    try:
-        return msgspec.convert(table, kind)
-    except msgspec.ValidationError as error:
-        keys = f"The keys here are: {', '.join(kind.__struct_fields__)}."
-        choices = {
-            "$.unmeasured": 'Write "scale", "zero" or "award".',
-            "$.missing": 'Write "zero", or leave the key out.',
-            "$.format": "Write format = 1.",
-            "slip_days`": "Write a whole number of days.",
-            "$.drop_lowest": "Write a whole number.",
-            "$.weight": "Write a number with no % sign or quotes, as in weight = 40.",
-            "$.excused": 'Write a list, as in excused = ["lab1"].',
-        }
-        fix = next((fix for key, fix in choices.items() if key in str(error)), keys)
-        raise UsageError(f"{error}. {fix}") from error
-
-
-def _check_tables(table: dict[str, Any], section: str, kind: type[Table]) -> None:
-    """One at a time, since msgspec would not say which is wrong."""
-    tables = table.get(section)
-    for name, each in tables.items() if isinstance(tables, dict) else ():
-        try:
-            if isinstance(each, dict) and any(isinstance(value, dict) for value in each.values()):
-                raise UsageError(f'Put a name with a dot in quotes: [{section}."first.last"].')
-            _converted(each, kind)
-        except UsageError as error:
-            raise UsageError(f"{section}.{name}: {error}") from error
 
 
 def _check(term: TermFile) -> None:

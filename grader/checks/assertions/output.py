@@ -1,5 +1,6 @@
 """Assertions on what a whole program printed, and on how it ended."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -41,7 +42,7 @@ class _Slack(NamedTuple):
 def last_digit(number: str) -> float:
     """What one is worth in that place."""
     digits, _, power = number.lower().partition("e")
-    return 10.0 ** min(float(power or 0) - len(digits.partition(".")[2]), 300)
+    return math.pow(10, min(float(power or 0) - len(digits.partition(".")[2]), 300))
 
 
 def assert_status(run: Run, status: int = 0) -> None:

@@ -78,9 +78,16 @@ class ChosenAttempt:
     def documents(self) -> Documents:
         """For staff to read, even if the code is refused. An earlier attempt gives any it lacks."""
         (found, are_all), chosen = self._documents, self
-        wanted = set(self._context.named.documents)
-        while (are_all or wanted - found.keys()) and (before := chosen._before):
+        wanted = self._context.named.documents
+
+        def is_lacking(name: str) -> bool:
+            return name not in found or found[name].is_other_kind
+
+        while (are_all or any(map(is_lacking, wanted))) and (before := chosen._before):
             chosen, earlier = before, before._documents
+            for name, old in earlier.found.items():
+                if name in found and found[name].is_other_kind and not old.is_other_kind:
+                    found[name] = Found(found[name].members + old.members, is_guess=True)
             found, are_all = earlier.found | found, are_all and earlier.are_all
         return Documents(found, are_all)
 

@@ -22,6 +22,8 @@ from grader.model.script import KERNEL_SUFFIXES
 
 MAX_INCLUDED_BYTES = 1 << 20
 _MAX_ARCHIVES = 10  # opened at each level
+_DOCUMENTS = {".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".pptx", ".xlsx"}
+_TEXTS = {".md", ".txt", ".tex", ".html"}  # many of which are no report
 
 
 class NamedFiles(NamedTuple):
@@ -37,7 +39,8 @@ NO_NAMES = NamedFiles()
 
 class Found(NamedTuple):
     members: list[Member]
-    is_guess: bool = False  # there are several of its kind, and none has its name
+    is_guess: bool = False  # none has its name, and they are several or of another kind
+    is_other_kind: bool = False  # as report.docx is for report.pdf
 
 
 def suffix_of(path: str) -> str:
@@ -61,14 +64,23 @@ def documents(members: list[Member], named: NamedFiles) -> dict[str, Found]:
         is_work = is_program(path) or is_archive(path) or named.is_code(path)
         return suffix_of(path) == suffix_of(name) != "" and not is_work
 
+    def is_converted(path: str, name: str) -> bool:
+        is_text = suffix_of(path) in _DOCUMENTS | _TEXTS and not named.is_code(path)
+        return is_text and is_named_like(path, _folded(name).stem + suffix_of(path))
+
+    def is_any_document(path: str, name: str) -> bool:
+        return {suffix_of(path), suffix_of(name)} <= _DOCUMENTS
+
     tests: list[Callable[[str, str], bool]] = [_has_path, has_name, is_named_like, is_of_its_kind]
+    other_kinds = [is_converted, is_any_document]
     found: dict[str, Found] = {}
-    for fits in tests:
+    for fits in tests + other_kinds:
         taken = {member.path for each in found.values() for member in each.members}
         free = [member for member in members if member.path not in taken]
         for name in (name for name in named.documents if name not in found):
             if fitting := [member for member in free if fits(member.path, name)]:
-                found[name] = Found(fitting, fits is is_of_its_kind and len(fitting) > 1)
+                is_guess = fits is is_any_document or (fits is is_of_its_kind and len(fitting) > 1)
+                found[name] = Found(fitting, is_guess, fits in other_kinds)
     return found
 
 

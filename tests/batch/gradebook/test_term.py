@@ -79,6 +79,17 @@ def test_the_total_goes_into_a_sheet_that_has_other_ids_and_another_order(place)
     assert "(c): Scored 39, but has no row" in said and "(4): Is in the sheet, and not on" in said
 
 
+@pytest.mark.parametrize("is_roster", [False, True])
+def test_a_student_whom_the_sheet_excuses_is_excused(place, is_roster):
+    sheet = "Student,ID,SIS Login ID,Section,Project (7),Quiz (8),Course total (9)\n"
+    sheet += '"One, First",1,a,A,,EX,\n"Two, Second",2,b,A,5,,\n"Three, Third",3,c,A,EX,,\n'
+    (path := place / ("roster.csv" if is_roster else "sheet.csv")).write_text(sheet)
+    _, said = term(place, to="canvas", sheet=path) if not is_roster else term(place)
+    column = "total" if is_roster else "Course total (9)"
+    assert [float(row[column]) for row in rows_of(place / "out.csv")] == [80, 73, 65]
+    assert "is excused from Quiz in the sheet" in said
+
+
 def test_a_grade_that_is_not_settled_leaves_no_total(place):
     (place / "lab1/results/b.json").unlink()
     rows, said = term(place, TERM.replace('missing = "zero"', ""))
@@ -144,7 +155,11 @@ def test_a_score_is_final_and_one_before_the_penalty_is_not(tmp_path):
     [
         ("drop_lowest", "drop", "groups.labs: .*`drop`. The keys here are: weight, drop_lowest"),
         ("drop_lowest = 1", "drop_lowest = 2", "groups.labs.drop_lowest .* at most 1"),
-        ("weight = 60", 'weight = "60%"', "groups.labs: .*weight.* no % sign"),
+        (
+            "weight = 60",
+            'weight = "60%"',
+            'groups.labs.weight is "60%". Write a number with no unit',
+        ),
         (", weight = 40", "", "assignments.project: Give it either a weight or a group"),
         ("groups.labs", "groups.lab", r"assignments.lab2.group: Add \[groups.labs\]"),
         ('batch = "lab2"', 'batch = "lab3"', "assignments.lab2.batch: .* is not a batch"),
