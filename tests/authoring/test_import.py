@@ -224,4 +224,4 @@ def test_a_library_that_is_not_linked_is_to_be_named_in_a_makefile(tmp_path):
             pytest.skip("libpng's headers are not installed")
         assert "png_sig_cmp" in said and "Name the library in a Makefile" in said
     said, _ = imported(tmp_path, {"Makefile": "LDLIBS = -lnot_installed\n"}, status=2)
-    assert "Install that library's development package" in said, said
+    assert "Install that library's development package" in said and "Install gcc" not in said

@@ -317,6 +317,10 @@ class Builder:
             self._compile(toolchain.probe, target)
         except (BuildError, subprocess.TimeoutExpired) as error:
             said = plain(diagnostics.first_error(str(error), self._files)[0], 300)
+            if flag := next((each for each in self._flags if each in said), None):
+                fix = "Install that library's development package, or" * flag.startswith("-l")
+                what = f"The course's flag {flag} does not work here: {said}."
+                raise commands.missing(what, f"{fix or 'Staff must'} correct the flag.") from None
             what = f"The {toolchain.title} toolchain does not work here: {said}"
             raise commands.missing(what, toolchain.install) from None
 
