@@ -47,6 +47,7 @@ _OPTIONS = (
     *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
     f"-Wl,-Ttext-segment={entry.TEXT_START:#x}",  # the lines of what is dropped stay behind, from 0
     "-fsigned-char",  # on Arm too
+    f"-idirafter{cpu_fallback.FOLDER / 'libraries'}",
 )
 _C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
 # For accesses.c. Handed to the compiler alone, so that the sanitizer's own library is not linked.

@@ -40,7 +40,10 @@ static word enter(const char *name, word *arguments) {
                    word k, word l, word m, word n, word o, word p
 #define WORDS a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
 #define ANSWERED(symbol, name) \
-    word symbol(PARAMETERS) { return enter(name, (word[]){WORDS}); }
+    word symbol(PARAMETERS, word q, word r, word s, word t, double x, double y) { \
+        union { double number; word bits; } first = {x}, second = {y}; \
+        return enter(name, (word[]){WORDS, q, r, s, t, first.bits, second.bits}); \
+    }
 // The handler answers with the real function. Its result is left in place, even a double.
 #define NOTED(symbol, name) \
     word symbol(PARAMETERS) { return ((word (*)(PARAMETERS))enter(name, (word[]){WORDS}))(WORDS); }

@@ -8,6 +8,7 @@ from grader.model.trace import Launch
 from grader.vgpu.frontends.cudart import device
 from grader.vgpu.frontends.cudart.runtime import Runtime
 from grader.vgpu.frontends.cudart.source import Source
+from grader.vgpu.frontends.libraries import dispatch
 from grader.worker.devices.virtual_gpu import VirtualDevice
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import accesses, cpu_fallback, linking
@@ -45,6 +46,7 @@ class VirtualBackend(Backend):
 
     def attach(self, harness: Harness, source: Source) -> None:
         self.runtime = Runtime(self._virtual.gpu, harness, source)
+        self._libraries = dispatch.Libraries(self._virtual.gpu, self.runtime.pointers)
         self._accesses = accesses.Accesses(self._virtual.gpu, harness, self._files)
         self._fallback = cpu_fallback.CpuFallback(self._toolchain)
         if self._toolchain.runtime == "oclgrind":
@@ -89,6 +91,8 @@ class VirtualBackend(Backend):
             if name in accesses.ANSWERED:
                 self._accesses.answer(name, words)
                 return 0
+            if name.startswith(dispatch.PREFIXES):
+                return self._libraries.answer(name, words)
             with self._files.pinned(self.runtime.kernels.take_launch_line()):
                 return self.runtime.answer(name, words)
         finally:

@@ -11,7 +11,7 @@ from grader.sandbox.selection import choose
 from native import BUILT_IN, require_toolchain
 from support import PROGRAMS, Worker, require_gpu
 
-FILES = ["runtime.cu", "memory.cu", "threads.cu"]
+FILES = ["runtime.cu", "memory.cu", "threads.cu", "libraries.cu"]
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 
 pytestmark = pytest.mark.slow
@@ -63,7 +63,7 @@ def test_answers_findings_and_their_lines(file):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("file", [file for file in FILES if file != "libraries.cu"])  # not linked
 def test_a_real_gpu_gives_the_same_answers(file):
     require_gpu()
     names = [name for name in cases_of(file) if not name.startswith(("unsafe", "ends"))]

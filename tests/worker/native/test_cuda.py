@@ -112,7 +112,8 @@ def test_a_notebook_may_write_the_file(tmp_path, magic):
         ("float *c, int n) {\n    size_t", "double *c, int n) {\n//", "compile-error", "bytes"),
         ("int n) {\n    size_t", "int n, int more) {\n    size_t", "compile-error", "handout"),
         ("size_t bytes =", "int gone(); size_t bytes = gone() +", "compile-error", "gone is used"),
-        ("#include <cstdio>", "#include <cublas_v2.h>", "unsupported", "cublas_v2.h"),
+        ("#include <cstdio>", "#include <cusparse.h>", "unsupported", "cusparse.h"),
+        ("size_t bytes =", "cublasStrsm(); size_t bytes =", "unsupported", "cublasStrsm"),
         ("c[i] = a[i] + b[i]", "add<<<1, 1>>>(a, b, c, 0)", "unsupported", "compiler options"),
         (
             "THREADS = 256;",

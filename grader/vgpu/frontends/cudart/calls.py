@@ -12,10 +12,13 @@ from grader.model.trace import Dim3
 
 # A plain `int` is a pointer or a size. This is C's, whose upper half is undefined.
 Int = Annotated[int, "int"]
+# The bytes of the first two floats or doubles, which travel apart from the other arguments.
+FirstFloats = Annotated[list[bytes], "floats"]
 State = TypeVar("State")
 
 _AMPERSAND = "Pass the address of your variable, as in &pointer."
 _MS_ASYNC = 1
+_WORDS = 20  # that harness.c passes on, before the floats
 
 
 class Error(IntEnum):
@@ -63,9 +66,11 @@ class ByThread(Generic[State]):
 
 
 def invoke(method: Callable[..., Any], words: Sequence[int]) -> Any:
-    places = iter(range(16))
+    places = iter(range(_WORDS))
 
     def read(kind: object) -> object:
+        if kind == FirstFloats:
+            return [word.to_bytes(8, "little") for word in words[_WORDS : _WORDS + 2]]
         word = words[next(places)]
         if kind == Dim3:
             return word & 0xFFFFFFFF, word >> 32, words[next(places)] & 0xFFFFFFFF
@@ -88,6 +93,16 @@ def is_mapped(address: int, nbytes: int) -> bool:
     start = address - address % _libc().getpagesize()
     length = ctypes.c_size_t(address + nbytes - start)
     return bool(address) and not _libc().msync(ctypes.c_void_p(start), length, _MS_ASYNC)
+
+
+def kept(text: str) -> int:
+    """The address of a C string that lasts."""
+    return ctypes.addressof(_buffer(text))
+
+
+@cache
+def _buffer(text: str) -> ctypes.Array[ctypes.c_char]:
+    return ctypes.create_string_buffer(text.encode())
 
 
 def words_at(address: int) -> Iterator[int]:

@@ -1,9 +1,7 @@
 """Answers a call by its name, and turns each failure into an error code and a finding."""
 
-import ctypes
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -17,7 +15,7 @@ from grader.vgpu.errors import (
     TooManyRegisters,
     Unsupported,
 )
-from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, invoke
+from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, invoke, kept
 from grader.vgpu.frontends.cudart.copies import Copies
 from grader.vgpu.frontends.cudart.device import Device
 from grader.vgpu.frontends.cudart.kernels import Kernels
@@ -116,23 +114,13 @@ class Runtime:
         return error
 
     def cudaGetErrorName(self, number: Int) -> int:
-        return _kept(self._explained(number).spelt)
+        return kept(self._explained(number).spelt)
 
     def cudaGetErrorString(self, number: Int) -> int:
         error = self._explained(number)
         spaced = re.sub(r"\B(?=[A-Z])", " ", error.name).lower()
-        return _kept(_DESCRIPTIONS.get(error, spaced))
+        return kept(_DESCRIPTIONS.get(error, spaced))
 
     def _explained(self, number: int) -> Error:
         self.has_explained_an_error |= bool(number)
         return Error(number) if number in list(Error) else Error.Unknown
-
-
-@cache
-def _buffer(text: str) -> ctypes.Array[ctypes.c_char]:
-    return ctypes.create_string_buffer(text.encode())
-
-
-def _kept(text: str) -> int:
-    """The address of a C string that lasts."""
-    return ctypes.addressof(_buffer(text))
