@@ -156,6 +156,7 @@ class Launches:
                 if not request.program.moves_pointers:
                     argument = struct.pack(f"{len(words)}Q", *words)
             arguments.append(argument)
+        owners += [owner.described for owner in owners if owner.described]
         arrays = [item._replace(address=memory.for_device(item.address)) for item in request.arrays]
         return replace(request, arguments=arguments, arrays=arrays), owners
 

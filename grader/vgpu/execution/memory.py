@@ -114,6 +114,7 @@ class Allocation:
     host: Bytes | None = None  # what the host sees, if it can see this memory
     host_address: int = 0
     shown: Bytes | None = None  # the host's view when we last looked
+    described: "Allocation | None" = None  # if this is a texture or a surface object
     # For each stream: by word, the numbers of the last operations that wrote and that read it.
     uses: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = field(default_factory=dict)
 

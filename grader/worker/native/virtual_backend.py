@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Launch
-from grader.vgpu.frontends.cudart import device
+from grader.vgpu.frontends.cudart import device, textures
 from grader.vgpu.frontends.cudart.runtime import Runtime
 from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.libraries import dispatch
@@ -33,8 +33,9 @@ class VirtualBackend(Backend):
         self._answer = virtual.guarded(self._answer_unguarded)
 
     def target(self, toolchain: Toolchain) -> Target:
-        prelude = device.prelude() if toolchain.runtime == "cuda" else ""
+        prelude = device.prelude() + textures.PRELUDE if toolchain.runtime == "cuda" else ""
         taken = [name for name in linking.real_runtime() if "GetDeviceProperties" not in name]
+        taken = [name for name in taken if name not in textures.IN_PRELUDE]
         self._toolchain = toolchain
         heard = Oclgrind.noted if toolchain.runtime == "oclgrind" else ()
         # Another model's library may free what the submission has allocated.

@@ -13,6 +13,7 @@ from programs import in_warps
 from support import PROGRAMS, require_gpu
 
 EVERYDAY_SEEDS = 4
+IN_TEXTURE_MODES = ("tex", "suld", "sust")  # see test_texture_modes.py
 
 
 def is_slow(name):
@@ -52,4 +53,4 @@ def test_hardware_gives_the_recorded_bits(name):
 
 def test_every_instruction_has_a_case():
     supported = {opcode for opcode, _ in LOWERINGS} | set(cooperation.OPCODES)
-    assert supported - SYSTEM_OPCODES - {"stray_index"} <= opcodes()
+    assert supported - SYSTEM_OPCODES - {"stray_index", *IN_TEXTURE_MODES} <= opcodes()

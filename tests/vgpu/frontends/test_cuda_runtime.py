@@ -11,7 +11,7 @@ from grader.sandbox.selection import choose
 from native import BUILT_IN, require_toolchain
 from support import PROGRAMS, Worker, require_gpu
 
-FILES = ["runtime.cu", "memory.cu", "threads.cu", "libraries.cu"]
+FILES = ["runtime.cu", "memory.cu", "threads.cu", "textures.cu", "libraries.cu"]
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 
 pytestmark = pytest.mark.slow

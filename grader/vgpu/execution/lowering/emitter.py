@@ -73,7 +73,7 @@ class Emitter:
         self.tainted = self.derivations.of(
             op
             for _, op in kernel.instructions
-            if op.is_access or op.opcode == "shfl" or unset.is_marker(op)
+            if op.is_access or op.is_texture_access or op.opcode == "shfl" or unset.is_marker(op)
         )
         self.deciding = find_deciding_loads(kernel)
         self.batches = find_batches(kernel)

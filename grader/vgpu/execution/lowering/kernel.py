@@ -12,7 +12,15 @@ from typing import NamedTuple
 from grader.vgpu.errors import Unsupported
 
 # Importing these fills LOWERINGS.
-from grader.vgpu.execution.lowering import bits, cooperation, floating, integer, memory, system  # noqa: F401
+from grader.vgpu.execution.lowering import (  # noqa: F401
+    bits,
+    cooperation,
+    floating,
+    integer,
+    memory,
+    system,
+    textures,
+)
 from grader.vgpu.execution.lowering.cooperation import Pause
 from grader.vgpu.execution.lowering.emitter import LOWERINGS, Emitter, is_float
 from grader.vgpu.execution.lowering.frames import Frames
@@ -39,6 +47,7 @@ _ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
 _IN_ORDER = {"printf", "malloc", "free", "grid_barrier"}
 # Any other modifier changes an instruction in a way that the lowerings would overlook.
 _MODIFIERS = TYPE_BITS.keys() | {
+    *textures.MODIFIERS,
     *("rn", "rz", "rm", "rp", "rni", "rzi", "rmi", "rpi", "ftz", "noftz", "sat", "relu", "NaN"),
     *("approx", "full", "lo", "hi", "wide", "cc", "l", "r", "clamp", "wrap", "shiftamt", "to"),
     *("eq", "ne", "lt", "le", "gt", "ge", "ls", "hs", "num", "nan"),
@@ -203,7 +212,7 @@ class KernelWriter:
                 out.meters.note(out.site, "float64_operations")
         if op.opcode == "cvt" and op.types == ["f64", "f32"] and self._is_computed_on(op):
             out.meters.note(out.site, "promotions")
-        if op.is_access:
+        if op.is_access or op.is_texture_access:
             self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
         if op.opcode == "assertfail":
             self._stop(Pause(State.TRAPPED))

@@ -248,6 +248,8 @@ class _Parser(Tokens):
                 return Group(self._operands(closer))
         if self.accept("["):
             base = self._scalar()
+            if self.accept(","):
+                return Group((base, *self._operands("]")))
             offset = int(self._immediate().value) if self.accept("+") else 0
             self.expect("]")
             return Address(base, offset)

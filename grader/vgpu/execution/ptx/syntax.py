@@ -36,7 +36,7 @@ class Address(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A vector `{a, b}`, a pair `a|b` or a call's list `(a, b)`."""
+    """A vector `{a, b}`, a pair `a|b`, a call's list `(a, b)` or a texel's `[a, {x, y}]`."""
 
     items: tuple["Operand", ...]
 
@@ -44,7 +44,7 @@ class Group(NamedTuple):
 Operand = Name | Immediate | Address | Group
 
 _WITHOUT_RESULT = {"st", "red", "membar", "fence", "nanosleep", "prefetch", "prefetchu"}
-_WITHOUT_RESULT |= {"bra", "ret", "exit", "trap", "descend", "ascend"}
+_WITHOUT_RESULT |= {"sust", "bra", "ret", "exit", "trap", "descend", "ascend"}
 _ATOMIC_MODIFIERS = {"volatile", "relaxed", "acquire", "release"}
 
 
@@ -70,6 +70,10 @@ class Instruction:
     @property
     def is_access(self) -> bool:
         return self.opcode in ("ld", "ldu", "st", "atom", "red") and "param" not in self.modifiers
+
+    @property
+    def is_texture_access(self) -> bool:
+        return self.opcode in ("tex", "suld", "sust")
 
     @property
     def is_atomic(self) -> bool:

@@ -29,6 +29,7 @@ _RUNTIME = (
     "scheduler",
     "warps",
     "lockstep",
+    "textures",
 )
 
 

@@ -20,7 +20,7 @@ A kernel describes an access to the runtime by the last fields, with its probe a
     probe:32   ...   atomic:1   bytes:4   site:13
 """
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 import numpy as np
 
@@ -58,6 +58,7 @@ MAX_CORES = 32
 MAX_THREADS = 1024
 LOCKS = 256
 HOST_WINDOWS = 256
+TEXTURE_BYTES = 157  # of a description. The odd number tells it from a program's arrays
 PAGE_SHIFT = 12
 HOST_ADDRESS_END = BLOCK_REGIONS << OFFSET_BITS
 # What an OpenCL barrier may leave unordered.
@@ -127,6 +128,18 @@ class Event(IntEnum):
     LOOK_AFTER_WRITE = 21  # address, the other stamp
     WRITE_AFTER_LOOK = 22
     SKIPPED_GRID_BARRIER = 23  # how many blocks wait; the executor itself tells this one
+    WRONG_TEXTURE = 24  # the object's class or 0, and the class that is needed
+    OUTSIDE_SURFACE = 25  # the index, and four times the size plus the axis
+
+
+class TextureClass(IntFlag):
+    """Each needs its own instructions."""
+
+    PLAIN = 1
+    LINEAR = 2
+    LAYERED = 4
+    CUBE = 8
+    SURFACE = 16
 
 
 def padded(nbytes: int) -> int:

@@ -112,8 +112,13 @@ class Copies:
         """Each end is a pointer and a pitch. With no stream, it is the form that waits."""
         if width > min(to[1], of[1]):
             raise Refused(Error.InvalidPitchValue, "The width is larger than a pitch.")
-        if not width * rows:
-            return
+        if width * rows:
+            target, source = ((end[0], Box.of_rows(rows, width, end[1])) for end in (to, of))
+            self.copy_boxes(target, source, kind, stream)
+
+    def copy_boxes(
+        self, to: tuple[int, Box], of: tuple[int, Box], kind: int, stream: int | None
+    ) -> None:
         if kind not in list(Kind):
             raise Refused(Error.InvalidMemcpyDirection, "That is no direction.")
         sides = (
@@ -121,10 +126,7 @@ class Copies:
             self._is_device_side("source", of[0], kind),
         )
         number = self._gpu.streams.number(stream or 0)
-        target, source = (
-            self._end(pointer, Box.of_rows(rows, width, pitch), is_device_side)
-            for (pointer, pitch), is_device_side in zip((to, of), sides, strict=True)
-        )
+        target, source = self._end(*to, sides[0]), self._end(*of, sides[1])
         self._gpu.transfers.memcpy(target, source, number, waits=stream is None)
 
     def _is_device_side(self, role: str, pointer: int, kind: int) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.textures import Textures
 from grader.vgpu.errors import (
     DeviceError,
     FailedAssertion,
@@ -15,6 +16,7 @@ from grader.vgpu.errors import (
     TooManyRegisters,
     Unsupported,
 )
+from grader.vgpu.frontends.cudart.array_copies import ArrayCopies
 from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, invoke, kept
 from grader.vgpu.frontends.cudart.copies import Copies
 from grader.vgpu.frontends.cudart.device import Device
@@ -22,6 +24,7 @@ from grader.vgpu.frontends.cudart.kernels import Kernels
 from grader.vgpu.frontends.cudart.pointers import Host, Pointers
 from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.cudart.streams import Streams
+from grader.vgpu.frontends.cudart.textures import TextureCalls
 
 _DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
 _ERRORS: dict[str, Error] = {
@@ -54,7 +57,10 @@ class Runtime:
         self._sticky = Error.Success  # what every call answers, once a kernel has failed
         self._last = ByThread(_LastError)
         copies = Copies(gpu, self.pointers, self.kernels)
-        parts = (self, Streams(gpu), self.pointers, self.kernels, copies, self._device)
+        self.textures = Textures(gpu)
+        self.array_copies = ArrayCopies(self.textures, self.pointers, copies)
+        parts = [self, Streams(gpu), self.pointers, self.kernels, copies, self._device]
+        parts += [self.array_copies, TextureCalls(self.textures, self.pointers)]
         self._methods = {
             name: getattr(part, name) for part in parts for name in dir(part) if name[:4] == "cuda"
         }
