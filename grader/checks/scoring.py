@@ -89,8 +89,10 @@ class Scorer:
         else:
             case.status, case.reason = "unmeasured", "fault"
             if not isinstance(error, GraderFault | UsageError):
-                place = _place_of(error, self._context.assignment.folder)
-                case.message = plain(f"The check failed at {place}: {error!r}")
+                place = _place_of(error, folder := self._context.assignment.folder)
+                # The repr of an OSError lacks its file.
+                said = f"{error}".replace(f"{folder}/", "") if isinstance(error, OSError) else ""
+                case.message = plain(f"The check failed at {place}: {said or repr(error)}")
             case.message += "\nThis is a fault of the grader or the machine, not of the submission."
 
     def result(self) -> Result:

@@ -41,6 +41,8 @@ class FileSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def require_options(flags: Sequence[str]) -> None:
     """A compiler takes any other word for a file, and then fails for every student."""
     for before, word in pairwise(["", *shlex.split(" ".join(flags))]):
+        if re.search(r"[^\S ]-", word):
+            raise ValueError(f'[build] flags has a no-break space in "{word}". Type it again')
         is_macro = re.match(r"[A-Z]\w*=", word) and before not in ("-D", "--define-macro")
         is_value = _TAKES_VALUE.fullmatch(before) and not is_macro
         if not (word.startswith("-") or is_value or word.endswith((".a", ".so", ".o"))):

@@ -2,11 +2,13 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterator
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
+import tomli
 from msgspec import inspect
 
 from grader.model.errors import UsageError
@@ -14,6 +16,11 @@ from grader.model.text import plain
 
 Content = TypeVar("Content")
 
+_SYNTAX_FIXES = {
+    r"[^\S \t]": "It has a no-break space. Type its spaces again.",
+    "[\u2018\u2019\u201c\u201d]": 'Write straight quotes: ".',
+    r"\\": "Write / in a path, or put the text in single quotes.",
+}
 _PLAIN_FORMS: dict[type, str] = {
     inspect.BoolType: "true or false, with no quotes",
     inspect.DateTimeType: "a time such as 2026-10-06 23:59",
@@ -28,6 +35,22 @@ def converted(table: object, kind: type[Content], key: str = "") -> Content:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise UsageError(_fault(table, kind, key) or str(error)) from error
+
+
+def table_in(text: str) -> dict[str, Any]:
+    try:
+        return tomli.loads(text)
+    except tomli.TOMLDecodeError as error:
+        raise UsageError(_unreadable(text, error)) from error
+
+
+def _unreadable(text: str, error: Exception) -> str:
+    """For an error of TOML's syntax, which names a place but not what stands there."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1].strip("\r") if place else ""
+    fixes = (fix for sign, fix in _SYNTAX_FIXES.items() if re.search(sign, line))
+    fix = next(fixes, "Write each key once, as key = value, with any text in quotes.")
+    return f"{error}{f': {plain(line, 80)}' * bool(line)}. {fix}"
 
 
 def _fault(value: object, kind: Any, key: str) -> str:

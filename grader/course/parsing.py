@@ -1,20 +1,19 @@
 """Reads a course's settings and records, and says which file is wrong."""
 
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from grader.course.key_errors import converted
+from grader.course.key_errors import converted, table_in
 from grader.model.errors import UsageError
 
 Content = TypeVar("Content")
 
 
 def read_toml(path: Path, kind: type[Content]) -> Content:
-    return _read(path, lambda text: converted(tomllib.loads(text), kind))
+    return _read(path, lambda text: converted(table_in(text), kind))
 
 
 def read_json(path: Path, kind: type[Content]) -> Content:
@@ -30,5 +29,5 @@ def _read(path: Path, parse: Callable[[str], Content]) -> Content:
         return parse(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, tomllib.TOMLDecodeError, msgspec.DecodeError, UsageError) as error:
+    except (OSError, msgspec.DecodeError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error

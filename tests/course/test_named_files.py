@@ -5,6 +5,8 @@ import zipfile
 import pytest
 
 from courses import assignment_with
+from grader.checks.calling.context import Options
+from grader.checks.grading import grade
 from grader.course import lookup
 from grader.model.errors import UsageError
 from native import write_files
@@ -35,6 +37,9 @@ FILES = '[files]\nstudent = ["a.cu"]\n'
         (FILES + '[manual.report]\ntitle = "R"', "manual.report: `points` is missing. Add it"),
         (FILES + '[manual."a b"]\ntitle = "R"\npoints = 1', "manual: Use only letters"),
         (FILES + '[speed]\nminimum = 2\ntimed = "all"', 'speed.timed is "all". Write "call" or'),
+        ("total =\xa0100", "line 3.* no-break space"),
+        ("file = \u201ca.cu\u201d", "line 3.* Write straight quotes"),
+        (FILES + '[build]\nflags = ["-DA\xa0-DB"]', "flags has a no-break space"),
         ("threads = 99\n" + FILES, "threads is 99. Write a whole number .* at most 16"),
         (FILES + "[build]\nlibraries = []", "unknown field `libraries`"),
         ('function = "f"\n' + FILES, "must give the signature of f"),
@@ -87,3 +92,11 @@ def test_an_included_file_comes_along_whatever_its_suffix(tmp_path):
     files = {"vector_add.cu": '#include "a.cu_inl"', "a.cu_inl": '#include "b.def"', "b.def": ""}
     found = lookup.find("assignment1").read(write_files(tmp_path, files | {"c.def": ""}))
     assert found.files.keys() == files.keys()
+
+
+@pytest.mark.slow
+def test_a_check_that_lacks_a_file_names_it(tmp_path):
+    checks = '@check("A", points=1)\ndef test_a(submission):\n    open(__file__ + ".in")\n'
+    task = assignment_with(tmp_path, '[files]\nstudent = ["a.py"]', checks)
+    result = grade(task, write_files(tmp_path / "own", {"a.py": "pass"}), Options("virtual"))
+    assert "No such file or directory: 'test_it.py.in'" in result.checks[0].message

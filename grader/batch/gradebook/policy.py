@@ -8,11 +8,10 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
-import tomli
 from msgspec.structs import replace
 
 from grader.batch.gradebook.identity import Identifier, people_of
-from grader.course.key_errors import converted
+from grader.course.key_errors import converted, table_in
 from grader.intake.encoding import decoded
 from grader.model.batch import Entry, Person
 from grader.model.errors import UsageError
@@ -149,7 +148,7 @@ def is_entry_called(entry: Entry, key: str) -> bool:
 def load(path: Path, base: Policy = NONE) -> Policy:
     """If it has no deadline, that of `base` holds."""
     try:
-        table = tomli.loads(decoded(path.read_bytes()))
+        table = table_in(decoded(path.read_bytes()))
         students = table.get("students")
         _read_deadline(table)
         for key, rules in students.items() if isinstance(students, dict) else ():
@@ -165,7 +164,7 @@ def load(path: Path, base: Policy = NONE) -> Policy:
         _check(policy)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except (tomli.TOMLDecodeError, UsageError) as error:
+    except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
     return policy
 

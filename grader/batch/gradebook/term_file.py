@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-import tomli
 
 from grader.batch.gradebook.policy import SlipDays
-from grader.course.key_errors import converted
+from grader.course.key_errors import converted, table_in
 from grader.intake.encoding import decoded
 from grader.model.errors import UsageError
 
@@ -52,12 +51,12 @@ class TermFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def load(path: Path) -> TermFile:
     try:
-        table = tomli.loads(decoded(path.read_bytes()))
+        table = table_in(decoded(path.read_bytes()))
         term = converted(table, TermFile)
         _check(term)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except (tomli.TOMLDecodeError, UsageError) as error:
+    except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
     return term
 

@@ -27,7 +27,7 @@ def first(place, files, named, wanted="task.py"):
         (["1001_report (2).pdf", "slides.pdf"], ["1001_report (2).pdf"]),
         (["essay.pdf", "plot.pdf"], ["essay.pdf"]),
         (["a.pdf", "b.pdf"], ["a.pdf", "b.pdf"]),
-        (["plot.pdf", "report.docx", "__MACOSX/._report.pdf"], None),
+        (["plot.pdf", "report.docx", "__MACOSX/._report.pdf"], ["report.docx"]),
     ],
 )
 def test_a_report_is_found_under_the_names_that_students_give_it(tmp_path, files, report):
