@@ -58,7 +58,8 @@ def _run(arguments: list[str]) -> None:
         name = arguments[0]
         module = import_module(f"grader.cli.{name}")
         for command in getattr(module, "SUBCOMMANDS", None) or [module.command]:
-            app.command(context_settings=settings | getattr(module, "SETTINGS", {}))(command)
+            own = settings | getattr(module, "SETTINGS", {})
+            app.command(cls=getattr(module, "Command", None), context_settings=own)(command)
         app(arguments[1:], prog_name=f"grade {name}")
     else:
         others = "\n".join(f"grade {name:8} {purpose}" for name, purpose in COMMANDS.items())

@@ -3,10 +3,12 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from grader.cli import run_words
 from grader.cli.status import Status
 from grader.model.errors import UsageError
 
@@ -20,8 +22,22 @@ class Format(StrEnum):
     json = "json"
 
 
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.obj = run_words.split(args)
+        return super().parse_args(ctx, ctx.obj.rest)
+
+
 def command(
-    path: Annotated[Path, typer.Argument(metavar="SCRIPT", help="A .py, .ipynb or .cu file.")],
+    context: typer.Context,
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SCRIPT",
+            help="A .py, .ipynb or .cu file, or a folder with a Makefile or a "
+            "CMakeLists.txt. More sources, -I, -D and -l may follow a .cu file.",
+        ),
+    ],
     arguments: Annotated[
         list[str] | None,
         typer.Argument(metavar="[ARGS]", help="For the script. After --, all of them are."),
@@ -42,6 +58,9 @@ def command(
             metavar="S", min=0, help="Past this, only some blocks are checked. 0 means no limit."
         ),
     ] = 20,
+    program: Annotated[
+        str, typer.Option(metavar="NAME", help="Which one, if the folder builds several.")
+    ] = "",
     format_: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.terminal,
 ) -> None:
     """Run a script, a notebook or a program on the virtual GPU, and report mistakes and costs."""
@@ -49,13 +68,15 @@ def command(
 
     from grader.intake import script
     from grader.report import script_report
+    from grader.tools.program_files import BuildRequest
     from grader.tools.run_script import INTERRUPTED, Setting, inspect
 
     if str(path).startswith("--") and not path.exists():
         raise UsageError(f"grade run has no option {path}. A script's own options follow its name.")
     output = sys.stderr if format_ is Format.json else sys.stdout
+    build = BuildRequest([*map(Path, context.obj.sources)], context.obj.flags, program)
     result = inspect(
-        script.read(path), Setting(arguments or [], output, sandbox, cores, kernel_seconds)
+        script.read(path), Setting(arguments or [], output, sandbox, cores, kernel_seconds, build)
     )
     if format_ is Format.json:
         sys.stdout.buffer.write(result.to_json())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.intake import encoding, file_kinds, notebook, saved_notebook
 from grader.model.errors import UsageError
-from grader.model.script import PROGRAM_SUFFIXES, Cell
+from grader.model.script import BUILD_FILES, PROGRAM_SUFFIXES, Cell
 
 MAX_BYTES = 100 << 20  # notebooks hold their pictures
 MAX_CODE_CHARACTERS = 10 << 20
@@ -20,16 +20,24 @@ class Script:
 
 
 def read(path: Path) -> Script:
+    """A folder stands for its Makefile or its CMakeLists.txt."""
     try:
+        if path.is_dir():
+            names = {item.name for item in path.iterdir()}
+            # A Makefile that CMake has written is tied to the compilers of that day.
+            listed = BUILD_FILES[-1:] if "CMakeCache.txt" in names else BUILD_FILES
+            path = next((path / name for name in listed if name in names), path)
         if not path.is_file():
-            kind = "is a folder" if path.is_dir() else "does not exist"
+            kind = "is a folder with no Makefile" if path.is_dir() else "does not exist"
             raise UsageError(f"{path} {kind}. Give a script, a notebook or a program.")
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
         content = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    if path.suffix.lower() == ".ipynb":
+    if path.name in BUILD_FILES:
+        script = Script(path, [Cell(path.name, "")], {})
+    elif path.suffix.lower() == ".ipynb":
         book = notebook.read(path.name, content)
         script = Script(path, book.cells, book.shown, book.skipped)
     elif path.suffix.lower() in (".py", "", *PROGRAM_SUFFIXES):

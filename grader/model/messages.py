@@ -101,6 +101,8 @@ class Native(msgspec.Struct, frozen=True):
     interface: Interface | None = None  # a whole program has none
     build: Build = Build()
     for_kernels: bool = False  # they are launched by the checks, so nothing else is called
+    source_flags: dict[str, tuple[str, ...]] = {}  # that only one of the build's sources has
+    program: str = ""  # which of a Makefile's or CMake's, if it builds several
 
 
 class Load(Request):

@@ -13,6 +13,7 @@ FORMAT = 1
 MAX_ROWS = 1000
 
 PROGRAM_SUFFIXES = (".cu", ".hip", ".cpp", ".cc", ".cxx", ".c")  # of native submissions
+BUILD_FILES = ("GNUmakefile", "makefile", "Makefile", "CMakeLists.txt")  # the first found is used
 HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".inc")
 # Of the files that may hold a kernel's text.
 KERNEL_SUFFIXES = {

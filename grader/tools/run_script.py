@@ -7,7 +7,7 @@ hangs, crashes or is interrupted. A notebook's CUDA C cells each run in a worker
 import shutil
 import tempfile
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -17,19 +17,17 @@ import psutil
 from grader.checks.assertions import costs
 from grader.checks.calling.validation import validated, with_cell
 from grader.course import lookup, toolchains
-from grader.intake import encoding, file_kinds, notebook, submission
+from grader.intake import notebook, submission
 from grader.intake.script import Script
 from grader.model.codes import Code
 from grader.model.costs import LineCost
-from grader.model.errors import MissingToolchain, UsageError
+from grader.model.errors import MissingToolchain
 from grader.model.finding import Finding, Location
 from grader.model.limits import Limits
 from grader.model.messages import Execute, Native, Reply
 from grader.model.result import VIRTUAL_DEVICE
 from grader.model.script import (
-    HEADER_SUFFIXES,
     MAX_ROWS,
-    PROGRAM_SUFFIXES,
     Activity,
     Cell,
     Outcome,
@@ -41,6 +39,7 @@ from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
 from grader.sandbox.exit_cause import MachineFault
 from grader.sandbox.in_place import InPlace
+from grader.tools.program_files import BuildRequest, ProgramFiles
 
 INTERRUPTED = "it was interrupted"
 
@@ -55,35 +54,44 @@ class Setting:
     sandbox: str = "none"
     cores: int = 0
     kernel_seconds: float = 0
+    build: BuildRequest = field(default_factory=BuildRequest)
 
 
 def inspect(script: Script, setting: Setting) -> ScriptResult:
     """After Ctrl-C, with what has been found so far."""
+    files = ProgramFiles(script, setting.build)
+    if files.is_native and files.name != script.path.name:
+        text = script.cells[0].source
+        script = replace(script, cells=[Cell(files.name, text)], shown={files.name: text})
     with ExitStack() as cleanup:
         stage = Path(tempfile.mkdtemp(prefix="grade-stage-"))
         cleanup.callback(shutil.rmtree, stage, ignore_errors=True)
         sandbox: Sandbox = selection.choose(setting.sandbox)
         if setting.sandbox == "none":
-            folder = script.path.resolve().parent
-            sandbox = cleanup.enter_context(closing(InPlace(folder, setting.output)))
+            sandbox = cleanup.enter_context(closing(InPlace(files.root, setting.output)))
+        elif files.is_native:
+            write_readable(stage / "submission", files.for_sandbox())
         else:
             write_readable(stage / "submission", submission.read_with_neighbours(script.path).files)
         stage_worker(stage)
-        inspection = _ScriptRun(script, setting, sandbox, stage)
+        inspection = _ScriptRun(script, setting, sandbox, stage, files.root)
         try:
-            inspection.execute(script.cells, _native(script))
+            inspection.execute(script.cells, files.native(is_in_place=setting.sandbox == "none"))
         except KeyboardInterrupt:
             inspection.unchecked.append(INTERRUPTED)
     return inspection.result()
 
 
 class _ScriptRun:
-    def __init__(self, script: Script, setting: Setting, sandbox: Sandbox, stage: Path) -> None:
+    def __init__(
+        self, script: Script, setting: Setting, sandbox: Sandbox, stage: Path, root: Path
+    ) -> None:
         self.unchecked: list[str] = []
         self._script = script
         self._setting = setting
         self._sandbox = sandbox
         self._stage = stage
+        self._root = root
         self._programs = notebook.cuda_programs(script.shown)
         self._skipped = [item for item in script.skipped if item.file not in self._programs]
         self._activity = Activity()
@@ -167,7 +175,7 @@ class _ScriptRun:
         script = self._script
         if file in script.shown:
             return submission.line_of(script.shown[file], number)
-        folder = script.path.resolve().parent
+        folder = self._root
         path = (folder / file).resolve()
         is_own = path.is_relative_to(folder) and path.is_file()
         return submission.line_of(path.read_bytes(), number) if is_own else None
@@ -180,25 +188,6 @@ class _ScriptRun:
         error = notebook.excused(error, earlier)
         hint = "This is a limit of the grader." if error.code == Code.UNSUPPORTED else error.hint
         return msgspec.structs.replace(error, hint=hint)
-
-
-def _native(script: Script) -> Native | None:
-    name = script.path.name
-    if not file_kinds.is_native(name):
-        return None
-    known, suffixes = (
-        toolchains.of_course(lookup.default_course()),
-        HEADER_SUFFIXES + PROGRAM_SUFFIXES,
-    )
-    files = {
-        path.name: encoding.decoded(path.read_bytes()).encode()
-        for path in script.path.resolve().parent.iterdir()
-        if path.suffix.lower() in suffixes and path.is_file() and path.stat().st_size < MEGABYTE
-    }
-    chosen = toolchains.recognise(known, name, files | {name: script.shown[name].encode()})
-    if chosen is None:
-        raise UsageError(f"There is no toolchain for {name}.")
-    return Native(known[chosen])
 
 
 def _outcome(findings: list[Finding], *, is_whole: bool) -> Outcome:

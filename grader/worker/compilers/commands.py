@@ -4,12 +4,14 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
+from grader.model.toolchain import Toolchain
 from grader.vgpu.execution.runtime.code_cache import CODE_CACHE
 from grader.worker.clocks import deadline
 
@@ -38,6 +40,15 @@ def find(name: str) -> str:
     if path := shutil.which(name):
         return path
     raise missing(f"Native code needs the program {name}.", "Install gcc and binutils.")
+
+
+def compiler_of(toolchain: Toolchain) -> str:
+    for pattern in map(os.path.expandvars, toolchain.compilers):
+        for folder in sys.path if "{packages}" in pattern else [""]:
+            if found := shutil.which(pattern.replace("{packages}", folder)):
+                return found
+    name = Path(toolchain.compilers[0]).name
+    raise missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)
 
 
 def said_by(program: str, *arguments: str) -> str:

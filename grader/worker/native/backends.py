@@ -8,8 +8,8 @@ from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.vgpu.frontends.cudart.source import Source
 from grader.worker.compilers.commands import Refusal
-from grader.worker.native.build import Target
 from grader.worker.native.harness import Harness, Words
+from grader.worker.native.invocation import Target
 
 _OUT_OF_MEMORY = 2
 _CARD_FULL = Finding(code=Code.OUT_OF_MEMORY, message="cudaErrorMemoryAllocation")

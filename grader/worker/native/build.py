@@ -5,16 +5,11 @@ Only that entry point is exported, so the linker drops a `main` and whatever onl
 symbols are still missing, the submission's other files that define them are added.
 """
 
-import os
 import re
-import shlex
-import shutil
 import subprocess
-import sys
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from grader.model import c_text
@@ -23,54 +18,24 @@ from grader.model.finding import Finding, Location
 from grader.model.messages import Native
 from grader.model.script import KERNEL_SUFFIXES
 from grader.model.text import plain
-from grader.model.toolchain import PLACEHOLDER, Toolchain
+from grader.model.toolchain import Toolchain
 from grader.vgpu.frontends import c_variables, compiler_warnings
 from grader.worker.compilers import commands, newer_gcc
 from grader.worker.compilers.commands import BuildError, Refusal
 from grader.worker.devices import processor
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import (
-    course_flags,
     cpu_fallback,
     diagnostics,
     entry,
     linking,
     other_files,
 )
+from grader.worker.native.invocation import Invocation, Target
 from grader.worker.native.other_files import OtherFile
 from grader.worker.native.sources import Sources, from_line_one
 
-# All that is not exported, such as a `main`, is dropped together with whatever it lacks.
-_OPTIONS = (
-    *("-gdwarf-4", "-g1"),  # some versions of addr2line misread the files in DWARF 5
-    *("-fPIC", "-fno-optimize-sibling-calls", "-ffunction-sections", "-fdata-sections"),
-    *("-Wl,--gc-sections", "-Wl,--version-script=exports.txt", "-Wl,--no-as-needed"),
-    f"-Wl,-Ttext-segment={entry.TEXT_START:#x}",  # the lines of what is dropped stay behind, from 0
-    "-fsigned-char",  # on Arm too
-    f"-idirafter{cpu_fallback.FOLDER / 'libraries'}",
-)
-_C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
-# For accesses.c. Handed to the compiler alone, so that the sanitizer's own library is not linked.
-_WATCHING = (
-    "-Wp,-fsanitize=thread,-U__SANITIZE_THREAD__,-Wno-tsan",
-    "-Wp,--param=tsan-distinguish-volatile=1,--param=tsan-instrument-func-entry-exit=0",
-)
-_MARKED = "marked"  # the folder for copies of the submission's other files
-_EXPORTS = "{ global: grade_*; local: *; };"
-_DEEP = "a/b/c/d"  # so that an #include of "../x.h" finds nothing here
 _MAX_OTHER_FILES = 20
-_KERNELS = re.compile(r"<<<|__global__|__device__|thrust/")
-
-
-@dataclass(frozen=True)
-class Target:
-    """What the device asks of a build."""
-
-    arch: str | None = None  # a real card's compute capability, such as 90
-    prelude: str = ""  # text to compile in front of the submission
-    wrapped: Sequence[str] = ()  # symbols that the prelude or the harness replaces
-    noted: Sequence[str] = ()  # symbols whose calls the worker hears of
-    is_watched: bool = False  # its variables with no value are marked, and the host's accesses seen
 
 
 class Builder:
@@ -84,10 +49,10 @@ class Builder:
         text: str | None = None,
     ) -> None:
         """`folder` is an empty one to work in."""
-        toolchain = self._toolchain = native.toolchain
         self._native, self._interface = native, native.interface
         self._function = native.interface.function if native.interface else "main"
-        file = _defining(self._function, native.build.sources, files.folder) or file
+        defining = _defining(self._function, native.build.sources, files.folder) or file
+        file, text = defining, text if defining == file else None
         self._listed = [files.folder / name for name in native.build.sources if name != file]
         self._file, self._path = file, files.folder / file
         self._files = files
@@ -96,11 +61,12 @@ class Builder:
         self.sources = Sources(files.folder, file, text, self._listed)
         self.warnings: list[Finding] = []
         self._text = self.sources.text
-        self._flags = course_flags.resolved(native.build.flags, files.folder)
-        suffix = self._path.suffix.lower()
-        self._suffix = suffix if suffix in toolchain.suffixes else toolchain.suffixes[0]
-        self._compiler = _find_compiler(toolchain)
-        self.home = str(Path(self._compiler).parent.parent)
+        self._invocation = Invocation(native, self.sources, folder, seconds)
+        self._flags, self.home = self._invocation.flags, self._invocation.home
+
+    @property
+    def _toolchain(self) -> Toolchain:
+        return self._invocation.toolchain
 
     @property
     def definition(self) -> Location | None:
@@ -121,7 +87,7 @@ class Builder:
             library = self.build(target, others)
             lacking, root = linking.undefined(library, given), self._files.folder
             if mended := processor.for_float_atomics(self._toolchain, lacking.others):
-                self._toolchain = mended
+                self._invocation.toolchain = mended
                 continue
             found = (other_files.providing(name, self._path, root) for name in lacking.others)
             known = {other.path for other in others}
@@ -202,100 +168,14 @@ class Builder:
                     more += f" {untried.pop(sign)}"
                     reported = reported or (None if sign else error)  # a mere guess is no cure
 
-    def _is_host_code(self, other: OtherFile) -> bool:
-        """Whether it goes to the host's compiler, as it would in a Makefile."""
-        if other.is_c:
-            return self._suffix != ".c"
-        is_listed_cpp = other.path in self._listed and other.path.suffix in (".cpp", ".cc", ".cxx")
-        is_plain = is_listed_cpp and not _KERNELS.search(other.path.read_text(errors="replace"))
-        return is_plain and self._toolchain.runtime == "cuda" and "-x=cu" not in self._flags
-
-    def _host_command(self, other: OtherFile, options: list[str], target: Target) -> list[str]:
-        """Its last word is the object file."""
-        if other.is_c:
-            command = [commands.find("gcc"), *_C_OPTIONS, *processor.simd_options()]
-            command += [word for word in self._toolchain.on_virtual.split() if "-fsanitize" in word]
-        else:
-            command = [commands.find("g++"), "-fopenmp", f"-I{self.home}/include"]
-            command += _WATCHING if target.is_watched else ("-O2",) * bool(target.arch)
-            command += ["-include", str(cpu_fallback.FOLDER / "no_traps.h")]
-            if "cuda_runtime" in other.path.read_text(errors="replace"):
-                command += ["-include", str(cpu_fallback.FOLDER / "cuda_12.h")]
-        command += [*options, *course_flags.for_host(self._flags, is_c=other.is_c), "-c"]
-        return [*command, str(other.path), "-o", f"{zlib.crc32(bytes(other.path))}.o"]
-
     def _compile(
         self, text: str, target: Target, others: Sequence[OtherFile] = (), more: str = ""
     ) -> Path:
-        toolchain, source = self._toolchain, f"{_DEEP}/submission{self._suffix}"
-        (self._folder / _DEEP).mkdir(parents=True, exist_ok=True)
-        cores, counters = processor.fixed_cores()
-        wrapped = (*target.wrapped, *target.noted, *counters)
-        apart = list(filter(self._is_host_code, others))
-        together = [other.path for other in others if other not in apart]
-        options = [*_OPTIONS, *self._header_options(self._files.folder)]
-        before = [self._host_command(other, options, target) for other in apart]
-        objects = [f"-Wl,{command[-1]}" for command in before]
-        if target.is_watched:
-            self.sources.write_marked(together, self._folder / _MARKED)
-            together = [_MARKED / path.relative_to(self._files.folder) for path in together]
-            options = [*_WATCHING, *self._header_options(Path(_MARKED)), *options]
-        options += [*objects, *(f"-Wl,--wrap={name}" for name in wrapped)]
-        sources = [source, *map(str, together)]
-        text = f"{cores}{target.prelude}\n{text}"
-        (self._folder / source).write_text(text)
-        (self._folder / "exports.txt").write_text(_EXPORTS)
-        (self._folder / "options.txt").write_text("\n".join(map(_quoted, options)))
-        values = {
-            "compiler": self._compiler,
-            "home": self.home,
-            "support": str(cpu_fallback.FOLDER),
-            "arch": target.arch or "",
-            "options": "options.txt",
-            "output": "submission.so",
-        }
-        extra = toolchain.on_gpu if target.arch else toolchain.on_virtual
-        command = []
-        for word in shlex.split(f"{toolchain.compile} {extra} {more}"):
-            if word == "{sources}":
-                command += [*sources, f"-I{self._path.parent}"]
-            elif word == "{simd}":
-                command += processor.simd_options()
-            else:
-                command.append(PLACEHOLDER.sub(lambda name: values.get(name[1], ""), word))
-        if target.is_watched:
-            command += course_flags.marked_folders(self._flags, self._files.folder, _MARKED)
-        command += course_flags.for_build(self._flags, toolchain, is_for_card=bool(target.arch))
-        command[1:1] = newer_gcc.options(command[0])
-        recipe = repr((text, options, cpu_fallback.digest()))
-        library = commands.built(
-            command, self._folder, recipe, values["output"], self._seconds, before
-        )
-        if toolchain.runtime == "cuda" and not target.arch:
+        library = self._invocation.run(text, target, others, more)
+        if self._toolchain.runtime == "cuda" and not target.arch:
             messages = (self._folder / commands.MESSAGES).read_text(errors="replace")
             self.warnings[:] = compiler_warnings.as_advice(messages, self._files)
         return library
-
-    def _header_options(self, root: Path) -> list[str]:
-        """For `#include "x.h"`, the submission's own comes before the system's of that name.
-
-        GCC keeps a folder in only one of its lists, so one that `<x.h>` needs must come after.
-        """
-        own, texts = self._files.folder, [self._text, *self.sources.headers.values()]
-        angled = {
-            Path(n).name for text in texts for n in re.findall(r"#\s*include\s*<(.+?)>", text)
-        }
-        quoted = {path.parent for path in self.sources.headers} - {self._path.parent}
-        options = [f"-iquote{root / self._path.parent.relative_to(own)}"]
-        for folder in other_files.header_folders(own):
-            if folder != self._path.parent and f"-I{folder}" not in self._flags:
-                is_first = folder in quoted and not any(
-                    (folder / name).is_file() for name in angled
-                )
-                options.append(
-                    f"-i{'quote' if is_first else 'dirafter'}{root / folder.relative_to(own)}"
-                )
-        return options
 
     def _without_broken_main(self, messages: str) -> str | None:
         """A student's own `main` is not graded, and so need not compile."""
@@ -319,6 +199,8 @@ class Builder:
         except (BuildError, subprocess.TimeoutExpired) as error:
             said = plain(diagnostics.first_error(str(error), self._files)[0], 300)
             if flag := next((each for each in self._flags if each in said), None):
+                if not self._files.given and not self._interface:  # the user's own, under grade run
+                    raise commands.missing(f"{flag} does not work here: {said}.", "") from None
                 fix = "Install that library's development package, or" * flag.startswith("-l")
                 what = f"The course's flag {flag} does not work here: {said}."
                 raise commands.missing(what, f"{fix or 'Staff must'} correct the flag.") from None
@@ -366,17 +248,3 @@ def _defining(function: str, sources: Sequence[str], root: Path) -> str | None:
     """The one of them behind which our entry can call that function."""
     texts = ((name, (root / name).read_text(errors="replace")) for name in sources)
     return next((name for name, text in texts if c_text.definition(text, function)), None)
-
-
-def _quoted(option: str) -> str:
-    """As GCC reads a file of options."""
-    return re.sub(r"""([\s\\'"])""", r"\\\1", option)
-
-
-def _find_compiler(toolchain: Toolchain) -> str:
-    for pattern in map(os.path.expandvars, toolchain.compilers):
-        for folder in sys.path if "{packages}" in pattern else [""]:
-            if found := shutil.which(pattern.replace("{packages}", folder)):
-                return found
-    name = Path(toolchain.compilers[0]).name
-    raise commands.missing(f"{toolchain.title} needs {name}, which is missing.", toolchain.install)

@@ -17,7 +17,7 @@ _OURS = re.compile(
     r"|--?std=(c|gnu)\+\+(98|03|11|14)$"  # the toolkit's own headers need C++17
 )
 # The virtual GPU answers these libraries' calls, and needs each line of host code as it is written.
-_NOT_VIRTUAL = re.compile(r"-l(cu|nv|npp)\w*$|-O\w$")
+_NOT_VIRTUAL = re.compile(r"-l(cu(?!rl|ps)|nv|npp)\w*$|-O\w$")
 
 
 def resolved(flags: Sequence[str], root: Path) -> list[str]:
@@ -40,7 +40,9 @@ def for_build(flags: list[str], toolchain: Toolchain, *, is_for_card: bool) -> l
 def for_host(flags: list[str], *, is_c: bool) -> list[str]:
     """Those that mean the same to GCC, for a file that it compiles by itself."""
     starts = ("-I", "-D", "-U", *(() if is_c else ("-std=c++2",)))
-    return [flag for flag in flags if flag.startswith(starts)]
+    return [flag for flag in flags if flag.startswith(starts)] + [
+        f"-include{flag.partition('=')[2]}" for flag in flags if flag.startswith("-include=")
+    ]
 
 
 def marked_folders(flags: list[str], root: Path, marked: str) -> list[str]:

@@ -13,8 +13,8 @@ from grader.worker.devices.virtual_gpu import VirtualDevice
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native import accesses, cpu_fallback, linking
 from grader.worker.native.backends import Backend
-from grader.worker.native.build import Target
 from grader.worker.native.harness import ALLOCATORS, COPIERS, Harness, Words
+from grader.worker.native.invocation import Target
 from grader.worker.native.oclgrind import Oclgrind
 
 _CLOCKS = (

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from grader.model.codes import REFUSAL_CODES, Code
 from grader.model.finding import Finding
 from grader.model.messages import Execute, Reply
+from grader.model.script import BUILD_FILES, Cell
 from grader.vgpu.errors import Halt, Unsupported
 from grader.worker.channel import Channel
 from grader.worker.compilers.commands import Refusal
@@ -15,11 +16,36 @@ from grader.worker.errors.exceptions import explain
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native.exits import Exit
 from grader.worker.native.program import NativeProgram
+from grader.worker.native.projects.project import Project
 from grader.worker.native.virtual_backend import VirtualBackend
 from grader.worker.script.device import ScriptDevice
 
 
 def execute(request: Execute, files: StudentFiles, channel: Channel, reply: Reply) -> None:
+    assert request.native
+    if request.cells[0].name not in BUILD_FILES:
+        return _execute(request, files, channel, reply)
+    project, has_run = Project(request.cells[0].name, request.native, files), False
+    try:
+        path, native = project.build()
+        name = native.build.sources[0]
+        cell = Cell(name, (files.folder / name).read_text("utf-8-sig", "replace"))
+        arguments = [str(path), *request.arguments[1:]]
+        project.enter()
+        has_run = True
+        _execute(
+            replace(request, cells=[cell], arguments=arguments, native=native),
+            files,
+            channel,
+            reply,
+        )
+    except Refusal as refusal:
+        reply.error = refusal.finding
+    finally:
+        project.close(has_run=has_run)
+
+
+def _execute(request: Execute, files: StudentFiles, channel: Channel, reply: Reply) -> None:
     assert request.native
     device, cell = ScriptDevice(request, files, channel), request.cells[0]
     faulthandler.enable(os.dup(2))  # a crash is still the grader's to explain

@@ -18,7 +18,8 @@ from grader.worker.clocks import deadline
 from grader.worker.compilers import commands
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native.arguments import Frame
-from grader.worker.native.build import Builder, Target
+from grader.worker.native.build import Builder
+from grader.worker.native.invocation import Target
 from grader.worker.native.lines import Lines
 from grader.worker.threads import sources
 

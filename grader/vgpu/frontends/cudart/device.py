@@ -64,6 +64,8 @@ def prelude() -> str:
         return " ".join(f"p->{field} = {card.ATTRIBUTES[key]};" for field, key in fields.items())
 
     return f"""
+#pragma push_macro("cudaDeviceProp")
+#undef cudaDeviceProp
 extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device) {{
     if (device) return cudaSetDevice(device);
     __builtin_memset(p, 0, sizeof *p);
@@ -75,6 +77,7 @@ extern "C" cudaError_t cudaGetDeviceProperties(cudaDeviceProp *p, int device) {{
 #endif
     return cudaSuccess;
 }}
+#pragma pop_macro("cudaDeviceProp")
 """
 
 

@@ -14,6 +14,7 @@ from grader.vgpu import card
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution.launch import ArrayArgument, LaunchRequest
+from grader.vgpu.execution.memory import Allocation
 from grader.vgpu.execution.program import LoadedModule, Program
 from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, store, words_at
 from grader.vgpu.frontends.cudart.pointers import Pointers
@@ -57,7 +58,11 @@ class Kernels:
         self._names = cache(source.parameter_names)
         self._modules: list[_Module] = []
         self._kernels: dict[int, _Kernel] = {}  # by the address of the host's stub
-        self._variables: dict[int, tuple[_Module, str]] = {}
+        self._variables: dict[int, tuple[int, str]] = {}
+        self._relocatable: list[int] = []
+        self._units: dict[int, int] = {}  # by module, its place among those
+        self._linked = cache(lambda: gpu.load([*map(_ptx, self._relocatable)], "", timed=False))
+        self._managed: list[tuple[int, int, str]] = []  # not yet given their memory
         self._pending = ByThread(_Pending)
 
     def take_launch_line(self) -> Location | None:
@@ -71,25 +76,41 @@ class Kernels:
         if symbol not in self._variables:
             hint = "Pass the variable itself: not its address, and not its name in quotes."
             raise Refused(Error.InvalidSymbol, "That is no variable on the device.", hint)
-        module, name = self._variables[symbol]
-        return module().variable(name).address
+        return self._variable(*self._variables[symbol]).address
 
     def cudaRegisterFatBinary(self, wrapper: int) -> int:
         _, image = islice(words_at(wrapper), 2)
         self._modules.append(cache(lambda: self._gpu.load([_ptx(image)], "", timed=False)))
         return len(self._modules)
 
+    def cudaRegisterLinkedBinary(self, register: int, wrapper: int) -> None:
+        """Of a file with relocatable device code. All such files make up one module."""
+        _, image = islice(words_at(wrapper), 2)
+        self._relocatable.append(image)
+        self._modules.append(self._linked)
+        self._units[len(self._modules)] = len(self._relocatable) - 1
+        ctypes.CFUNCTYPE(None, ctypes.c_uint64)(register)(len(self._modules))
+
     def cudaRegisterFunction(self, module: int, stub: int, _: int, name: int) -> None:
         self._kernels[stub] = _Kernel(self._modules[module - 1], ctypes.string_at(name).decode())
 
     def cudaRegisterVar(self, module: int, variable: int, _: int, name: int) -> None:
-        self._variables[variable] = self._modules[module - 1], ctypes.string_at(name).decode()
+        self._variables[variable] = module, ctypes.string_at(name).decode()
 
     def cudaRegisterManagedVar(self, module: int, place: int, _: int, name: int) -> None:
-        variable = self._modules[module - 1]().variable(ctypes.string_at(name).decode())
-        store(place, self._pointers.share(variable))
+        self._managed.append((place, module, ctypes.string_at(name).decode()))
+        if module not in self._units:
+            self.share_managed()
+
+    def share_managed(self) -> None:
+        """Relocatable code cannot be loaded until all its files have been registered."""
+        while self._managed:
+            place, module, name = self._managed.pop()
+            variable = self._variable(module, name)
+            store(place, variable.host_address or self._pointers.share(variable))
 
     def cudaInitModule(self) -> int:
+        self.share_managed()
         return 1
 
     def cudaGetKernel(self, place: int, stub: int) -> None:
@@ -165,6 +186,10 @@ class Kernels:
         cudaOccupancyMaxActiveBlocksPerMultiprocessor
     )
 
+    def _variable(self, module: int, name: str) -> Allocation:
+        loaded, own = self._modules[module - 1](), f"{name}#{self._units.get(module)}"
+        return loaded.variable(own if own in loaded.variables else name)
+
     def _kernel(self, stub: int) -> _Kernel:
         if stub not in self._kernels:
             raise Refused(Error.InvalidDeviceFunction, "That function is no kernel.")
@@ -181,6 +206,7 @@ class Kernels:
         *,
         is_cooperative: bool,
     ) -> None:
+        self.share_managed()
         kernel = self._kernel(stub)
         program, by_library = kernel.program, symbols.is_in_library(kernel.symbol)
         places = zip(program.parameters, words_at(listed), strict=False)

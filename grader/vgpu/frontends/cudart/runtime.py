@@ -26,7 +26,7 @@ from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.cudart.streams import Streams
 from grader.vgpu.frontends.cudart.textures import TextureCalls
 
-_DECORATION = re.compile(r"^__|_(v2|ptsz|ptds)")
+_DECORATION = re.compile(r"^__|_(v[23]|ptsz|ptds)|(?<=LinkedBinary)_.*")
 _ERRORS: dict[str, Error] = {
     Code.INVALID_LAUNCH: Error.InvalidConfiguration,
     Code.OUT_OF_MEMORY: Error.MemoryAllocation,

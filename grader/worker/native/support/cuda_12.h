@@ -19,4 +19,26 @@ inline cudaError_t cudaMemAdvise(const void *memory, size_t bytes, cudaMemoryAdv
                                  int device) {
     return cudaMemAdvise(memory, bytes, advice, grade_location(device));
 }
+
+#ifdef GRADE_REMOVED_FIELDS
+struct grade_cudaDeviceProp : cudaDeviceProp {
+    int clockRate, memoryClockRate, deviceOverlap, computeMode, kernelExecTimeoutEnabled;
+    int singleToDoublePrecisionPerfRatio, maxTexture1DLinear, cooperativeMultiDeviceLaunch;
+};
+
+inline cudaError_t cudaGetDeviceProperties(grade_cudaDeviceProp *p, int device) {
+    if (cudaError_t error = cudaGetDeviceProperties((cudaDeviceProp *)p, device)) return error;
+    cudaDeviceGetAttribute(&p->clockRate, cudaDevAttrClockRate, device);
+    cudaDeviceGetAttribute(&p->memoryClockRate, cudaDevAttrMemoryClockRate, device);
+    cudaDeviceGetAttribute(&p->deviceOverlap, cudaDevAttrGpuOverlap, device);
+    cudaDeviceGetAttribute(&p->computeMode, cudaDevAttrComputeMode, device);
+    cudaDeviceGetAttribute(&p->kernelExecTimeoutEnabled, cudaDevAttrKernelExecTimeout, device);
+    cudaDeviceGetAttribute(&p->singleToDoublePrecisionPerfRatio,
+                           cudaDevAttrSingleToDoublePrecisionPerfRatio, device);
+    p->maxTexture1DLinear = 1 << 28;
+    p->cooperativeMultiDeviceLaunch = 0;
+    return cudaSuccess;
+}
+#define cudaDeviceProp grade_cudaDeviceProp
+#endif
 #endif
