@@ -64,7 +64,7 @@ def test_the_lectures_assignments_time_it(assignment):
 def test_a_build_for_a_card_has_its_machine_code_and_nvidias_runtime(tmp_path):
     native = Native(BUILT_IN["cuda"], lookup.find("assignment1").settings.native)
     files = StudentFiles(ROOT / "reference/assignment1/cuda")
-    builder = Builder(native.toolchain, native.interface, "vector_add.cu", files, tmp_path, 120)
+    builder = Builder(native, "vector_add.cu", files, tmp_path, 120)
     library = builder.build(RealGpuBackend((9, 0)).target(native.toolchain))
     said = subprocess.run(["ldd", "-r", library], capture_output=True, text=True)
     assert "undefined symbol: cuda" not in said.stdout + said.stderr
