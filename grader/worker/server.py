@@ -248,6 +248,10 @@ class _Server:
             names, request.function, is_on_cpu=self.device.kind == "cpu"
         )
         if kernel is None and self._loaded.program:
+            # The statement that was to compile it may have failed.
+            skipped, path = self._loaded.program.skipped, self._files.folder / request.file
+            if skipped and request.function.encode() in path.read_bytes():
+                raise self._loaded.program.why_unbound(request.function) or skipped[0][1]
             return self._loaded.program.function(request.function)  # which says why there is none
         if kernel is None:
             message = f"{request.file} has no kernel called {request.function}."

@@ -83,6 +83,14 @@ def test_a_kernel_is_launched_by_the_check(language, device, tmp_path):
         assert (result.score, blamed(result)) == (5, [])
 
 
+@pytest.mark.parametrize("language", ["pycuda", "pyopencl"])
+def test_a_module_that_fails_to_compile_is_not_a_missing_kernel(language, tmp_path):
+    name, text = KERNELS[language]
+    result = graded(tmp_path, "", KERNEL_CHECKS, name, text.replace("2 * x[i]", "2 * y[i]"))
+    ((code, line),) = blamed(result)
+    assert (code, "2 * y[i]" in line) == ("compile-error", True)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "code", "line"),
     [

@@ -119,7 +119,6 @@ class Textures:
             mode if sampling.has_normalised_coordinates or mode == BORDER else CLAMP
             for mode in sampling.modes
         ]
-        modes = [mode if size else CLAMP for mode, size in zip(modes, texels.extent, strict=True)]
         if texels.class_ & TextureClass.CUBE:
             modes = [CLAMP] * 3
         elif texels.class_ & TextureClass.LAYERED:

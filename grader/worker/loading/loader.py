@@ -69,7 +69,7 @@ class Program:
         found: object = getattr(self._module, name, None)
         if callable(found):
             return found
-        if cause := self._why_unbound(name):
+        if cause := self.why_unbound(name):
             raise cause
         defined = [key for key, value in vars(self._module).items() if callable(value)]
         close = difflib.get_close_matches(name, defined, n=1)
@@ -87,9 +87,9 @@ class Program:
     def root_cause(self, error: BaseException) -> BaseException:
         """A name can be missing because the statement that binds it was skipped."""
         name = _missing_name(error)
-        return (name and self._why_unbound(name)) or error
+        return (name and self.why_unbound(name)) or error
 
-    def _why_unbound(self, name: str) -> BaseException | None:
+    def why_unbound(self, name: str) -> BaseException | None:
         exact = (error for names, error in self.skipped if name in names)
         starred = (error for names, error in self.skipped if "*" in names)
         return next(exact, None) or next(starred, None)

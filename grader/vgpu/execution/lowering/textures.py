@@ -42,6 +42,8 @@ def _fetch(out: Emitter, op: Instruction) -> None:
     if "cube" in shape:
         *values, face = _on_a_face(out, *values)
         axes, layer = 2, out.binary("fadd", "f64", out.binary("fmul", "f64", layer, 6.0), face)
+    if shape == "1d":  # a card takes it for one row, and reads along that row's upper edge
+        axes, values = 2, [*values, "0.0"]
     x, y, z = (*values, "0.0", layer) if axes == 1 else (*values, layer)[:3]
     details = [("i64", n) for n in (object_, int(class_), 2**axes - 1, out.site)]
     fetched = out.call(_FETCHED, "fetch_texture", *details, *(("double", n) for n in (x, y, z)))

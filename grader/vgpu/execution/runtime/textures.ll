@@ -199,6 +199,30 @@ integer:
   ret <4 x i32> %values
 }
 
+define internal i64 @share_of(i64 %whole, i64 %fraction, i1 %is_far, i1 %rounds_up) alwaysinline {
+  %product = mul i64 %whole, %fraction
+  %half = select i1 %rounds_up, i64 128, i64 127
+  %raised = add i64 %product, %half
+  %far = lshr i64 %raised, 8
+  %near = sub i64 %whole, %far
+  %share = select i1 %is_far, i64 %far, i64 %near
+  ret i64 %share
+}
+
+; Of a corner, out of 256. An H100 splits that along z, x and y in turn, and rounds each time.
+define internal i64 @weight_of(<3 x i64> %fractions, <3 x i1> %are_far) alwaysinline {
+  %x = extractelement <3 x i64> %fractions, i32 0
+  %y = extractelement <3 x i64> %fractions, i32 1
+  %z = extractelement <3 x i64> %fractions, i32 2
+  %is_far_x = extractelement <3 x i1> %are_far, i32 0
+  %is_far_y = extractelement <3 x i1> %are_far, i32 1
+  %is_far_z = extractelement <3 x i1> %are_far, i32 2
+  %layer = call i64 @share_of(i64 256, i64 %z, i1 %is_far_z, i1 true)
+  %column = call i64 @share_of(i64 %layer, i64 %x, i1 %is_far_x, i1 true)
+  %weight = call i64 @share_of(i64 %column, i64 %y, i1 %is_far_y, i1 %is_far_x)
+  ret i64 %weight
+}
+
 ; %axes has a bit for each axis that is neither absent nor that of the layers.
 define {<4 x i32>, i32} @fetch_texture(i64 %object, i64 %class, i64 %axes, i64 %site, double %x, double %y, double %z) {
 entry:
@@ -228,7 +252,14 @@ found:
   %scaled = fmul <3 x double> %exact, splat (double 256.0)
   %shifted = fadd <3 x double> %scaled, %shift
   %floored = call <3 x double> @llvm.floor.v3f64(<3 x double> %shifted)
-  %fixed = call <3 x i64> @llvm.fptosi.sat.v3i64.v3f64(<3 x double> %floored)
+  %free = call <3 x i64> @llvm.fptosi.sat.v3i64.v3f64(<3 x double> %floored)
+  %last = sub <3 x i64> %sizes, splat (i64 1)
+  %end = shl <3 x i64> %last, splat (i64 8)
+  %positive = call <3 x i64> @llvm.smax.v3i64(<3 x i64> %free, <3 x i64> zeroinitializer)
+  %clamped = call <3 x i64> @llvm.smin.v3i64(<3 x i64> %positive, <3 x i64> %end)
+  %modes = call <3 x i64> @by_axis(ptr %texture, i64 14)
+  %clamp = icmp eq <3 x i64> %modes, splat (i64 1)
+  %fixed = select <3 x i1> %clamp, <3 x i64> %clamped, <3 x i64> %free
   %indices = ashr <3 x i64> %fixed, splat (i64 8)
   br i1 %is_filtered, label %filter, label %nearest
 nearest:
@@ -237,15 +268,13 @@ nearest:
 filter:
   %fractions = and <3 x i64> %fixed, splat (i64 255)
   %far = select <3 x i1> %are_filtered, <3 x i64> %fractions, <3 x i64> zeroinitializer
-  %near = sub <3 x i64> splat (i64 256), %far
   br label %each
 each:
   %corner = phi i3 [0, %filter], [%next, %step]
   %sum = phi <4 x double> [zeroinitializer, %filter], [%new_sum, %step]
   %worst = phi i32 [0, %filter], [%new_worst, %step]
   %are_far = bitcast i3 %corner to <3 x i1>
-  %weights = select <3 x i1> %are_far, <3 x i64> %far, <3 x i64> %near
-  %weight = call i64 @llvm.vector.reduce.mul.v3i64(<3 x i64> %weights)
+  %weight = call i64 @weight_of(<3 x i64> %far, <3 x i1> %are_far)
   %counts = icmp ne i64 %weight, 0
   br i1 %counts, label %add, label %step
 add:
@@ -270,7 +299,7 @@ step:
   %has_more = icmp ne i3 %next, 0
   br i1 %has_more, label %each, label %done
 done:
-  %mean = fmul <4 x double> %new_sum, splat (double 0x3E70000000000000)
+  %mean = fmul <4 x double> %new_sum, splat (double 0.00390625)
   %rounded = fptrunc <4 x double> %mean to <4 x float>
   %result_bits = bitcast <4 x float> %rounded to <4 x i32>
   %with_bits = insertvalue {<4 x i32>, i32} undef, <4 x i32> %result_bits, 0
