@@ -169,7 +169,7 @@ class Ordering:
                 self._last_hidden = int(writes.max())
                 if allocation.kind != "managed":
                     self._last_for_host = self._last_hidden
-                whole_words(shown)[hidden] = poison.PENDING
+                np.copyto(whole_words(shown), poison.PENDING, where=hidden)
         # Registered memory may be read-only, and then nothing differs.
         if not np.array_equal(allocation.host, shown):
             allocation.host[:] = shown

@@ -1,5 +1,7 @@
 // The part of cuBLAS that the virtual GPU runs, for a machine that lacks NVIDIA's header.
 #pragma once
+#define CUBLAS_API_H_  // programs test for these
+#define CUBLAS_V2_H_
 #include <cuComplex.h>
 #include <cuda_runtime_api.h>
 #include <library_types.h>
