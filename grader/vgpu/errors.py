@@ -42,6 +42,18 @@ class InvalidHandle(DeviceError):
         self.is_harmless = is_harmless
 
 
+class InvalidGraph(InvalidHandle):
+    """Its nodes or its edges are."""
+
+
+class BrokenCapture(InvalidHandle):
+    """`kind` is the end of the error's name, as in cudaErrorStreamCaptureUnjoined."""
+
+    def __init__(self, kind: str, reason: str, hint: str = "", *, is_harmless: bool = False):
+        super().__init__(reason, hint, is_harmless=is_harmless)
+        self.kind = kind
+
+
 class Halt(BaseException):
     """The call cannot go on. Not an Exception, so that `except Exception` lets it through."""
 

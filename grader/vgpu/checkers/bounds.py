@@ -59,6 +59,7 @@ def negative_index(context: Context, notice: Notice) -> Finding | None:
 @hooks.on_event(Event.MISALIGNED)
 def misaligned(context: Context, notice: Notice) -> Finding:
     _, site, address, width = notice
+    context.core.memory.fault = "MisalignedAddress"
     return Finding(
         code=Code.OUT_OF_BOUNDS,
         message=f"{context.who()} used {width} bytes at byte {layout.split(address)[1]:,} of "
@@ -97,6 +98,8 @@ def _nowhere(context: Context, address: int) -> tuple[str, str]:
     nearest = max((start for start in known if start <= address), default=0)
     is_given = 0 <= address - nearest < 1 << 32 and nearest >= 1 << 32
     hint = _ROWS_HINT if context.request.program.moves_pointers and not is_given else ""
+    if address in _HOST_ADDRESSES or 0 <= address < _JUST_OUTSIDE:  # other slips may pass on a card
+        context.core.memory.fault = "IllegalAddress"
     if address not in _HOST_ADDRESSES:
         return "memory that is not allocated, or that has been freed", hint or _GUARD_HINT
     through = f", through {known[nearest]}" if is_given else ""

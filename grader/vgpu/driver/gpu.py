@@ -95,6 +95,7 @@ class VirtualGpu:
         self.ordering.wait(self.timeline.host, None)
         self.timeline.restart_trace()
         self.ordering.restart()
+        self.streams.captures.by_stream.clear()
         self.host_use.restart()
         self.unfreed.clear()
         self._findings.clear()

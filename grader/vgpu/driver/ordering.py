@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from grader.model import poison
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
-from grader.model.trace import Launch
+from grader.model.trace import Copy, Launch
 from grader.vgpu.driver.bus import Bus, Mask
 from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 from grader.vgpu.execution.memory import (
@@ -29,6 +29,7 @@ from grader.vgpu.execution.memory import (
 
 NO_WORDS = slice(0)
 
+_NOUNS: dict[type, str] = {Launch: "kernel", Copy: "copy"}
 _HOST_HINT = (
     "A launch or an asynchronous copy returns before its work is done. "
     "What must the host do before it touches that memory?"
@@ -73,6 +74,11 @@ class Ordering:
         if allocation.host is not None:
             where = self._timeline.operation(step.number).where
             self.bus.launched(allocation, written | read, where)
+
+    def check_free(self, allocation: Allocation, step: Step) -> None:
+        """For memory that is freed at this place in a stream."""
+        if earlier := self._unfinished(allocation, step.end, slice(None), NO_WORDS):
+            self._report_streams(earlier, step.number, "frees")
 
     def forget(self, allocation: Allocation) -> None:
         self._busy.pop(allocation, None)
@@ -175,7 +181,7 @@ class Ordering:
             allocation.host[:] = shown
 
     def _noun(self, number: int) -> str:
-        return "kernel" if isinstance(self._timeline.operation(number), Launch) else "copy"
+        return _NOUNS.get(type(self._timeline.operation(number)), "call")
 
     def _report_host(self, number: int, what: str) -> None:
         message = f"The host {what.format(f'this {self._noun(number)}')}."
@@ -188,15 +194,16 @@ class Ordering:
             hint += " In Numba, a copy that names no stream uses the one its array was made in."
         return hint
 
-    def _report_streams(self, earlier: int, later: int) -> None:
+    def _report_streams(self, earlier: int, later: int, verb: str = "uses") -> None:
         other, where = (self._timeline.operation(number).where for number in (earlier, later))
         finding = Finding(
             code=Code.MISSING_SYNC,
             message=(
-                f"This {self._noun(later)} uses memory that the {self._noun(earlier)} at "
+                f"This {self._noun(later)} {verb} memory that the {self._noun(earlier)} at "
                 f"{mention(other, where)} may still be using in another stream."
             ),
-            hint="Streams do not wait for each other. Use one stream, or an event between the two.",
+            hint="Streams do not wait for each other. Use one stream, or an event between the two. "
+            "In a graph, one node must depend on the other.",
             related=other,
         )
         self._report(finding.at(where))

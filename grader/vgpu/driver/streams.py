@@ -8,6 +8,8 @@ from collections.abc import Callable
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Record
+from grader.vgpu.driver.captures import Captures
+from grader.vgpu.driver.graphs import Action, Node
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 from grader.vgpu.errors import InvalidHandle
@@ -28,6 +30,7 @@ class Streams:
         locator: Locator,
         report: Callable[[Finding], None],
     ) -> None:
+        self.captures = Captures(timeline)
         self._timeline = timeline
         self._ordering = ordering
         self._locator = locator
@@ -49,7 +52,19 @@ class Streams:
             raise InvalidHandle("There is no such stream.", is_harmless=True)
         self._made.remove(handle)
 
+    def submit(self, handle: int, kind: str, action: Action) -> None:
+        """Does the work now, unless the stream is being captured."""
+        if (stream := self.known(handle)) in self.captures.by_stream:
+            self.captures.add(stream, Node(kind, action, self._locator.here()))
+        else:
+            action(self.number(handle))
+
     def number(self, handle: int) -> int:
+        """Of a stream that takes work now."""
+        self.captures.require_live(stream := self.known(handle))
+        return stream
+
+    def known(self, handle: int) -> int:
         if handle in (DEFAULT_STREAM, LEGACY):
             return DEFAULT_STREAM
         if handle == PER_THREAD:
@@ -101,10 +116,12 @@ class Streams:
 
     def record(self, event: int, stream: int) -> None:
         self._recorded(event)
-        self._events[event] = self.mark(stream)
+        is_captured = self.captures.record(event, stream)
+        self._events[event] = None if is_captured else self.mark(stream)
 
     def wait_for_event(self, stream: int, event: int) -> None:
-        if step := self._recorded(event):
+        step = self._recorded(event)
+        if not self.captures.wait(stream, event, has_happened=bool(step)) and step:
             self._timeline.make_stream_wait(stream, step.end)
 
     def synchronise_event(self, event: int) -> None:

@@ -9,8 +9,8 @@ Pinned, mapped and managed memory has a second copy, which is what the host sees
 import ctypes
 import mmap
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
-from weakref import WeakSet
+from typing import Any, Literal, NamedTuple, Self
+from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -207,6 +207,8 @@ class Memory:
     def __init__(self, capacity: int) -> None:
         self.allocations: dict[int, Allocation] = {}
         self.host_side = WeakSet[Allocation]()  # OpenCL's buffers that count as mapped memory
+        self.reserved = WeakValueDictionary[int, Allocation]()  # regions that graphs use again
+        self.fault: Literal["IllegalAddress", "MisalignedAddress"] | None = None  # stops a card
         self.disturbance: Disturbance = None
         self.escaped: set[int] = set()  # marks of unset loads whose offspring reached the host
         self.used_bytes = 0
@@ -219,7 +221,7 @@ class Memory:
     def allocate(self, nbytes: int, kind: MemoryKind, host: Bytes | None = None) -> Allocation:
         """New memory. With `host`, memory that the program already has."""
         self.require_room(nbytes)
-        while self._next_region in self.allocations:
+        while self._next_region in self.allocations or self._next_region in self.reserved:
             self._next_region += 1
             if self._next_region == layout.REGIONS:
                 self._next_region = layout.BLOCK_REGIONS
@@ -235,11 +237,22 @@ class Memory:
                 self._show_at(allocation, self._copy_of(data) if host is None else host)
         except MemoryError as error:  # the shadow is our need, not the program's
             raise Unsupported("this much device memory within the memory limit") from error
-        self.allocations[allocation.region] = allocation
-        self.used_bytes += nbytes
-        pointers = [array.ctypes.data for array in (data, marks, stamps)]
-        self.table[allocation.region, :5] = (*pointers, 0, nbytes)
+        self._enter(allocation)
         return allocation
+
+    def renew(self, allocation: Allocation) -> None:
+        """Makes reserved memory new again, whether or not it has been freed."""
+        self.free(allocation)
+        self.require_room(allocation.data.size)
+        allocation.data[:] = pattern_bytes(poison.UNSET, allocation.data.size)
+        allocation.marks[:], allocation.readers = MARK_UNSET, None
+        self._enter(allocation)
+
+    def _enter(self, allocation: Allocation) -> None:
+        self.allocations[allocation.region] = allocation
+        self.used_bytes += allocation.data.size
+        pointers = [a.ctypes.data for a in (allocation.data, allocation.marks, allocation.stamps)]
+        self.table[allocation.region, :5] = (*pointers, 0, allocation.data.size)
 
     def allocate_filled(self, content: bytes, nbytes: int) -> Allocation:
         """Device memory that starts with this content, and then zeros."""
@@ -366,5 +379,5 @@ class Memory:
         if self.used_bytes + nbytes > self.capacity and not self.is_dry:
             megabytes = self.capacity >> 20
             raise Unsupported(f"a program that holds over {megabytes:,} MiB on the device")
-        if len(self.allocations) == layout.REGIONS - layout.BLOCK_REGIONS:
+        if len(self.allocations) + len(self.reserved) >= layout.REGIONS - layout.BLOCK_REGIONS:
             raise Unsupported(f"a program that holds {len(self.allocations):,} device arrays")

@@ -1,5 +1,6 @@
 """Numbers for the student's lines, small enough to store beside memory."""
 
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
 
@@ -25,6 +26,12 @@ class Locator(Protocol):
 
     def resolve(self, path: str, line: int) -> Location | None:
         """That line, if the file is the student's."""
+
+    def pinned(self, where: Location | None) -> AbstractContextManager[None]:
+        """Inside, that line is the one that is running. With None, the stack says which is."""
+
+    def pinned_at(self, error: BaseException) -> Location | None:
+        """The innermost such line that it has passed through."""
 
     def name_text(self, text: str) -> str:
         """A file name to compile a kernel's text under, which `resolve` then understands."""

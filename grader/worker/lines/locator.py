@@ -66,18 +66,21 @@ class StudentFiles:
     @contextlib.contextmanager
     def pinned(self, where: Location | None) -> Iterator[None]:
         """Inside, that line is the one that is running, whatever the stack says."""
-        self._pinned = where
+        outer, self._pinned = self._pinned, where
         try:
             yield
         except BaseException as error:
             self.pin(error)
             raise
         finally:
-            self._pinned = None
+            self._pinned = outer
 
     def pin(self, error: BaseException) -> None:
         """A traceback has no native frames, so the error must carry its line."""
         vars(error).setdefault(_RAISED_AT, self.here())
+
+    def pinned_at(self, error: BaseException) -> Location | None:
+        return where if isinstance(where := vars(error).get(_RAISED_AT), Location) else None
 
     def here(self) -> Location | None:
         return self._running_line() or self.default_line
@@ -122,7 +125,7 @@ class StudentFiles:
 
     def blame(self, error: BaseException) -> Location | None:
         """The student's innermost line on the way to an exception."""
-        if isinstance(where := vars(error).get(_RAISED_AT), Location):
+        if where := self.pinned_at(error):
             return where
         frames = traceback.walk_tb(error.__traceback__)
         places = [self.resolve(frame.f_code.co_filename, line) for frame, line in frames]

@@ -1,11 +1,15 @@
 """Native code on the virtual GPU."""
 
+import ctypes
 from collections.abc import Sequence
 
 from grader.model.finding import Finding
 from grader.model.toolchain import Toolchain
 from grader.model.trace import Launch
-from grader.vgpu.frontends.cudart import device, textures
+from grader.vgpu.errors import Unsupported
+from grader.vgpu.frontends.cuda_driver.dispatch import NAMES, DriverApi
+from grader.vgpu.frontends.cuda_driver.nvrtc import Nvrtc
+from grader.vgpu.frontends.cudart import copies, device, textures
 from grader.vgpu.frontends.cudart.runtime import Runtime
 from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.libraries import dispatch
@@ -33,14 +37,20 @@ class VirtualBackend(Backend):
         self._answer = virtual.guarded(self._answer_unguarded)
 
     def target(self, toolchain: Toolchain) -> Target:
-        prelude = device.prelude() + textures.PRELUDE if toolchain.runtime == "cuda" else ""
+        prelude = (
+            device.prelude() + textures.PRELUDE + copies.PRELUDE
+            if toolchain.runtime == "cuda"
+            else ""
+        )
         taken = [name for name in linking.real_runtime() if "GetDeviceProperties" not in name]
-        taken = [name for name in taken if name not in textures.IN_PRELUDE]
+        taken = [name for name in taken if name not in (*textures.IN_PRELUDE, *copies.IN_PRELUDE)]
         self._toolchain = toolchain
         heard = Oclgrind.noted if toolchain.runtime == "oclgrind" else ()
         # Another model's library may free what the submission has allocated.
         fenced = () if toolchain.is_opaque else ALLOCATORS
-        noted = dict.fromkeys((*_CLOCKS, *toolchain.launches, *toolchain.skippable, *heard))
+        noted = dict.fromkeys(
+            (*_CLOCKS, *toolchain.launches, *toolchain.skippable, *heard, "dlopen")
+        )
         is_watched = toolchain.runtime == "cuda"
         wrapped = (*fenced, *taken, *COPIERS * is_watched)
         return Target(None, prelude, wrapped, tuple(noted), is_watched)
@@ -48,6 +58,8 @@ class VirtualBackend(Backend):
     def attach(self, harness: Harness, source: Source) -> None:
         self.runtime = Runtime(self._virtual.gpu, harness, source)
         self._libraries = dispatch.Libraries(self._virtual.gpu, self.runtime.pointers)
+        self._driver = DriverApi(self._virtual.gpu, self.runtime)
+        self._nvrtc = Nvrtc(self._virtual.gpu, self._files.folder)
         self._accesses = accesses.Accesses(self._virtual.gpu, harness, self._files)
         self._fallback = cpu_fallback.CpuFallback(self._toolchain)
         if self._toolchain.runtime == "oclgrind":
@@ -69,6 +81,8 @@ class VirtualBackend(Backend):
             self._fallback.launching(name, words, where)
             launch = Launch(name=name, grid=(1, 1, 1), block=(1, 1, 1), where=where)
             self._virtual.guarded(self._virtual.gpu.timeline.enqueue)(launch)
+        elif name == "dlopen" and words[0] and b"libcuda" in ctypes.string_at(words[0]):
+            raise Unsupported("a program that loads NVIDIA's libraries with dlopen")
         elif where and name in _CLOCKS:
             self._virtual.note_clock(where)
 
@@ -92,6 +106,10 @@ class VirtualBackend(Backend):
             if name in accesses.ANSWERED:
                 self._accesses.answer(name, words)
                 return 0
+            if NAMES.match(name):
+                return self._driver.answer(name, words)
+            if name.startswith("nvrtc"):
+                return self._nvrtc.answer(name, words)
             if name.startswith(dispatch.PREFIXES):
                 return self._libraries.answer(name, words)
             with self._files.pinned(self.runtime.kernels.take_launch_line()):

@@ -67,6 +67,8 @@ def _execute(request: Execute, files: StudentFiles, channel: Channel, reply: Rep
             reply.error = _run(program, request.arguments, files)
         finally:
             program.remove_files()
+        if backend.runtime.has_crashed and reply.error and reply.error.code == Code.EXCEPTION:
+            reply.error = None
         if backend.runtime.has_explained_an_error and not reply.error:
             device.gpu.excuse(REFUSAL_CODES)
         if reply.error and (lack := backend.runtime.lack):

@@ -168,11 +168,12 @@ class _Parser(Tokens):
                 return self.expect(";")
 
     def _variable(self, space: str) -> Variable:
-        element, lanes = "", 1
+        element, lanes, alignment = "", 1, 0
         while self.peek().startswith("."):
             token = self.next()
             if token.endswith(".align"):
-                self.next()
+                number = int(self.next())
+                alignment = 0 if element else number  # behind the type, it is the pointee's
             elif token == ".attribute":
                 self.skip_past(")")
             elif token in (".v2", ".v4"):
@@ -187,7 +188,15 @@ class _Parser(Tokens):
         width = TYPE_BITS[element] // 8
         initial, pointers = self._initialiser(width) if self.accept("=") else (b"", ())
         nbytes = max(math.prod(extents) * width, len(initial))
-        return Variable(name, space[1:], nbytes, self._linkage == ".extern", initial, pointers)
+        return Variable(
+            name,
+            space[1:],
+            nbytes,
+            self._linkage == ".extern",
+            initial,
+            pointers,
+            alignment=alignment or width * lanes,
+        )
 
     def _initialiser(self, width: int) -> tuple[bytes, tuple[Pointer, ...]]:
         data, pointers = bytearray(), []

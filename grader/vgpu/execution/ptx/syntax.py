@@ -118,6 +118,7 @@ class Variable:
     initial: bytes = b""
     pointers: tuple[Pointer, ...] = ()
     is_stacked: bool = False  # a recursive function's: there is one for each depth
+    alignment: int = 1
 
 
 @dataclass

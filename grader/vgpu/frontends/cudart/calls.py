@@ -1,9 +1,11 @@
 """How a C call's words become a method's arguments, and how a call fails."""
 
 import ctypes
+import struct
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 from typing import Annotated, Any, Generic, TypeVar, get_type_hints
@@ -27,18 +29,35 @@ class Error(IntEnum):
     Success = 0
     InvalidValue = 1
     MemoryAllocation = 2
+    InitializationError = 3
     InvalidConfiguration = 9
     InvalidPitchValue = 12
     InvalidSymbol = 13
     InvalidMemcpyDirection = 21
     InvalidDeviceFunction = 98
     InvalidDevice = 101
+    InvalidKernelImage = 200
+    DeviceUninitialized = 201
+    FileNotFound = 301
     InvalidResourceHandle = 400
+    IllegalState = 401
+    SymbolNotFound = 500
     NotReady = 600
+    IllegalAddress = 700
     LaunchOutOfResources = 701
     Assert = 710
     HostMemoryAlreadyRegistered = 712
     HostMemoryNotRegistered = 713
+    MisalignedAddress = 716
+    NotPermitted = 800
+    StreamCaptureUnsupported = 900
+    StreamCaptureInvalidated = 901
+    StreamCaptureMerge = 902
+    StreamCaptureUnmatched = 903
+    StreamCaptureUnjoined = 904
+    StreamCaptureIsolation = 905
+    StreamCaptureImplicit = 906
+    GraphExecUpdateFailure = 910
     Unknown = 999
 
     @property
@@ -65,6 +84,28 @@ class ByThread(Generic[State]):
         return self._states[threading.get_ident()]
 
 
+class Handles(dict[int, State]):
+    """The things of one kind that a program has made."""
+
+    def __init__(self, noun: str, numbers: Iterator[int]) -> None:
+        self._noun = noun
+        self._numbers = numbers
+
+    def __missing__(self, handle: int) -> State:
+        raise Refused(Error.InvalidValue, f"The {self._noun} was never made, or is gone.")
+
+    def add(self, item: State) -> int:
+        self[handle := next(self._numbers)] = item
+        return handle
+
+    def remove(self, handle: int) -> None:
+        if self.pop(handle, None) is None:
+            raise Refused(Error.InvalidValue, f"There is no such {self._noun}.", is_harmless=True)
+
+    def handle_of(self, item: State) -> int:
+        return next((handle for handle in reversed(self) if self[handle] is item), 0)
+
+
 def invoke(method: Callable[..., Any], words: Sequence[int]) -> Any:
     places = iter(range(_WORDS))
 
@@ -86,6 +127,23 @@ def store(address: int, value: float, kind: Any = ctypes.c_uint64) -> None:
     if not is_mapped(address, ctypes.sizeof(kind)):
         raise Refused(Error.InvalidValue, "The place for its result is no variable.", _AMPERSAND)
     kind.from_address(address).value = value
+
+
+def read(fields: str, address: int) -> tuple[Any, ...]:
+    """A structure of the caller's, with fields as `struct` spells them."""
+    nbytes = _size_at(fields, address)
+    return struct.unpack(fields, ctypes.string_at(address, nbytes) if nbytes else b"")
+
+
+def write(fields: str, address: int, *values: object) -> None:
+    ctypes.memmove(address, struct.pack(fields, *values), _size_at(fields, address))
+
+
+def _size_at(fields: str, address: int) -> int:
+    with suppress(struct.error):  # an absurd length
+        if not (nbytes := struct.calcsize(fields)) or is_mapped(address, nbytes):
+            return nbytes
+    raise Refused(Error.InvalidValue, "One of its pointers leads to no variable.", _AMPERSAND)
 
 
 def is_mapped(address: int, nbytes: int) -> bool:

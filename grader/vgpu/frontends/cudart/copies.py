@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+import numpy as np
+
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
@@ -9,11 +11,28 @@ from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.driver.transfers import End
 from grader.vgpu.errors import DeviceError
 from grader.vgpu.execution.memory import Box, Span, is_on_device
-from grader.vgpu.frontends.cudart.calls import Error, Int, Refused
+from grader.vgpu.frontends.cudart.calls import Error, Int, Refused, read
 from grader.vgpu.frontends.cudart.kernels import Kernels
 from grader.vgpu.frontends.cudart.pointers import Pointers
 
 _ORDER_HINT = "The target comes first and the source second, as in an assignment."
+
+# Processors differ in how they pass a large structure, so C takes these apart.
+IN_PRELUDE = ("cudaMalloc3D", "cudaMemset3D", "cudaMemset3DAsync")
+PRELUDE = """
+extern "C" cudaError_t __cudaMemset3DAsync(const void *, int, cudaStream_t);
+extern "C" cudaError_t cudaMemset3DAsync(cudaPitchedPtr p, int byte, cudaExtent e, cudaStream_t s) {
+    struct { cudaPitchedPtr p; cudaExtent e; } fields = {p, e};
+    return __cudaMemset3DAsync(&fields, byte, s);
+}
+extern "C" cudaError_t cudaMemset3D(cudaPitchedPtr p, int byte, cudaExtent e) {
+    return cudaMemset3DAsync(p, byte, e, 0);
+}
+extern "C" cudaError_t cudaMalloc3D(cudaPitchedPtr *p, cudaExtent e) {
+    p->xsize = e.width, p->ysize = e.height;
+    return cudaMallocPitch(&p->ptr, &p->pitch, e.width, e.height * e.depth);
+}
+"""
 
 
 class Kind(IntEnum):
@@ -92,10 +111,26 @@ class Copies:
     ) -> None:
         self._fill(target, byte, Box.of_rows(rows, width, pitch), stream)
 
-    def _fill(self, target: int, byte: int, box: Box, stream: int | None) -> None:
+    def cudaMemset3DAsync(self, fields: int, byte: Int, stream: int) -> None:
+        """The prelude has put the pitched pointer and the extent into one structure."""
+        target, pitch, _, height, width, rows, layers = read("7Q", fields)
+        self._fill(target, byte, Box((layers, rows, width), (height * pitch, pitch, 1)), stream)
+
+    def fill_cells(
+        self, target: int, value: int, size: int, shape: tuple[int, int, int], stream: int | None
+    ) -> None:
+        """The shape is the cells of a row, the rows and the pitch."""
+        cells, rows, pitch = shape
+        self._fill(target, value, Box.of_rows(rows, cells * size, pitch), stream, size)
+
+    def _fill(self, target: int, value: int, box: Box, stream: int | None, size: int = 1) -> None:
+        unit = np.array([value], "<i8").view(np.uint8)[:size]
+
+        def fill(number: int) -> None:
+            self._gpu.transfers.fill(self._span(target, box), unit, number, waits=stream is None)
+
         if box.extent:
-            span, number = self._span(target, box), self._gpu.streams.number(stream or 0)
-            self._gpu.transfers.fill(span, byte % 256, number, waits=stream is None)
+            self._gpu.streams.submit(stream or 0, "memset", fill)
 
     def _copy(self, target: int, source: int, nbytes: int, kind: int, stream: int | None) -> None:
         self._copy_rows((target, nbytes), (source, nbytes), nbytes, 1, kind, stream)
@@ -125,9 +160,12 @@ class Copies:
             self._is_device_side("target", to[0], kind),
             self._is_device_side("source", of[0], kind),
         )
-        number = self._gpu.streams.number(stream or 0)
-        target, source = self._end(*to, sides[0]), self._end(*of, sides[1])
-        self._gpu.transfers.memcpy(target, source, number, waits=stream is None)
+
+        def copy(number: int) -> None:
+            target, source = self._end(*to, sides[0]), self._end(*of, sides[1])
+            self._gpu.transfers.memcpy(target, source, number, waits=stream is None)
+
+        self._gpu.streams.submit(stream or 0, "memcpy", copy)
 
     def _is_device_side(self, role: str, pointer: int, kind: int) -> bool:
         """Managed memory counts as the device's unless the direction gives it to the host."""

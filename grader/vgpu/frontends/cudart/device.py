@@ -11,6 +11,7 @@ from grader.vgpu.frontends.cudart.calls import Error, Int, Refused, store
 _VERSION = 13000
 # Of the stack, printf's buffer and the heap, two for launches from a kernel, and two for L2.
 _LIMITS = (1024, 1 << 20, 8 << 20, 2, 2048, 64, 0)
+_PERSISTING_L2 = 6
 # The fields of cudaDeviceProp that every version of CUDA has, with the attribute that each gives.
 _PROPERTIES = {
     "sharedMemPerBlock": "MAX_SHARED_MEMORY_PER_BLOCK",
@@ -87,15 +88,16 @@ class Device:
     def __init__(self, gpu: VirtualGpu) -> None:
         self.lack: Finding | None = None
         self._gpu = gpu
+        self._limits = dict(enumerate(_LIMITS))
 
     def ignore(self) -> None:
         """For calls that change nothing here."""
 
-    cudaSetDeviceFlags = cudaDeviceSetLimit = cudaProfilerStart = cudaProfilerStop = ignore
+    cudaSetDeviceFlags = cudaProfilerStart = cudaProfilerStop = ignore
     cudaDeviceSetCacheConfig = cudaFuncSetCacheConfig = ignore
     cudaDeviceSetSharedMemConfig = cudaFuncSetSharedMemConfig = ignore
     cudaMemPrefetchAsync = cudaMemAdvise = cudaStreamAttachMemAsync = ignore
-    cudaStreamSetAttribute = cudaCtxResetPersistingL2Cache = ignore
+    cudaDeviceGraphMemTrim = cudaCtxResetPersistingL2Cache = ignore
     cudaRegisterFatBinaryEnd = cudaUnregisterFatBinary = ignore
 
     def cudaGetDeviceCount(self, place: int) -> None:
@@ -118,9 +120,18 @@ class Device:
     cudaDriverGetVersion = cudaRuntimeGetVersion
 
     def cudaDeviceGetLimit(self, place: int, limit: Int) -> None:
-        if not 0 <= limit < len(_LIMITS):
+        if limit not in self._limits:
             raise Unsupported(f"a query of the device limit {limit}")
-        store(place, _LIMITS[limit])
+        store(place, self._limits[limit])
+
+    def cudaDeviceSetLimit(self, limit: Int, value: int) -> None:
+        if limit == _PERSISTING_L2:
+            value = min(value, card.ATTRIBUTES["MAX_PERSISTING_L2_CACHE_SIZE"])
+        self._limits[limit] = value
+
+    def cudaDeviceCanAccessPeer(self, place: int, device: Int, other: Int) -> None:
+        self.cudaSetDevice(device or other)
+        store(place, 0, ctypes.c_int)
 
     def cudaDeviceGetStreamPriorityRange(self, least_place: int, greatest_place: int) -> None:
         for place in filter(None, (least_place, greatest_place)):

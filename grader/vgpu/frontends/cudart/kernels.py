@@ -3,7 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
@@ -16,18 +16,40 @@ from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution.launch import ArrayArgument, LaunchRequest
 from grader.vgpu.execution.memory import Allocation
 from grader.vgpu.execution.program import LoadedModule, Program
-from grader.vgpu.frontends.cudart.calls import ByThread, Error, Int, Refused, store, words_at
+from grader.vgpu.frontends.cudart import images
+from grader.vgpu.frontends.cudart.calls import (
+    ByThread,
+    Error,
+    Int,
+    Refused,
+    read,
+    store,
+    words_at,
+    write,
+)
 from grader.vgpu.frontends.cudart.pointers import Pointers
 from grader.vgpu.frontends.cudart.source import Source
 
 _Module = Callable[[], LoadedModule]  # loads it, the first time
 
-_PTX_ENTRY = 1
 _PTX_VERSION = 80  # what the toolchain compiles for. Thrust picks its algorithms by this
 _REGISTERS = 32
 _MAX_DYNAMIC_SHARED = 8  # the number of that attribute
 _COOPERATIVE = 2  # likewise, among a launch's attributes
+_FOR_SPEED = {0, 1, 3, 8, 14}  # such as a window of persisting L2, or a priority
 _LAUNCH_ATTRIBUTE_BYTES = 72
+_BUFFER = 1  # the key of the packed arguments, in a launch's `extra`
+# The handle of a conditional node is the address of its cell.
+_SET_CONDITIONAL = """.version 8.0
+.target sm_80
+.address_size 64
+.visible .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value) {
+.reg .b64 %cell; .reg .b32 %value;
+ld.param.u64 %cell, [handle]; ld.param.u32 %value, [value];
+st.volatile.u32 [%cell], %value;
+ret;
+}
+"""
 
 
 @dataclass
@@ -61,7 +83,7 @@ class Kernels:
         self._variables: dict[int, tuple[int, str]] = {}
         self._relocatable: list[int] = []
         self._units: dict[int, int] = {}  # by module, its place among those
-        self._linked = cache(lambda: gpu.load([*map(_ptx, self._relocatable)], "", timed=False))
+        self._linked = cache(lambda: self.load([*map(images.ptx_at, self._relocatable)]))
         self._managed: list[tuple[int, int, str]] = []  # not yet given their memory
         self._pending = ByThread(_Pending)
 
@@ -69,6 +91,13 @@ class Kernels:
         """The stack would give the kernel's own line, where nvcc puts its stub."""
         where, self._pending.own.where = self._pending.own.where, None
         return where
+
+    def load(self, ptx: list[str]) -> LoadedModule:
+        is_needed = any("cudaGraphSetConditional" in text for text in ptx)
+        return self._gpu.load(ptx + [_SET_CONDITIONAL] * is_needed, "", timed=False)
+
+    def add(self, handle: int, module: _Module, symbol: str) -> None:
+        self._kernels[handle] = _Kernel(module, symbol)
 
     def address_of(self, symbol: int) -> int:
         if place := self._gpu.memory.host_place(symbol):
@@ -80,7 +109,7 @@ class Kernels:
 
     def cudaRegisterFatBinary(self, wrapper: int) -> int:
         _, image = islice(words_at(wrapper), 2)
-        self._modules.append(cache(lambda: self._gpu.load([_ptx(image)], "", timed=False)))
+        self._modules.append(cache(lambda: self.load([images.ptx_at(image)])))
         return len(self._modules)
 
     def cudaRegisterLinkedBinary(self, register: int, wrapper: int) -> None:
@@ -92,7 +121,7 @@ class Kernels:
         ctypes.CFUNCTYPE(None, ctypes.c_uint64)(register)(len(self._modules))
 
     def cudaRegisterFunction(self, module: int, stub: int, _: int, name: int) -> None:
-        self._kernels[stub] = _Kernel(self._modules[module - 1], ctypes.string_at(name).decode())
+        self.add(stub, self._modules[module - 1], ctypes.string_at(name).decode())
 
     def cudaRegisterVar(self, module: int, variable: int, _: int, name: int) -> None:
         self._variables[variable] = module, ctypes.string_at(name).decode()
@@ -141,12 +170,13 @@ class Kernels:
     def cudaLaunchKernel(
         self, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: int, stream: int
     ) -> None:
-        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=False)
+        self.launch(stub, grid, block, self.arguments(stub, arguments), shared, stream)
 
     def cudaLaunchCooperativeKernel(
         self, stub: int, grid: Dim3, block: Dim3, arguments: int, shared: int, stream: int
     ) -> None:
-        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=True)
+        values = self.arguments(stub, arguments)
+        self.launch(stub, grid, block, values, shared, stream, is_cooperative=True)
 
     def cudaLaunchKernelExC(self, configuration: int, stub: int, arguments: int) -> None:
         fields = struct.Struct("6I3QI")
@@ -154,19 +184,22 @@ class Kernels:
             ctypes.string_at(configuration, fields.size)
         )
         places = range(listed, listed + length * _LAUNCH_ATTRIBUTE_BYTES, _LAUNCH_ATTRIBUTE_BYTES)
-        attributes = {ctypes.c_int.from_address(place).value for place in places}
+        attributes = {ctypes.c_int.from_address(place).value for place in places} - _FOR_SPEED
         if attributes - {_COOPERATIVE}:
             raise Unsupported("a launch with attributes, such as clusters")
         grid, block = tuple(sizes[:3]), tuple(sizes[3:])
-        self._launch(stub, grid, block, arguments, shared, stream, is_cooperative=bool(attributes))
+        values = self.arguments(stub, arguments)
+        self.launch(stub, grid, block, values, shared, stream, is_cooperative=bool(attributes))
 
     def cudaFuncGetAttributes(self, place: int, stub: int) -> None:
+        write("3Q7i", place, *self.attributes(stub))
+
+    def attributes(self, stub: int) -> tuple[int, ...]:
+        """In the order of cudaFuncAttributes."""
         kernel = self._kernel(stub)
         shared, local = map(kernel.program.static_bytes, ("shared", "local"))
         threads, dynamic = kernel.program.max_threads, kernel.shared_limit - shared
-        numbers = (threads, _REGISTERS, _PTX_VERSION, _PTX_VERSION, 0, dynamic, -1)
-        fields = struct.pack("3Q7i", shared, 0, local, *numbers)
-        ctypes.memmove(place, fields, len(fields))
+        return shared, 0, local, threads, _REGISTERS, _PTX_VERSION, _PTX_VERSION, 0, dynamic, -1
 
     def cudaFuncSetAttribute(self, stub: int, attribute: Int, value: Int) -> None:
         kernel = self._kernel(stub)
@@ -195,22 +228,34 @@ class Kernels:
             raise Refused(Error.InvalidDeviceFunction, "That function is no kernel.")
         return self._kernels[stub]
 
-    def _launch(
+    def arguments(self, stub: int, listed: int, extra: int = 0) -> list[bytes]:
+        """From a list of their addresses, or else from the buffer that `extra` names."""
+        parameters = self._kernel(stub).program.parameters
+        if listed or not extra:
+            places = zip(parameters, read(f"{len(parameters)}Q", listed), strict=True)
+            return [read(f"{item.nbytes}s", at)[0] for item, at in places]
+        key, first, _, second = read("4Q", extra)
+        start, offset, values = first if key == _BUFFER else second, 0, list[bytes]()
+        for item in parameters:
+            offset += -offset % item.alignment
+            values += read(f"{item.nbytes}s", start + offset)
+            offset += item.nbytes
+        return values
+
+    def launch(
         self,
         stub: int,
         grid: Dim3,
         block: Dim3,
-        listed: int,
+        arguments: list[bytes],
         shared: int,
         stream: int,
         *,
-        is_cooperative: bool,
+        is_cooperative: bool = False,
     ) -> None:
         self.share_managed()
         kernel = self._kernel(stub)
         program, by_library = kernel.program, symbols.is_in_library(kernel.symbol)
-        places = zip(program.parameters, words_at(listed), strict=False)
-        arguments = [ctypes.string_at(at, item.nbytes) for item, at in places]
         names = [] if by_library else self._names(program.name)
         named = zip(names, arguments, strict=True) if len(names) == len(arguments) else ()
         request = LaunchRequest(
@@ -221,24 +266,12 @@ class Kernels:
             arguments=arguments,
             shared_bytes=shared,
             shared_limit=kernel.shared_limit,
-            stream=self._gpu.streams.number(stream),
             arrays=[
                 ArrayArgument(name, int.from_bytes(word[:8], "little")) for name, word in named
             ],
             is_cooperative=is_cooperative,
             by_library=by_library,
         )
-        self._gpu.launch(request)
-
-
-def _ptx(image: int) -> str:
-    """A fat binary is a header, and then entries that each begin with their kind and sizes."""
-    _, _, header_bytes, body_bytes = struct.unpack("IHHQ", ctypes.string_at(image, 16))
-    body, offset = ctypes.string_at(image + header_bytes, body_bytes), 0
-    while offset < len(body):
-        kind, _, header_bytes, entry_bytes = struct.unpack_from("HHIQ", body, offset)
-        offset += header_bytes + entry_bytes
-        text = body[offset - entry_bytes : offset].partition(b"\0")[0]
-        if kind == _PTX_ENTRY and b"\n.target " in text:
-            return text.decode(errors="replace")
-    raise Unsupported("a program that was compiled without uncompressed PTX")
+        self._gpu.streams.submit(
+            stream, "kernel", lambda n: self._gpu.launch(replace(request, stream=n))
+        )

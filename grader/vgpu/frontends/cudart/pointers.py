@@ -69,10 +69,9 @@ class Pointers:
 
     def cudaMalloc(self, place: int, nbytes: int) -> None:
         store(place, 0)
+        self._gpu.streams.captures.require_none(unless_relaxed=True)
         if nbytes:
             store(place, self._gpu.allocate(nbytes, "device").address)
-
-    cudaMallocAsync = cudaMalloc
 
     def cudaMallocPitch(self, place: int, pitch_place: int, width: int, height: int) -> None:
         pitch = -(-width // _PITCH) * _PITCH
@@ -91,10 +90,11 @@ class Pointers:
     def cudaFree(self, pointer: int) -> None:
         """It waits for the device, as the real one does."""
         if pointer:
+            self._gpu.streams.captures.require_none(unless_relaxed=True)
             self._gpu.synchronise()
-            self.cudaFreeAsync(pointer)
+            self.free(pointer)
 
-    def cudaFreeAsync(self, pointer: int) -> None:
+    def free(self, pointer: int) -> None:
         allocation = self.allocated.get(pointer) or self._gpu.memory.owner(pointer)
         if allocation and allocation.kind == "managed":
             self._free_on_host(pointer)

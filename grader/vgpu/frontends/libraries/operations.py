@@ -83,15 +83,20 @@ class Operations:
         threads = max(array.view.size for array in (*inputs, *outputs))
         each = math.ceil(arithmetic / threads) + len(inputs) + 1
         work = Work(each * threads, arithmetic, each * threads, each, each * min(threads, _BLOCK))
-        number, result = gpu.streams.number(stream), 0
-        with (
-            gpu.own_time(),
-            gpu.array_operation(name, work, number, reads=inputs, writes=outputs, library="cuda"),
-        ):
-            if not gpu.memory.is_dry:
-                result = self._compute(name, compute, inputs, output)
-        if not output:
-            gpu.streams.synchronise(number)
+
+        def operate(number: int) -> Any:
+            with (
+                gpu.own_time(),
+                gpu.array_operation(
+                    name, work, number, reads=inputs, writes=outputs, library="cuda"
+                ),
+            ):
+                return 0 if gpu.memory.is_dry else self._compute(name, compute, inputs, output)
+
+        if output:
+            return gpu.streams.submit(stream, "kernel", operate)
+        result = operate(number := gpu.streams.number(stream))
+        gpu.streams.synchronise(number)
         return result
 
     def _compute(

@@ -40,7 +40,7 @@ class Project:
         self._files = files
         self._home = Path(tempfile.mkdtemp(prefix="grade-project-")).resolve()
         self._toolkit = self._home / "cuda"
-        self._workplace = Workplace(files.folder, self._home / "copy")
+        self._workplace = Workplace(files.folder, self._home / recorder.COPY)
         self._folder = self._workplace.folder  # in which it is built and run
 
     def build(self) -> tuple[Path, Native]:

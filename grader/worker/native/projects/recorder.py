@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 FOR_REAL = "GRADE_REAL_COMPILERS"  # set while CMake tries them out, and under the real nvcc
 PROGRAMS = "programs.txt"  # beside the settings
+COPY = "copy"  # likewise, the top of the workplace
 RAN = "ran"  # likewise, if the build has started one of them
 
 _RECORD = re.compile(rb"^#grade (.*)$", re.MULTILINE)  # found inside an archive too
@@ -141,6 +142,8 @@ def main(settings: Path, compiler: str, words: list[str]) -> None:
         # The driver API loads these. Whatever they are called, they must hold PTX.
         form = ["-ptx"] if kind == "-ptx" else ["-fatbin", "-code=compute_80", "--no-compress"]
         output = last.get("-o", f"{Path(files[0]).stem}.{kind[1:]}")
+        originals = (file.removeprefix(str(home / COPY)) for file in files)  # for their lines
+        files = [own if os.path.exists(own) else f for own, f in zip(originals, files, strict=True)]
         flags = [flag for flag in _flags(options) if not re.search(r"\+\+(03|11|14)$", flag)]
         os.execv(
             real[0], [*real, *form, "-arch=compute_80", "-lineinfo", *flags, "-o", output, *files]
