@@ -21,6 +21,7 @@ from grader.checks.assertions.output import (
     assert_status,
     assert_text,
 )
+from grader.checks.assertions.pages import assert_prefetched
 from grader.checks.assertions.resources import (
     assert_accesses,
     assert_freed,
@@ -68,6 +69,7 @@ __all__ = [
     "assert_overlap",
     "assert_own_kernel",
     "assert_parallel",
+    "assert_prefetched",
     "assert_shared_memory",
     "assert_status",
     "assert_synchronised",

@@ -121,6 +121,9 @@ class Code(StrEnum):
     NO_OVERLAP = "no-overlap", Row(
         "copies and kernels take turns where they should run side by side",
         "the copy, or the launch")
+    PAGE_FAULTS = "page-faults", Row(
+        "managed memory is not where it is needed, or moves more often than the check allows",
+        "the launch, the host's access or the prefetch")
     SHARED_MEMORY = "shared-memory", Row(
         "a kernel uses no shared memory, or more than the assignment allows", "the launch")
     MEMORY_LEAK = "memory-leak", Row(

@@ -7,7 +7,7 @@ import msgspec
 from grader.model.costs import LineCost
 from grader.model.finding import Finding, Location
 from grader.model.result import Device
-from grader.model.trace import AnyOperation, Copy, Dim3, Direction, Launch, Trace
+from grader.model.trace import AnyOperation, Copy, Dim3, Direction, Launch, PageMoves, Trace
 
 FORMAT = 1
 MAX_ROWS = 1000
@@ -101,7 +101,8 @@ def shortened(trace: Trace) -> Trace:
     """Just what advice needs: a script's whole trace may be very long."""
     one_of_each = {(launch.name, launch.by_library): launch for launch in trace.launches}
     launches = list(one_of_each.values())[:MAX_ROWS]
-    return Trace([*launches], trace.costs[:MAX_ROWS], trace.stores[:MAX_ROWS])
+    moves = trace.page_moves[:MAX_ROWS]
+    return Trace([*launches], trace.costs[:MAX_ROWS], trace.stores[:MAX_ROWS], page_moves=moves)
 
 
 class ScriptResult(msgspec.Struct, kw_only=True):
@@ -115,6 +116,7 @@ class ScriptResult(msgspec.Struct, kw_only=True):
     copies: list[CopyRow]
     costs: list[LineCost]
     unchecked: list[str] | msgspec.UnsetType = msgspec.UNSET  # what was left out, as clauses
+    pages: list[PageMoves] | msgspec.UnsetType = msgspec.UNSET  # of managed memory
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

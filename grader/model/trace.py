@@ -9,10 +9,13 @@ from grader.model.finding import Location
 
 Direction = Literal["h2d", "d2h", "d2d", "fill"]
 MemoryKind = Literal["device", "pinned", "mapped", "managed"]
+Side = Literal["host", "device"]
+PageCause = Literal["fault", "prefetch", "remote"]  # a remote page is used where it lies
 Dim3 = tuple[int, int, int]
 
 # Libraries pass their own scalars in copies of up to this size.
 SCALAR_BYTES = 16
+PAGE_BYTES = 64 << 10  # the least that a driver moves of managed memory
 
 
 def format_size(size: Dim3) -> str:
@@ -82,6 +85,7 @@ class Launch(Operation):
     library: str = ""  # through which it was launched; only the virtual GPU knows
     shared_bytes: int = 0  # a block
     overlaps: bool = False  # it can run beside a copy
+    uses_managed: bool = False
 
 
 class Record(Operation):
@@ -127,6 +131,15 @@ class BusTraffic(NamedTuple):
     times: int
 
 
+class PageMoves(msgspec.Struct):
+    """The pages of managed memory that one line needed from the other side."""
+
+    to: Side
+    cause: PageCause
+    where: Location | None
+    pages: int
+
+
 class ThreadWork(msgspec.Struct):
     """The arithmetic that one CPU thread did on the tracers, and just after."""
 
@@ -160,6 +173,7 @@ class Trace(msgspec.Struct):
     accesses: list[ThreadAccesses] = []
     clock_reads: list[ClockRead] = []
     bus_traffic: list[BusTraffic] = []
+    page_moves: list[PageMoves] = []
     cpu: CpuWork | None = None  # of a call whose threads were watched
 
     @property

@@ -18,6 +18,11 @@ from grader.report import terminal, wording
 MAX_ROWS = 12
 
 _DIRECTIONS = {"h2d": "to the device", "d2h": "to the host", "d2d": "on the device"}
+_CAUSES = {
+    "fault": "missed by the {}",
+    "prefetch": "prefetched to the {}",
+    "remote": "used across the bus",
+}
 
 Row = TypeVar("Row")
 
@@ -41,6 +46,11 @@ def show(result: ScriptResult, console: Console) -> None:
         )
         for row in _largest(result.copies, lambda row: row.nbytes)
     )
+    moves = result.pages or []
+    pages = (
+        (_CAUSES[row.cause].format(row.to), _place(row.where), f"{row.pages:,}")
+        for row in _largest(moves, lambda row: row.pages)
+    )
     lines = [cost for cost in result.costs if cost.where and any(_costs(cost))]
     costs = (
         (cost.kernel, _place(cost.where), *_costs(cost))
@@ -50,6 +60,7 @@ def show(result: ScriptResult, console: Console) -> None:
     for headings, rows, total in (
         (("Launches", "Line", "Times", "Blocks", "Threads"), launches, len(result.launches)),
         (("Copies", "Line", "Times", "In all"), copies, len(result.copies)),
+        (("Managed memory", "Line", "Pages"), pages, len(moves)),
         (("Costs", "Line", *cost_headings), costs, len(lines)),
     ):
         if total:

@@ -34,6 +34,7 @@ from grader.model.script import (
     ScriptResult,
 )
 from grader.model.text import count, plain
+from grader.model.trace import PageMoves
 from grader.sandbox import selection
 from grader.sandbox.base import MEGABYTE, Sandbox, stage_worker, write_readable
 from grader.sandbox.connection import Connection
@@ -96,6 +97,7 @@ class _ScriptRun:
         self._skipped = [item for item in script.skipped if item.file not in self._programs]
         self._activity = Activity()
         self._costs: list[LineCost] = []
+        self._pages: list[PageMoves] = []
         self._findings: list[Finding] = []
 
     def execute(self, cells: list[Cell], native: Native | None) -> None:
@@ -136,6 +138,7 @@ class _ScriptRun:
         self._findings += [self._as_scripts(error, reply.returned_at)] if error else []
         self._findings += costs.advice(reply.trace)
         self._costs += reply.trace.costs
+        self._pages += reply.trace.page_moves
 
     def result(self) -> ScriptResult:
         skips = (line.finding() for line in self._skipped)
@@ -158,6 +161,7 @@ class _ScriptRun:
             copies=[*self._activity.copies.values()][:MAX_ROWS],
             costs=self._costs[:MAX_ROWS],
             unchecked=unchecked or msgspec.UNSET,
+            pages=self._pages[:MAX_ROWS] or msgspec.UNSET,
         )
 
     def _on_interim(self, interim: Reply, so_far: list[Finding]) -> None:

@@ -15,6 +15,11 @@ def test_the_reference_loses_nothing(name):
     assert (result["score"], result["unmeasured"], errors(result)) == (80, 20, [])
 
 
+def test_the_reference_prefetches_every_page():
+    result = graded("unified", ROOT / "reference" / "unified" / "cuda")
+    assert (result["score"], errors(result)) == (100, [])
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", LANGUAGES)
 def test_the_reference_earns_its_speed_marks(name):
@@ -37,6 +42,7 @@ def test_the_template_compiles_and_earns_nothing(name):
         ("scan/no_guard", 75, "out-of-bounds"),
         ("pipeline/waits_for_each_part", 65, "no-overlap"),
         ("puzzles/no_barrier", 72, "race"),
+        ("unified/table_read_after_prefetch", 70, "page-faults"),
     ],
 )
 def test_an_example_has_its_one_mistake(example, points, code):

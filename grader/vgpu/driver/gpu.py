@@ -18,6 +18,7 @@ from grader.model.trace import (
     Compile,
     Launch,
     MemoryKind,
+    Side,
     Trace,
     Work,
 )
@@ -34,7 +35,7 @@ from grader.vgpu.driver.transfers import Transfers
 from grader.vgpu.errors import NotComputed
 from grader.vgpu.execution.executor import Executor, Progress
 from grader.vgpu.execution.launch import LaunchRequest
-from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory
+from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Memory, Span
 from grader.vgpu.execution.program import LoadedModule
 from grader.vgpu.execution.source_lines import Locator
 
@@ -87,6 +88,7 @@ class VirtualGpu:
         trace = Trace(self.trace.operations, *self._launches.costs.totals())
         trace.accesses = self._launches.costs.accesses()
         trace.bus_traffic = self.ordering.bus.bus_traffic
+        trace.page_moves = self.ordering.pages.moves
         return trace
 
     def begin(self, *, disturb: Disturbance = None) -> None:
@@ -141,6 +143,8 @@ class VirtualGpu:
         operation = Allocate(nbytes=nbytes, memory=kind, where=self.locator.here())
         self.timeline.on_host(operation)
         self.unfreed[allocation] = operation
+        if kind == "managed":
+            self.ordering.pages.table(allocation)  # so that the host's first use is heard of
         return allocation
 
     def free(self, allocation: Allocation, *, waits: bool = False) -> None:
@@ -150,6 +154,13 @@ class VirtualGpu:
         self.unfreed.pop(allocation, None)
         self.ordering.forget(allocation)
         self.memory.free(allocation)
+
+    def prefetch(self, span: Span, to: Side) -> None:
+        """Of managed memory."""
+        if not self.memory.is_dry:
+            self.ordering.take_host_writes(span.allocation)
+            where = self.locator.here()
+            self.ordering.pages.prefetch(span.allocation, span.offset, span.box.extent, to, where)
 
     def load(self, ptx: Sequence[str], name: str, *, timed: bool = True) -> LoadedModule:
         if timed:

@@ -15,6 +15,7 @@ from grader.model.codes import Code
 from grader.model.finding import Finding, Location, mention
 from grader.model.trace import Copy, Launch
 from grader.vgpu.driver.bus import Bus, Mask
+from grader.vgpu.driver.pages import Pages
 from grader.vgpu.driver.timeline import DEFAULT_STREAM, Point, Step, Timeline
 from grader.vgpu.execution.memory import (
     WORD,
@@ -45,9 +46,11 @@ class Ordering:
         self._last_hidden = 0  # the last operation whose writes the host was kept from
         self._last_for_host = 0  # the last of those that can only be meant for the host
         self.bus = Bus()
+        self.pages = Pages()
 
     def restart(self) -> None:
         self.bus = Bus()
+        self.pages.restart()
         self._last_hidden = self._last_for_host = 0
 
     def watches(self, allocation: Allocation, stream: int) -> bool:
@@ -72,8 +75,11 @@ class Ordering:
     def note_launch(self, allocation: Allocation, step: Step, written: Mask, read: Mask) -> None:
         self.note(allocation, step, written, read)
         if allocation.host is not None:
-            where = self._timeline.operation(step.number).where
-            self.bus.launched(allocation, written | read, where)
+            launch, used = self._timeline.operation(step.number), written | read
+            self.bus.launched(allocation, used, launch.where)
+            if allocation.kind == "managed" and isinstance(launch, Launch) and used.any():
+                launch.uses_managed = True
+                self.pages.launched(allocation, written, read, launch.where)
 
     def check_free(self, allocation: Allocation, step: Step) -> None:
         """For memory that is freed at this place in a stream."""
@@ -97,6 +103,9 @@ class Ordering:
         if earlier := self._unfinished(allocation, self._timeline.host, changed, NO_WORDS):
             self._report_host(earlier, "changed memory that {} was still using")
         self.bus.host_used(allocation, int(changed.sum()) * WORD)
+        if allocation.kind == "managed":
+            pages = self.pages.table(allocation).holding(changed)
+            self.pages.host_used(allocation, pages, None, writes=True)
         marks = np.empty_like(host)
         set_marks_from_host(marks, host)
         for target, source in ((allocation.data, host), (allocation.marks, marks), (shown, host)):

@@ -6,9 +6,11 @@ stamp for each word, which says who used it last and when. runtime/layout.py giv
 Pinned, mapped and managed memory has a second copy, which is what the host sees.
 """
 
+import bisect
 import ctypes
 import mmap
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self
 from weakref import WeakSet, WeakValueDictionary
 
@@ -68,6 +70,9 @@ def set_marks_from_host(marks: Bytes, host: Bytes) -> None:
 
 def is_on_device(pointer: int) -> bool:
     return layout.BLOCK_REGIONS <= pointer >> layout.OFFSET_BITS < layout.REGIONS
+
+
+_host_address = attrgetter("host_address")
 
 
 class Box(NamedTuple):
@@ -215,6 +220,7 @@ class Memory:
         self.is_dry = False  # see dry_run.py
         self.table = np.zeros((layout.REGIONS, layout.REGION_FIELDS), np.int64)
         self.visible: dict[Allocation, None] = {}  # to the host
+        self._by_address: list[Allocation] = []  # the same
         self.capacity = capacity
         self._next_region = layout.BLOCK_REGIONS
 
@@ -270,7 +276,9 @@ class Memory:
         if self.allocations.get(allocation.region) is allocation:
             self.table[allocation.region] = 0
             del self.allocations[allocation.region]
-            self.visible.pop(allocation, None)
+            if allocation in self.visible:
+                del self.visible[allocation]
+                self._by_address.remove(allocation)
             self.used_bytes -= allocation.data.size
 
     def forget_stamps(self) -> None:
@@ -309,7 +317,8 @@ class Memory:
     def host_place(self, pointer: int, *, slack: int = 0) -> Span | None:
         """Likewise, in pinned, mapped or managed memory, or up to `slack` bytes outside it."""
         nearest, least = None, slack
-        for allocation in list(self.visible):
+        after = bisect.bisect(self._by_address, pointer, key=_host_address)
+        for allocation in self._by_address[max(after - 1, 0) : after + 1]:
             offset = pointer - allocation.host_address
             distance = max(-offset, offset - allocation.data.size + 1, 0)
             if distance <= least:
@@ -349,6 +358,7 @@ class Memory:
         allocation.host, allocation.host_address = host, host.ctypes.data
         allocation.shown = None if self.is_dry else allocation.data.copy()
         self.visible[allocation] = None
+        bisect.insort(self._by_address, allocation, key=_host_address)
 
     def _copy_of(self, data: Bytes) -> Bytes:
         return np.zeros(data.size, np.uint8) if self.is_dry else data.copy()

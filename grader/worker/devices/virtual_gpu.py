@@ -152,6 +152,10 @@ class VirtualDevice(Device):
         bus = self.gpu.ordering.bus
         if bus.on_device and (place := self.gpu.memory.host_place(array.ctypes.data)):
             bus.host_used(place.allocation, array.nbytes, self._files.here())
+            if place.allocation.kind == "managed" and array.size:
+                pages = self.gpu.ordering.pages
+                which = pages.table(place.allocation).pages(place.offset, array.nbytes)
+                pages.host_used(place.allocation, which, self._files.here(), writes=False)
 
     def note_clock(self, where: Location) -> None:
         if len(self.clock_reads) < _MAX_CLOCK_READS:

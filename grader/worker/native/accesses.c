@@ -4,6 +4,7 @@
 // A load of a pattern (model/poison.py) is a use, unless the next store puts it somewhere else.
 
 enum { RANGES = 32, VARIABLES = 256, PATIENCE = 32, SCALAR_BYTES = 16 };
+enum { PAGE_SHIFT = 12, PAGES = 1 << 22 };
 #define IS_PATTERN(value) (((value) & 0xFFF8FFFF) == (UNSET & 0xFFF8FFFF))
 #define BIT_OF(pattern) (1u << ((pattern) >> 16 & 7))
 #define RARE __attribute__((noinline, cold))
@@ -14,6 +15,8 @@ unsigned grade_muted;  // patterns that it has heard enough of
 struct { word start, length; } grade_busy, grade_watched;  // each around all such memory
 // It hears when more than a few bytes of managed memory are used, or an output is first written.
 struct { word start, length, is_output, used; } grade_ranges[RANGES];
+// By a page's number: 2 if it hears of the host's next use of the page, and 1 if only of a store.
+unsigned char grade_pages[PAGES];
 
 // ---- Patterns
 
@@ -80,7 +83,21 @@ static RARE void count(word address, size_t width, int is_store) {
     }
 }
 
+// Not through `enter`, since a load that is in doubt must stay so until this store is done.
+static RARE void fetch_pages(word address, size_t width, int is_store) {
+    for (word at = address; at < address + width; at = ((at >> PAGE_SHIFT) + 1) << PAGE_SHIFT) {
+        unsigned char *state = &grade_pages[(at >> PAGE_SHIFT) % PAGES];
+        if (*state + is_store < 2) continue;
+        *state = 0;
+        __sync_fetch_and_add(&in_handler, 1);
+        handler("grade_page", (word[]){at, is_store});
+        __sync_fetch_and_sub(&in_handler, 1);
+    }
+}
+
 static inline void pass(const void *address, size_t width, int is_store) {
+    if (width > SCALAR_BYTES || grade_pages[((word)address >> PAGE_SHIFT) % PAGES] + is_store > 1)
+        fetch_pages((word)address, width, is_store);
     if (holders) follow(is_store ? address : NULL);
     if ((word)address - grade_watched.start < grade_watched.length)
         count((word)address, width, is_store);

@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 
 from grader.model import poison
+from grader.model.trace import PAGE_BYTES
 from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.pages import Table, Which
 from grader.vgpu.execution.memory import WORD, Allocation, Bytes, Span
 from grader.vgpu.frontends.cudart.calls import is_mapped
 from grader.worker.lines.locator import StudentFiles
 from grader.worker.native.harness import Harness, Words
 
 ANSWERED = ("grade_used", "grade_atomic", "grade_touched")
+PAGE = "grade_page"
 
 _RANGES = 32
+_HOST_PAGE, _HOST_PAGES = 4096, 1 << 22
+# What accesses.c is to tell of, by the sides on which a page lies.
+_STATES = np.array([2, 0, 2, 1], np.uint8)
 _Word = ctypes.c_uint64
 
 
@@ -31,6 +37,9 @@ class Accesses:
         self._outputs: Sequence[range] = ()
         self._downloads: list[tuple[Span, Bytes, Bytes]] = []
         gpu.transfers.on_download.append(self._note_download)
+        states = (ctypes.c_uint8 * _HOST_PAGES).in_dll(harness.library, "grade_pages")
+        self._states = np.asarray(states)
+        gpu.ordering.pages.alignment, gpu.ordering.pages.listener = _HOST_PAGE, self._watch_pages
 
     def begin(self, outputs: Sequence[range]) -> None:
         """Of a call. One that has checked its own work is disturbed only from its first output."""
@@ -49,6 +58,21 @@ class Accesses:
                 ordering.bus.host_used(allocation, allocation.data.size, where)
             else:
                 ordering.await_writes(allocation, place.offset // WORD, where)
+
+    def use_page(self, words: Words) -> int:
+        place, pages = self._gpu.memory.host_place(words[0]), self._gpu.ordering.pages
+        if place and place.allocation.kind == "managed":
+            which = pages.table(place.allocation).pages(place.offset, 1)
+            pages.host_used(place.allocation, which, self._files.here(), writes=bool(words[1]))
+        return 0
+
+    def _watch_pages(self, allocation: Allocation, table: Table, which: Which) -> None:
+        pages = np.arange(*which.indices(table.sides.size)) if isinstance(which, slice) else which
+        each, extent = PAGE_BYTES // _HOST_PAGE, _extent(allocation)
+        numbers = (extent.start // _HOST_PAGE + pages[:, None] * each + np.arange(each)).ravel()
+        is_inside = numbers * _HOST_PAGE < extent.stop
+        states = _STATES[table.sides[pages]].repeat(each)
+        self._states[numbers[is_inside] % _HOST_PAGES] = states[is_inside]
 
     def publish(self) -> None:
         """Before host code goes on."""

@@ -9,7 +9,7 @@ from grader.model.trace import Launch
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.frontends.cuda_driver.dispatch import NAMES, DriverApi
 from grader.vgpu.frontends.cuda_driver.nvrtc import Nvrtc
-from grader.vgpu.frontends.cudart import copies, device, textures
+from grader.vgpu.frontends.cudart import copies, device, managed, textures
 from grader.vgpu.frontends.cudart.runtime import Runtime
 from grader.vgpu.frontends.cudart.source import Source
 from grader.vgpu.frontends.libraries import dispatch
@@ -38,7 +38,7 @@ class VirtualBackend(Backend):
 
     def target(self, toolchain: Toolchain) -> Target:
         prelude = (
-            device.prelude() + textures.PRELUDE + copies.PRELUDE
+            device.prelude() + textures.PRELUDE + copies.PRELUDE + managed.PRELUDE
             if toolchain.runtime == "cuda"
             else ""
         )
@@ -101,6 +101,8 @@ class VirtualBackend(Backend):
             self.report(finding)
 
     def _answer_unguarded(self, name: str, words: Words) -> int:
+        if name == accesses.PAGE:
+            return self._accesses.use_page(words)
         self.runtime.pointers.forget_freed()
         try:
             if name in accesses.ANSWERED:

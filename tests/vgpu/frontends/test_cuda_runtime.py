@@ -12,6 +12,8 @@ from native import BUILT_IN, require_toolchain
 from support import PROGRAMS, Worker, require_gpu
 
 FILES = ["runtime.cu", "memory.cu", "threads.cu", "textures.cu", "libraries.cu"]
+FILES += ["graphs.cu", "driver_api.cu"]
+NOT_LINKED = ("libraries.cu", "driver_api.cu")  # on a real GPU
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 
 pytestmark = pytest.mark.slow
@@ -63,7 +65,7 @@ def test_answers_findings_and_their_lines(file):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("file", [file for file in FILES if file != "libraries.cu"])  # not linked
+@pytest.mark.parametrize("file", [file for file in FILES if file not in NOT_LINKED])
 def test_a_real_gpu_gives_the_same_answers(file):
     require_gpu()
     names = [name for name in cases_of(file) if not name.startswith(("unsafe", "ends"))]

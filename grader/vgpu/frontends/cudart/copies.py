@@ -21,12 +21,16 @@ _ORDER_HINT = "The target comes first and the source second, as in an assignment
 IN_PRELUDE = ("cudaMalloc3D", "cudaMemset3D", "cudaMemset3DAsync")
 PRELUDE = """
 extern "C" cudaError_t __cudaMemset3DAsync(const void *, int, cudaStream_t);
-extern "C" cudaError_t cudaMemset3DAsync(cudaPitchedPtr p, int byte, cudaExtent e, cudaStream_t s) {
+#define GRADE_QUOTED(name) #name
+#define GRADE_NAMED(name) __asm__(GRADE_QUOTED(name))  // a header has taken the name, for kernels
+cudaError_t grade_fill(cudaPitchedPtr, int, cudaExtent, cudaStream_t)
+    GRADE_NAMED(cudaMemset3DAsync);
+cudaError_t grade_fill(cudaPitchedPtr p, int byte, cudaExtent e, cudaStream_t s) {
     struct { cudaPitchedPtr p; cudaExtent e; } fields = {p, e};
     return __cudaMemset3DAsync(&fields, byte, s);
 }
 extern "C" cudaError_t cudaMemset3D(cudaPitchedPtr p, int byte, cudaExtent e) {
-    return cudaMemset3DAsync(p, byte, e, 0);
+    return grade_fill(p, byte, e, 0);
 }
 extern "C" cudaError_t cudaMalloc3D(cudaPitchedPtr *p, cudaExtent e) {
     p->xsize = e.width, p->ysize = e.height;

@@ -96,7 +96,7 @@ class Device:
     cudaSetDeviceFlags = cudaProfilerStart = cudaProfilerStop = ignore
     cudaDeviceSetCacheConfig = cudaFuncSetCacheConfig = ignore
     cudaDeviceSetSharedMemConfig = cudaFuncSetSharedMemConfig = ignore
-    cudaMemPrefetchAsync = cudaMemAdvise = cudaStreamAttachMemAsync = ignore
+    cudaStreamAttachMemAsync = ignore
     cudaDeviceGraphMemTrim = cudaCtxResetPersistingL2Cache = ignore
     cudaRegisterFatBinaryEnd = cudaUnregisterFatBinary = ignore
 

@@ -28,6 +28,7 @@ from grader.vgpu.frontends.cudart.device import Device
 from grader.vgpu.frontends.cudart.graph_nodes import GraphNodes
 from grader.vgpu.frontends.cudart.graphs import Graphs
 from grader.vgpu.frontends.cudart.kernels import Kernels
+from grader.vgpu.frontends.cudart.managed import Managed
 from grader.vgpu.frontends.cudart.pointers import Host, Pointers
 from grader.vgpu.frontends.cudart.pools import Pools
 from grader.vgpu.frontends.cudart.source import Source
@@ -92,7 +93,7 @@ class Runtime:
         nodes = GraphNodes(
             gpu, graphs, self.kernels, (copies, self.array_copies), self._streams, pools
         )
-        parts += [graphs, pools, nodes]
+        parts += [graphs, pools, nodes, Managed(gpu)]
         self.methods = nodes.methods | {
             name: getattr(part, name) for part in parts for name in dir(part) if name[:4] == "cuda"
         }

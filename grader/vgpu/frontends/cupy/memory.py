@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from grader.model.trace import MemoryKind
+from grader.model.trace import MemoryKind, Side
 from grader.vgpu.errors import DeviceError
 from grader.vgpu.execution.memory import Allocation
 from grader.vgpu.frontends.cupy import pointers, streams
@@ -66,10 +66,21 @@ class ManagedMemory(Memory):
     _kind = "managed"
 
     def prefetch(self, stream: Any, device_id: int | None = None) -> None:
-        """Changes only speed, as does `advise`."""
+        prefetch(self.ptr, self.size, device_id or 0)
 
     def advise(self, advise: int, dev: Any) -> None:
-        pass
+        if self._allocation and 1 <= advise <= 6:
+            side: Side = "host" if int(getattr(dev, "id", dev)) < 0 else "device"
+            session.gpu.ordering.pages.advise(self._allocation, 0, self.size, advise, side)
+
+
+@entry
+def prefetch(pointer: int, nbytes: int, device: int) -> None:
+    place = session.gpu.memory.place(pointer)
+    if place and place.allocation.kind == "managed" and nbytes:
+        session.gpu.prefetch(
+            session.gpu.memory.span(pointer, nbytes), "host" if device < 0 else "device"
+        )
 
 
 class UnownedMemory(BaseMemory):

@@ -166,7 +166,7 @@ def memsetAsync(ptr: int, value: int, size: int, stream: int) -> None:
 
 
 def memPrefetchAsync(devPtr: int, count: int, dstDevice: int, stream: int) -> None:
-    """Changes only speed."""
+    memory.prefetch(devPtr, count, dstDevice)
 
 
 def streamCreateWithFlags(flags: int) -> int:

@@ -1,0 +1,91 @@
+// The driver API and NVRTC. Each case returns 1 if it got what a real GPU would give it.
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <string>
+#include <vector>
+
+static std::string compiled(const char *text, nvrtcResult *status = nullptr) {
+    nvrtcProgram program;
+    const char *options[] = {"--gpu-architecture=sm_90", "-DSTEP=3"};
+    nvrtcCreateProgram(&program, text, "kernel.cu", 0, nullptr, nullptr);
+    nvrtcResult result = nvrtcCompileProgram(program, 2, options);
+    if (status) return *status = result, "";
+    size_t size;
+    nvrtcGetCUBINSize(program, &size);
+    std::string image(size, 0);
+    nvrtcGetCUBIN(program, image.data());
+    nvrtcDestroyProgram(&program);
+    return image;
+}
+
+static CUmodule loaded(const char *text) {
+    CUcontext context;
+    CUmodule module;
+    cuInit(0);
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, compiled(text).data());
+    return module;
+}
+
+int case_unsafe_no_start() {
+    CUdeviceptr cells;
+    CUresult first = cuMemAlloc(&cells, 4);  // expect: cuda-error
+    cuInit(0);
+    CUresult second = cuMemAlloc(&cells, 4);  // expect: cuda-error
+    return first == CUDA_ERROR_NOT_INITIALIZED && second == CUDA_ERROR_INVALID_CONTEXT;
+}
+
+int case_both_ways_to_pass_arguments() {
+    CUmodule module = loaded(R"(
+        __device__ int base;
+        extern "C" __global__ void raise(char times, int *cells) {
+            cells[threadIdx.x] += base + times * STEP;
+        })");
+    CUfunction raise;
+    CUdeviceptr base;
+    struct { char times; CUdeviceptr cells; } packed = {2};
+    int last = 0, hundred = 100;
+    size_t size = sizeof packed;
+    cuModuleGetFunction(&raise, module, "raise");
+    cuModuleGetGlobal(&base, nullptr, module, "base");
+    cuMemcpyHtoD(base, &hundred, sizeof hundred);
+    cuMemAlloc(&packed.cells, 8 * sizeof(int));
+    cuMemsetD32(packed.cells, 1000, 8);
+    void *listed[] = {&packed.times, &packed.cells};
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, 0};
+    cuLaunchKernel(raise, 1, 1, 1, 8, 1, 1, 0, 0, listed, nullptr);
+    cuLaunchKernel(raise, 1, 1, 1, 8, 1, 1, 0, 0, nullptr, extra);
+    cuMemcpyDtoH(&last, packed.cells + 7 * sizeof(int), sizeof last);
+    return last == 1212;
+}
+
+int case_unsafe_kernel_in_a_string() {
+    CUmodule module = loaded(R"(
+        extern "C" __global__ void stray(int *cells) {
+            cells[threadIdx.x + 1] = 7;  // expect: out-of-bounds
+        })");
+    CUfunction stray;
+    CUdeviceptr cells;
+    cuModuleGetFunction(&stray, module, "stray");
+    cuMemAlloc(&cells, 8 * sizeof(int));
+    void *listed[] = {&cells};
+    return !cuLaunchKernel(stray, 1, 1, 1, 8, 1, 1, 0, 0, listed, nullptr);
+}
+
+int case_unsafe_mangled_name() {
+    CUfunction idle;
+    CUmodule module = loaded("__global__ void idle() {}");
+    return cuModuleGetFunction(&idle, module, "idle") == CUDA_ERROR_NOT_FOUND;  // expect: cuda-error
+}
+
+int case_unsafe_string_does_not_compile() {
+    nvrtcResult status;
+    compiled(R"(
+        __global__ void broken(int *cells) {
+            cells[0] = undeclared;  // expect: cuda-error
+        })", &status);
+    return status == NVRTC_ERROR_COMPILATION;
+}
