@@ -13,7 +13,8 @@ RUN python3 -m venv /opt/worker \
 FROM ${BASE}
 # For native submissions. Without it, as with no network, they get a set-up error.
 RUN command -v g++ \
-    || { apt-get update && apt-get install -y --no-install-recommends g++ && rm -r /var/lib/apt/lists/*; } \
+    || { apt-get update && apt-get install -y --no-install-recommends g++ make cmake \
+        && rm -r /var/lib/apt/lists/*; } \
     || echo "g++ could not be installed, so this image grades only Python."
 COPY --from=build /opt/worker /opt/worker
 ENV PATH=/opt/worker/bin:/usr/local/bin:/usr/bin:/bin \

@@ -27,7 +27,8 @@ From: {base}
     wheels /wheels
 
 %post
-    command -v g++ || {{ apt-get update && apt-get install -y --no-install-recommends g++; }} \\
+    command -v g++ \\
+        || {{ apt-get update && apt-get install -y --no-install-recommends g++ make cmake; }} \\
         || echo "g++ could not be installed, so this image grades only Python."
     python3 -m venv {prefix}
     {prefix}/bin/pip install --no-cache-dir {offline} --requirement /wheels/requirements.txt

@@ -242,9 +242,9 @@ int case_ends_with_abort() {
     abort();  // expect: crash
 }
 
-int case_ends_with_a_graph() {
-    cudaGraph_t graph;
-    return cudaGraphCreate(&graph, 0);  // expect: unsupported
+int case_ends_with_memory_for_another_process() {
+    cudaIpcMemHandle_t handle;
+    return cudaIpcGetMemHandle(&handle, counted());  // expect: unsupported
 }
 
 int case_ends_with_a_division_by_zero() {

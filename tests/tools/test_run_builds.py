@@ -125,3 +125,15 @@ def test_cmake_in_a_sandbox(tmp_path):
     write_files(tmp_path, SOURCES | {"CMakeLists.txt": CMAKE})
     said, errors = run(tmp_path, "--sandbox", "bubblewrap", ".", "src/four.txt")
     assert ("total 113 two words" in said, errors) == (True, [])
+
+
+@pytest.mark.slow
+def test_a_main_in_c_stays_c(tmp_path):
+    main = """#include <stdio.h>
+#include <stdlib.h>
+int devices(void);
+int main(void) { int *new = malloc(4); *new = devices(); printf("%d found", *new); free(new); }
+"""
+    other = 'extern "C" int devices() { int n; cudaGetDeviceCount(&n); return n; }'
+    write_files(tmp_path, {"main.c": main, "other.cu": other})
+    assert run(tmp_path, "main.c", "other.cu") == ("1 found", [])

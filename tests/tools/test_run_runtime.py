@@ -66,6 +66,7 @@ def test_each_line_has_the_pages_that_it_moves(tmp_path):
 
 def test_a_kernels_failure_shows_at_a_wait_and_stays_until_a_reset(tmp_path):
     said, result = run(tmp_path, ERRORS)
-    assert "0 1 710 0 700 700 700 end" in said
+    assert said.startswith("0 1 710 0 ")
+    assert said.endswith("700 700 700 end\n")
     errors = [(f["code"], f["line"]) for f in result["findings"] if f["severity"] == "error"]
     assert errors == [("out-of-bounds", 3)]

@@ -52,6 +52,10 @@ class Builder:
         self._native, self._interface = native, native.interface
         self._function = native.interface.function if native.interface else "main"
         defining = _defining(self._function, native.build.sources, files.folder) or file
+        in_cuda = next((name for name in native.build.sources if name.endswith(".cu")), None)
+        # nvcc would take C for C++, so our entry goes behind another file.
+        self._is_main_apart = bool(in_cuda and defining.endswith(".c") and not native.interface)
+        defining = in_cuda if in_cuda and self._is_main_apart else defining
         file, text = defining, text if defining == file else None
         self._listed = [files.folder / name for name in native.build.sources if name != file]
         self._file, self._path = file, files.folder / file
@@ -140,9 +144,8 @@ class Builder:
 
     def _whole(self, text: str, target: Target) -> str:
         interface, for_kernels = self._interface, self._native.for_kernels
-        ending = (
-            entry.of_function(interface) if interface else "" if for_kernels else entry.of_program()
-        )
+        ending = "" if for_kernels else entry.of_program(is_apart=self._is_main_apart)
+        ending = entry.of_function(interface) if interface else ending
         has_pointers = interface and interface.memory == "device"
         if self._toolchain.runtime == "cuda" and (for_kernels or has_pointers):
             ending += entry.of_device()

@@ -98,11 +98,12 @@ def of_function(interface: Interface) -> str:
     return _FRAME.format(file=FILE, function=FUNCTION, call=call)
 
 
-def of_program() -> str:
+def of_program(*, is_apart: bool = False) -> str:
     """The slots point at the count of the arguments, at their list, and at the status."""
-    main = "((int (*)(int, char **))main)"
+    main = "grade_main" if is_apart else "((int (*)(int, char **))main)"
+    head = 'int grade_main(int, char **) __asm__("main");' * is_apart
     call = f"*(int *)grade_slots[2] = {main}(*(int *)grade_slots[0], (char **)grade_slots[1])"
-    return _FRAME.format(file=FILE, function=FUNCTION, call=call) + _AT_EXIT
+    return head + _FRAME.format(file=FILE, function=FUNCTION, call=call) + _AT_EXIT
 
 
 def of_device() -> str:
