@@ -14,6 +14,7 @@ from grader.checks.assertions.method import (
     assert_computed_on_device,
     assert_own_kernel,
     assert_parallel,
+    assert_tensor_cores,
 )
 from grader.checks.assertions.output import (
     assert_contains,
@@ -73,6 +74,7 @@ __all__ = [
     "assert_shared_memory",
     "assert_status",
     "assert_synchronised",
+    "assert_tensor_cores",
     "assert_text",
     "assert_threaded",
     "assert_tuple",

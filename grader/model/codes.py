@@ -62,8 +62,12 @@ class Code(StrEnum):
     INVALID_MASK = "invalid-mask", Row(
         "the mask of a shuffle, a vote or a warp barrier leaves out the lane that calls it",
         "that call", group="sync", spoils_values=True, page=_WHAT_IT_FINDS)
+    DIVERGENT_WARP = "divergent-warp", Row(
+        "a call for the tensor cores is not made by all 32 lanes of a warp, or not for one tile",
+        "that call", group="sync", spoils_values=True, page=_WHAT_IT_FINDS)
     MISSING_SYNC = "missing-sync", Row(
-        "the host, or another stream, did not wait for device work",
+        "the host or another stream did not wait for device work, or a thread for an asynchronous "
+        "copy",
         "the use, or the work", severity="either", group="sync", spoils_values=True,
         page=_WHAT_IT_FINDS)
 
@@ -110,6 +114,9 @@ class Code(StrEnum):
         page="background/speed.md#work-on-the-cpu")
     LIBRARY_CALL = "library-call", Row(
         "a library did the work where the assignment asks for a kernel", "that call")
+    NO_TENSOR_CORES = "no-tensor-cores", Row(
+        "ordinary cores did the arithmetic where the assignment asks for tensor cores",
+        "the launch")
     WRONG_LIBRARY = "wrong-library", Row(
         "the assignment does not allow that library or toolchain", "the launch")
     NOT_ZERO_COPY = "not-zero-copy", Row(

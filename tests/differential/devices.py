@@ -68,6 +68,11 @@ def record():
     np.savez_compressed(ANSWERS, format=1, **answers)
 
 
+def is_recorded(name):
+    with np.load(ANSWERS) as answers:
+        return name in answers
+
+
 def recorded(name, case):
     with np.load(ANSWERS) as answers:
         assert answers[f"{name} fingerprint"] == case.fingerprint, "Record this case again."

@@ -107,6 +107,25 @@ def assert_own_kernel(
         raise Failure(finding.at(main.where))
 
 
+def assert_tensor_cores(run: Run, *, arithmetic: Fewest) -> None:
+    """Tensor cores did at least so many multiplications, in the student's kernels."""
+    __tracebackhide__ = True
+    if not (launches := run.trace.launches):
+        raise no_gpu_work(f"No kernel was launched for {run.call}.", run.returned_at)
+    if not any(launch.work for launch in launches):  # hardware counts nothing
+        return
+    own = {launch.name for launch in launches if not launch.by_library}
+    done = sum(cost.tensor_operations for cost in run.trace.costs if cost.kernel in own)
+    if done < (needed := arithmetic(*run.arguments)):
+        finding = Finding(
+            code=Code.NO_TENSOR_CORES,
+            message=f"For {run.call}, tensor cores did {done:,} of the {needed:,.0f} "
+            "multiplications.",
+            hint="Let each warp multiply whole tiles, with wmma::mma_sync.",
+        )
+        raise Failure(finding.at(max(launches, key=_arithmetic).where))
+
+
 def assert_parallel(
     runs: Iterable[Run], *, arithmetic: Fewest | None = None, accesses: Fewest | None = None
 ) -> None:

@@ -97,6 +97,7 @@ class CoreLaunch:
         self._listener = listener
         self._callback = _Notify(self._notify)
         self._frames = np.zeros((request.threads + 31) * program.frame_bytes + 8, np.uint8)
+        self._fragments = np.zeros(-(-request.threads // 32) * program.fragment_bytes, np.uint8)
         self._threads = request.threads
         self._place_arguments(request)
         self._place_arrays(request)
@@ -109,6 +110,8 @@ class CoreLaunch:
             kernel=core.kernel(program.symbol, program.code),
             frames=self._frames.ctypes.data,
             frame_bytes=program.frame_bytes,
+            fragments=self._fragments.ctypes.data,
+            fragment_bytes=program.fragment_bytes,
             tallies=self.tallies.ctypes.data,
             probe_loops=program.meters.loops.ctypes.data,
             site_ranks=program.sites.ranks.ctypes.data,
@@ -153,7 +156,7 @@ class CoreLaunch:
 
     def _block_state(self) -> list[NDArray[Any]]:
         tables = [self.core.threads(name)[: self._threads] for name in _THREAD_TABLES]
-        return [*tables, self._frames, self._data, self._marks]
+        return [*tables, self._frames, self._fragments, self._data, self._marks]
 
     def _notify(self, event: int, site: int, first: int, second: int) -> int:
         if self.failures:  # the thread runs on to its next pause, which shows nothing

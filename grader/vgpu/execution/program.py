@@ -42,6 +42,7 @@ class Program:
     instructions: int
     parameters: list[Variable]
     frame_bytes: int
+    fragment_bytes: int
     block_variables: dict[int, Variable]  # static shared and local memory, by region
     sites: Sites
     meters: Meters
@@ -137,6 +138,7 @@ class LoadedModule:
             instructions=len(kernel.body),
             parameters=kernel.parameters,
             frame_bytes=lowered.frame_bytes,
+            fragment_bytes=lowered.fragment_bytes,
             block_variables=block_variables,
             sites=sites,
             meters=lowered.meters,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from differential import devices
+from differential import devices, tiles
 from differential.cases import CASES, differences, opcodes
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.execution.lowering import cooperation
@@ -18,7 +18,7 @@ IN_TEXTURE_MODES = ("tex", "suld", "sust")  # see test_texture_modes.py
 
 def is_slow(name):
     family, _, number = name.partition("-")
-    return family == "generated" and int(number) >= EVERYDAY_SEEDS
+    return name in tiles.KERNELS or (family == "generated" and int(number) >= EVERYDAY_SEEDS)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,8 @@ def gpu():
     "name", [pytest.param(name, marks=[pytest.mark.slow] * is_slow(name)) for name in CASES]
 )
 def test_the_virtual_gpu_gives_the_recorded_bits(gpu, name):
+    if not devices.is_recorded(name):
+        pytest.skip("No GPU's answer has been recorded, so only NumPy's is compared, elsewhere.")
     case = CASES[name]()
     found = list(differences(case, devices.on_virtual(gpu, case), devices.recorded(name, case)))
     assert not found, "\n".join(found)

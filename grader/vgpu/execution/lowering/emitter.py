@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 
+from grader.vgpu.execution.lowering.fragment_rows import FragmentRows
 from grader.vgpu.execution.lowering.meters import Meters
 from grader.vgpu.execution.lowering.registers import special
 from grader.vgpu.execution.ptx import unset
@@ -75,6 +76,8 @@ class Emitter:
             for _, op in kernel.instructions
             if op.is_access or op.is_texture_access or op.opcode == "shfl" or unset.is_marker(op)
         )
+        self.rows = FragmentRows(kernel)
+        self.tainted |= self.derivations.following(self.rows.offsets)
         self.deciding = find_deciding_loads(kernel)
         self.batches = find_batches(kernel)
         self.batched: dict[int, tuple[str, str]] = {}  # by position, the bits and their taint

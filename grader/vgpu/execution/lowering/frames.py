@@ -1,6 +1,7 @@
 """Where a thread keeps its registers: while it is paused, and across a recursive call."""
 
 from grader.vgpu.execution.lowering.emitter import Emitter, llvm
+from grader.vgpu.execution.lowering.fragment_rows import TAINT_BYTES
 from grader.vgpu.execution.ptx.dataflow import live_before
 from grader.vgpu.execution.ptx.syntax import TYPE_BITS
 from grader.vgpu.execution.runtime.layout import MAX_DEPTH
@@ -20,6 +21,11 @@ class Frames:
         opcodes = {op.opcode for _, op in out.kernel.instructions}
         self._rows = MAX_DEPTH + 1 if "descend" in opcodes else 1
         self._own = _OWN_STATE if opcodes & {"descend", "addc", "subc", "madc"} else []
+        self._registers = [
+            (index, name, type_)
+            for index, (name, type_) in enumerate(out.kernel.registers.items())
+            if name not in out.rows.offsets
+        ]
         self._columns: dict[str, int] = {}  # fixed, so an unchanged register needs no store
 
     @property
@@ -43,6 +49,22 @@ class Frames:
             f"store {type_} zeroinitializer, ptr {slot}" for slot, type_ in first
         ]
 
+    def point_into_rows(self) -> None:
+        """The registers of fragments have no alloca. `%lane.N` is for values of N bytes."""
+        out = self._out
+        warp = out.binary("lshr", "u64", "%thread", 5)
+        start = out.binary("mul", "u64", warp, out.runtime_variable("@fragment_bytes"))
+        rows = out.value(
+            f"getelementptr i8, ptr {out.runtime_variable('@fragments', 'ptr')}, i64 {start}"
+        )
+        lane = out.binary("and", "u64", "%thread", 31)
+        for width in (4, 8):
+            out.emit(f"%lane.{width} = getelementptr i{8 * width}, ptr {rows}, i64 {lane}")
+        for name, offset in out.rows.offsets.items():
+            slot, own = out.slots[name], f"%lane.{TYPE_BITS[out.kernel.registers[name]] // 8}"
+            out.emit(f"{slot}.taint = getelementptr i8, ptr %lane.4, i64 {offset}")
+            out.emit(f"{slot} = getelementptr i8, ptr {own}, i64 {offset + TAINT_BYTES}")
+
     def needed_at(self, position: int) -> Slots:
         return self._own + self._slots(self._live[position])
 
@@ -56,7 +78,7 @@ class Frames:
 
     def _slots(self, chosen: int) -> Slots:
         slots = []
-        for index, (name, type_) in enumerate(self._out.kernel.registers.items()):
+        for index, name, type_ in self._registers:
             if chosen >> index & 1:
                 slots.append((self._out.slots[name], llvm(type_)))
                 if name in self._out.tainted:

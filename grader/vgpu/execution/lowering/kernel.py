@@ -24,6 +24,7 @@ from grader.vgpu.execution.lowering import (  # noqa: F401
 from grader.vgpu.execution.lowering.cooperation import Pause
 from grader.vgpu.execution.lowering.emitter import LOWERINGS, Emitter, is_float
 from grader.vgpu.execution.lowering.frames import Frames
+from grader.vgpu.execution.lowering.matrices import Matrices
 from grader.vgpu.execution.lowering.meters import Meters
 from grader.vgpu.execution.ptx.polling import find_polling
 from grader.vgpu.execution.ptx.syntax import (
@@ -63,6 +64,7 @@ _MODIFIERS = TYPE_BITS.keys() | {
 class Lowered(NamedTuple):
     ir: str
     frame_bytes: int  # what a thread keeps while it is paused
+    fragment_bytes: int  # what a warp keeps for tensor cores
     meters: Meters
     needs_one_core: bool
     live_registers: int
@@ -87,6 +89,7 @@ class KernelWriter:
         self._kernel = kernel
         self._out = out
         self._frames = Frames(out)
+        self._matrices = Matrices(out)
         self._flow = out.meters.flow
         self._polling = find_polling(kernel, self._flow, out.derivations)
         self._labels = {
@@ -107,14 +110,18 @@ class KernelWriter:
         prologue, out.lines = out.lines, []
         targets = {name for _, op in self._kernel.instructions for name in op.read}
         for position, item in enumerate(self._kernel.body):
+            if isinstance(item, Label) and item.name not in targets:
+                continue
+            self._finish_tiles(position, item)
             if isinstance(item, Instruction):
                 try:
                     self._instruction(position, item)
                 except (ValueError, KeyError, IndexError, TypeError, OverflowError) as error:
                     raise Unsupported(f"the PTX instruction {item}") from error
-            elif item.name in targets:
+            else:
                 self._count()
                 self._label(position)
+        self._finish_tiles(len(self._kernel.body))
         self._finish()
         cases = " ".join(f"i32 {n}, label %resume{n}" for n in range(1, self._resume_points + 1))
         lines = [
@@ -132,14 +139,27 @@ class KernelWriter:
         opcodes = {op.opcode for _, op in self._kernel.instructions}
         needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
         in_warps = not (needs_one_core or self._polling.acquisitions or "descend" in opcodes)
-        ir, frames = "\n".join(lines), self._frames
-        return Lowered(ir, frames.nbytes, out.meters, needs_one_core, frames.most_live, in_warps)
+        return Lowered(
+            ir="\n".join(lines),
+            frame_bytes=self._frames.nbytes,
+            fragment_bytes=out.rows.nbytes,
+            meters=out.meters,
+            needs_one_core=needs_one_core,
+            live_registers=self._frames.most_live,
+            can_run_in_warps=in_warps and not out.rows.nbytes,
+        )
 
     def _variables(self) -> list[str]:
         return self._frames.allocas([(f"%{name}", "i64") for name in _COUNTERS])
 
     def _begin(self) -> None:
         self._is_sampled = self._out.binary("icmp ne", "u64", self._out.runtime_variable("@log"), 0)
+        if self._out.rows.nbytes:
+            self._frames.point_into_rows()
+
+    def _finish_tiles(self, position: int, before: Instruction | Label | None = None) -> None:
+        if self._matrices.must_pause_before(before):
+            self._pause(position, self._matrices.pause())
 
     def _finish(self) -> None:
         self._stop(Pause(State.DONE))
@@ -174,6 +194,7 @@ class KernelWriter:
                 out.call("void", "log_probe", ("i64", probe), ("i64", taken))
         with out.when(condition):
             self._unguarded(position, op)
+            self._finish_tiles(position + 1)
             self._count()
 
     def _unguarded(self, position: int, op: Instruction) -> None:
@@ -190,6 +211,8 @@ class KernelWriter:
             self._pause(position, self._arrive(op))
             with self._for_each_thread():
                 cooperation.leave(out, op)
+        elif op.is_matrix:
+            self._uncounted.update(self._matrices.add(op))
         elif op.opcode != "surface":
             self._plain(position, op)
 

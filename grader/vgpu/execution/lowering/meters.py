@@ -46,9 +46,9 @@ class Meters:
         loops = [(-1, *self.flow.loops(probe.position))[-1] for probe in self.probes[1:]]
         return np.unique([-1, *loops], return_inverse=True)[1]
 
-    def note(self, site: int, name: str) -> None:
+    def note(self, site: int, name: str, count: int = 1) -> None:
         self._is_needed = True
-        self.counted[self.tallies, site, name] += 1
+        self.counted[self.tallies, site, name] += count
 
     def end_stretch(self) -> int | None:
         """The tally of the code since the last call, if it needs one."""

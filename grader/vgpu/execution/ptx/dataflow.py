@@ -70,7 +70,11 @@ class Derivations:
 
     def of(self, sources: Iterable[Instruction]) -> set[str]:
         """The registers that may hold something computed from these instructions' results."""
-        frontier = [name for item in sources for name in item.written]
+        return self.following(name for item in sources for name in item.written)
+
+    def following(self, registers: Iterable[str]) -> set[str]:
+        """These, and those that may hold something computed from them."""
+        frontier = list(registers)
         derived: set[str] = set()
         while frontier:
             name = frontier.pop()

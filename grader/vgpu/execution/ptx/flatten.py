@@ -8,6 +8,7 @@ if that was this copy's, and `surface` marks where the result arrives.
 from dataclasses import dataclass, field, replace
 
 from grader.vgpu.errors import Unsupported
+from grader.vgpu.execution.ptx.expansion import expand
 from grader.vgpu.execution.ptx.parameters import pass_in_registers
 from grader.vgpu.execution.ptx.syntax import (
     Address,
@@ -47,6 +48,7 @@ def flatten(module: Module, entry: str) -> Function:
     flattener.inline(kernel, {}, ())
     flat = flattener.flat
     pass_in_registers(flat)
+    expand(flat)
     used = {name for _, item in flat.instructions for name in names_in(item.operands)}
     used |= {item.guard.text for _, item in flat.instructions if item.guard}
     variables = module.variables | flat.variables

@@ -7,9 +7,10 @@ from grader.vgpu.execution.ptx.syntax import Address, Function, Instruction, Nam
 MIN_LOADS = 4
 MAX_LOADS = 16
 
+ARITHMETIC = {"add", "sub", "mul", "fma", "mad", "mov", "cvt", "min", "max", "neg", "abs"}
+ARITHMETIC |= {"setp", "selp", "and", "or", "xor", "shl", "shr", "div", "rcp", "sqrt", "rsqrt"}
 # Nothing else may come between a batch's loads, for they are all made at the first.
-_HARMLESS = {"ld", "add", "sub", "mul", "fma", "mad", "mov", "cvt", "min", "max", "neg", "abs"}
-_HARMLESS |= {"setp", "selp", "and", "or", "xor", "shl", "shr", "div", "rcp", "sqrt", "rsqrt"}
+_HARMLESS = {"ld", *ARITHMETIC}
 
 
 def find_batches(kernel: Function) -> dict[int, list[int]]:

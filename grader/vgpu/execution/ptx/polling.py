@@ -64,7 +64,7 @@ def find_deciding_loads(kernel: Function) -> set[int]:
     """Plain loads whose value reaches no store, address or other thread, but only branches."""
     sources, frontier = defaultdict[str, list[str]](list), []
     for _, op in kernel.instructions:
-        if op.is_access or op.opcode in ("shfl", "redux", *SYSTEM_OPCODES):
+        if op.is_access or op.is_matrix or op.opcode in ("shfl", "redux", *SYSTEM_OPCODES):
             frontier += op.read
         for name in op.written:
             sources[name] += op.read

@@ -16,6 +16,7 @@ TYPE_BITS = (
 )
 # Instructions of our own, for calls into the driver. The first operand is the result, or `_`.
 SYSTEM_OPCODES = {"printf", "malloc", "free", "assertfail", "grid_handle", "grid_barrier"}
+MATRIX_OPCODES = ("wmma", "mma", "ldmatrix", "stmatrix")
 
 
 class Name(NamedTuple):
@@ -44,7 +45,7 @@ class Group(NamedTuple):
 Operand = Name | Immediate | Address | Group
 
 _WITHOUT_RESULT = {"st", "red", "membar", "fence", "nanosleep", "prefetch", "prefetchu"}
-_WITHOUT_RESULT |= {"sust", "bra", "ret", "exit", "trap", "descend", "ascend"}
+_WITHOUT_RESULT |= {"sust", "bra", "ret", "exit", "trap", "descend", "ascend", "stmatrix"}
 _ATOMIC_MODIFIERS = {"volatile", "relaxed", "acquire", "release"}
 
 
@@ -76,6 +77,10 @@ class Instruction:
         return self.opcode in ("tex", "suld", "sust")
 
     @property
+    def is_matrix(self) -> bool:
+        return self.opcode in MATRIX_OPCODES
+
+    @property
     def is_atomic(self) -> bool:
         is_marked = self.opcode in ("atom", "red") or _ATOMIC_MODIFIERS.intersection(self.modifiers)
         return bool(is_marked) and self.is_access
@@ -84,6 +89,8 @@ class Instruction:
     def has_result(self) -> bool:
         if self.opcode in ("bar", "barrier"):
             return "red" in self.modifiers
+        if self.opcode == "wmma":
+            return "store" not in self.modifiers
         return self.opcode not in _WITHOUT_RESULT
 
     @property

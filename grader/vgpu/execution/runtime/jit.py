@@ -30,6 +30,7 @@ _RUNTIME = (
     "warps",
     "lockstep",
     "textures",
+    "tiles",
 )
 
 

@@ -67,6 +67,8 @@ SHARED_FENCE, DEVICE_FENCE = 1, 2
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
 MAX_DEPTH = 64  # of recursion
+STEP_REGISTERS = 32  # of one instruction for the tensor cores
+UNSET_BITS = 0xFEFEFEFE  # a word's marks have none of these if all its bytes are set
 MAX_PROBES = 4096
 LOG_ENTRIES = 4096  # for each lane of a sampled warp
 LOGGED_TURNS = 64  # of a loop
@@ -88,9 +90,10 @@ class State(IntEnum):
     AT_WARP_BARRIER = 3
     CONVERGING = 4  # waits for any lanes that are behind it
     YIELDED = 5  # polls memory, so others go first
-    OUT_OF_FUEL = 6
-    TRAPPED = 7
-    TOO_DEEP = 8
+    AT_TILES = 6  # has work for the tensor cores, which needs the whole warp
+    OUT_OF_FUEL = 7
+    TRAPPED = 8
+    TOO_DEEP = 9
 
 
 class Outcome(IntEnum):
@@ -130,6 +133,9 @@ class Event(IntEnum):
     SKIPPED_GRID_BARRIER = 23  # how many blocks wait; the executor itself tells this one
     WRONG_TEXTURE = 24  # the object's class or 0, and the class that is needed
     OUTSIDE_SURFACE = 25  # the index, and four times the size plus the axis
+    PARTIAL_WARP = 26  # a thread that waits for the tensor cores, and the lanes that do
+    MIXED_TILES = 27  # a lane that names another tile than the first does
+    MISALIGNED_TILE = 28  # the address of a line, and its number
 
 
 class TextureClass(IntFlag):

@@ -199,12 +199,23 @@ try_waiting:
   br i1 %has_group, label %release, label %try_converging
 try_converging:
   %some_converge = icmp ne i32 %converging, 0
-  br i1 %some_converge, label %converge, label %done
+  br i1 %some_converge, label %converge, label %try_tiles
+try_tiles:
+  ; Last, so that every lane that can still come has done so.
+  %tiling = call i32 @lanes_with(ptr @states, i64 %first, i32 $AT_TILES)
+  %some_tile = icmp ne i32 %tiling, 0
+  %none_polls = icmp eq i32 %yielded, 0
+  %is_due = and i1 %some_tile, %none_polls
+  br i1 %is_due, label %tiles, label %done
+tiles:
+  %alike = call i32 @hindmost(i64 %first, i32 %tiling)
+  call void @run_tiles(i64 %first, i32 %alike)
+  br label %release
 converge:
   %behind = call i32 @hindmost(i64 %first, i32 %converging)
   br label %release
 release:
-  %group = phi i32 [%complete, %try_waiting], [%behind, %converge]
+  %group = phi i32 [%complete, %try_waiting], [%behind, %converge], [%alike, %tiles]
   ; A copy, because the first lanes offer again before the last have read.
   %place = getelementptr i64, ptr @offers, i64 %first
   %offers = load <32 x i64>, ptr %place, align 8
