@@ -56,8 +56,8 @@ class Code(StrEnum):
         "both accesses", group="sync", spoils_values=True,
         follows=("argument-mismatch", "divergent-barrier"), page=_WHAT_IT_FINDS)
     DIVERGENT_BARRIER = "divergent-barrier", Row(
-        "threads of a block wait at different barriers, a block skips the grid's barrier, or "
-        "OpenCL threads skip one",
+        "threads of a block wait at different barriers or for threads that never arrive, a block "
+        "skips the grid's barrier, or OpenCL threads skip one",
         "both barriers", group="sync", spoils_values=True, page=_WHAT_IT_FINDS)
     INVALID_MASK = "invalid-mask", Row(
         "the mask of a shuffle, a vote or a warp barrier leaves out the lane that calls it",

@@ -9,7 +9,7 @@ import numpy as np
 from cuda.bindings import nvrtc
 from cuda.pathfinder import find_nvidia_header_directory
 
-from differential import functions, generated, operands, tiles
+from differential import functions, generated, operands, tiles, waits
 from differential.instructions import FAMILIES, Form
 from differential.operands import THREADS
 
@@ -111,7 +111,7 @@ def _of_tiles(write):
 
 
 def opcodes():
-    texts = (form.text for forms in FAMILIES.values() for form in forms)
+    texts = (form.text for forms in (*FAMILIES.values(), waits.FORMS) for form in forms)
     return {word for text in texts for word in re.findall(r"(\w+)\.\w", text)}
 
 
@@ -127,6 +127,7 @@ CASES |= {
 }
 CASES["libdevice-fast"] = lambda: _of_functions("f32", "--use_fast_math")
 CASES |= {f"generated-{seed}": lambda seed=seed: _of_seed(seed) for seed in range(60)}
+CASES["waits"] = lambda: _of_forms(list(waits.FORMS))
 CASES |= {name: lambda write=write: _of_tiles(write) for name, write in tiles.KERNELS.items()}
 
 

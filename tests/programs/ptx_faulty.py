@@ -91,8 +91,8 @@ def case_recursion_past_the_limit():
     cp.RawKernel(source, "run")((1,), (1,), (cp.full(1, 70, np.int32),))  # expect: unsupported
 
 
-def case_a_barrier_for_some_of_the_threads():
-    source = 'extern "C" __global__ void run() { asm volatile("bar.sync 1, 32;"); }'
+def case_a_barrier_for_a_cluster():
+    source = 'extern "C" __global__ void run() { asm volatile("barrier.cluster.arrive;"); }'
     cp.RawKernel(source, "run")((1,), (64,), ())  # expect: unsupported
 
 

@@ -8,6 +8,7 @@ from grader.model.text import count
 from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.checkers.hooks import Notice
+from grader.vgpu.errors import Halt
 from grader.vgpu.execution.runtime.layout import Event
 
 
@@ -34,6 +35,17 @@ def skipped_grid_barrier(context: Context, notice: Notice) -> Finding:
         "whole grid, but the others have ended. On a GPU this hangs.",
         hint="Every block must reach a grid's barrier, also one with no work left.",
     ).at(context.place(site))
+
+
+@hooks.on_event(Event.STUCK)
+def stuck(context: Context, notice: Notice) -> None:
+    finding = Finding(
+        code=Code.DIVERGENT_BARRIER,
+        message=f"{context.who(notice.first)} waits here for threads that never arrive. On a GPU "
+        "this hangs.",
+        hint="Compare the barrier's count with the number of threads that arrive at it.",
+    )
+    raise Halt(finding.at(context.paused_at(notice.first)))
 
 
 @hooks.on_event(Event.SKIPPED_BARRIER)

@@ -1,7 +1,7 @@
 """Values that nothing has set. Each finding counts only once its value is used."""
 
 from grader.model.codes import Code
-from grader.model.finding import Finding
+from grader.model.finding import Finding, mention
 from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.checkers.hooks import Notice
@@ -11,6 +11,16 @@ from grader.vgpu.execution.runtime.layout import Event
 @hooks.on_event(Event.UNSET_LOAD)
 def cell(context: Context, notice: Notice) -> Finding:
     _, site, address, _ = notice
+    if (copy := context.core.copy_under_way(address)) is not None:
+        where, copied_at = context.place(site), context.place(copy)
+        return Finding(
+            code=Code.MISSING_SYNC,
+            message=f"{context.who()} used a cell of {context.array_name(address)} before the "
+            f"asynchronous copy at {mention(copied_at, where)} had been waited for.",
+            hint="Commit the copy, and wait for it. A barrier alone does not wait for a copy, and "
+            "a wait leaves out as many of the latest batches as it is told to.",
+            related=copied_at,
+        ).at(where)
     return _finding(
         context,
         site,

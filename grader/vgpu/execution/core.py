@@ -25,8 +25,9 @@ Listener = Callable[[layout.Event, int, int, int], int | None]
 _Notify = ctypes.CFUNCTYPE(*[ctypes.c_uint64] * 5)
 _THREAD_TABLES: dict[str, Any] = {
     **dict.fromkeys(("states", "resume_points", "pause_sites", "member_masks"), ctypes.c_int32),
-    **dict.fromkeys(("offers", "efforts"), ctypes.c_int64),
+    **dict.fromkeys(("offers", "efforts", "acquired", "released"), ctypes.c_int64),
 }
+_BLOCK_TABLES = {"latest_acquire": 1, "first_turn": 1, "part_barriers": layout.PART_BARRIER_WORDS}
 _SWITCH_STEPS = 100_000  # about what it costs the host to put a block aside and take it up again
 
 
@@ -44,6 +45,7 @@ class Core(Image):
         self.run_blocks = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(self.address("run_blocks"))
         self.resume_block = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.address("resume_block"))
         self._no_regions = np.zeros(memory.table.shape, np.int64)
+        self.copies = np.zeros(0, np.uint8)  # see async_copies.ll
         self._kernels: dict[str, int] = {}
         self.set(regions=memory.table.ctypes.data, no_regions=self._no_regions.ctypes.data)
 
@@ -67,6 +69,15 @@ class Core(Image):
         if not 0 <= offset < size:
             return b""
         return ctypes.string_at(data + offset + self["thread"] * stride, min(nbytes, size - offset))
+
+    def copy_under_way(self, address: int) -> int | None:
+        """The site of an asynchronous copy to this cell that has not been waited for."""
+        if not self.copies.size:
+            return None
+        used = int(self.copies[:4].view(np.uint32)[0])
+        words = self.copies[layout.COPIES_HEAD_BYTES :].view(layout.COPIED_WORD)[1 : used + 1]
+        sites = words["site"][words["target"] == np.uint64(address - address % WORD), 0]
+        return int(sites[0]) if sites.size else None
 
     def _region(self, address: int) -> NDArray[np.int64]:
         region = layout.split(address)[0]
@@ -101,6 +112,7 @@ class CoreLaunch:
         self._threads = request.threads
         self._place_arguments(request)
         self._place_arrays(request)
+        self._prepare_waits(request)
         coordinates = core.array("coordinates", ctypes.c_int32, 3, layout.MAX_THREADS)
         coordinates[:, : request.threads] = _coordinates(request.block)
         core.threads("states")[:] = layout.State.DONE
@@ -156,7 +168,8 @@ class CoreLaunch:
 
     def _block_state(self) -> list[NDArray[Any]]:
         tables = [self.core.threads(name)[: self._threads] for name in _THREAD_TABLES]
-        return [*tables, self._frames, self._fragments, self._data, self._marks]
+        tables += [self.core.array(name, ctypes.c_int64, n) for name, n in _BLOCK_TABLES.items()]
+        return [*tables, self.core.copies, self._frames, self._fragments, self._data, self._marks]
 
     def _notify(self, event: int, site: int, first: int, second: int) -> int:
         if self.failures:  # the thread runs on to its next pause, which shows nothing
@@ -167,6 +180,25 @@ class CoreLaunch:
             self.failures.append(error)
             self.core.set(halt_state=layout.State.TRAPPED)
             return 0
+
+    def _prepare_waits(self, request: LaunchRequest) -> None:
+        core, polling = self.core, request.program.polling
+        self._turns = (
+            np.empty((layout.MAX_TURNS + 1, 3), np.int64) if polling.acquisitions else None
+        )
+        capacity = 2 * request.all_shared_bytes // WORD + 1
+        nbytes = layout.COPIES_HEAD_BYTES + capacity * layout.COPIED_WORD.itemsize
+        core.copies = np.zeros(nbytes * request.program.copies_asynchronously, np.uint8)
+        core.threads("released")[:] = core.threads("acquired")[:] = 0
+        core.array("openings", ctypes.c_int64, layout.OPENINGS)[:] = 0
+        core.set(
+            has_handovers=bool(polling.acquisitions) or polling.has_part_barriers,
+            turns=0 if self._turns is None else self._turns.ctypes.data,
+            turn_count=0,
+            latest_acquire=0,
+            copies=core.copies.ctypes.data if core.copies.size else 0,
+            copy_capacity=capacity,
+        )
 
     def _place_arguments(self, request: LaunchRequest) -> None:
         pairs = zip(request.arguments, request.program.parameters, strict=True)
@@ -183,6 +215,7 @@ class CoreLaunch:
             raise Unsupported(f"more than {MAX_LOCAL_BYTES >> 10} KiB of local arrays a thread")
         variables = request.program.block_variables.items()
         shared = {layout.DYNAMIC_SHARED_REGION: request.shared_bytes}
+        shared |= {layout.RESERVED_REGION: layout.RESERVED_BYTES}
         shared |= dict(zip(layout.LAUNCH_ARRAY_REGIONS, request.shared_arrays, strict=False))
         shared |= {region: item.nbytes for region, item in variables if item.space == "shared"}
         local = {region: item.nbytes for region, item in variables if item.space != "shared"}

@@ -141,6 +141,8 @@ class _Launch:
         self._finished = blocks.start
         self._first = blocks.start
         self._runs_warps = False
+        # Giving way is no use to a block that waits only for its own threads.
+        self._patience = _PATIENCE[0 if request.program.polling.is_for_memory else -2]
         self._deadline = time.monotonic() + seconds
         self._is_late = False
         self._restart_pace()
@@ -177,7 +179,9 @@ class _Launch:
     def _add_core(self, core: Core) -> CoreLaunch:
         observer = self._new_observer(core)
         part = CoreLaunch(core, self._request, observer.on_event, self._executor.floor)
-        core.set(block_allowance=self._executor.budget.block_steps, patience=_PATIENCE[0], locks=0)
+        core.set(
+            block_allowance=self._executor.budget.block_steps, patience=self._patience, locks=0
+        )
         self._parts[part] = observer
         if self._runs_warps:
             part.run_warps_together(self._request.program)
@@ -252,6 +256,9 @@ class _Launch:
             raise part.failures[0]
         if state := core["halt_state"]:
             raise Halt(self._parts[part].halted(State(state), executor.budget.block_steps))
+        if core["outcome"] == Outcome.STALLED and not self._request.program.polling.is_for_memory:
+            waiter = int(np.argmax(core.threads("states") == State.YIELDED))
+            self._parts[part].on_event(Event.STUCK, 0, waiter, 0)
         if core["outcome"] != Outcome.ENDED:
             waiting = self._stalled if core["outcome"] == Outcome.STALLED else self._parked
             waiting.append(part.suspend(block))
@@ -313,11 +320,11 @@ class _Launch:
                 raise Unsupported("a kernel that waits for the host while it runs")
             core.set(patience=_PATIENCE[min(fruitless, len(_PATIENCE) - 1)])
             for _ in range(len(self._stalled)):
-                # Its own earlier stamps would now look like another block's.
-                core.set(device_floor=core["now"] + layout.TICK)
+                if not core["turns"]:  # its own earlier stamps would look like another block's
+                    core.set(device_floor=core["now"] + layout.TICK)
                 self._resume(main, self._stalled.popleft())
             fruitless = fruitless + 1 if before == (core["signals"], len(self._stalled)) else 0
-        core.set(patience=_PATIENCE[0])
+        core.set(patience=self._patience)
 
     def _polls_the_host(self) -> bool:
         shared, floor = list(self._executor.memory.visible), self._executor.floor

@@ -25,6 +25,7 @@ from grader.vgpu.execution.lowering.warp import WarpWriter
 from grader.vgpu.execution.memory import Allocation, Memory
 from grader.vgpu.execution.ptx.flatten import flatten
 from grader.vgpu.execution.ptx.parser import parse
+from grader.vgpu.execution.ptx.polling import Polling
 from grader.vgpu.execution.ptx.syntax import Module, Variable
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.jit import machine_code
@@ -46,6 +47,8 @@ class Program:
     block_variables: dict[int, Variable]  # static shared and local memory, by region
     sites: Sites
     meters: Meters
+    polling: Polling
+    copies_asynchronously: bool
     needs_one_core: bool
     launch_bound: int | None  # on the threads of a block
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
@@ -142,6 +145,8 @@ class LoadedModule:
             block_variables=block_variables,
             sites=sites,
             meters=lowered.meters,
+            polling=lowered.polling,
+            copies_asynchronously=any(op.opcode == "cp" for _, op in kernel.instructions),
             needs_one_core=lowered.needs_one_core,
             launch_bound=kernel.max_threads,
             fitting_threads=cache(partial(self._fitting_threads, entry, lowered.live_registers)),

@@ -7,7 +7,7 @@ from differential.cases import CASES, differences, opcodes
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.execution.lowering import cooperation
 from grader.vgpu.execution.lowering.emitter import LOWERINGS
-from grader.vgpu.execution.ptx.syntax import SYSTEM_OPCODES
+from grader.vgpu.execution.ptx.syntax import EXPANDED_OPCODES, SYSTEM_OPCODES
 from grader.worker.lines.locator import StudentFiles
 from programs import in_warps
 from support import PROGRAMS, require_gpu
@@ -55,4 +55,5 @@ def test_hardware_gives_the_recorded_bits(name):
 
 def test_every_instruction_has_a_case():
     supported = {opcode for opcode, _ in LOWERINGS} | set(cooperation.OPCODES)
-    assert supported - SYSTEM_OPCODES - {"stray_index", *IN_TEXTURE_MODES} <= opcodes()
+    own = {*SYSTEM_OPCODES, *EXPANDED_OPCODES, "stray_index"}
+    assert supported - own - set(IN_TEXTURE_MODES) <= opcodes()

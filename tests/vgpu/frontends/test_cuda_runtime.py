@@ -13,6 +13,7 @@ from support import PROGRAMS, Worker, require_gpu
 
 FILES = ["runtime.cu", "memory.cu", "threads.cu", "textures.cu", "libraries.cu"]
 FILES += ["graphs.cu", "driver_api.cu"]
+FILES += ["tensor_cores.cu", "async_copies.cu", "groups.cu"]
 NOT_LINKED = ("libraries.cu", "driver_api.cu")  # on a real GPU
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 
@@ -22,12 +23,13 @@ pytestmark = pytest.mark.slow
 def cases_of(file):
     """Each case's name, with the findings that its `// expect:` lines name."""
     text = (PROGRAMS / file).read_text()
-    bodies = re.finditer(r"^int case_(\w+)\(\) \{\n.*?^\}", text, re.MULTILINE | re.DOTALL)
+    bodies = re.finditer(r"^int case_(\w+)\(\) \{([^\n]+|\n.*?^\})", text, re.MULTILINE | re.DOTALL)
     cases, start = {}, 0
     for body in bodies:  # a case's kernels stand before it
         marks = re.compile(r"// expect: ([\w-]+)").finditer(text, start, body.end())
         cases[body[1]] = {(mark[1], text.count("\n", 0, mark.start()) + 1) for mark in marks}
         start = body.end()
+    assert len(cases) == text.count("\nint case_")
     return cases
 
 

@@ -13,6 +13,7 @@ from grader.vgpu.errors import Unsupported
 
 # Importing these fills LOWERINGS.
 from grader.vgpu.execution.lowering import (  # noqa: F401
+    asynchronous,
     bits,
     cooperation,
     floating,
@@ -26,7 +27,7 @@ from grader.vgpu.execution.lowering.emitter import LOWERINGS, Emitter, is_float
 from grader.vgpu.execution.lowering.frames import Frames
 from grader.vgpu.execution.lowering.matrices import Matrices
 from grader.vgpu.execution.lowering.meters import Meters
-from grader.vgpu.execution.ptx.polling import find_polling
+from grader.vgpu.execution.ptx.polling import Polling, find_polling
 from grader.vgpu.execution.ptx.syntax import (
     HALF_TYPES,
     TYPE_BITS,
@@ -45,9 +46,10 @@ _PARAMETERS = (
 )
 _ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
 # These reach outside their block in ways that depend on the order of the blocks.
-_IN_ORDER = {"printf", "malloc", "free", "grid_barrier"}
+_IN_ORDER = {"printf", "malloc", "free", "grid_barrier", "grid_wait"}
 # Any other modifier changes an instruction in a way that the lowerings would overlook.
 _MODIFIERS = TYPE_BITS.keys() | {
+    *asynchronous.MODIFIERS,
     *textures.MODIFIERS,
     *("rn", "rz", "rm", "rp", "rni", "rzi", "rmi", "rpi", "ftz", "noftz", "sat", "relu", "NaN"),
     *("approx", "full", "lo", "hi", "wide", "cc", "l", "r", "clamp", "wrap", "shiftamt", "to"),
@@ -66,6 +68,7 @@ class Lowered(NamedTuple):
     frame_bytes: int  # what a thread keeps while it is paused
     fragment_bytes: int  # what a warp keeps for tensor cores
     meters: Meters
+    polling: Polling
     needs_one_core: bool
     live_registers: int
     can_run_in_warps: bool
@@ -137,13 +140,14 @@ class KernelWriter:
             "}",
         ]
         opcodes = {op.opcode for _, op in self._kernel.instructions}
-        needs_one_core = any(self._polling) or bool(opcodes & _IN_ORDER)
-        in_warps = not (needs_one_core or self._polling.acquisitions or "descend" in opcodes)
+        needs_one_core = self._polling.is_for_memory or bool(opcodes & _IN_ORDER)
+        in_warps = not (needs_one_core or self._polling.has_part_barriers or "descend" in opcodes)
         return Lowered(
             ir="\n".join(lines),
             frame_bytes=self._frames.nbytes,
             fragment_bytes=out.rows.nbytes,
             meters=out.meters,
+            polling=self._polling,
             needs_one_core=needs_one_core,
             live_registers=self._frames.most_live,
             can_run_in_warps=in_warps and not out.rows.nbytes,
@@ -229,12 +233,16 @@ class KernelWriter:
         if not set(op.modifiers) <= _MODIFIERS:
             raise ValueError(op)
         self._compute(op)
+        if position in self._polling.releases:
+            out.call("void", "release")
         if kind != "int" and (op.opcode in ("atom", "red") or op.opcode in floating.ARITHMETIC):
             self._uncounted["arithmetic"] += 2 if op.type.endswith("x2") else 1
             if op.type == "f64":
                 out.meters.note(out.site, "float64_operations")
         if op.opcode == "cvt" and op.types == ["f64", "f32"] and self._is_computed_on(op):
             out.meters.note(out.site, "promotions")
+        if op.opcode == "cp" and len(op.operands) > 2:
+            self._uncounted.update(accesses=2, steps=2 * HEAVY_STEPS)
         if op.is_access or op.is_texture_access:
             self._uncounted.update(accesses=1, steps=HEAVY_STEPS)
         if op.opcode == "assertfail":

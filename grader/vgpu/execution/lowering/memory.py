@@ -25,6 +25,12 @@ def address_of(out: Emitter, operand: Operand) -> str:
     return out.binary("add", "u64", out.read(operand.base, "u64"), operand.offset)
 
 
+def require_aligned(out: Emitter, address: str, nbytes: int) -> None:
+    low_bits = out.binary("and", "u64", address, nbytes - 1)
+    with out.when(out.binary("icmp ne", "u64", low_bits, 0), is_rare=True):
+        out.tell("tell_once", layout.Event.MISALIGNED, address, nbytes)
+
+
 def _width(op: Instruction) -> int:
     return TYPE_BITS[op.type] // 8
 
@@ -36,9 +42,7 @@ def _elements(
     items = value.items if isinstance(value, Group) else (value,)
     address, total = address_of(out, place), len(items) * _width(op)
     if len(items) > 1:
-        low_bits = out.binary("and", "u64", address, total - 1)
-        with out.when(out.binary("icmp ne", "u64", low_bits, 0), is_rare=True):
-            out.tell("tell_once", layout.Event.MISALIGNED, address, total)
+        require_aligned(out, address, total)
     is_private = {"local", "const"}.intersection(op.modifiers)
     probe = 0 if is_private else out.probe(total, is_store=op.opcode == "st")
     return [

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from grader.vgpu.card import MULTIPROCESSORS
 from grader.vgpu.errors import Unsupported
+from grader.vgpu.execution.runtime.layout import RESERVED_REGION, block_address
 
 _VARIABLES = {
     f"%{register}.{axis}": f"@{variable}_{axis}"
@@ -11,6 +12,7 @@ _VARIABLES = {
     for axis in "xyz"
 } | {"%dynamic_smem_size": "@dynamic_shared_bytes", "%envreg2": "@grid_workspace"}
 _CONSTANTS = {"WARP_SZ": 32, "%nwarpid": 64, "%nsmid": MULTIPROCESSORS, "%gridid": 1}
+_CONSTANTS["%reserved_smem_offset_1"] = block_address(RESERVED_REGION)
 _CLOCKS = ("%clock", "%clock64", "%globaltimer", "%globaltimer_lo")
 # Each as (own lane's bit) * factor + addend.
 _LANE_MASKS = {"eq": (1, 0), "lt": (1, -1), "le": (2, -1), "ge": (-1, 0), "gt": (-2, 0)}

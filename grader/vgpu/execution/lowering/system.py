@@ -24,6 +24,13 @@ def _grid_handle(out: Emitter, op: Instruction) -> None:
     out.result(op, out.runtime_variable("@grid_workspace"), "u64")
 
 
+@lowers("grid_wait")
+def _grid_wait(out: Emitter, op: Instruction) -> None:
+    out.declarations.add("@wants_grid_barrier = external global i64")
+    out.emit("store i64 1, ptr @wants_grid_barrier")
+    out.result(op, str(1 << 31), "u32")
+
+
 @lowers("stray_index")
 def _stray_index(out: Emitter, op: Instruction) -> None:
     """An index may be outside its axis, or negative.

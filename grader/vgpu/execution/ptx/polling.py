@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from grader.vgpu.execution.ptx.dataflow import Derivations
 from grader.vgpu.execution.ptx.flow import Flow
-from grader.vgpu.execution.ptx.syntax import SYSTEM_OPCODES, Function, Instruction, names_in
+from grader.vgpu.execution.ptx.syntax import (
+    SYSTEM_OPCODES,
+    Function,
+    Immediate,
+    Instruction,
+    names_in,
+)
 
 _ORDERING_MODIFIERS = {"acquire", "release", "acq_rel"}
 _SETTLING = {"cas", "min", "max", "or", "exch"}
@@ -13,26 +19,34 @@ _SETTLING = {"cas", "min", "max", "or", "exch"}
 
 class Polling(NamedTuple):
     loops: set[int]  # that may spin until another thread has run
-    acquisitions: set[int]  # positions from which earlier work counts as ordered
+    # Where a thread may read a lock or a flag, and where it may set one. See handovers.ll.
+    acquisitions: set[int]
+    releases: set[int]
+    is_for_memory: bool  # and not only for barriers inside the block
+    has_part_barriers: bool
 
 
 def find_polling(kernel: Function, flow: Flow, derivations: Derivations) -> Polling:
     instructions = list(kernel.instructions)
     loaded = derivations.of_memory()
     polls = {n: op for n, op in instructions if op.is_atomic and not _is_update(op, loaded)}
-    loops, acquisitions = set(), set()
-    for position, poll in polls.items():
+    waits = {n: op for n, op in instructions if op.opcode in ("mbarrier", "passes_part")}
+    loops, spins, acquisitions = set(), set(), set()
+    for position, poll in (polls | waits).items():
         derived = derivations.of([poll]) if flow.loops(position) else set()
         tests = (n for n, op in instructions if op.guard and op.guard.text in derived)
         spinning = {loop for n in (tests if derived else ()) for loop in flow.loops(n)}
         if spinning := spinning.intersection(flow.loops(position)):
             loops |= spinning
-            if poll.opcode == "ld" or {"cas", "exch"}.intersection(poll.modifiers):
-                acquisitions.add(position)
+            spins |= {position} - waits.keys()
+    if any(_only_signals(polls[position]) for position in spins):
+        acquisitions |= spins
     fences = {n for n, op in instructions if _is_fence(op)}
     if fences and any(op.is_atomic for _, op in instructions):
         acquisitions |= fences | {n for n, op in instructions if op.is_atomic and op.has_result}
-    return Polling(loops, acquisitions)
+    stores = {n for n, op in instructions if op.is_atomic and op.opcode != "ld"}
+    releases = fences | stores if acquisitions else set()
+    return Polling(loops, acquisitions, releases, bool(spins or acquisitions), bool(waits))
 
 
 def find_looks(kernel: Function, flow: Flow, derivations: Derivations) -> set[int]:
@@ -64,7 +78,7 @@ def find_deciding_loads(kernel: Function) -> set[int]:
     """Plain loads whose value reaches no store, address or other thread, but only branches."""
     sources, frontier = defaultdict[str, list[str]](list), []
     for _, op in kernel.instructions:
-        if op.is_access or op.is_matrix or op.opcode in ("shfl", "redux", *SYSTEM_OPCODES):
+        if op.is_access or op.is_matrix or op.opcode in ("shfl", "redux", "cp", *SYSTEM_OPCODES):
             frontier += op.read
         for name in op.written:
             sources[name] += op.read
@@ -80,10 +94,17 @@ def find_deciding_loads(kernel: Function) -> set[int]:
     }
 
 
+def _only_signals(poll: Instruction) -> bool:
+    """Unlike a counter that hands out work."""
+    is_read = poll.opcode == "ld" or poll.operands[-1] == Immediate(0)
+    return is_read or bool({"cas", "exch"}.intersection(poll.modifiers))
+
+
 def _is_update(op: Instruction, loaded: set[str]) -> bool:
     """A compare-and-swap against the value last seen, as in an atomic maximum, never waits."""
     return "cas" in op.modifiers and bool(loaded.intersection(names_in(op.operands[2:3])))
 
 
 def _is_fence(op: Instruction) -> bool:
-    return op.opcode in ("membar", "fence") or bool(_ORDERING_MODIFIERS.intersection(op.modifiers))
+    is_ordering = op.is_access and _ORDERING_MODIFIERS.intersection(op.modifiers)
+    return op.opcode in ("membar", "fence") or bool(is_ordering)

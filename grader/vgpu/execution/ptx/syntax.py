@@ -16,6 +16,8 @@ TYPE_BITS = (
 )
 # Instructions of our own, for calls into the driver. The first operand is the result, or `_`.
 SYSTEM_OPCODES = {"printf", "malloc", "free", "assertfail", "grid_handle", "grid_barrier"}
+# Those of expansion.py.
+EXPANDED_OPCODES = {"arrive_at_part", "passes_part", "grid_wait"}
 MATRIX_OPCODES = ("wmma", "mma", "ldmatrix", "stmatrix")
 
 
@@ -46,6 +48,7 @@ Operand = Name | Immediate | Address | Group
 
 _WITHOUT_RESULT = {"st", "red", "membar", "fence", "nanosleep", "prefetch", "prefetchu"}
 _WITHOUT_RESULT |= {"sust", "bra", "ret", "exit", "trap", "descend", "ascend", "stmatrix"}
+_WITHOUT_RESULT |= {"cp", "arrive_at_part"}
 _ATOMIC_MODIFIERS = {"volatile", "relaxed", "acquire", "release"}
 
 
@@ -91,6 +94,8 @@ class Instruction:
             return "red" in self.modifiers
         if self.opcode == "wmma":
             return "store" not in self.modifiers
+        if self.opcode == "mbarrier":
+            return not isinstance(self.operands[0], Address)
         return self.opcode not in _WITHOUT_RESULT
 
     @property

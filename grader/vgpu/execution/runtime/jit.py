@@ -31,6 +31,9 @@ _RUNTIME = (
     "lockstep",
     "textures",
     "tiles",
+    "handovers",
+    "part_barriers",
+    "async_copies",
 )
 
 

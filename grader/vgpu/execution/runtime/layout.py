@@ -40,7 +40,9 @@ WRAPPED_TAG = -(1 << 63)  # beside those: a negative index was wrapped, which is
 # Block region 0 is where null points.
 DYNAMIC_SHARED_REGION = 1
 PARAMETER_REGION = 2
-FIRST_VARIABLE_REGION = 3
+RESERVED_REGION = 3  # shared memory that starts as zeros, for cooperative groups of several warps
+RESERVED_BYTES = 288
+FIRST_VARIABLE_REGION = 4
 LAUNCH_ARRAY_REGIONS = range(BLOCK_REGIONS - 32, BLOCK_REGIONS)
 
 BYTES_SHIFT = 13
@@ -79,6 +81,16 @@ LOG = np.dtype(
         ("entries", np.int64, (32, LOG_ENTRIES, 2)),
     ]
 )
+
+MAX_TURNS = 1 << 18  # see handovers.ll
+PART_BARRIER_WORDS = 64  # of %PartBarriers
+OPENINGS = 251  # a prime, since it hashes addresses
+# An mbarrier's word is     bytes pending:23   expected:20   arrivals pending:20   phase:1
+ARRIVALS_SHIFT, EXPECTED_SHIFT, BYTES_PENDING_SHIFT = 1, 21, 41
+PENDING_FIELDS = -1 << BYTES_PENDING_SHIFT | (1 << EXPECTED_SHIFT) - 2
+# Of %Copies and %Word in async_copies.ll.
+COPIES_HEAD_BYTES = 8 + 12 * MAX_THREADS
+COPIED_WORD = np.dtype([("target", np.uint32), ("", np.uint32, 4), ("site", np.uint16, 2)])
 
 
 class State(IntEnum):
@@ -136,6 +148,7 @@ class Event(IntEnum):
     PARTIAL_WARP = 26  # a thread that waits for the tensor cores, and the lanes that do
     MIXED_TILES = 27  # a lane that names another tile than the first does
     MISALIGNED_TILE = 28  # the address of a line, and its number
+    STUCK = 29  # a thread that waits at a barrier for part of its block; the executor tells this
 
 
 class TextureClass(IntFlag):

@@ -2,7 +2,7 @@
 
 ; Stamps below a floor were made before that thing began. All but the first two hold the core.
 @launch_floor = global i64 0
-@device_floor = global i64 0            ; the launch's, or higher once the block has taken a lock
+@device_floor = global i64 0            ; the launch's, or higher once the block has been put aside
 @block_floor = global i64 0
 @barrier_floor = global i64 0           ; of the last barrier that orders shared memory
 @device_barrier_floor = global i64 0    ; and device memory
@@ -68,7 +68,7 @@ this_launch:
   %now = load i64, ptr @now
   %next_tick = add i64 %now, $TICK
   %in_this_block = call i1 @is_in_block(i64 %stamp, i64 %next_tick)
-  br i1 %in_this_block, label %this_block, label %concurrent
+  br i1 %in_this_block, label %this_block, label %other_block
 this_block:
   %is_shared = icmp ult i64 %address, 4294967296
   %fence = select i1 %is_shared, ptr @barrier_floor, ptr @device_barrier_floor
@@ -94,8 +94,14 @@ this_interval:
   %is_out_of_reach = icmp uge i64 %difference, %reach
   %is_several = call i1 @has_bits(i64 %stamp, i64 $SEVERAL_BIT)
   %has_other = select i1 %before_warp_barrier, i1 false, i1 %is_several
-  %is_unordered = or i1 %is_out_of_reach, %has_other
-  ret i1 %is_unordered
+  %has_no_barrier = or i1 %is_out_of_reach, %has_other
+  br i1 %has_no_barrier, label %no_barrier, label %ordered
+no_barrier:
+  %is_handed_over = call i1 @is_handed_over(i64 %stamp, i64 %other)
+  br i1 %is_handed_over, label %ordered, label %concurrent
+other_block:
+  %is_handed_on = call i1 @is_handed_on(i64 %stamp)
+  br i1 %is_handed_on, label %ordered, label %concurrent
 concurrent:
   ret i1 true
 ordered:
@@ -147,7 +153,14 @@ define internal void @report_race(i64 %earlier, i64 %stamp, i64 %address) always
   %judged = and i64 %common, $BYTES_MASK
   %overlaps = icmp ne i64 %judged, 0
   %both_atomic = call i1 @has_bits(i64 %common, i64 $ATOMIC_BIT)
-  %is_race = select i1 %both_atomic, i1 false, i1 %overlaps
+  ; A lock or a flag itself is often set by a plain store.
+  %either = or i64 %earlier, %stamp
+  %one_atomic = call i1 @has_bits(i64 %either, i64 $ATOMIC_BIT)
+  %acquired = load i64, ptr @latest_acquire
+  %was_seen = icmp ult i64 %earlier, %acquired
+  %is_signal = and i1 %one_atomic, %was_seen
+  %is_allowed = or i1 %both_atomic, %is_signal
+  %is_race = select i1 %is_allowed, i1 false, i1 %overlaps
   br i1 %is_race, label %race, label %done
 race:
   %was_write = call i1 @has_bits(i64 %earlier, i64 $WRITE_BIT)
@@ -334,17 +347,6 @@ define internal void @tick(ptr %floor) alwaysinline {
   store i64 %now, ptr @now
   store i64 %now, ptr %floor
   call void @increase(ptr @epoch, i64 1)
-  ret void
-}
-
-; The kernel orders its threads by locks or flags. Take it on trust that they cover all so far.
-define void @acquire() {
-  call void @tick(ptr @barrier_floor)
-  %now = load i64, ptr @now
-  store i64 %now, ptr @device_floor
-  store i64 %now, ptr @device_barrier_floor
-  %thread = load i64, ptr @thread
-  call void @become(i64 %thread)
   ret void
 }
 

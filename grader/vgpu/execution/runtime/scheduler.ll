@@ -221,6 +221,7 @@ define internal void @enter_block(i64 %block) alwaysinline {
   store i64 %y, ptr @block_y
   store i64 %z, ptr @block_z
   call void @tick(ptr @block_floor)
+  call void @begin_turn()
   ret void
 }
 
@@ -236,6 +237,8 @@ interval:
   call void @tick(ptr @last_barrier)
   call void @fence(ptr @barrier_floor, i64 $SHARED_FENCE)
   call void @fence(ptr @device_barrier_floor, i64 $DEVICE_FENCE)
+  %acquired = load i64, ptr @latest_acquire
+  store i64 %acquired, ptr @block_acquired
   br label %round
 round:
   %fruitless = phi i64 [0, %interval], [%now_fruitless, %polled]
@@ -279,6 +282,23 @@ done:
   ret void
 }
 
+define internal void @forget_waits(i64 %threads) noinline {
+  %has_handovers = load i1, ptr @has_handovers
+  br i1 %has_handovers, label %handovers, label %look
+handovers:
+  call void @forget_handovers(i64 %threads)
+  br label %look
+look:
+  %copies = load ptr, ptr @copies
+  %has_copies = icmp ne ptr %copies, null
+  br i1 %has_copies, label %forget, label %done
+forget:
+  call void @clear(ptr %copies, i64 $COPIES_HEAD_BYTES, i64 1)
+  br label %done
+done:
+  ret void
+}
+
 ; Runs blocks until one does not end or the steps pass %until. Returns the next one's number.
 define i64 @run_blocks(i64 %first, i64 %end, i64 %until) {
 entry:
@@ -294,6 +314,7 @@ each:
   call void @clear(ptr @resume_points, i64 %threads, i64 4)
   call void @clear(ptr @efforts, i64 %threads, i64 8)
   call void @llvm.memset.p0.i64(ptr %marks, i8 $MARK_UNSET, i64 %bytes, i1 false)
+  call void @forget_waits(i64 %threads)
   store i64 %allowance, ptr @fuel
   store i64 %launch_floor, ptr @device_floor
   call void @resume_block(i64 %block)

@@ -16,6 +16,7 @@ define internal void @run_tiles(i64 %first, i32 %lanes) noinline {
 entry:
   %leader = call i64 @lowest_thread(i64 %first, i32 %lanes)
   call void @tick(ptr @warp_floor)
+  call void @share_acquired(i64 %first)
   call void @become(i64 %leader)
   %list_place = getelementptr ptr, ptr @offers, i64 %leader
   %list = load ptr, ptr %list_place

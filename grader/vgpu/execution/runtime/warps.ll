@@ -228,6 +228,7 @@ release:
   %wide_group = zext i32 %group to i64
   store i64 %wide_group, ptr @warp_group
   call void @tick(ptr @warp_floor)
+  call void @share_acquired(i64 %first)
   br label %run
 done:
   ret i32 %yielded
