@@ -24,8 +24,7 @@ static CUmodule loaded(const char *text) {
     CUcontext context;
     CUmodule module;
     cuInit(0);
-    cuDevicePrimaryCtxRetain(&context, 0);
-    cuCtxSetCurrent(context);
+    cuCtxCreate(&context, 0, 0);  // as before CUDA 13
     cuModuleLoadData(&module, compiled(text).data());
     return module;
 }

@@ -99,7 +99,7 @@ int case_nodes_by_hand() {
     cudaGraphCreate(&graph, 0);
     cudaGraphAddKernelNode(&n[1], graph, nullptr, 0, &kernel);
     cudaGraphAddMemsetNode(&n[0], graph, nullptr, 0, &fill);
-    cudaGraphAddDependencies(graph, &n[0], &n[1], nullptr, 1);
+    cudaGraphAddDependencies(graph, &n[0], &n[1], 1);  // as before CUDA 13
     cudaGraphAddMemcpyNode1D(&n[2], graph, &n[1], 1, host, cells, BYTES, cudaMemcpyDeviceToHost);
     cudaGraphAddHostNode(&n[3], graph, &n[2], 1, &call);
     cudaGraphExec_t runnable = ready(graph);

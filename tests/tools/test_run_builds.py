@@ -27,7 +27,7 @@ __device__ void put(int *cells, int at);
 extern __device__ int offset;
 static __device__ int step = 100;
 __global__ void fill(int *cells) { put(cells, threadIdx.x); }
-__global__ void finish(int *cells) { cells[3] += step; }
+static __global__ void finish(int *cells) { cells[3] += step; }
 int total(int threads) {
     int *cells, last, seven = 7;
     cudaDeviceProp card;
@@ -78,6 +78,7 @@ def run(folder, *words):
     require_toolchain("cuda")
     done = run_grade("run", "--format", "json", *words, cwd=folder)
     findings = json.loads(done.stdout)["findings"]
+    assert {row["kernel"] for row in json.loads(done.stdout)["launches"]} <= {"fill", "finish"}
     errors = [(f["code"], f["file"], f["line"]) for f in findings if f["severity"] == "error"]
     return done.stderr, errors
 
@@ -128,12 +129,19 @@ def test_cmake_in_a_sandbox(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_main_in_c_stays_c(tmp_path):
-    main = """#include <stdio.h>
-#include <stdlib.h>
-int devices(void);
-int main(void) { int *new = malloc(4); *new = devices(); printf("%d found", *new); free(new); }
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("main.c", "int devices(void), new;"),
+        ("main.cpp", 'extern "C" int devices(); struct int2 {};'),
+    ],
+)
+def test_a_main_that_only_the_hosts_compiler_takes(tmp_path, name, start):
+    main = f"""#include <stdio.h>
+#include <nvtx3/nvToolsExt.h>
+{start}
+int main(void) {{ nvtxRangePushA("all"); printf("%d found", devices()); nvtxRangePop(); }}
 """
     other = 'extern "C" int devices() { int n; cudaGetDeviceCount(&n); return n; }'
-    write_files(tmp_path, {"main.c": main, "other.cu": other})
-    assert run(tmp_path, "main.c", "other.cu") == ("1 found", [])
+    write_files(tmp_path, {name: main, "other.cu": other})
+    assert run(tmp_path, name, "other.cu") == ("1 found", [])

@@ -52,10 +52,6 @@ class Builder:
         self._native, self._interface = native, native.interface
         self._function = native.interface.function if native.interface else "main"
         defining = _defining(self._function, native.build.sources, files.folder) or file
-        in_cuda = next((name for name in native.build.sources if name.endswith(".cu")), None)
-        # nvcc would take C for C++, so our entry goes behind another file.
-        self._is_main_apart = bool(in_cuda and defining.endswith(".c") and not native.interface)
-        defining = in_cuda if in_cuda and self._is_main_apart else defining
         file, text = defining, text if defining == file else None
         self._listed = [files.folder / name for name in native.build.sources if name != file]
         self._file, self._path = file, files.folder / file
@@ -67,6 +63,11 @@ class Builder:
         self._text = self.sources.text
         self._invocation = Invocation(native, self.sources, folder, seconds)
         self._flags, self.home = self._invocation.flags, self._invocation.home
+        own = OtherFile(self._path, self._path.suffix == ".c")
+        is_program = bool(native.build.sources and not (native.interface or native.for_kernels))
+        is_for_host = is_program and self._toolchain.runtime == "cuda"
+        self._host_main = own if is_for_host and self._invocation.is_host_code(own) else None
+        self._is_main_apart = bool(self._host_main and own.is_c)  # nvcc would take it for C++
 
     @property
     def _toolchain(self) -> Toolchain:
@@ -101,6 +102,7 @@ class Builder:
             others += new.values()
 
     def build(self, target: Target, others: Sequence[OtherFile] = ()) -> Path:
+        was_watched = target.is_watched
         try:
             if target.is_watched:
                 # An error is told as without our marks, which may even be its cause.
@@ -109,6 +111,9 @@ class Builder:
                 target = replace(target, is_watched=False)
             return self._compile_somehow(target, others)
         except BuildError as error:
+            if self._host_main and not self._is_main_apart:  # it may clash with nvcc's own headers
+                self._is_main_apart = True
+                return self.build(replace(target, is_watched=was_watched), others)
             self._probe(target)
             raise Refusal(self._explained(str(error))) from None
         except subprocess.TimeoutExpired:
@@ -156,6 +161,8 @@ class Builder:
     def _compile_somehow(self, target: Target, others: Sequence[OtherFile]) -> Path:
         """Its author may have used other options. If none helps, the error is that of the first."""
         text, more = self._text, ""
+        if self._host_main and self._is_main_apart:
+            text, others = "", [self._host_main, *others]
         untried, reported = newer_gcc.OTHERWISE | self._toolchain.otherwise, None
         while True:
             try:

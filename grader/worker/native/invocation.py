@@ -73,7 +73,7 @@ class Invocation:
     def is_host_code(self, other: OtherFile) -> bool:
         """Whether it goes to the host's compiler, as it would in a Makefile."""
         if other.is_c:
-            return self._suffix != ".c"
+            return self._suffix != ".c" or self.toolchain.runtime == "cuda"
         is_listed_cpp = other.path in self._listed and other.path.suffix in (".cpp", ".cc", ".cxx")
         is_plain = is_listed_cpp and not _KERNELS.search(other.path.read_text(errors="replace"))
         is_cuda = self.toolchain.runtime == "cuda"
@@ -169,6 +169,8 @@ class Invocation:
             text = other.path.read_text(errors="replace")
             if "cuda_runtime" in "".join([text, *self._sources.included_by(text).values()]):
                 command += ["-include", str(cpu_fallback.FOLDER / "cuda_12.h")]
+            elif "cuCtxCreate" in text:
+                command += ["-include", str(cpu_fallback.FOLDER / "cuda_driver_12.h")]
         command += [*options, *course_flags.for_host(self._flags_of(other.path), is_c=other.is_c)]
         if self.toolchain.runtime == "cuda":
             command += [f"-I{self.home}/include", f"-I{self.home}/include/cccl"]

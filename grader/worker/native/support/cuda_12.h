@@ -3,6 +3,8 @@
 #include <cuda_runtime.h>
 
 #if CUDART_VERSION >= 13000
+#include "cuda_driver_12.h"
+
 inline cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 inline cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
 
@@ -18,6 +20,17 @@ inline cudaError_t cudaMemPrefetchAsync(const void *memory, size_t bytes, int de
 inline cudaError_t cudaMemAdvise(const void *memory, size_t bytes, cudaMemoryAdvise advice,
                                  int device) {
     return cudaMemAdvise(memory, bytes, advice, grade_location(device));
+}
+
+inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                            const cudaGraphNode_t *to, size_t count) {
+    return cudaGraphAddDependencies(graph, from, to, nullptr, count);
+}
+
+inline cudaError_t cudaGraphAddNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                    const cudaGraphNode_t *after, size_t count,
+                                    cudaGraphNodeParams *parameters) {
+    return cudaGraphAddNode(node, graph, after, nullptr, count, parameters);
 }
 
 #ifdef GRADE_REMOVED_FIELDS
