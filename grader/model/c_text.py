@@ -79,6 +79,13 @@ def is_written(text: str, name: str) -> bool:
     return found is not None and bool(without_comments(text)[found.start : found.end].strip())
 
 
+def launches_on_device(text: str) -> bool:
+    """Whether a launch stands in a kernel or in a device function."""
+    code = without_text(text) if "<<<" in text else ""
+    heads = re.finditer(r"\b__(global|device)__[^;{}=#]*\)[\w\s]*\{", code)
+    return any("<<<" in code[head.end() : _closing(code, head.end())] for head in heads)
+
+
 def _closing(code: str, start: int) -> int:
     depth = 1
     for brace in re.compile(r"[{}]").finditer(code, start):

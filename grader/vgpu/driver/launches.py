@@ -20,15 +20,18 @@ from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.costs import CostCounter, LaunchCosts
 from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.driver.big_runs import BigRuns
+from grader.vgpu.driver.children import Child, Children
 from grader.vgpu.driver.dry_run import Estimate
 from grader.vgpu.driver.observer import Observations, Observer
 from grader.vgpu.driver.ordering import Ordering
 from grader.vgpu.driver.repeats import Recording, Repeats
 from grader.vgpu.driver.timeline import Step, Timeline
-from grader.vgpu.errors import Halt
+from grader.vgpu.errors import Halt, Unsupported
 from grader.vgpu.execution.executor import Executor
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Allocation, is_on_device
+
+_MAX_DESCENDANTS = 20_000
 
 
 class Launches:
@@ -60,6 +63,24 @@ class Launches:
     def launch(
         self, request: LaunchRequest, where: Location | None, estimate: Estimate | None
     ) -> Step:
+        """With all that it launches in turn. Returns the last of them."""
+        waiting = [Child(request, where)]
+        for _ in range(_MAX_DESCENDANTS):
+            children = Children(self._findings.report)
+            step = self._launch_one(*waiting.pop(), estimate, children)
+            if not (estimate or self.big_runs.is_cut):
+                waiting += reversed(children.in_order)
+            if not waiting:
+                return step
+        raise Unsupported(f"a kernel that leads to over {_MAX_DESCENDANTS:,} launches")
+
+    def _launch_one(
+        self,
+        request: LaunchRequest,
+        where: Location | None,
+        estimate: Estimate | None,
+        children: Children,
+    ) -> Step:
         memory, ordering = self._memory, self._ordering
         for finding in hooks.check_launch(request, where):
             self._findings.report(finding)
@@ -75,7 +96,7 @@ class Launches:
 
         fingerprint = self._fingerprint(request)
         costs = self.costs.launch_costs(request.program, (fingerprint, *(a.kind for a in owners)))
-        seen = Observations(request, where, self._findings, watch)
+        seen = Observations(request, where, self._findings, watch, children)
         launch = Launch(
             name=request.program.name,
             grid=request.grid,

@@ -4,6 +4,7 @@ Some ask for a service, such as `printf` or `malloc`. The others may be faults, 
 checkers, whose findings are reported at once or held back until they prove to matter.
 """
 
+import ctypes
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,19 +16,20 @@ from grader.vgpu.checkers import hooks
 from grader.vgpu.checkers.context import Context
 from grader.vgpu.checkers.findings import Findings
 from grader.vgpu.checkers.hooks import Notice
+from grader.vgpu.driver.children import HEAP_BYTES, Children
 from grader.vgpu.errors import FailedAssertion, Unsupported
 from grader.vgpu.execution import printf
 from grader.vgpu.execution.core import Core
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import Allocation
+from grader.vgpu.execution.ptx.syntax import DEVICE_CALLS
 from grader.vgpu.execution.runtime import layout
 from grader.vgpu.execution.runtime.layout import Event, State
 
-_HEAP_BYTES = 8 << 20  # what a driver gives `malloc` in kernels
 _PAGE_BYTES = 1 << layout.PAGE_SHIFT
 # These are faults only once the value is used, so the runtime gets a mark to carry along with it.
 _UNSET_EVENTS = (Event.UNSET_LOAD, Event.UNSET_VARIABLE, Event.ABSENT_LANE)
-_EFFECTS = (Event.PRINT, Event.MALLOC, Event.FREE)
+_EFFECTS = (Event.PRINT, Event.MALLOC, Event.FREE, Event.DEVICE_CALL)
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Observations:
     launched_at: Location | None
     findings: Findings
     on_reach: Callable[[Allocation], None]  # before a kernel follows the host's pointer to it
+    children: Children
     has_printed: bool = False
     has_effects: bool = False  # beside those on memory, so that a repeat must run too
     looks: dict[Allocation, Finding] = field(default_factory=dict)  # races that may do no harm
@@ -88,8 +91,13 @@ class Observer:
             case Event.PRINT:
                 self._shared.has_printed = True
                 printf.print_from_kernel(self._core, first, second)
+            case Event.DEVICE_CALL:
+                words = self._core.array("call_words", ctypes.c_uint64, layout.CALL_WORDS)
+                name, given = list(DEVICE_CALLS)[first], words[:second].tolist()
+                result, words[0] = self._shared.children.answer(context, site, name, given)
+                return result
             case Event.MALLOC:
-                return self._memory.allocate(first, "device").address if first <= _HEAP_BYTES else 0
+                return self._memory.allocate(first, "device").address if first <= HEAP_BYTES else 0
             case Event.FREE | Event.NEEDS_READERS:
                 serve = self._memory.free if event is Event.FREE else self._memory.add_readers
                 if allocation := self._memory.owner(first):

@@ -54,6 +54,9 @@ class Program:
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
     moves_pointers: bool  # it may load or store one
     is_optimised: bool
+    # What it can launch: the kernel that a pointer names, and one of the driver's own, from its PTX.
+    kernel_at: Callable[[int], "Program"]
+    kernel_from: Callable[[str], "Program"]
 
     @property
     def warp_symbol(self) -> str:
@@ -151,11 +154,26 @@ class LoadedModule:
             launch_bound=kernel.max_threads,
             fitting_threads=cache(partial(self._fitting_threads, entry, lowered.live_registers)),
             is_optimised=self.is_optimised,
+            kernel_at=self._kernel_at,
+            kernel_from=self._kernel_from,
             moves_pointers=any(
                 op.is_access and op.type in ("b64", "u64", "s64") and "local" not in op.modifiers
                 for _, op in kernel.instructions
             ),
         )
+
+    def _kernel_at(self, address: int) -> Program:
+        for entry, known in self._module.function_addresses.items():
+            if known == address and self._module.functions[entry].is_kernel:
+                return self.kernel(entry, symbols.function_name(entry))
+        raise Unsupported("a launch through a pointer that no kernel has taken")
+
+    def _kernel_from(self, ptx: str) -> Program:
+        if ptx not in self._programs:
+            module = LoadedModule([ptx], self._memory, self._locator, self._own_time)
+            (entry,) = module.entries
+            self._programs[ptx] = module.kernel(entry, entry)
+        return self._programs[ptx]
 
     def _fitting_threads(self, entry: str, live_registers: int) -> int:
         if not (self.takes_any_registers and self.is_optimised) or symbols.is_in_library(entry):

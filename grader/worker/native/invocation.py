@@ -118,10 +118,11 @@ class Invocation:
 
     def _shares_device_code(self, others: list[Path]) -> bool:
         """Only then is it relocatable unasked, since two files' variables may share a name."""
-        if self.toolchain.runtime != "cuda" or not others:
+        if self.toolchain.runtime != "cuda":
             return False
         texts = (self._sources.text, *self._sources.headers.values())
-        return any(_DEVICE_DECLARATION.search(c_text.without_text(text)) for text in texts)
+        declared = (_DEVICE_DECLARATION.search(c_text.without_text(text)) for text in texts)
+        return any(map(c_text.launches_on_device, texts)) or (bool(others) and any(declared))
 
     def _definitions(self) -> list[str]:
         texts = (self._sources.text, *self._sources.headers.values())

@@ -13,7 +13,7 @@ from support import PROGRAMS, Worker, require_gpu
 
 FILES = ["runtime.cu", "memory.cu", "threads.cu", "textures.cu", "libraries.cu"]
 FILES += ["graphs.cu", "driver_api.cu"]
-FILES += ["tensor_cores.cu", "async_copies.cu", "groups.cu"]
+FILES += ["tensor_cores.cu", "async_copies.cu", "groups.cu", "child_launches.cu"]
 NOT_LINKED = ("libraries.cu", "driver_api.cu")  # on a real GPU
 NATIVE = Native(BUILT_IN["cuda"], Interface("int run_case(int number)", ("number",), ("return",)))
 

@@ -46,7 +46,7 @@ _PARAMETERS = (
 )
 _ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
 # These reach outside their block in ways that depend on the order of the blocks.
-_IN_ORDER = {"printf", "malloc", "free", "grid_barrier", "grid_wait"}
+_IN_ORDER = {"printf", "malloc", "free", "grid_barrier", "grid_wait", "device_call"}
 # Any other modifier changes an instruction in a way that the lowerings would overlook.
 _MODIFIERS = TYPE_BITS.keys() | {
     *asynchronous.MODIFIERS,

@@ -1,7 +1,7 @@
 """Instructions of our own: calls into the driver, and what a front end plants."""
 
 from grader.vgpu.execution.lowering.emitter import Emitter, lowers
-from grader.vgpu.execution.ptx.syntax import Instruction
+from grader.vgpu.execution.ptx.syntax import DEVICE_CALLS, Group, Instruction, names_in
 from grader.vgpu.execution.runtime.layout import WRAPPED_TAG, Event
 
 _REQUESTS = {"malloc": Event.MALLOC, "free": Event.FREE, "assertfail": Event.FAILED_ASSERTION}
@@ -17,6 +17,25 @@ def _print(out: Emitter, op: Instruction) -> None:
 @lowers(*_REQUESTS)
 def _request(out: Emitter, op: Instruction) -> None:
     out.result(op, out.tell("tell", _REQUESTS[op.opcode], out.sources(op, "u64")[0]), "u64")
+
+
+@lowers("device_call")
+def _device_call(out: Emitter, op: Instruction) -> None:
+    """The driver finds the arguments in `@call_words`, and leaves the call's output there."""
+    _, (name, *_), given = op.operands
+    assert isinstance(name, str) and isinstance(given, Group)
+    out.require_set(*names_in(given.items))
+    out.declarations.add("@call_words = external global i64")
+    words = [out.read(item, "u64") for item in given.items]
+    for number, word in enumerate(words):
+        out.emit(
+            f"store i64 {word}, ptr {out.value(f'getelementptr i64, ptr @call_words, i64 {number}')}"
+        )
+    result = out.tell("tell", Event.DEVICE_CALL, list(DEVICE_CALLS).index(name), len(words))
+    out.write(op.operands[0], result, "u64", "0")
+    if width := DEVICE_CALLS[name]:
+        details = words[0], out.site, out.runtime_variable("@call_words")
+        out.call("void", f"store{width}", *(("i64", n) for n in details), ("i32", 0))
 
 
 @lowers("grid_handle")

@@ -5,12 +5,14 @@ that: `descend` saves the registers that the caller needs, `ascend` returns to t
 if that was this copy's, and `surface` marks where the result arrives.
 """
 
+import re
 from dataclasses import dataclass, field, replace
 
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution.ptx.expansion import expand
 from grader.vgpu.execution.ptx.parameters import pass_in_registers
 from grader.vgpu.execution.ptx.syntax import (
+    DEVICE_CALLS,
     Address,
     Function,
     Group,
@@ -35,6 +37,11 @@ _SYSTEM_CALLS = {
     "cudaCGGetIntrinsicHandle": "grid_handle",
     "cudaCGSynchronize": "grid_barrier",
 }
+
+
+def _device_name(target: str) -> str:
+    found = re.fullmatch(r"__cudaCDP2(\w+?)(_ptsz)?", target)
+    return found[1] if found else ""
 
 
 def flatten(module: Module, entry: str) -> Function:
@@ -136,6 +143,9 @@ class _Flattener:
         if target in _SYSTEM_CALLS:
             outputs = [Name(name) for name in results] or [Name("_")]
             self._add(call, _SYSTEM_CALLS[target], (), *outputs, *map(Name, arguments))
+        elif (name := _device_name(target)) in DEVICE_CALLS:
+            given = Group(tuple(map(Name, arguments)))
+            self._add(call, "device_call", (), *map(Name, results), Name(name), given)
         elif active:
             self._recur(call, active, results, arguments)
         elif callee := self._module.functions.get(target):
@@ -155,7 +165,8 @@ class _Flattener:
         self.flat.registers[other.text] = "pred"
         for name, address in self._module.function_addresses.items():
             function, past = self._module.functions[name], Name(self._fresh("past"))
-            if (len(function.results), len(function.parameters)) == shape:
+            is_alike = (len(function.results), len(function.parameters)) == shape
+            if is_alike and not function.is_kernel:
                 self._add(call, "setp", ("ne", "u64"), other, pointer, Immediate(address))
                 self._add(replace(call, guard=other), "bra", (), past)
                 operands = (*call.operands[:position], Name(name), *call.operands[position + 1 :])

@@ -16,6 +16,16 @@ TYPE_BITS = (
 )
 # Instructions of our own, for calls into the driver. The first operand is the result, or `_`.
 SYSTEM_OPCODES = {"printf", "malloc", "free", "assertfail", "grid_handle", "grid_barrier"}
+SYSTEM_OPCODES |= {"device_call"}
+# The runtime's functions for kernels, each with the bytes that it stores through its first argument.
+DEVICE_CALLS = {
+    **dict.fromkeys(("GetParameterBufferV2", "LaunchDeviceV2", "MemcpyAsync", "MemsetAsync"), 0),
+    **dict.fromkeys(("GetLastError", "PeekAtLastError", "GetErrorName", "GetErrorString"), 0),
+    **dict.fromkeys(("StreamDestroy", "StreamWaitEvent", "EventDestroy", "Free"), 0),
+    **dict.fromkeys(("EventRecord", "EventRecordWithFlags"), 0),
+    **dict.fromkeys(("StreamCreateWithFlags", "EventCreateWithFlags", "Malloc"), 8),
+    **dict.fromkeys(("GetDevice", "GetDeviceCount"), 4),
+}
 # Those of expansion.py.
 EXPANDED_OPCODES = {"arrive_at_part", "passes_part", "grid_wait"}
 MATRIX_OPCODES = ("wmma", "mma", "ldmatrix", "stmatrix")

@@ -5,6 +5,7 @@
 @stray_notes = global [$TAGS x [4 x i64]] zeroinitializer
 @stray_count = global i64 0
 @characters_left = global i64 0         ; that kernels may print
+@call_words = global [$CALL_WORDS x i64] zeroinitializer
 @log = global ptr null                  ; of the running warp, if it is sampled
 
 define i64 @tell(i64 %event, i64 %access, i64 %first, i64 %second) cold noinline {

@@ -71,6 +71,7 @@ HEAVY_STEPS = 24
 MAX_DEPTH = 64  # of recursion
 STEP_REGISTERS = 32  # of one instruction for the tensor cores
 UNSET_BITS = 0xFEFEFEFE  # a word's marks have none of these if all its bytes are set
+CALL_WORDS = 8  # the most that a kernel gives a function of the CUDA runtime
 MAX_PROBES = 4096
 LOG_ENTRIES = 4096  # for each lane of a sampled warp
 LOGGED_TURNS = 64  # of a loop
@@ -149,6 +150,9 @@ class Event(IntEnum):
     MIXED_TILES = 27  # a lane that names another tile than the first does
     MISALIGNED_TILE = 28  # the address of a line, and its number
     STUCK = 29  # a thread that waits at a barrier for part of its block; the executor tells this
+    DEVICE_CALL = (
+        30  # its place in DEVICE_CALLS, and how many words it has; answers with its result
+    )
 
 
 class TextureClass(IntFlag):
