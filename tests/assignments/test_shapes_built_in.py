@@ -7,6 +7,7 @@ from support import ROOT, errors, graded, require_gpu
 pytestmark = pytest.mark.slow
 
 LANGUAGES = {"histogram": "cuda", "scan": "cuda", "pipeline": "cuda", "puzzles": "numba"}
+LANGUAGES["tensor_cores"] = "cuda"
 
 
 @pytest.mark.parametrize("name", LANGUAGES)
@@ -28,7 +29,7 @@ def test_the_reference_earns_its_speed_marks(name):
     assert (result["score"], errors(result)) == (100, [])
 
 
-@pytest.mark.parametrize("name", ["scan", "puzzles"])
+@pytest.mark.parametrize("name", ["scan", "puzzles", "tensor_cores"])
 def test_the_template_compiles_and_earns_nothing(name):
     result = graded(name, ROOT / "student_template" / name / LANGUAGES[name])
     assert result["score"] == 0
@@ -42,6 +43,8 @@ def test_the_template_compiles_and_earns_nothing(name):
         ("scan/no_guard", 75, "out-of-bounds"),
         ("pipeline/waits_for_each_part", 65, "no-overlap"),
         ("puzzles/no_barrier", 72, "race"),
+        ("tensor_cores/no_zeros", 16.67, "uninitialised-read"),
+        ("tensor_cores/ordinary_cores", 55, "no-tensor-cores"),
         ("unified/table_read_after_prefetch", 70, "page-faults"),
     ],
 )
