@@ -62,6 +62,7 @@ class BigRuns:
                 return outcome
             blocks = f"{outcome.blocks:,} of the {count(math.prod(request.grid), 'block')}"
             which = "the first, the last and some between" if outcome.is_spread else "the first"
+            which += ", not all to their end" * outcome.has_unended
             self._cut(f"Only {blocks} of {name} were run and checked: {which}.", where)
             self._marked_at = -1
         reachable = self._memory.visible if request.program.moves_pointers else reachable

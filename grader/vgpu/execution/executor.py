@@ -53,6 +53,7 @@ class Cut(NamedTuple):
 
     blocks: int
     is_spread: bool  # over the grid
+    has_unended: bool
 
 
 class Observer(Protocol):
@@ -145,6 +146,8 @@ class _Launch:
         self._patience = _PATIENCE[0 if request.program.polling.is_for_memory else -2]
         self._deadline = time.monotonic() + seconds
         self._is_late = False
+        self._has_unended = False
+        self._is_free = not (request.program.needs_one_core or request.is_cooperative)
         self._restart_pace()
         self._lock = threading.Lock()
         self._parts: dict[CoreLaunch, Observer] = {}
@@ -162,7 +165,7 @@ class _Launch:
         main.core.set(grid_workspace=workspace.address if workspace else 0)
         try:
             self._start_blocks(main)
-            if self._claimed < self._blocks:
+            if self._claimed < self._blocks or self._has_unended:
                 self._cut(main)
             else:
                 self._take_turns(main, until_fewer_than=1)
@@ -178,7 +181,14 @@ class _Launch:
 
     def _add_core(self, core: Core) -> CoreLaunch:
         observer = self._new_observer(core)
-        part = CoreLaunch(core, self._request, observer.on_event, self._executor.floor)
+
+        def listener(event: Event, site: int, first: int, second: int) -> int | None:
+            if event is not Event.LONG_BLOCK:
+                return observer.on_event(event, site, first, second)
+            self._stop_if_late(core)
+            return None
+
+        part = CoreLaunch(core, self._request, listener, self._executor.floor)
         core.set(
             block_allowance=self._executor.budget.block_steps, patience=self._patience, locks=0
         )
@@ -189,7 +199,6 @@ class _Launch:
 
     def _start_blocks(self, main: CoreLaunch) -> None:
         request = self._request
-        is_free = not (request.program.needs_one_core or request.is_cooperative)
         resident = card.most_resident_blocks(request.threads, request.all_shared_bytes)
         self._choose_code(main)
         while self._claimed < self._blocks and not self._is_late:
@@ -198,7 +207,7 @@ class _Launch:
             if self._claimed < self._blocks:
                 self._choose_code(main)
             is_big = main.core["steps"] > _CHUNK_STEPS and self._claimed < self._blocks / 2
-            if is_big and is_free and not self._is_late and self._executor.budget.cores > 1:
+            if is_big and self._is_free and not self._is_late and self._executor.budget.cores > 1:
                 self._use_all_cores()
 
     def _choose_code(self, main: CoreLaunch) -> None:
@@ -223,17 +232,24 @@ class _Launch:
             end = now + (now - start) * left / max(self._finished - before, 1)
             self._is_late = self._is_late or end > self._deadline
 
+    def _stop_if_late(self, core: Core) -> None:
+        """The first block runs on, so that an endless loop shows as one. But on tensor cores it is
+        the custom that a few blocks work through a whole matrix."""
+        may_stop = self._finished > self._first or self._request.program.fragment_bytes
+        if may_stop and self._is_free and time.monotonic() > self._deadline:
+            self._is_late = self._has_unended = True
+            core.set(halt_state=State.CUT_SHORT)
+
     def _cut(self, main: CoreLaunch) -> None:
         """Blocks may run in any order, so what a few of them do wrong is a true finding."""
         request, first = self._request, self._claimed
-        # These may wait for a block that is left out.
-        is_spread = not (request.program.needs_one_core or request.is_cooperative)
-        end = time.monotonic() + _SPREAD_SECONDS
+        is_spread = self._is_free  # other blocks may wait for one that is left out
+        end = self._deadline = time.monotonic() + _SPREAD_SECONDS
         spread = dict.fromkeys(request.block_at(share) for share in _SPREAD_SHARES)
         for number, block in enumerate(spread if is_spread else ()):
             if block >= first and (number < 2 or time.monotonic() < end):
                 self._run_some(main, block, block + 1)
-        self.cut = Cut(self._finished, is_spread)
+        self.cut = Cut(self._finished, is_spread, self._has_unended)
 
     def _run_some(self, part: CoreLaunch, first: int, end: int) -> int:
         """Run at least one block. Returns the number of the next."""
@@ -254,6 +270,8 @@ class _Launch:
         core, executor = part.core, self._executor
         if part.failures:
             raise part.failures[0]
+        if core["halt_state"] == State.CUT_SHORT:
+            core.set(halt_state=0)
         if state := core["halt_state"]:
             raise Halt(self._parts[part].halted(State(state), executor.budget.block_steps))
         if core["outcome"] == Outcome.STALLED and not self._request.program.polling.is_for_memory:

@@ -54,7 +54,7 @@ class Program:
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
     moves_pointers: bool  # it may load or store one
     is_optimised: bool
-    # What it can launch: the kernel that a pointer names, and one of the driver's own, from its PTX.
+    # What it can launch: the kernel that a pointer names, and the driver's own, from their PTX.
     kernel_at: Callable[[int], "Program"]
     kernel_from: Callable[[str], "Program"]
 

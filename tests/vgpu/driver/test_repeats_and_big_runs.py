@@ -23,6 +23,7 @@ KERNEL(speak) { if (!CELL) printf("here\\n"); EACH to[CELL] = from[CELL ^ k]; }
 KERNEL(big) { if (CELL < 8192) to[CELL] = from[CELL]; }
 KERNEL(late) { if (blockIdx.x == gridDim.x - 1) to[8192 + threadIdx.x] = 1; }
 KERNEL(gather) { to[CELL] = from[from[CELL]]; }
+KERNEL(endless) { while (blockIdx.x && from[0]) __syncthreads(); }
 """
 
 
@@ -138,6 +139,14 @@ def test_a_big_run_finds_a_mistake_in_its_last_block(device):
     begin_big_run(device, "late")
     assert device.codes == ["out-of-bounds", "unsupported"]
     assert f"of the {HUGE_GRID:,} blocks of late" in device.gpu.findings[1].message
+
+
+@pytest.mark.slow
+def test_a_big_run_stops_a_long_block(device):
+    device.begin(seconds=0, block_steps=2**60, call_steps=2**60)
+    device.launch("endless", device.a, device.b, blocks=2)
+    assert device.codes == ["unsupported"]
+    assert "not all to their end" in device.gpu.findings[0].message
 
 
 def test_a_big_run_goes_on_until_it_needs_a_value(device):

@@ -28,9 +28,8 @@ def _device_call(out: Emitter, op: Instruction) -> None:
     out.declarations.add("@call_words = external global i64")
     words = [out.read(item, "u64") for item in given.items]
     for number, word in enumerate(words):
-        out.emit(
-            f"store i64 {word}, ptr {out.value(f'getelementptr i64, ptr @call_words, i64 {number}')}"
-        )
+        place = out.value(f"getelementptr i64, ptr @call_words, i64 {number}")
+        out.emit(f"store i64 {word}, ptr {place}")
     result = out.tell("tell", Event.DEVICE_CALL, list(DEVICE_CALLS).index(name), len(words))
     out.write(op.operands[0], result, "u64", "0")
     if width := DEVICE_CALLS[name]:

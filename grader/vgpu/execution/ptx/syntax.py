@@ -17,7 +17,7 @@ TYPE_BITS = (
 # Instructions of our own, for calls into the driver. The first operand is the result, or `_`.
 SYSTEM_OPCODES = {"printf", "malloc", "free", "assertfail", "grid_handle", "grid_barrier"}
 SYSTEM_OPCODES |= {"device_call"}
-# The runtime's functions for kernels, each with the bytes that it stores through its first argument.
+# The runtime's functions for kernels, with the bytes that each stores through its first argument.
 DEVICE_CALLS = {
     **dict.fromkeys(("GetParameterBufferV2", "LaunchDeviceV2", "MemcpyAsync", "MemsetAsync"), 0),
     **dict.fromkeys(("GetLastError", "PeekAtLastError", "GetErrorName", "GetErrorString"), 0),

@@ -68,6 +68,7 @@ SHARED_FENCE, DEVICE_FENCE = 1, 2
 
 # An instruction is one step. An access or a pause costs the host about this many more.
 HEAVY_STEPS = 24
+LONG_BLOCK_STEPS = 1_000_000_000
 MAX_DEPTH = 64  # of recursion
 STEP_REGISTERS = 32  # of one instruction for the tensor cores
 UNSET_BITS = 0xFEFEFEFE  # a word's marks have none of these if all its bytes are set
@@ -107,6 +108,7 @@ class State(IntEnum):
     OUT_OF_FUEL = 7
     TRAPPED = 8
     TOO_DEEP = 9
+    CUT_SHORT = 10  # of a block in a big run
 
 
 class Outcome(IntEnum):
@@ -150,9 +152,8 @@ class Event(IntEnum):
     MIXED_TILES = 27  # a lane that names another tile than the first does
     MISALIGNED_TILE = 28  # the address of a line, and its number
     STUCK = 29  # a thread that waits at a barrier for part of its block; the executor tells this
-    DEVICE_CALL = (
-        30  # its place in DEVICE_CALLS, and how many words it has; answers with its result
-    )
+    DEVICE_CALL = 30  # its place in DEVICE_CALLS, and its number of words; answers with a result
+    LONG_BLOCK = 31  # it has taken another LONG_BLOCK_STEPS; the executor answers this one
 
 
 class TextureClass(IntFlag):

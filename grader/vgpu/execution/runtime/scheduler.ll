@@ -35,6 +35,7 @@
 @block_y = global i64 0
 @block_z = global i64 0
 @fuel = global i64 0
+@long_below = global i64 0              ; the fuel at which Python looks at the clock
 @wants_grid_barrier = global i64 0
 @states = global [$MAX_THREADS x i32] zeroinitializer
 @resume_points = global [$MAX_THREADS x i32] zeroinitializer
@@ -225,12 +226,33 @@ define internal void @enter_block(i64 %block) alwaysinline {
   ret void
 }
 
+define internal void @look_again_later() alwaysinline {
+  %fuel = load i64, ptr @fuel
+  %below = sub i64 %fuel, $LONG_BLOCK_STEPS
+  store i64 %below, ptr @long_below
+  ret void
+}
+
+define internal void @tell_if_long() alwaysinline {
+  %fuel = load i64, ptr @fuel
+  %below = load i64, ptr @long_below
+  %is_long = icmp slt i64 %fuel, %below
+  br i1 %is_long, label %long, label %done
+long:
+  call void @look_again_later()
+  call i64 @tell(i64 $LONG_BLOCK, i64 0, i64 0, i64 0)
+  br label %done
+done:
+  ret void
+}
+
 ; Goes on with a block whose threads and memory are in place.
 define void @resume_block(i64 %block) noinline {
 entry:
   %threads = load i64, ptr @block_threads
   %patience = load i64, ptr @patience
   call void @enter_block(i64 %block)
+  call void @look_again_later()
   store i64 0, ptr @unfenced
   br label %interval
 interval:
@@ -269,6 +291,7 @@ release:
   %goes_on = call i1 @release_barrier(i64 %threads)
   br i1 %goes_on, label %released, label %ended
 released:
+  call void @tell_if_long()
   %wants_grid = load i64, ptr @wants_grid_barrier
   store i64 0, ptr @wants_grid_barrier
   %is_grid_wide = icmp ne i64 %wants_grid, 0
