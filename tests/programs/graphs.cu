@@ -294,3 +294,27 @@ int case_unsafe_managed_row_is_short() {
     clear_rows<<<2, 8>>>(rows);
     return !cudaDeviceSynchronize();
 }
+
+__global__ void work_until(volatile int *stop, const int *limit, int *turns) {
+    for (*turns = 0; *turns < *limit && !*stop; ++*turns) {}
+}
+
+int case_the_host_sets_a_flag_while_a_kernel_runs() {
+    int *cells;
+    cudaMallocHost(&cells, 3 * sizeof(int));
+    cells[0] = 0, cells[1] = 10;
+    work_until<<<1, 1>>>(cells, cells + 1, cells + 2);
+    *(volatile int *)cells = 1;
+    cudaDeviceSynchronize();
+    return cells[2] <= 10;
+}
+
+int case_unsafe_plain_store_beside_the_flag() {
+    int *cells;
+    cudaMallocHost(&cells, 3 * sizeof(int));
+    cells[0] = 0, cells[1] = 10;
+    work_until<<<1, 1>>>(cells, cells + 1, cells + 2);  // expect: missing-sync
+    *(volatile int *)cells = 1;
+    cells[1] = 5;
+    return !cudaDeviceSynchronize();
+}

@@ -26,6 +26,7 @@ from grader.vgpu.execution.memory import (
     Words,
     set_marks_from_host,
     whole_words,
+    words_in,
 )
 
 NO_WORDS = slice(0)
@@ -142,6 +143,11 @@ class Ordering:
         for stream, (writes, _) in list(allocation.uses.items()):
             if not self._timeline.host.knows(stream, int(writes[word])):
                 self.wait(self._timeline.end_of_stream(stream), where)
+
+    def allow_store(self, place: Span, nbytes: int) -> None:
+        """The host may set a flag atomically while kernels look at it."""
+        for _, reads in place.allocation.uses.values():
+            reads[place.offset // WORD : words_in(place.offset + nbytes)] = 0
 
     @property
     def busy(self) -> list[Allocation]:

@@ -110,9 +110,9 @@ static inline void load(const void *address, size_t width, const void *code) {
 }
 
 // An atomic or volatile access may come while the device is at work.
-static inline void meet(const volatile void *address) {
+static inline void meet(const volatile void *address, size_t stored_bytes) {
     if ((word)address - grade_busy.start < grade_busy.length)
-        enter("grade_atomic", (word[]){(word)address});
+        enter("grade_atomic", (word[]){(word)address, stored_bytes});
 }
 
 // ---- What the compiler calls
@@ -121,8 +121,8 @@ static inline void meet(const volatile void *address) {
 #define PLAIN(n) \
     void __tsan_read##n(void *at) { load(at, n, CALLER); } \
     void __tsan_write##n(void *at) { pass(at, n, 1); } \
-    void __tsan_volatile_read##n(void *at) { meet(at), load(at, n, CALLER); } \
-    void __tsan_volatile_write##n(void *at) { meet(at), pass(at, n, 1); }
+    void __tsan_volatile_read##n(void *at) { meet(at, 0), load(at, n, CALLER); } \
+    void __tsan_volatile_write##n(void *at) { meet(at, n), pass(at, n, 1); }
 PLAIN(1) PLAIN(2) PLAIN(4) PLAIN(8) PLAIN(16)
 
 void __tsan_read_range(void *at, size_t bytes) { pass(at, bytes, 0); }
@@ -135,17 +135,18 @@ void __tsan_atomic_signal_fence(int order) {}
 #define ORDER __ATOMIC_SEQ_CST
 #define UPDATE(bits, name, builtin) \
     uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *at, uint##bits##_t value) { \
-        return meet(at), __atomic_##builtin(at, value, ORDER); \
+        return meet(at, bits / 8), __atomic_##builtin(at, value, ORDER); \
     }
 #define FETCH(bits, name) UPDATE(bits, fetch_##name, fetch_##name)
 #define COMPARE(bits, strength) \
     int __tsan_atomic##bits##_compare_exchange_##strength( \
         uint##bits##_t *at, uint##bits##_t *expected, uint##bits##_t value) { \
-        return meet(at), __atomic_compare_exchange_n(at, expected, value, 0, ORDER, ORDER); \
+        meet(at, bits / 8); \
+        return __atomic_compare_exchange_n(at, expected, value, 0, ORDER, ORDER); \
     }
 #define ATOMIC(bits) \
     uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t *at) { \
-        return meet(at), __atomic_load_n(at, ORDER); \
+        return meet(at, 0), __atomic_load_n(at, ORDER); \
     } \
     UPDATE(bits, store, exchange_n) UPDATE(bits, exchange, exchange_n) \
     FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or) FETCH(bits, xor) \

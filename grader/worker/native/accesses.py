@@ -58,6 +58,8 @@ class Accesses:
                 ordering.bus.host_used(allocation, allocation.data.size, where)
             else:
                 ordering.await_writes(allocation, place.offset // WORD, where)
+                if words[1]:
+                    ordering.allow_store(place, words[1])
 
     def use_page(self, words: Words) -> int:
         place, pages = self._gpu.memory.host_place(words[0]), self._gpu.ordering.pages
