@@ -24,6 +24,7 @@ _OPTIONS = (
     f"-Wl,-Ttext-segment={entry.TEXT_START:#x}",  # the lines of what is dropped stay behind, from 0
     "-fsigned-char",  # on Arm too
     f"-idirafter{cpu_fallback.FOLDER / 'libraries'}",
+    "-DCCCL_DISABLE_NVTX",  # or Thrust would take the NVTX in that folder for the whole one
 )
 _C_OPTIONS = ("-O2", "-fopenmp", "-fno-math-errno")
 # For accesses.c. Handed to the compiler alone, so that the sanitizer's own library is not linked.
