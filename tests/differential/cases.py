@@ -127,6 +127,7 @@ CASES |= {
 }
 CASES["libdevice-fast"] = lambda: _of_functions("f32", "--use_fast_math")
 CASES |= {f"generated-{seed}": lambda seed=seed: _of_seed(seed) for seed in range(60)}
+CASES["tf32"] = lambda: _of_forms([Form("cvt.rna.tf32.f32 D, A;", "f32", ("f32",))])
 CASES["waits"] = lambda: _of_forms(list(waits.FORMS))
 CASES |= {name: lambda write=write: _of_tiles(write) for name, write in tiles.KERNELS.items()}
 

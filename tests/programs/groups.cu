@@ -185,6 +185,26 @@ int case_locks_for_a_thread_and_for_a_block() {
     return cells[1] == BLOCKS * N && cells[N + 7] == BLOCKS;
 }
 
+__global__ void by_tickets(int *cells) {
+    int ticket = atomicAdd(cells, 1);
+    while (atomicAdd(cells + 1, 0) != ticket) {}
+    __threadfence();
+    cells[2]++;
+    __threadfence();
+    atomicAdd(cells + 1, 1);
+}
+
+int case_a_lock_with_tickets() { return after(by_tickets, 2, 40)[2] == 80; }
+
+__global__ void unlock_by_a_store(int *cells) {
+    lock(cells);
+    cells[1]++;
+    __threadfence();
+    cells[0] = 0;
+}
+
+int case_a_lock_that_a_plain_store_opens() { return after(unlock_by_a_store, BLOCKS, 1)[1] == BLOCKS; }
+
 __global__ void after_the_lock(int *cells) {
     lock(cells);
     cells[1]++;

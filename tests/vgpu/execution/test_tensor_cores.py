@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from differential import devices, tiles
+from differential import devices, operands, tiles
 from differential.cases import CASES
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.worker.lines.locator import StudentFiles
@@ -66,6 +66,15 @@ def test_mma_gives_each_lane_its_cells(run, each):
     registers = run(f"mma-{tiles.name_of(each)}")[0].transpose(0, 2, 1)
     registers = registers if each.sums == "f64" else registers.astype(np.uint32)
     assert registers.tobytes() == tiles.encoded(np.stack(cells, axis=2), each.sums).tobytes()
+
+
+def test_tf32_keeps_eleven_bits(run):
+    (given,) = operands.numbers(operands.table("f32")[0], "f32")
+    (rounded,) = operands.numbers(run("tf32")[0].ravel(), "f32")
+    unit = 2.0 ** (np.maximum(np.frexp(given)[1], -125) - 11)
+    with np.errstate(over="ignore"):
+        wanted = np.copysign(np.floor(abs(given) / unit + 0.5) * unit, given).astype(np.float32)
+    np.testing.assert_array_equal(rounded, wanted)
 
 
 def test_ldmatrix_and_stmatrix_move_squares(run):

@@ -133,9 +133,23 @@ def _classify(out: Emitter, op: Instruction) -> None:
 
 @lowers("cvt")
 def _convert(out: Emitter, op: Instruction) -> None:
+    if "tf32" in op.modifiers:
+        return _to_tf32(out, op)
     target, source = op.types
     (value,) = out.sources(op, source)
     out.result(op, converted(out, op, flushed(out, op, value, source), source, target))
+
+
+def _to_tf32(out: Emitter, op: Instruction) -> None:
+    """Ten bits of fraction, with ties away from zero."""
+    if op.modifiers != ("rna", "tf32", "f32"):
+        raise ValueError(op)
+    (value,) = out.sources(op, "f32")
+    bits = out.cast(value, "f32", "b32")
+    rounded = out.binary("and", "b32", out.binary("add", "b32", bits, 1 << 12), -1 << 13)
+    out.result(
+        op, out.select(out.binary("fcmp uno", "f32", value, value), "b32", bits, rounded), "b32"
+    )
 
 
 def whole(out: Emitter, op: Instruction, value: str, type_: str) -> str:

@@ -59,7 +59,7 @@ _MODIFIERS = TYPE_BITS.keys() | {
     *("global", "shared", "local", "const", "param", "v2", "v4", "v8", "weak", "volatile"),
     *("relaxed", "acquire", "release", "acq_rel", "sc", "cta", "gpu", "gl", "sys"),
     *("nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"),
-    *("add", "min", "max", "inc", "dec", "exch", "cas"),
+    *("add", "min", "max", "inc", "dec", "exch", "cas", "rna", "tf32"),
 }
 
 

@@ -1,5 +1,6 @@
 // Calls that courses teach, in the forms that CUDA 13 has dropped.
 
+#define CCCL_DISABLE_NVTX  // Thrust would need more of NVTX than libraries/ has
 #include <cuda_runtime.h>
 
 #if CUDART_VERSION >= 13000
