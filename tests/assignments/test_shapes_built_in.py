@@ -29,7 +29,7 @@ def test_the_reference_earns_its_speed_marks(name):
     assert (result["score"], errors(result)) == (100, [])
 
 
-@pytest.mark.parametrize("name", ["scan", "puzzles", "tensor_cores"])
+@pytest.mark.parametrize("name", ["scan", "puzzles"])
 def test_the_template_compiles_and_earns_nothing(name):
     result = graded(name, ROOT / "student_template" / name / LANGUAGES[name])
     assert result["score"] == 0

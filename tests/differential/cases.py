@@ -111,7 +111,7 @@ def _of_tiles(write):
 
 
 def opcodes():
-    texts = (form.text for forms in (*FAMILIES.values(), waits.FORMS) for form in forms)
+    texts = (form.text for forms in (FAMILIES | waits.FAMILIES).values() for form in forms)
     return {word for text in texts for word in re.findall(r"(\w+)\.\w", text)}
 
 
@@ -128,7 +128,7 @@ CASES |= {
 CASES["libdevice-fast"] = lambda: _of_functions("f32", "--use_fast_math")
 CASES |= {f"generated-{seed}": lambda seed=seed: _of_seed(seed) for seed in range(60)}
 CASES["tf32"] = lambda: _of_forms([Form("cvt.rna.tf32.f32 D, A;", "f32", ("f32",))])
-CASES["waits"] = lambda: _of_forms(list(waits.FORMS))
+CASES |= {name: lambda forms=forms: _of_forms([*forms]) for name, forms in waits.FAMILIES.items()}
 CASES |= {name: lambda write=write: _of_tiles(write) for name, write in tiles.KERNELS.items()}
 
 

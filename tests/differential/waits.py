@@ -26,7 +26,7 @@ def _copy(text, offset):
     return f"{_FILL} {text} ld.shared.b32 D, [S+{offset}]; bar.sync 0;"
 
 
-def _forms():
+def _copies():
     for kind, size, last in (("ca", 4, 0), ("ca", 8, 1), ("ca", 16, 1), ("cg.L2::128B", 16, 1)):
         cache, _, hint = kind.partition(".")
         copy = f"cp.async.{cache}.shared.global{'.' * bool(hint)}{hint} [S], [G], {size};"
@@ -40,6 +40,10 @@ def _forms():
     ignored = f"setp.lt.s32 P, A, 0; {copy}, P; {wait} 0;"
     yield _copy(ignored, 12), lambda a, b: b * (a < 2**31)
     yield _copy(f"{copy}; cp.async.commit_group; {wait} 1;", 8), lambda a, b: a
+
+
+def _barriers():
+    copy = "cp.async.ca.shared.global [S], [G], 16"
 
     def across(count, before, after):
         """Reads the cell of a thread in the next warp."""
@@ -84,4 +88,7 @@ def _forms():
     )
 
 
-FORMS = {Form(text, "b32", ("b32", "b32")): answer for text, answer in _forms()}
+FAMILIES = {
+    name: {Form(text, "b32", ("b32", "b32")): answer for text, answer in forms}
+    for name, forms in (("copies", _copies()), ("barriers", _barriers()))
+}

@@ -123,7 +123,7 @@ def test_text_that_is_built_to_be_slow_is_dealt_with(text):
     [
         ("tex.1d.v4.f32.s32 {%f, %f, %f, %f}, [%rd0];", "tex.1d.v4.f32.s32"),
         ("min.xorsign.abs.f32 %f, %f, %f;", "min.xorsign.abs.f32"),
-        ("cvt.rna.tf32.f32 %r0, %f;", "cvt.rna.tf32.f32"),
+        ("cvt.rz.tf32.f32 %r0, %f;", "cvt.rz.tf32.f32"),
         ("mov.u32 %r0, %clusterid.x;", "%clusterid.x"),
         ("call.uni elsewhere, ();", "elsewhere"),
     ],

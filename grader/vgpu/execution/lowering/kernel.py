@@ -27,6 +27,7 @@ from grader.vgpu.execution.lowering.emitter import LOWERINGS, Emitter, is_float
 from grader.vgpu.execution.lowering.frames import Frames
 from grader.vgpu.execution.lowering.matrices import Matrices
 from grader.vgpu.execution.lowering.meters import Meters
+from grader.vgpu.execution.lowering.modifiers import MODIFIERS
 from grader.vgpu.execution.ptx.polling import Polling, find_polling
 from grader.vgpu.execution.ptx.syntax import (
     HALF_TYPES,
@@ -47,20 +48,6 @@ _PARAMETERS = (
 _ENDINGS = {"exit": State.DONE, "trap": State.TRAPPED, "brkpt": State.TRAPPED}
 # These reach outside their block in ways that depend on the order of the blocks.
 _IN_ORDER = {"printf", "malloc", "free", "grid_barrier", "grid_wait", "device_call"}
-# Any other modifier changes an instruction in a way that the lowerings would overlook.
-_MODIFIERS = TYPE_BITS.keys() | {
-    *asynchronous.MODIFIERS,
-    *textures.MODIFIERS,
-    *("rn", "rz", "rm", "rp", "rni", "rzi", "rmi", "rpi", "ftz", "noftz", "sat", "relu", "NaN"),
-    *("approx", "full", "lo", "hi", "wide", "cc", "l", "r", "clamp", "wrap", "shiftamt", "to"),
-    *("eq", "ne", "lt", "le", "gt", "ge", "ls", "hs", "num", "nan"),
-    *("equ", "neu", "ltu", "leu", "gtu", "geu", "and", "or", "xor"),
-    *("finite", "infinite", "number", "notanumber", "normal", "subnormal"),
-    *("global", "shared", "local", "const", "param", "v2", "v4", "v8", "weak", "volatile"),
-    *("relaxed", "acquire", "release", "acq_rel", "sc", "cta", "gpu", "gl", "sys"),
-    *("nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1", "L2"),
-    *("add", "min", "max", "inc", "dec", "exch", "cas", "rna", "tf32"),
-}
 
 
 class Lowered(NamedTuple):
@@ -230,7 +217,7 @@ class KernelWriter:
             self._pause(position, cooperation.converge(out))
         if position in self._polling.acquisitions:
             out.call("void", "acquire")
-        if not set(op.modifiers) <= _MODIFIERS:
+        if not set(op.modifiers) <= MODIFIERS:
             raise ValueError(op)
         self._compute(op)
         if position in self._polling.releases:
