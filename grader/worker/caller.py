@@ -69,15 +69,17 @@ class Caller:
             return None
         from grader.worker.shapes import in_c, in_python
 
+        is_on_cpu = self._device.kind == "cpu"
         if kernel and self.loaded.native:
             return in_c.kernel_call(self.loaded.native, kernel, arguments, self._files.default_line)
         if kernel:
-            return in_python.kernel_call(self.loaded.function, kernel, arguments)
+            return in_python.kernel_call(
+                self.loaded.function, kernel, arguments, is_on_cpu=is_on_cpu
+            )
         assert interface
         if self.loaded.native:
             return in_c.function_call(self.loaded.native, interface, arguments)
         assert self.loaded.program
-        is_on_cpu = self._device.kind == "cpu"
         library = "" if is_on_cpu else in_python.library_among(self.loaded.program.names.values())
         return in_python.function_call(self.loaded.function, interface, arguments, library)
 

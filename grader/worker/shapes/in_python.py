@@ -142,8 +142,10 @@ def names_of_opencl_file(path: Path) -> dict[str, Any]:
     return names
 
 
-def kernel_call(kernel: Any, how: KernelLaunch, arguments: tuple[Any, ...]) -> DeviceCall:
-    library = _library_of(kernel)
+def kernel_call(
+    kernel: Any, how: KernelLaunch, arguments: tuple[Any, ...], *, is_on_cpu: bool
+) -> DeviceCall:
+    library = "" if is_on_cpu else _library_of(kernel)
     memory = _Opencl(kernel) if library == "opencl" else _MEMORIES.get(library, _Host)()
     values = [item[()] if _is_scalar(item) else item for item in arguments]
     placed = [Argument(value, isinstance(value, np.ndarray)) for value in values]

@@ -18,7 +18,8 @@ KERNEL = "from numba import cuda\n@cuda.jit\ndef twice(x):\n    x[cuda.grid(1)] 
 
 @pytest.mark.slow
 def test_the_call_of_a_speed_case_runs_the_submission_and_the_cpu_reference(tmp_path):
-    references = {"numba/k.py": KERNEL, "cpu/k.py": "def twice(x):\n    x *= 2\n"}
+    on_cpu = "import numba\n@numba.njit\ndef twice(x):\n    x *= 2\n"
+    references = {"numba/k.py": KERNEL, "cpu/k.py": on_cpu}
     write_files(tmp_path / "course/reference/task", references)
     task = assignment_with(tmp_path, '[files]\nstudent = ["k.py"]\n[speed]\nminimum = 2', "")
     answers = []
