@@ -33,6 +33,7 @@ def matmul_on_gpu(a, b, times=1):
     a, b = cuda.to_device(a), cuda.to_device(b)
     for _ in range(times):
         matmul_kernel[blocks, (TILE, TILE)](a, b, c)
+    del a, b
     return c.copy_to_host()
 
 

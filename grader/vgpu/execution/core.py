@@ -139,6 +139,10 @@ class CoreLaunch:
             warp_kernel=0,
         )
 
+    def close(self) -> None:
+        """These lead back here, and would keep freed device memory alive until a collection."""
+        del self._callback, self._listener
+
     def run_warps_together(self, program: Program) -> None:
         """From the next block on."""
         assert program.warp_code

@@ -172,6 +172,8 @@ class _Launch:
                 while self._parked:
                     self._release_grid(main)
         finally:
+            for part in self._parts:
+                part.close()
             if workspace:
                 memory.free(workspace)
         for part in self._parts:

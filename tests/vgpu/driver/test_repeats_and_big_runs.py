@@ -1,5 +1,7 @@
 """A launch that is spared, wholly or in part, never changes what a program is told."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from differential.cases import compile_c
 from grader.vgpu.budget import Budget
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.errors import NotComputed
+from grader.vgpu.execution.garbage_collection import collector_paused
 from grader.vgpu.execution.launch import LaunchRequest
 from grader.vgpu.execution.memory import host_bytes
 from grader.worker.lines.locator import StudentFiles
@@ -122,6 +125,15 @@ def test_a_repeat_still_needs_its_waits(device):
     assert device.codes == []
     device.gpu.transfers.fill(device.gpu.memory.span(device.a.address, 4), 0, second)
     assert device.codes == ["missing-sync"]
+
+
+def test_freed_memory_is_let_go_at_once(device):
+    device.begin("mapped")
+    with collector_paused():
+        device.launch("add", device.a, device.b, 5)
+        device.gpu.free(device.b, waits=True)
+        freed, device.b = weakref.ref(device.b), None
+        assert freed() is None
 
 
 def test_a_repeat_prints(device, capsys):
