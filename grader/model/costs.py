@@ -23,7 +23,7 @@ class LineCost(msgspec.Struct, kw_only=True):
     branches: float = 0
     divergent_branches: float = 0
     float64_operations: int = 0  # by all threads, exactly
-    tensor_operations: int = 0  # products that tensor cores add up
+    tensor_operations: int | msgspec.UnsetType = msgspec.UNSET  # products that tensor cores add up
     promotions: int = 0  # from float32 to float64
     bus_bytes: float = 0  # to and from mapped host memory
 

@@ -115,7 +115,7 @@ def assert_tensor_cores(run: Run, *, arithmetic: Fewest) -> None:
     if not any(launch.work for launch in launches):  # hardware counts nothing
         return
     own = {launch.name for launch in launches if not launch.by_library}
-    done = sum(cost.tensor_operations for cost in run.trace.costs if cost.kernel in own)
+    done = sum(cost.tensor_operations or 0 for cost in run.trace.costs if cost.kernel in own)
     if done < (needed := arithmetic(*run.arguments)):
         finding = Finding(
             code=Code.NO_TENSOR_CORES,

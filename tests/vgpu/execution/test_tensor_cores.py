@@ -22,7 +22,7 @@ def run():
         """By warp, row and lane."""
         outputs = devices.on_virtual(gpu, CASES[name]())
         assert gpu.findings == []
-        counted = sum(cost.tensor_operations for cost in gpu.trace_with_costs().costs)
+        counted = sum(cost.tensor_operations or 0 for cost in gpu.trace_with_costs().costs)
         return outputs.reshape(-1, tiles.WARPS, 32).transpose(1, 0, 2).copy(), counted
 
     return run
