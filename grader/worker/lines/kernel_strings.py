@@ -50,11 +50,14 @@ def place(text: str, candidates: list[Line], near: Location | None) -> dict[int,
         before = _extend(own[:start][::-1], candidates[:other][::-1], places)
         after = _extend(own[start + size :], candidates[other + size :], places)
         own = own[: start - before] + own[start + size + after :]
-    if len(own) * len(candidates) <= _MAX_FUZZY_PAIRS:
-        for number, key in own:
-            alike = [line for line in candidates if _similarity(key, line.text) >= _SIMILAR]
-            if alike:
-                places[number] = max(alike, key=lambda line: _similarity(key, line.text)).where
+    # Comparing is slow, so among many lines only the nearest are tried.
+    nearest = sorted(candidates, key=lambda line: _distance(line.where, near))
+    tried = set(nearest[: _MAX_FUZZY_PAIRS // max(len(own), 1)])
+    candidates = [line for line in candidates if line in tried]
+    for number, key in own:
+        alike = [line for line in candidates if _similarity(key, line.text) >= _SIMILAR]
+        if alike:
+            places[number] = max(alike, key=lambda line: _similarity(key, line.text)).where
     return places
 
 
