@@ -76,6 +76,28 @@ int case_vectors() {
     return dot == -53 && norm == 5 && sum == 7 && largest == 2 && host[0] == -21 && host[1] == 24;
 }
 
+int case_a_graph_reads_device_scalars_when_it_runs() {
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t runnable;
+    cublasHandle_t handle = blas();
+    float *a = six(), *beta = uploaded<float>({0}), *c = unset(1), *sum = unset(1), *copy = unset(1);
+    cudaStreamCreate(&stream);
+    cublasSetStream(handle, stream);
+    cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, a, a + 1, 1, a + 2, 1, beta, c, 1);
+    cublasSgeam(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, a, a, 1, beta, a + 3, 1, sum, 1);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&runnable, graph, 0);
+    cublasSgeam(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, a, a + 4, 1, beta, nullptr, 1, copy, 1);
+    cudaGraphLaunch(runnable, stream);
+    bool is_right = holds(c, {6}) && holds(sum, {1}) && holds(copy, {5});
+    cudaMemcpy(beta, &TWO, sizeof(float), cudaMemcpyHostToDevice);
+    cudaGraphLaunch(runnable, stream);
+    return is_right && holds(c, {18}) && holds(sum, {9});
+}
+
 int case_a_leading_dimension_of_rows() {
     float *a = six();
     return cublasSgemv(blas(), CUBLAS_OP_N, 3, 2, &ONE, a, 2, a, 1, &ZERO, unset(3), 1)  // expect: cuda-error

@@ -108,9 +108,10 @@ class Routines:
                 for name, scale, pointer, leading, trans
                 in (("A", alpha, a, lda, transa), ("B", beta, b, ldb, transb))
                 if not self._is_zero(handle, scale)
+                and (pointer or not self._handle(handle).has_device_scalars)
             ]
             self._run(
-                handle, lambda *all: sum(map(np.multiply, all[: len(terms)], all[len(terms) :])),
+                handle, lambda *all: sum(map(_scaled, all[: len(terms)], all[len(terms) :])),
                 [scale for scale, _ in terms], [matrix for _, matrix in terms],
                 self._matrix("C", c, m, n, ldc, 0), m * n,
             )
@@ -119,7 +120,8 @@ class Routines:
     def _multiply(self, handle: int, alpha: int, a: Array, b: Array, beta: int, c: Array) -> None:
         def product(alpha: Any, beta: Any, a: NDArray[Any], b: NDArray[Any], *c: Any) -> Any:
             wide = np.promote_types(a.dtype, "f4")
-            return alpha * np.matmul(a.astype(wide, copy=False), b) + (beta * c[0] if c else 0)
+            added = _scaled(beta, c[0]) if c else 0
+            return _scaled(alpha, np.matmul(a.astype(wide, copy=False), b)) + added
 
         inputs = [a, b] if self._is_zero(handle, beta) else [a, b, c]  # so C may be unset
         self._run(handle, product, [alpha, beta], inputs, c, c.view.size * a.view.shape[-1])
@@ -158,21 +160,18 @@ class Routines:
         if state.has_device_scalars:
             inputs = [self._vector("a scalar", place, 1, 1) for place in scalars] + inputs
         else:
-            values = [self._scalar(handle, place) for place in scalars]
+            values = [self._host_scalar(place) for place in scalars]
         return self._operations.run(
             self._name, state.stream, lambda *x: compute(*values, *x), inputs, output, arithmetic
         )
 
-    def _scalar(self, handle: int, place: int) -> Any:
-        if self._handle(handle).has_device_scalars:
-            scalar = self._vector("a scalar", place, 1, 1)
-            self._operations.gpu.ordering.take_host_writes(scalar.allocation)
-            return scalar.view[0]
+    def _host_scalar(self, place: int) -> Any:
         size = np.dtype(self._dtype).itemsize
         return self._operations.pointers.on_host(place, size).view(self._dtype)[0]
 
     def _is_zero(self, handle: int, place: int) -> bool:
-        return bool(self._scalar(handle, place) == 0)
+        """For sure. A scalar in device memory may change before a graph runs the call."""
+        return not self._handle(handle).has_device_scalars and self._host_scalar(place) == 0
 
     def _has_work(self, *sizes: int) -> bool:
         if min(sizes) < 0:
@@ -207,3 +206,8 @@ class Routines:
         dtype = self.product if name == "C" else self.factors
         array = self._operations.array(name, pointer, dtype, shape, steps)
         return array.transposed if is_transposed else array
+
+
+def _scaled(scale: Any, values: NDArray[Any]) -> NDArray[Any]:
+    """What is scaled by 0 need not be set."""
+    return np.where(scale == 0, 0, scale * values)
