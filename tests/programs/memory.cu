@@ -188,3 +188,21 @@ int case_ends_with_a_kernel_that_waits_for_the_host() {
     *(volatile int *)flag = 1;
     return cudaDeviceSynchronize();
 }
+
+struct Link {
+    int key;
+    Link *next;
+};
+
+__global__ void count_links(Link *link, int *links) {
+    for (; link; link = link->next) ++*links;  // expect: out-of-bounds
+}
+
+int case_unsafe_walk_into_a_host_list() {
+    Link *first, second{};
+    cudaMallocManaged(&first, sizeof(Link));
+    *first = {0, &second};
+    count_links<<<1, 1>>>(first, &first->key);
+    cudaDeviceSynchronize();
+    return first->key > 0;
+}

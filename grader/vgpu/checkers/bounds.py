@@ -16,8 +16,8 @@ _HOST_ADDRESSES = range(1 << 32, layout.HOST_ADDRESS_END)
 _JUST_OUTSIDE = 4096  # bytes from a pinned or managed array
 _GUARD_HINT = "Work out the largest index that each thread can reach, and what guards it."
 _ROWS_HINT = (
-    "The kernel follows a pointer that it has read from memory, as a[i][j] does. Does that array "
-    "hold device pointers? A matrix in one piece is a[i * columns + j]."
+    "The kernel follows a pointer that it has read from memory, as a[i][j] or node->next does. Is "
+    "it a device pointer, and not yet freed? A matrix in one piece is a[i * columns + j]."
 )
 
 

@@ -180,7 +180,13 @@ done:
   %loaded = insertvalue {i64, i32} %with_bits, i32 %taint, 1
   ret {i64, i32} %loaded
 stray:
-  ret {i64, i32} {i64 $SPOILT_WORDS, i32 0}
+  ; A pointer that a stray load gave leads to null, or a walk along a list would never end.
+  %differences = xor i64 %pointer, $SPOILT_WORDS
+  %is_made_up = icmp ult i64 %differences, 4294967296
+  %may_be_pointer = icmp eq i64 %width, 8
+  %ends_walk = and i1 %is_made_up, %may_be_pointer
+  %made_up = select i1 %ends_walk, {i64, i32} zeroinitializer, {i64, i32} {i64 $SPOILT_WORDS, i32 0}
+  ret {i64, i32} %made_up
 }
 
 define void @store(i64 %pointer, i64 %access, i64 %bits, i32 %taint, i64 %width) noinline {
