@@ -12,6 +12,7 @@ from grader.intake import notebook
 from grader.model.errors import UsageError
 from grader.model.finding import Finding
 from grader.model.script import ScriptResult
+from native import require_toolchain
 from support import GRADE, ROOT, require_sandbox, run_grade
 
 KERNEL = """import numpy as np
@@ -266,3 +267,20 @@ def test_a_big_run_is_neither_wrong_nor_clean(tmp_path):
     assert (finished.returncode, result["outcome"]) == (3, "unsupported")
     assert [(code, line) for code, _, line in found] == [("unsupported", 7), ("unsupported", 8)]
     assert "values are not computed" in result["findings"][0]["message"]
+
+
+@pytest.mark.slow
+def test_launches_from_a_kernel_still_run_after_a_big_one(tmp_path):
+    require_toolchain("cuda")
+    (tmp_path / "big.cu").write_text(
+        "#include <cassert>\n#include <cooperative_groups.h>\n"
+        "__global__ void set(int *x) { if (!blockIdx.x && !threadIdx.x) *x = 7; }\n"
+        "__global__ void start(int *x) { set<<<1, 1>>>(x); }\n"
+        "__global__ void meet() { cooperative_groups::this_grid().sync(); }\n"
+        "int main() { int *x, y; cudaMalloc(&x, 4); set<<<1 << 30, 256>>>(x);\n"
+        "cudaMemset(x, 0, 4); start<<<1, 1>>>(x); cudaMemcpy(&y, x, 4, cudaMemcpyDeviceToHost);\n"
+        "assert(y == 7); meet<<<2, 1>>>(); }\n"
+    )
+    _, result, found = run_json(tmp_path / "big.cu", "--kernel-seconds=1")
+    assert [(code, line) for code, _, line in found] == [("unsupported", 6), ("crash", 5)]
+    assert "cudaLaunchCooperativeKernel" in result["findings"][1]["hint"]

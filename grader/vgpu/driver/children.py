@@ -71,6 +71,9 @@ class Children:
     def in_order(self) -> list[Child]:
         return self._launches + self._tail
 
+    def cancel(self) -> None:
+        self._launches, self._tail = [], []
+
     def answer(self, context: Context, site: int, name: str, words: list[int]) -> Answer:
         self._context, self._where, self._memory = context, context.place(site), context.core.memory
         answer: Answer = getattr(self, name)(*words) or Answer()

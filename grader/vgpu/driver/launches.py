@@ -68,7 +68,7 @@ class Launches:
         for _ in range(_MAX_DESCENDANTS):
             children = Children(self._findings.report)
             step = self._launch_one(*waiting.pop(), estimate, children)
-            if not (estimate or self.big_runs.is_cut):
+            if not estimate:
                 waiting += reversed(children.in_order)
             if not waiting:
                 return step
@@ -128,6 +128,8 @@ class Launches:
                     memory.release_stamps(allocation)
                 if allocation in owners or written.any() or read.any():
                     ordering.note_launch(allocation, step, written, read)
+        if not launch.work:  # all that they would write counts as not computed
+            children.cancel()
         self.last_print = step if seen.has_printed else self.last_print
         return step
 

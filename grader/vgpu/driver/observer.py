@@ -30,6 +30,7 @@ _PAGE_BYTES = 1 << layout.PAGE_SHIFT
 # These are faults only once the value is used, so the runtime gets a mark to carry along with it.
 _UNSET_EVENTS = (Event.UNSET_LOAD, Event.UNSET_VARIABLE, Event.ABSENT_LANE)
 _EFFECTS = (Event.PRINT, Event.MALLOC, Event.FREE, Event.DEVICE_CALL)
+_GRID_HINT = "grid.sync() does that unless the kernel is started by cudaLaunchCooperativeKernel."
 
 
 @dataclass
@@ -112,7 +113,9 @@ class Observer:
         if state is State.TOO_DEEP:
             raise Unsupported(f"recursion deeper than {layout.MAX_DEPTH} calls")
         if state is State.TRAPPED:
-            return Finding(code=Code.CRASH, message=f"{who} aborted the kernel.").at(where)
+            request, message = self._shared.request, f"{who} aborted the kernel."
+            hint = _GRID_HINT if request.program.uses_grid and not request.is_cooperative else ""
+            return Finding(code=Code.CRASH, message=message, hint=hint).at(where)
         return Finding(
             code=Code.TIMEOUT,
             message=f"{who} was still in this loop when its block reached the limit "

@@ -49,6 +49,7 @@ class Program:
     meters: Meters
     polling: Polling
     copies_asynchronously: bool
+    uses_grid: bool  # as a cooperative group
     needs_one_core: bool
     launch_bound: int | None  # on the threads of a block
     fitting_threads: Callable[[], int]  # for whose registers a block has room; it is slow at first
@@ -150,6 +151,7 @@ class LoadedModule:
             meters=lowered.meters,
             polling=lowered.polling,
             copies_asynchronously=any(op.opcode == "cp" for _, op in kernel.instructions),
+            uses_grid=any("%envreg2" in op.read for _, op in kernel.instructions),
             needs_one_core=lowered.needs_one_core,
             launch_bound=kernel.max_threads,
             fitting_threads=cache(partial(self._fitting_threads, entry, lowered.live_registers)),
