@@ -30,7 +30,8 @@ class LineCost(msgspec.Struct, kw_only=True):
     @classmethod
     def total(cls, costs: list["LineCost"]) -> "LineCost":
         counts = [name for name in cls.__struct_fields__ if name not in ("kernel", "where")]
-        sums: dict[str, Any] = {n: sum(getattr(cost, n) for cost in costs) for n in counts}
+        sums: dict[str, Any] = {n: sum(getattr(c, n) or 0 for c in costs) for n in counts}
+        sums["tensor_operations"] = sums["tensor_operations"] or msgspec.UNSET
         return cls(kernel="", **sums)
 
     @property

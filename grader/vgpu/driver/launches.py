@@ -151,7 +151,9 @@ class Launches:
             executor.progress(request.program.name, 1)
             return self._replayed.work
         tallies, known = costs.tallies.copy(), len(watched)
-        if not self.big_runs.is_cut:
+        if self.big_runs.is_cut:
+            executor.cores[0].set(characters_left=0)  # it would print values that mean nothing
+        else:
             repeats.before_run(history)
         execute = functools.partial(
             executor.execute, request, functools.partial(Observer, seen), costs

@@ -4,6 +4,7 @@ The device works on its own copy of memory that the host can see. Until the host
 write, it sees a poison pattern in that write's words.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -71,7 +72,11 @@ class Ordering:
         writes, reads = allocation.uses[step.stream]
         writes[written] = reads[read] = step.number
         self._busy[allocation] = None
-        self.show(allocation)
+        if not isinstance(written, slice):
+            self.show(allocation)
+        elif written != NO_WORDS:  # with the words at its ends, which it may fill in part
+            first, end, _ = written.indices(allocation.stamps.size)
+            self.show(allocation, max(first - 1, 0), end + 1)
 
     def note_launch(self, allocation: Allocation, step: Step, written: Mask, read: Mask) -> None:
         self.note(allocation, step, written, read)
@@ -179,21 +184,24 @@ class Ordering:
                 return latest
         return 0
 
-    def show(self, allocation: Allocation) -> None:
-        """Brings the host's view up to date."""
-        if allocation.host is None or (shown := allocation.shown) is None:
+    def show(self, allocation: Allocation, first: int = 0, end: int = sys.maxsize) -> None:
+        """Brings the host's view of these words up to date."""
+        if allocation.host is None or allocation.shown is None:
             return
-        self._memory.as_host_sees(Span(allocation, 0, Box.of(shown.size)), shown)
+        part = slice(first * WORD, end * WORD)
+        host, shown = allocation.host[part], allocation.shown[part]
+        self._memory.as_host_sees(Span(allocation, part.start, Box.of(shown.size)), shown)
         for stream, (writes, _) in allocation.uses.items():
-            hidden = writes[: shown.size // WORD] > self._timeline.host.done.get(stream, 0)
+            numbers = writes[first : first + shown.size // WORD]
+            hidden = numbers > self._timeline.host.done.get(stream, 0)
             if hidden.any():
-                self._last_hidden = int(writes.max())
+                self._last_hidden = int(numbers.max())
                 if allocation.kind != "managed":
                     self._last_for_host = self._last_hidden
                 np.copyto(whole_words(shown), poison.PENDING, where=hidden)
         # Registered memory may be read-only, and then nothing differs.
-        if not np.array_equal(allocation.host, shown):
-            allocation.host[:] = shown
+        if not np.array_equal(host, shown):
+            host[:] = shown
 
     def _noun(self, number: int) -> str:
         return _NOUNS.get(type(self._timeline.operation(number)), "call")

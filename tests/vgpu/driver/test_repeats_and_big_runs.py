@@ -161,8 +161,10 @@ def test_a_big_run_stops_a_long_block(device):
     assert "not all to their end" in device.gpu.findings[0].message
 
 
-def test_a_big_run_goes_on_until_it_needs_a_value(device):
+def test_a_big_run_goes_on_until_it_needs_a_value(device, capsys):
     begin_big_run(device)
+    device.launch("speak", device.a, device.b)
+    assert capsys.readouterr().out == ""
     assert device.launch("big", device.a, device.b, 100, HUGE_GRID) == 0
     assert device.launch("add", device.b, device.a) == 1
     with pytest.raises(NotComputed):
