@@ -7,7 +7,8 @@ skipped. The script is stopped where such a value would reach a branch, an addre
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from grader.model.codes import Code
 from grader.model.finding import Finding, Location
@@ -41,6 +42,13 @@ class BigRuns:
         self._checked: set[tuple[Program, Location | None]] = set()
         self._marked_at = -1  # the timeline's count of changes
 
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Around all the work for a launch."""
+        start = time.monotonic()
+        yield
+        self._seconds_left -= time.monotonic() - start
+
     def run(
         self,
         request: LaunchRequest,
@@ -49,15 +57,14 @@ class BigRuns:
         execute: Callable[[float], Work | Cut],
     ) -> Work | None:
         """None unless all of it has run. `execute` is told how many seconds it may take."""
-        start, key, name = time.monotonic(), (request.program, where), request.program.name
-        if start > self._end:
+        key, name = (request.program, where), request.program.name
+        if time.monotonic() > self._end:
             raise NotComputed
         if self._seconds_left <= 0 and key in self._checked:
             self._cut(f"This launch of {name} is not run, nor are its later ones.", where)
         else:
             self._checked.add(key)
             outcome = execute(self._seconds_left)
-            self._seconds_left -= time.monotonic() - start
             if isinstance(outcome, Work):
                 return outcome
             blocks = f"{outcome.blocks:,} of the {count(math.prod(request.grid), 'block')}"

@@ -113,7 +113,7 @@ class Launches:
             run_block = functools.partial(self._executor.run_block, request, observer, costs)
             estimate.add(request, owners, run_block)
             return self._timeline.enqueue(launch)
-        with self._own_time():
+        with self._own_time(), self.big_runs.timing():
             for allocation in (*owners, *captured):
                 watch(allocation)
             try:
