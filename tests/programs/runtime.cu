@@ -257,3 +257,13 @@ int case_ends_with_a_full_stack() {
     large[0] = 1;  // expect: crash
     return large[0];
 }
+
+// Thrust's merge sort launches its kernels so.
+int case_a_launch_that_may_start_early() {
+    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t how = {1, N, 0, 0, &early, 1};
+    int *cells = counted();
+    cudaDeviceSynchronize();
+    return !cudaLaunchKernelEx(&how, twice, cells) && last_of(cells) == 2 * (N - 1);
+}

@@ -36,7 +36,7 @@ _PTX_VERSION = 80  # what the toolchain compiles for. Thrust picks its algorithm
 _REGISTERS = 32
 _MAX_DYNAMIC_SHARED = 8  # the number of that attribute
 _COOPERATIVE = 2  # likewise, among a launch's attributes
-_FOR_SPEED = {0, 1, 3, 8, 14}  # such as a window of persisting L2, or a priority
+_FOR_SPEED = {0, 1, 3, 6, 8, 14}  # such as a window of persisting L2, an early start or a priority
 _LAUNCH_ATTRIBUTE_BYTES = 72
 _BUFFER = 1  # the key of the packed arguments, in a launch's `extra`
 # The handle of a conditional node is the address of its cell.
