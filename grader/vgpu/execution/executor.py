@@ -39,7 +39,7 @@ _CHUNK_STEPS = 100_000_000  # between two looks at the limits: some tens of mill
 _TRIAL_STEPS = 2_000_000_000
 _HOPELESS = 4
 # Vector code repays its compiling once a kernel heads for this many steps for each instruction.
-STEPS_FOR_WARPS = 2_000_000
+STEPS_FOR_WARPS = 5_000_000
 FEWEST_LANES = 8  # with fewer, it is the slower
 _PATIENCE = [16, 64, 256, 1024, 4096, 2**62]  # the last lets a deadlock run out of fuel
 _TICKS_END = 1 << layout.CORE_SHIFT

@@ -42,7 +42,7 @@ static RARE void settle(void) {
     held.pattern = 0;
     __sync_fetch_and_sub(&holders, 1);
     if (load.target && *load.target == load.pattern) copied |= BIT_OF(load.pattern) * !load.is_alone;
-    else enter("grade_used", (word *)&load);
+    else grade_enter("grade_used", (word *)&load);
 }
 
 static int is_declared(const void *address) {
@@ -79,7 +79,7 @@ static RARE void count(word address, size_t width, int is_store) {
         typeof(grade_ranges[0]) *range = &grade_ranges[index];
         if (address - range->start >= range->length || (range->is_output && !is_store)) continue;
         if ((range->used += width) > SCALAR_BYTES || range->is_output)
-            return (void)enter("grade_touched", (word[]){address, range->is_output});
+            return (void)grade_enter("grade_touched", (word[]){address, range->is_output});
     }
 }
 
@@ -112,7 +112,7 @@ static inline void load(const void *address, size_t width, const void *code) {
 // An atomic or volatile access may come while the device is at work.
 static inline void meet(const volatile void *address, size_t stored_bytes) {
     if ((word)address - grade_busy.start < grade_busy.length)
-        enter("grade_atomic", (word[]){(word)address, stored_bytes});
+        grade_enter("grade_atomic", (word[]){(word)address, stored_bytes});
 }
 
 // ---- What the compiler calls

@@ -26,7 +26,7 @@ volatile int grade_must_leave;
 
 static void settle(void);  // in accesses.c
 
-static word enter(const char *name, word *arguments) {
+word grade_enter(const char *name, word *arguments) {
     settle();
     __sync_fetch_and_add(&in_handler, 1);
     word result = handler(name, arguments);
@@ -34,19 +34,6 @@ static word enter(const char *name, word *arguments) {
     if (grade_must_leave && way_out) longjmp(*way_out, 1);
     return result;
 }
-
-// Whole numbers, pointers and small structures all travel as words, so one form fits all.
-#define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, \
-                   word k, word l, word m, word n, word o, word p
-#define WORDS a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p
-#define ANSWERED(symbol, name) \
-    word symbol(PARAMETERS, word q, word r, word s, word t, double x, double y) { \
-        union { double number; word bits; } first = {x}, second = {y}; \
-        return enter(name, (word[]){WORDS, q, r, s, t, first.bits, second.bits}); \
-    }
-// The handler answers with the real function. Its result is left in place, even a double.
-#define NOTED(symbol, name) \
-    word symbol(PARAMETERS) { return ((word (*)(PARAMETERS))enter(name, (word[]){WORDS}))(WORDS); }
 
 // Takes the place of a noted function that is skipped.
 word grade_nothing(void) { return 0; }
@@ -202,7 +189,7 @@ void __wrap__ZdlPvm(void *pointer, size_t size) { grade_release(pointer); }
 
 void *__wrap__Znam(size_t size) {  // new[]
     void *pointer = grade_allocate(size, 16, 0);
-    return pointer ? pointer : (void *)enter("grade_no_memory", (word[]){size});
+    return pointer ? pointer : (void *)grade_enter("grade_no_memory", (word[]){size});
 }
 
 void *__wrap_calloc(size_t count, size_t size) {

@@ -1,6 +1,7 @@
 """The Python side of harness.c: the calls that cross, the stack, and fenced memory."""
 
 import ctypes
+import hashlib
 import mmap
 import shutil
 from collections.abc import Callable, Iterable, Sequence
@@ -48,13 +49,12 @@ class Harness:
     """One a process. It defines the submission's missing symbols, and sends them to `handler`."""
 
     def __init__(
-        self, folder: Path, answered: Iterable[str], noted: Iterable[str], handler: Handler
+        self, core: Path, answered: Iterable[str], noted: Iterable[str], handler: Handler
     ) -> None:
+        """`core` comes from `compiled_core`."""
         stubs = [f'ANSWERED({name}, "{name.removeprefix(WRAPPED)}")' for name in answered]
         stubs += [f'NOTED({name}, "{name.removeprefix(WRAPPED)}")' for name in noted]
-        patterns = (f"#define {name} {getattr(poison, name)}u" for name in _PATTERNS)
-        text = "\n".join([*patterns, *map(Path.read_text, _SOURCES), *stubs, ""])
-        self.library = library = ctypes.CDLL(str(_compiled(text, folder)), ctypes.RTLD_GLOBAL)
+        self.library = library = ctypes.CDLL(str(_linked(core, stubs)), ctypes.RTLD_GLOBAL)
         library.grade_allocate.restype = library.grade_real.restype = _Word
         library.grade_room.restype = ctypes.c_int64
         self.nothing = ctypes.cast(library.grade_nothing, ctypes.c_void_p).value or 0
@@ -112,9 +112,22 @@ class Harness:
         return BadAccess(AccessFault(fault), start, size, tuple(frames[:depth]))
 
 
-def _compiled(text: str, folder: Path) -> Path:
+def compiled_core(folder: Path) -> Path:
+    """The part that every submission shares, in a new folder. It can be made beside the build."""
+    patterns = (f"#define {name} {getattr(poison, name)}u" for name in _PATTERNS)
+    folder.mkdir()
+    text = "\n".join([*patterns, *map(Path.read_text, _SOURCES)])
+    return _compiled(text, folder, "harness.o", ["-O1", "-c"])
+
+
+def _linked(core: Path, stubs: list[str]) -> Path:
+    identity = f"// {hashlib.sha256(core.read_bytes()).hexdigest()}"  # for the cache
+    text = "\n".join([identity, Path(__file__).with_name("stubs.c").read_text(), *stubs, ""])
+    return _compiled(text, core.parent, "harness.so", ["-shared", core.name, "-ldl", "-pthread"])
+
+
+def _compiled(text: str, folder: Path, output: str, options: list[str]) -> Path:
     (folder / "harness.c").write_text(text)
     compiler = shutil.which("gcc") or commands.find("cc")
-    command = [compiler, "-O1", "-fPIC", "-fexceptions", "-shared", "harness.c", "-oharness.so"]
-    command += ["-ldl", "-pthread"]
-    return commands.built(command, folder, text, "harness.so")
+    command = [compiler, "-fPIC", "-fexceptions", "harness.c", f"-o{output}", *options]
+    return commands.built(command, folder, text, output)

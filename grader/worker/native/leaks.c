@@ -5,14 +5,14 @@ enum { MODEST = 256 << 20 };  // a request for less fails only because so much i
 
 // C code seldom tests for NULL, and its crash would hide the cause.
 static void *or_give_up(void *pointer, size_t size) {
-    return pointer || size >= MODEST ? pointer : (void *)enter("grade_no_memory", (word[]){size});
+    return pointer || size >= MODEST ? pointer : (void *)grade_enter("grade_no_memory", (word[]){size});
 }
 
 // new. The C++ library throws where we cannot see the line, so that is noted first.
 void *__wrap__Znwm(size_t size) {
     void *pointer = malloc(size ? size : 1);
     if (pointer) return pointer;
-    enter("__cxa_throw", (word[]){0});
+    grade_enter("__cxa_throw", (word[]){0});
     return ((void *(*)(size_t))dlsym(dlopen(library, RTLD_NOW | RTLD_NOLOAD), "_Znwm"))(size);
 }
 

@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,7 @@ from grader.worker.native.harness import (
     AccessFault,
     Harness,
     Words,
+    compiled_core,
 )
 from grader.worker.native.lines import Lines
 
@@ -180,12 +182,14 @@ class NativeProgram:
         noted = {WRAPPED + name for name in target.noted}
         given = noted | {WRAPPED + name for name in (*ALLOCATORS, *COPIERS)} | {UNSET_MARKER}
         given |= {*exits.ANSWERED, *cpu_fallback.ANSWERED}
-        library, lacking = builder.link(target, given)
+        with ThreadPoolExecutor(1) as pool:
+            core = pool.submit(compiled_core, self._folder / "harness")
+            library, lacking = builder.link(target, given)
         if lacking.others:
             raise Refusal(builder.undefined(lacking.others[0]))
         answered = [*lacking.nvidias, *exits.ANSWERED, *cpu_fallback.ANSWERED]
         self._noted = set(target.noted)
-        return library, Harness(self._folder, answered, sorted(noted), self._handle)
+        return library, Harness(core.result(), answered, sorted(noted), self._handle)
 
     def _enter(self, slots: Words, function: str = entry.FUNCTION) -> None:
         self._harness.call(getattr(self._library, function), slots)
