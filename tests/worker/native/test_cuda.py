@@ -114,7 +114,7 @@ def test_a_notebook_may_write_the_file(tmp_path, magic):
         ("size_t bytes =", "int gone(); size_t bytes = gone() +", "compile-error", "gone is used"),
         ("#include <cstdio>", "#include <cusparse.h>", "unsupported", "cusparse.h"),
         ("size_t bytes =", "cublasStrsm(); size_t bytes =", "unsupported", "cublasStrsm"),
-        ("c[i] = a[i] + b[i]", "add<<<1, 1>>>(a, b, c, 0)", "unsupported", "compiler options"),
+        ("c[i] = a[i] + b[i]", 'asm("griddepcontrol.wait;")', "unsupported", "griddepcontrol"),
         ("size_t bytes =", "cudaUnbindTexture(0); size_t bytes =", "unsupported", "cudaUnbind"),
         ("#include <cstdio>", '#include "timer.h"', "compile-error", "timer.h"),
     ],
