@@ -3,6 +3,7 @@
 It holds the other parts of the driver. launches.py shows how they work together.
 """
 
+import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -220,6 +221,18 @@ class VirtualGpu:
 
     def synchronise(self) -> None:
         self.streams.synchronise_all()
+
+
+def library_work(threads: int, arithmetic: int, inputs: int) -> Work:
+    """For an array operation. Its threads share the arithmetic, read each input and write once."""
+    each = math.ceil(arithmetic / threads) + inputs + 1
+    return Work(
+        steps=each * threads,
+        arithmetic=arithmetic,
+        effort=each * threads,
+        busiest_thread=each,
+        busiest_block=each * min(threads, _LIBRARY_BLOCK),
+    )
 
 
 def _words(allocation: Allocation, views: Views) -> NDArray[np.bool_]:

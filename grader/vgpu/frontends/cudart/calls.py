@@ -20,7 +20,7 @@ State = TypeVar("State")
 
 _AMPERSAND = "Pass the address of your variable, as in &pointer."
 _MS_ASYNC = 1
-_WORDS = 20  # that harness.c passes on, before the floats
+_WORDS = 20  # that stubs.c passes on, before the floats
 
 
 class Error(IntEnum):

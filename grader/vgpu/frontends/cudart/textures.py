@@ -1,4 +1,4 @@
-"""CUDA arrays and their copies, and texture and surface objects."""
+"""CUDA arrays, and texture and surface objects."""
 
 import struct
 from typing import Any

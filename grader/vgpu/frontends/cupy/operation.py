@@ -4,7 +4,6 @@ The marks of the inputs, which say what is unset, must reach the result too. An 
 says how: by the same movement as the data, cell by cell, or from any cell to all.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.trace import Compile, Work
+from grader.vgpu.driver.gpu import library_work
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.execution.source_lines import MARK_HOST, MARK_KERNEL, MARK_UNSET
 from grader.vgpu.frontends.cupy import streams
@@ -23,7 +23,6 @@ from grader.vgpu.frontends.cupy.session import Refusal, checking_input, session
 
 Marks = int | NDArray[Any]
 
-_BLOCK = 128
 # Marks travel through a moving operation as numbers just below this, which no constant is near.
 _MARK_BASE = -(2.0**40) - 12345
 
@@ -114,14 +113,7 @@ class Operation:
         steps = int(self.arithmetic(result)) if self.arithmetic else threads
         is_float = result.dtype.kind in "fc" or any(array.dtype.kind in "fc" for array in values)
         arithmetic = steps if is_float and self.flow != "moves" else 0
-        each = math.ceil(arithmetic / threads) + len(values + controls) + 1
-        return Work(
-            steps=each * threads,
-            arithmetic=arithmetic,
-            effort=each * threads,
-            busiest_thread=each,
-            busiest_block=each * min(threads, _BLOCK),
-        )
+        return library_work(threads, arithmetic, len(values + controls))
 
     def _marks(
         self, results: list[NDArray[Any]], values: list[ndarray], controls: list[ndarray]

@@ -1,6 +1,5 @@
 """Runs a library's operation on arrays in device memory, with a kernel's checks."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,14 +9,11 @@ from numpy.typing import DTypeLike, NDArray
 from grader.model.codes import Code
 from grader.model.finding import Finding
 from grader.model.text import count
-from grader.model.trace import Work
-from grader.vgpu.driver.gpu import VirtualGpu
+from grader.vgpu.driver.gpu import VirtualGpu, library_work
 from grader.vgpu.errors import DeviceError
 from grader.vgpu.execution.memory import Allocation, Box, Span
 from grader.vgpu.execution.source_lines import MARK_KERNEL, MARK_UNSET
 from grader.vgpu.frontends.cudart.pointers import Pointers
-
-_BLOCK = 128
 
 
 class Failed(Exception):
@@ -81,8 +77,7 @@ class Operations:
         """`compute` gets the inputs' values. With no output, the host waits for the result."""
         gpu, outputs = self.gpu, [output] if output else []
         threads = max(array.view.size for array in (*inputs, *outputs))
-        each = math.ceil(arithmetic / threads) + len(inputs) + 1
-        work = Work(each * threads, arithmetic, each * threads, each, each * min(threads, _BLOCK))
+        work = library_work(threads, arithmetic, len(inputs))
 
         def operate(number: int) -> Any:
             with (
