@@ -1,6 +1,7 @@
 """Each case runs on three ranks, and returns nothing."""
 
 import ctypes
+import itertools
 import threading
 
 import cupy as cp
@@ -131,6 +132,17 @@ def case_wrong_tag():
 def case_one_skips_a_collective():
     if rank != 1:
         world.Barrier()  # expect: deadlock
+
+
+def case_a_search_that_polls_for_its_end_is_no_deadlock():
+    end = world.Irecv(np.ones(1), 0)
+    for candidate in itertools.count():
+        if (rank, candidate) == (0, 100_000):
+            ends = [world.Isend(np.ones(1), other) for other in range(3)]
+        if MPI.Request.Testany([end]) == (0, True):
+            break
+        assert not world.Iprobe(tag=1)
+    MPI.Request.Waitall(ends if rank == 0 else [])
 
 
 def case_polls_for_ever():

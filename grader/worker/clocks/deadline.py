@@ -1,6 +1,7 @@
 """The student's time limit. When it passes, the process prints its stack and ends."""
 
 import faulthandler
+import math
 import mmap
 import os
 import subprocess
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from grader.worker.clocks import own_time
-from grader.worker.clocks.own_time import HAS_ALARM, LIMIT, PAUSES, ROUND, SHARED_BYTES
+from grader.worker.clocks.own_time import HAS_ALARM, LIMIT, PAUSES, ROUND, SHARED_BYTES, USED
 
 CRASH_REPORTS = os.dup(2)  # a program's own standard error may be sent elsewhere
 
@@ -54,6 +55,12 @@ class Deadline:
             yield
         finally:
             self._add(PAUSES, -1)
+
+    def used(self) -> float:
+        """The seconds so far, as of the last tick. Without a limit they count from now on."""
+        if not self._shared[LIMIT]:
+            self._shared[LIMIT], self._is_pausable = math.inf, True
+        return self._shared[USED]
 
     def extend(self, seconds: float) -> None:
         self._add(LIMIT, seconds)

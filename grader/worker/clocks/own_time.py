@@ -16,8 +16,8 @@ import time
 
 TICK_SECONDS = 0.1
 # The numbers that the worker shares with its timekeeper.
-ROUND, LIMIT, PAUSES, HAS_ALARM = range(4)
-SHARED_BYTES = 4 * 8
+ROUND, LIMIT, PAUSES, HAS_ALARM, USED = range(5)
+SHARED_BYTES = 5 * 8
 PRINT_STACK = signal.SIGRTMIN + 4  # on which the worker prints its stack and ends
 
 _GRACE_SECONDS = 3  # for each signal, before the next is tried
@@ -96,6 +96,7 @@ def _keep_time(worker: int, shared: "memoryview[float]") -> None:
             clock.restart()
         elif shared[LIMIT]:
             clock.look(counts=not shared[PAUSES])
+        shared[USED] = clock.seconds
     how = "asleep" if 2 * clock.asleep_seconds > clock.seconds else "running"
     os.write(2, f"Timeout ({how})!\n".encode())  # for sandbox/exit_cause.py
     for number in (*[signal.SIGALRM] * int(shared[HAS_ALARM]), PRINT_STACK, signal.SIGKILL):

@@ -7,6 +7,7 @@ from pathlib import Path
 from grader.worker.compilers import commands
 
 SOURCE = Path(__file__).with_name("stubs.c")
+POLLS = SOURCE.with_name("polls.c")  # for each `grade_enter` that MPI's calls reach
 
 
 def library(

@@ -15,7 +15,7 @@ from grader.worker.compilers import commands, stubs
 _ENTER = """#define grade_enter grade_enter_mpi
 __UINT64_TYPE__ (*grade_mpi_handler)(const char *, __UINT64_TYPE__ *);
 __UINT64_TYPE__ grade_enter(const char *name, __UINT64_TYPE__ *words) {
-    return grade_mpi_handler(name, words);
+    return poll_fails(name, words) ? 0 : grade_mpi_handler(name, words);
 }"""
 _Word = ctypes.c_uint64
 _Callback = ctypes.CFUNCTYPE(_Word, ctypes.c_char_p, ctypes.POINTER(_Word))
@@ -38,8 +38,12 @@ def stubs_for_python() -> ctypes.CDLL:
     names = sorted(set(re.findall(r"^int (MPI_\w+)\(", declared, re.MULTILINE)))
     names = [name for name in names if not dispatch.is_left_to_library(name)]
     with tempfile.TemporaryDirectory(prefix="grade-build-") as folder:
-        path = stubs.library(names, Path(folder), "mpi.so", start=_ENTER)
+        path = stubs.library(names, Path(folder), "mpi.so", start=stubs.POLLS.read_text() + _ENTER)
         return ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+
+
+def polls_fail_until() -> ctypes.c_double:
+    return ctypes.c_double.in_dll(stubs_for_python(), "grade_polls_fail_until")
 
 
 def connect_python(answer: Callable[[str, Sequence[int]], int]) -> None:

@@ -166,7 +166,7 @@ class VirtualDevice(Device):
             from grader.vgpu.frontends.mpi import dispatch, matching
 
             with self.deadline.paused():
-                self._mpi = dispatch.Mpi(self.gpu, link or matching.Alone())
+                self._mpi = dispatch.Mpi(self.gpu, link or matching.Alone(), self.deadline.used)
         return self._mpi
 
     def start_afresh(self) -> None:
@@ -243,7 +243,7 @@ class VirtualDevice(Device):
             if self.gpu.host_use.is_script:
                 raise _MissingImport(lack.finding) from None
             raise _UnsupportedImport("MPI, which is not installed") from None
-        self.guarded(self.mpi)()
+        self.guarded(self.mpi)().rank.polls_fail_until = mpi.polls_fail_until()
         os.environ["MPI4PY_MPIABI"] = "mpich"
         import_module("mpi4py")
 

@@ -25,8 +25,10 @@ static volatile int in_call, in_handler;
 volatile int grade_must_leave;
 
 static void settle(void);  // in accesses.c
+static int poll_fails(const char *name, word *arguments);  // in polls.c
 
 word grade_enter(const char *name, word *arguments) {
+    if (poll_fails(name, arguments)) return 0;
     settle();
     __sync_fetch_and_add(&in_handler, 1);
     word result = handler(name, arguments);

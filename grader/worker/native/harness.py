@@ -61,6 +61,7 @@ class Harness:
         self._real: dict[str, int] = {}
         self._bad_access = (_Word * (4 + _FRAMES)).in_dll(library, "grade_bad_access")
         self._must_leave = ctypes.c_int.in_dll(library, "grade_must_leave")
+        self.polls_fail_until = ctypes.c_double.in_dll(library, "grade_polls_fail_until")
         self._callback = _Callback(lambda name, words: handler(name.decode(), words))
         library.grade_start(self._callback, commands.find("addr2line").encode())
 
@@ -126,7 +127,7 @@ def compiled_core(folder: Path) -> Path:
     """The part that every submission shares, in a new folder. It can be made beside the build."""
     patterns = (f"#define {name} {getattr(poison, name)}u" for name in _PATTERNS)
     folder.mkdir()
-    text = "\n".join([*patterns, *map(Path.read_text, _SOURCES)])
+    text = "\n".join([*patterns, *map(Path.read_text, [*_SOURCES, stubs.POLLS])])
     return stubs.compiled(text, folder, "harness.o", ["-O1", "-c"])
 
 

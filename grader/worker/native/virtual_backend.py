@@ -94,6 +94,7 @@ class VirtualBackend(Backend):
     def start_mpi(self, *, is_program: bool) -> None:
         self._mpi = mpi = self._virtual.mpi()
         mpi.owns_start, mpi.rank.room = is_program, self._harness.room
+        mpi.rank.polls_fail_until = self._harness.polls_fail_until
 
     def answer(self, name: str, words: Words) -> int:
         result: int = self._answer(name, words)

@@ -9,6 +9,8 @@ from grader.model.text import count
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.frontends.mpi.posts import Collective, Post, Receive, Send, Waiting
 
+POLLING_SECONDS = 5  # of a rank's own time, in which nothing else happens
+
 _SEND_HINT = (
     "A send may wait until it is received, even if small ones return at once on your machine. "
     "Use MPI_Sendrecv, or start the receives first with MPI_Irecv."
@@ -37,9 +39,12 @@ def explained(waiting: dict[int, Waiting], posts: Sequence[list[Post]], ended: s
         f"{mention(waiting[rank].where, where)}, in {waiting[rank].call}{_purpose(awaited[rank])}."
         for rank in range(len(posts))
     ]
+    opening = "No rank can go on."
+    if any(each.is_poll for each in waiting.values()):
+        opening = f"For {POLLING_SECONDS} s, no rank has sent a message or used its GPU."
     return Finding(
         code=Code.DEADLOCK,
-        message=" ".join(["No rank can go on.", *sentences]),
+        message=" ".join([opening, *sentences]),
         hint=_hint([awaited[rank] for rank in order], list(itertools.chain(*posts))),
         related=next((waiting[n].where for n in order if waiting[n].where != where), None),
     ).at(where)

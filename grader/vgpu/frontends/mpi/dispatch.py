@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
@@ -48,8 +48,8 @@ def is_left_to_library(name: str) -> bool:
 class Mpi:
     """Methods whose names begin with MPI are MPI's. MPICH is started once, and never ended."""
 
-    def __init__(self, gpu: VirtualGpu, link: Link) -> None:
-        self.rank = rank = Rank(gpu, link)
+    def __init__(self, gpu: VirtualGpu, link: Link, own_seconds: Callable[[], float]) -> None:
+        self.rank = rank = Rank(gpu, link, own_seconds)
         self.is_started = self._is_ended = False  # as the program sees it
         self.owns_start = False  # the program does, or else the grader that calls its function
         self.lack: Finding | None = None  # what it has asked for in vain, until it goes on

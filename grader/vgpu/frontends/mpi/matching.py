@@ -22,7 +22,10 @@ from grader.vgpu.frontends.mpi.posts import (
     Waiting,
 )
 
-_MAX_POLLS = 10_000  # in a row, while nothing else happens
+# A loop that polls may be waiting, or working on the host. As with any loop, only time can tell.
+# Asking here is slow, so after some polls in a row the ranks get turns in which all of theirs fail.
+_SINGLE_POLLS = 100
+_TURN_SECONDS = 0.05
 
 _new_communicators = itertools.count(2)  # after the world and a rank by itself
 
@@ -36,7 +39,8 @@ class Matcher:
         self._open: list[list[Post]] = [[] for _ in range(size)]
         self._met: list[dict[int, Post]] = [{} for _ in range(size)]
         self._served = Counter[tuple[int, int]]()  # by a receive from any source
-        self._polls = 0
+        self._polls = 0  # that have failed in a row, while nothing else happened
+        self._polling_since: dict[int, float] = {}
         self._verdict: Finding | None = None
 
     def post(self, post: Post) -> None:
@@ -134,13 +138,16 @@ class Matcher:
         return {}
 
     def _not_yet(self) -> dict[int, Answer]:
+        polling = {rank: each.seconds for rank, each in self._waiting.items() if each.is_poll}
+        if not self._polls:
+            self._polling_since = polling
         self._polls += 1
-        if self._verdict or self._polls > _MAX_POLLS:
+        lasted = (seconds - self._polling_since[rank] for rank, seconds in polling.items())
+        if self._verdict or max(lasted, default=0) > deadlocks.POLLING_SECONDS:
             return {}
-        polling = [rank for rank, waiting in self._waiting.items() if waiting.is_poll]
         for rank in polling:
             self._open[rank] = [post for post in self._open[rank] if not _is_probe(post)]
-        return dict.fromkeys(polling, Done({}))
+        return dict.fromkeys(polling, Done({}, _TURN_SECONDS * (self._polls > _SINGLE_POLLS)))
 
     def _stopped(self) -> dict[int, Answer]:
         alike = (posts for posts in self._gathered() if len({post.kind for post in posts}) == 1)

@@ -64,12 +64,14 @@ class Waiting:
     is_poll: bool = False  # so "not yet" is an answer too
     has_worked: bool = True  # on the device, since it last waited
     has_threads: bool = False  # which might still make calls
+    seconds: float = 0  # of the rank's own time, at a poll
 
 
 class Done(NamedTuple):
     """Operations that are over, each with the one that it met. For a poll there may be none."""
 
     met: dict[int, Post]
+    turn_seconds: float = 0  # for so long, further polls are to fail without asking
 
 
 class Enter(NamedTuple):

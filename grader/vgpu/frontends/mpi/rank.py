@@ -1,8 +1,10 @@
 """One rank's operations that are under way, and its wait for them."""
 
+import ctypes
 import itertools
 import os
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -42,11 +44,12 @@ class Operation:
 
 
 class Rank:
-    def __init__(self, gpu: VirtualGpu, link: Link) -> None:
+    def __init__(self, gpu: VirtualGpu, link: Link, own_seconds: Callable[[], float]) -> None:
         self.gpu = gpu
         self.library = Library()
         self.transfers = Transfers(gpu)
         self.room: Room = lambda address: None
+        self.polls_fail_until = ctypes.c_double()  # the stubs put theirs in its place
         self.number = self.library.ask("MPI_Comm_rank", COMM_WORLD)
         self.call = ""  # the one that is being answered
         self.communicators = {
@@ -54,6 +57,7 @@ class Rank:
             COMM_SELF: Communicator(1, (self.number,)),
         }
         self._link = link
+        self._own_seconds = own_seconds
         self._numbers = itertools.count(1)
         self._open: dict[int, Operation] = {}
         self._changes = 0
@@ -75,6 +79,7 @@ class Rank:
     def start(self, operation: Operation) -> Operation:
         post = operation.post
         assert post
+        self.polls_fail_until.value = 0
         post.number, post.rank, post.call = next(self._numbers), self.number, self.call
         post.where, post.ms = self.gpu.locator.here(), self.gpu.timeline.host.ms
         post.doubt = self.gpu.escaped_load()
@@ -94,11 +99,14 @@ class Rank:
             waiting.for_any, waiting.is_poll = for_any, is_poll
             waiting.has_worked, self._changes = timeline.changes != self._changes, timeline.changes
             waiting.has_threads = self._has_threads()
+            waiting.seconds = self._own_seconds() if is_poll else 0
             with self.gpu.own_time():
                 while isinstance(answer := self._link.wait(waiting), Enter):
                     self._open[answer.number].enter(answer)
             if isinstance(answer, Stop):
                 raise Halt(answer.finding)
+            turn = answer.turn_seconds
+            self.polls_fail_until.value = turn and time.monotonic() + turn
             for number, met in answer.met.items():
                 self._open[number].met = met
                 timeline.host = timeline.host.after(Point(met.ms))
@@ -125,6 +133,7 @@ class Rank:
 
     def end_call(self) -> None:
         self._open.clear()
+        self.polls_fail_until.value = 0
         self.transfers.end_call()
 
     def _has_threads(self) -> bool:
