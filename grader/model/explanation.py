@@ -41,6 +41,9 @@ class ThreadChoice(msgspec.Struct, frozen=True):
         which = int(launch) if re.fullmatch(r"[0-9]{1,9}", launch) else launch or None
         return cls(numbers[:half], numbers[half:], which)
 
+    def is_of(self, launch_number: int, kernel: str) -> bool:
+        return self.launch in (None, launch_number, kernel)
+
     def number_in(self, grid: Dim3, block: Dim3) -> tuple[int, int] | None:
         """Of its block and of the thread, if such a launch has it."""
         first, second = _number(self.block, grid), _number(self.thread, block)

@@ -130,7 +130,10 @@ def _show_map(errors: ErrorMap, console: Console) -> None:
     say(console, _text(f"The {count(errors.wrong, 'wrong cell')} of {errors.call}:"))
     for row in levels:
         say(console, Text("".join(_MARKS[level] for level in row)), 2)
-    say(console, Text("   ".join(f"{_MARKS[n]} {wording.LEVELS[n]}" for n in used), "dim"), 2)
+    legend = [f"{_MARKS[level]} {wording.LEVELS[level]}" for level in used]
+    if (cells := math.prod(errors.shape) / (len(levels) * len(levels[0]))) > 1:
+        legend.append(f"(each mark is the worst of about {math.ceil(cells):,} cells)")
+    say(console, Text("   ".join(legend), "dim"), 2)
 
 
 def _table(result: Result) -> Table:

@@ -100,6 +100,17 @@ def test_doubles(submission):
     x = np.arange(4, dtype=np.float32)
     grader.assert_equal(submission.kernel("scale")[1, 4](x).value[0], 2 * x)
 """
+SHUFFLES = {
+    "task.cu": "__global__ void add(double *x) {\n"
+    "x[threadIdx.x] += __shfl_xor_sync(~0u, x[threadIdx.x], 1); }",
+    "task.py": "from numba import cuda\n@cuda.jit\ndef add(x):\n    i = cuda.threadIdx.x\n"
+    "    x[i] += cuda.shfl_xor_sync(0xFFFFFFFF, x[i], 1)\n",
+}
+SHUFFLE_CHECK = """
+@check("Runs", points=1)
+def test_runs(submission):
+    submission.kernel("add")[1, 32](np.arange(32) + 0.1)
+"""
 
 
 def graded(folder, work, question=(None, None, False), checks=DOUBLES, name="task.py", settings=""):
@@ -136,6 +147,37 @@ def test_a_wrong_cell_is_followed_to_its_last_writer(tmp_path, name):
     assert (remark.where and remark.where.line) == line
     assert sentence in printed(result) and sentence in html.render(result)
     assert result.output == "<b>called</b>\n" * 2  # the repeats print nothing
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("launch", "code", "line"),
+    [
+        ("scale[10, 4](a, b, 1, x.size)", "wrong-result", 7),
+        ("b.copy_to_device(a); scale[10, 4](a, b, 2, 2)", "unwritten-output", 11),
+    ],
+)
+def test_a_cell_like_its_input_is_unwritten_only_if_no_thread_wrote_it(
+    tmp_path, launch, code, line
+):
+    result = graded(tmp_path, f"{NUMBA}    {launch}\n    return b.copy_to_host()\n")
+    assert [(each.code, each.line) for each in result.findings] == [(code, line)]
+
+
+@pytest.mark.slow
+def test_a_thread_of_a_later_launch_is_followed_in_a_case_that_has_it(tmp_path):
+    launches = "for _ in range(x.size // 10): scale[10, 4](a, b, 2, x.size)"
+    work = f"{NUMBA}    {launches}\n    return b.copy_to_host()\n"
+    explanation = graded(tmp_path, work, (None, "0,1@3", False)).evidence.explanation
+    assert explanation.thread.title == "Thread 1 of block 0, in scale (launch 3 of 4)"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SHUFFLES)
+def test_a_shuffle_of_64_bits_is_one_step_with_its_value(tmp_path, name):
+    result = graded(tmp_path, SHUFFLES[name], (None, "0,0", False), SHUFFLE_CHECK, name)
+    steps = [step.text for step in result.evidence.explanation.thread.steps]
+    assert [text for text in steps if "shuffle" in text] == ["got 1.1 from a shuffle"]
 
 
 @pytest.mark.slow

@@ -6,12 +6,14 @@ nothing explains wait until the end, when `merge_wrong_answers` makes one findin
 """
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from grader.checks.calling.run import Run
 from grader.checks.calling.runner import Runner
+from grader.checks.diagnosis import last_writer
 from grader.checks.diagnosis.difference import Difference
 from grader.checks.diagnosis.mismatch import Mismatch, WrongForm
 from grader.checks.diagnosis.wrong_answers import WrongAnswer, diagnose, main_line
@@ -110,7 +112,8 @@ class CaseFindings:
     def _merge(self, wrong: dict[WrongAnswer, Case]) -> None:
         """One finding takes the place of each wrong answer's own."""
         public = [answer for answer, case in wrong.items() if not case.is_secret]
-        shown, diagnosis = diagnose(public or list(wrong))
+        ask = partial(last_writer.line_of, self._runner)
+        shown, diagnosis = diagnose(public or list(wrong), ask)
         diagnosis = self._runner.validated(diagnosis)
         self.mismatch = shown.difference if public else self.mismatch
         self.diagnosed = shown if public else self.diagnosed

@@ -6,7 +6,7 @@ is the one that the student sees.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,9 +26,8 @@ from grader.model.wire import arrays_in
 
 _UNWRITTEN = "unwritten"
 _NEARLY_ALL = 0.98  # a cell can be right by chance
-_BY_HAND = (
-    "This line stored the answer. Work that cell out by hand, and follow its value back from here."
-)
+_BY_HAND = "Work that cell out by hand, and follow its value back."
+_MAIN_STORE = "This is the main store of the busiest kernel, and the mistake may lie elsewhere."
 _COVERAGE = "Does the grid cover every cell, also when a size is no multiple of the block?"
 
 
@@ -81,14 +80,23 @@ class WrongAnswer:
         return {**matched, **({_UNWRITTEN: None} if is_unwritten else {})}
 
 
-def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
+LastWriter = Callable[[Run, NDArray[Any], tuple[int, ...]], Location | None]  # of such a cell
+
+
+def diagnose(
+    answers: list[WrongAnswer], last_writer: LastWriter = lambda *_: None
+) -> tuple[WrongAnswer, Finding]:
     """The smallest case that shows the pattern. A tiny case fits many, so all cases vote."""
     answers = sorted(answers, key=lambda answer: (answer.size, len(answer.run.trace.launches)))
     votes = Counter(says for answer in answers for says in answer.patterns)
     chances = Counter(
         says for answer in answers for says in {_UNWRITTEN, *(item.says for item in answer.known)}
     )
-    says = next((says for says, count in votes.most_common() if 2 * count >= chances[says]), "")
+    winners = [says for says, count in votes.most_common() if 2 * count >= chances[says]]
+    if winners[:1] == [_UNWRITTEN]:
+        smallest = next(answer for answer in answers if _UNWRITTEN in answer.patterns)
+        winners = winners[1:] if _was_computed(smallest, last_writer) else winners
+    says = next(iter(winners), "")
     shown = next(answer for answer in answers if not says or says in answer.patterns)
     if says == _UNWRITTEN:
         return shown, _unwritten(shown, [item for item in answers if says in item.patterns])
@@ -101,7 +109,7 @@ def diagnose(answers: list[WrongAnswer]) -> tuple[WrongAnswer, Finding]:
     if known and known.line == "exchange":
         where = _main_exchange(shown.run.trace) or (launch and launch.where)
     message = f"For {found.call}, the answer {found.summary}"
-    by_hand = _BY_HAND if store else "Work that cell out by hand, and follow its value back."
+    by_hand = f"{_MAIN_STORE} {_BY_HAND}" if store else _BY_HAND
     finding = Finding(
         code=Code.WRONG_RESULT,
         message=f"{known.says} {message}" if known else message,
@@ -114,6 +122,16 @@ def main_line(run: Run) -> Location | None:
     """Where to start reading, when all that is known is that the answer is wrong."""
     launch = _main_launch(run.trace)
     return _main_store(run.trace, launch) or (launch and launch.where) or run.returned_at
+
+
+def _was_computed(answer: WrongAnswer, last_writer: LastWriter) -> bool:
+    """A kernel can store a zero or an input's value too, which then only looks unwritten."""
+    cells, trace = answer.difference.actual, answer.run.trace
+    if poison.holds(cells, poison.UNSET).any():
+        return False
+    cell = tuple(map(int, np.unravel_index(answer.untouched.argmax(), cells.shape)))
+    store = _main_store(trace, _main_launch(trace))
+    return store is not None and last_writer(answer.run, cells, cell) == store
 
 
 def _holds_unset_bytes(narrow: NDArray[Any]) -> Cells:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.checks.diagnosis.last_writer import in_answer
 from grader.checks.explaining.subjects import Subject
 from grader.model.explanation import parts
 
@@ -27,7 +28,8 @@ class Comparison:
         cells, found = subject.cells, subject.difference
         if cells is None or not cells.size or not (found or subject.has_passed):
             return None
-        if not (first := subject.in_answer((0,) * cells.ndim)) or cells.dtype.kind not in "fiub":
+        first = in_answer(subject.run, cells, (0,) * cells.ndim)
+        if not first or cells.dtype.kind not in "fiub":
             return None
         part, places = parts(subject.run.value)[first.part], None
         if part.dtype.names:  # it has crossed without its padding

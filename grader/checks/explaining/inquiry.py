@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from grader.checks.calling.context import GradingContext
 from grader.checks.calling.run import Run, describe
 from grader.checks.calling.runner import Runner
+from grader.checks.diagnosis import last_writer
 from grader.checks.diagnosis.case_findings import CaseFindings
 from grader.checks.evidence.collection import CaseRecord
 from grader.checks.explaining import saved_case, subjects
@@ -25,8 +26,6 @@ from grader.model.explanation import (
 )
 from grader.model.text import plain
 
-_MOST_STEPS = 200_000_000  # of a call that is repeated unasked: about a second's worth
-_MOST_LAUNCHES = 1000
 _MOST_INPUTS = 12
 _WHOLE_CELLS = 16  # an input with more is shown by its ends
 
@@ -114,17 +113,17 @@ def _inquire(
     new_runner: Callable[[], Runner],
 ) -> None:
     run, submission = subject.run, context.virtual.submission
-    launches = run.trace.launches
-    steps = sum(launch.work.steps for launch in launches if launch.work)
-    if submission.is_opaque or not (steps or run.trace.transfers):
+    has_steps = any(launch.work and launch.work.steps for launch in run.trace.launches)
+    if submission.is_opaque or not (has_steps or run.trace.transfers):
         note = "This call did nothing on the virtual GPU, so there is no thread to follow."
         explanation.notes += [note] * question.wants_steps
         return
     cell = _cell(subject, question)
-    if not question.wants_steps and (steps > _MOST_STEPS or len(launches) > _MOST_LAUNCHES):
+    if not (question.wants_steps or last_writer.is_quick(run)):
         explanation.notes.append("This call is long, so it is followed only with --explain CELL.")
         return
-    target = None if cell is None else subject.in_answer(cell)
+    cells = subject.cells
+    target = None if cell is None or cells is None else last_writer.in_answer(run, cells, cell)
     if cell is not None and not target:
         explanation.notes.append(
             "The check read this value from text or worked it out, so it cannot be followed "

@@ -10,7 +10,7 @@ from grader.checks.calling.run import Run
 from grader.checks.diagnosis.case_findings import CaseFindings
 from grader.checks.diagnosis.difference import Difference, plain_cells
 from grader.checks.evidence.collection import CaseRecord
-from grader.model.explanation import AnswerCell, Question, parts
+from grader.model.explanation import Question, ThreadChoice, parts
 
 
 @dataclass(frozen=True)
@@ -38,24 +38,6 @@ class Subject:
             return None
         wrong = self.difference.wrong
         return tuple(map(int, np.unravel_index(int(wrong.argmax()), wrong.shape)))
-
-    def in_answer(self, cell: tuple[int, ...]) -> AnswerCell | None:
-        """None if the check worked it out from the answer, or read it from text."""
-        cells, answer = self.cells, parts(self.run.value)
-        assert cells is not None
-        content = cells[cell].tobytes()
-        address = cells.ctypes.data + int(np.dot(cell, cells.strides))
-        for number, part in enumerate(answer):
-            offset = address - part.ctypes.data
-            if part.ndim and part.flags.c_contiguous and 0 <= offset < part.nbytes:
-                return AnswerCell(number, offset, cells.dtype.str, content)
-        for number, part in enumerate(answer):
-            is_plain = not part.dtype.names
-            if is_plain and np.array_equal(part.ravel(), cells.ravel(), equal_nan=True):
-                index = int(np.ravel_multi_index(cell, cells.shape))
-                content = part.flat[index : index + 1].tobytes()
-                return AnswerCell(number, index * part.itemsize, part.dtype.str, content)
-        return None
 
 
 def candidates(findings: CaseFindings, records: list[CaseRecord]) -> list[Subject]:
@@ -89,16 +71,16 @@ def choose(question: Question, subjects: list[Subject]) -> Subject | None:
     if question.cell is not None:
         subjects = [subject for subject in subjects if subject.has(question.cell)]
     if thread := question.thread:
-        subjects.sort(
-            key=lambda subject: (
-                not any(
-                    thread.number_in(launch.grid, launch.block) is not None
-                    for launch in subject.run.trace.launches
-                    if not launch.by_library
-                )
-            )
-        )
+        subjects.sort(key=lambda subject: not _has_thread(subject.run, thread))
     return next(iter(subjects), None)
+
+
+def _has_thread(run: Run, thread: ThreadChoice) -> bool:
+    own = (launch for launch in run.trace.launches if not launch.by_library)
+    return any(
+        thread.is_of(number, launch.name) and thread.number_in(launch.grid, launch.block)
+        for number, launch in enumerate(own, 1)
+    )
 
 
 def _is_accepted(record: CaseRecord) -> bool:

@@ -197,7 +197,7 @@ class History:
         choice = self._choice
         if not choice or self.chosen:
             return None
-        if choice.launch not in (None, len(self.launches) + 1, request.program.name):
+        if not choice.is_of(len(self.launches) + 1, request.program.name):
             return None
         found = choice.number_in(request.grid, request.block)
         return found[0] * layout.MAX_THREADS + found[1] if found else None

@@ -1,6 +1,7 @@
 """Tells one thread's log line by line: its loads, its stores and which way it went."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class _Step(NamedTuple):
     op: Instruction
     where: Location | None
     tests: tuple[int, ...] = ()  # of a branch, the places of its comparisons
+    joined: str = ""  # of a shuffle of 64 bits, its value
 
 
 def of_thread(
@@ -106,7 +108,22 @@ class _Teller:
                     steps.append(step._replace(tests=found))
             elif not (op.is_access and self._names.is_local(self._address(step))):
                 steps.append(step)
-        return [step for step in steps if step.where or step.op.is_access]
+        return [step for step in self._joined(steps) if step.where or step.op.is_access]
+
+    def _joined(self, steps: list[_Step]) -> Iterator[_Step]:
+        """The two halves of a shuffle of 64 bits are one step."""
+        halves = value_types.halves(self._kernel)
+        words: dict[str, dict[bool, int]] = defaultdict(dict)
+        for step in steps:
+            if step.op.opcode != "shfl" or step.op.written[0] not in halves:
+                yield step
+                continue
+            register, is_high = halves[step.op.written[0]]
+            words[register][is_high] = int(self._entries[step.place]["second"]) & 0xFFFFFFFF
+            if len(words[register]) == 2:
+                both = words.pop(register)
+                value = self._names.types.joined(register, both[False], both[True])
+                yield step._replace(joined=value)
 
     def _shortened(self, steps: list[_Step], target: _Step | None) -> list[Remark]:
         """Of a line that runs often, the first steps and the last."""
@@ -149,7 +166,8 @@ class _Teller:
             return f"read {self._read(step)}" + (f"   ({source})" if source else "")
         if op.opcode in ("shfl", "tex"):
             what = "a shuffle" if op.opcode == "shfl" else "a texture"
-            return f"got {self._names.types.moved(op, int(entry['second']))} from {what}"
+            value = step.joined or self._names.types.moved(op, int(entry["second"]))
+            return f"got {value} from {what}"
         return "reached a barrier"
 
     def _read(self, step: _Step) -> str:

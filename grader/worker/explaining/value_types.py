@@ -50,6 +50,11 @@ class ValueTypes:
                 kind = "i" if type_[0] == "s" or np.dtype(f"i{width}") in self._known else "u"
         return value_text(bits, kind or "i", width)
 
+    def joined(self, register: str, low: int, high: int) -> str:
+        """The value that two shuffles have brought to this register."""
+        bits = high << 32 | low
+        return value_text(bits, self._kinds.get(register) or self._guess(bits, 8), 8)
+
     def _guess(self, bits: int, width: int) -> str:
         """For bits that are only moved: by the call's arrays, or else by their look."""
         kinds = {dtype.kind for dtype in self._known if dtype.itemsize == width} & set("fiu")
@@ -59,6 +64,24 @@ class ValueTypes:
         if kinds == {"f"}:  # but a small index looks like a subnormal number
             return "i" if 0 < size < np.finfo(f"f{width}").tiny else "f"
         return "f" if _USUAL[0] < size < _USUAL[1] else "i"
+
+
+def halves(kernel: Function) -> dict[str, tuple[str, bool]]:
+    """64 bits are shuffled as two words. For each word's register, the one in which the two are
+    joined, and whether it is the high word."""
+    words: dict[str, str] = {}  # the shuffle's own register, for each that holds what it gave
+    found: dict[str, tuple[str, bool]] = {}
+    for _, op in kernel.instructions:
+        sources = [words.get(name, "") for name in op.read[:2]]
+        if op.opcode == "shfl":
+            words[op.written[0]] = op.written[0]
+        elif op.opcode in ("cvt", "mov") and len(sources) == 1 and sources[0]:
+            words[op.written[0]] = sources[0]
+        elif op.opcode in ("mov", "bfi") and op.type == "b64" and len(sources) == 2:
+            low, high = sources if op.opcode == "mov" else reversed(sources)
+            if low and high:
+                found |= {low: (op.written[0], False), high: (op.written[0], True)}
+    return found
 
 
 def as_number(bits: int, kind: str, width: int) -> Any:
