@@ -113,6 +113,12 @@ class Profile(msgspec.Struct, kw_only=True):
     peak_flops: dict[str, float] = {}  # a second, by precision
     peak_bytes: float = 0  # a second, of device memory
 
+    @property
+    def causes_when_full(self) -> set[Cause]:
+        """Those that are worth mending in their own kernel, on a problem that fills the card."""
+        savings = (saving for row in self.kernels for saving in row.savings)
+        return {saving.cause for saving in savings if saving.gain_when_full >= LEAST_GAIN}
+
 
 class ReferenceForecast(msgspec.Struct, frozen=True, kw_only=True):
     """What a submission's forecast is compared with."""

@@ -166,7 +166,7 @@ def _causes(old: Forecast, new: Forecast) -> Rows:
     for each in new.causes:
         if after[each.cause] is each:
             gain = f"{_named(each)}: about {words.factor(each.gain)} as fast if mended."
-            is_new = each.cause not in before
+            is_new = each.cause not in before.keys() | old.profile.causes_when_full
             yield ("✗ new", f"{gain} {each.hint}") if is_new else ("! still", gain)
 
 

@@ -25,7 +25,10 @@ BOUNDS = {
     Bound.LAUNCH: "the time to start a launch",
 }
 UNCHECKED = "Forecasts for this card have not been checked against hardware."
-TIMERS = "The script's own event timers read from this forecast, which leaves out the host's work."
+TIMERS = (
+    "The script's own event timers read from this forecast, plus the host's usual time for each "
+    "launch or copy."
+)
 
 _SAME = 1.1  # times that are closer than this factor
 _UNITS = ((1000, "s"), (0.1, "ms"), (0, "µs"))  # each from so many milliseconds

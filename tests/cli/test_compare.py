@@ -56,6 +56,8 @@ def test_it_says_what_changed_and_why(tmp_path):
     ):
         assert part in text
     assert "! still Bank conflicts" in compared(tmp_path, old, old)
+    unnamed = replace(old, forecast=replace(old.forecast, causes=[]))  # as beside a slower kernel
+    assert "! still Bank conflicts" in compared(tmp_path, unnamed, old)
 
 
 def test_a_wrong_answer_has_points_to_compare_but_no_speed(tmp_path):

@@ -61,7 +61,7 @@ def test_the_example_shows_its_mistakes_and_costs():
     assert "to the host transpose.py:24 1 16.4 kB" in words
     assert re.search(r"transpose transpose.py:17 \d+% 4.0 32.0", words)
     assert re.search(r"Forecast for the .*3060: [\d.]+ to [\d.]+ µs, \d+% of it in copies", words)
-    assert "own event timers read from this forecast, which leaves out the host's work." in words
+    assert "own event timers read from this forecast, plus the host's usual time" in words
     assert "Forecasts for this card have not been checked" in words
     for heading in ("✗ race transpose.py:16", "! bank-conflict transpose.py:17", "! float64-arith"):
         assert heading in words

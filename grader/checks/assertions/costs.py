@@ -40,7 +40,7 @@ class _Measure(NamedTuple):
 
 _COALESCING = (
     Code.UNCOALESCED,
-    "A warp's access here touches {0.sectors_per_request:.3g} sectors of 32 bytes, "
+    "On average, a warp's access here touches {0.sectors_per_request:.3g} sectors of 32 bytes, "
     "{0.sector_waste:.2g} times as many as its data needs.",
     "Neighbouring threads should use neighbouring cells. Which index follows the thread's x?",
 )
@@ -56,7 +56,8 @@ MEASURES = {
     "bank_ways": _Measure(
         "passes",
         Code.BANK_CONFLICT,
-        "A warp's access to shared memory here takes {0.bank_ways:.3g} times as long as it could.",
+        "On average, a warp's access to shared memory here takes {0.bank_ways:.3g} times as long "
+        "as it could.",
         "Words that lie a multiple of 32 apart share a bank, which serves one at a time. "
         "How far apart are the cells of neighbouring threads?",
     ),

@@ -62,8 +62,9 @@ def assert_near_reference(timing: Timing, *, within: CostLimit | None = None) ->
     failure = None
     if tenths < STEPS:
         is_recorded = not (timing.good or timing.context.forecasts_speed)
+        times = f"{ratio:.{3 if ratio < 2 else 2}g}" if ratio < 10 else f"{ratio:,.0f}"
         message = (
-            f"{_yours(timing)}, which is {ratio:.2f} times the "
+            f"{_yours(timing)}, which is {times} times the "
             f"reference's {'recorded ' * is_recorded}{_ms(timing, scale.reference_ms)}. "
             f"Full points go up to {FULL_MARKS_RATIO} times."
         )

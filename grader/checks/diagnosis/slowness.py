@@ -35,7 +35,8 @@ _WORDS = {
     Cause.UNCOALESCED: _Words(
         "This line is uncoalesced: in its costliest access a warp touches {:.0f} sectors of "
         "memory, and uses little of each.",
-        "Let neighbouring threads, by threadIdx.x, use neighbouring cells.",
+        "Let neighbouring threads, by threadIdx.x, use neighbouring cells. For that, a block must "
+        "be at least 8 threads wide.",
     ),
     Cause.NO_REUSE: _Words(
         "There is too little reuse: this line goes to memory about {:,.0f} times for each cell.",
@@ -58,8 +59,8 @@ _WORDS = {
         "Try smaller blocks or smaller tiles, or keep fewer values in each thread.",
     ),
     Cause.BANK_CONFLICTS: _Words(
-        "This line has bank conflicts: its costliest access to shared memory takes {:.0f} times "
-        "the passes that it needs.",
+        "This line has bank conflicts: its costliest access to shared memory takes a warp {:.0f} "
+        "passes.",
         "Let threadIdx.x run along a row of the tile, or make each row one cell longer.",
     ),
     Cause.DIVERGENCE: _Words(
@@ -78,7 +79,8 @@ _WORDS = {
     ),
     Cause.ATOMICS: _Words(
         "The {:,.0f} atomics of this line contend for the same cells, and so take turns.",
-        "Add up within each thread, warp or block first, and make one atomic for all of it.",
+        "Add up within each thread, warp or block first, and make one atomic for all of it. If "
+        "each block does so already, give it more of the input.",
     ),
     Cause.LOCAL_ARRAYS: _Words(
         "This local array is not kept in registers, but in device memory.",
@@ -100,9 +102,9 @@ _WORDS = {
     ),
 }
 _PASSES = _Words(
-    "There is too little reuse: each step here goes through device memory, and the next reads it "
-    "back.",
-    "Let one kernel do several steps while the values are in registers or shared memory.",
+    "There is too little reuse: each operation here writes its result to device memory, and the "
+    "next reads it back.",
+    "Let one kernel do several of these operations, with the values in registers or shared memory.",
 )
 _WAITS_FOR = {
     Bound.DRAM: "device memory",
@@ -189,8 +191,7 @@ def worth_giving(advice: Iterable[Finding], profile: Profile | None) -> list[Fin
     """Without that which would gain little, even on a problem that fills the card."""
     if not profile:
         return list(advice)
-    savings = [saving for row in profile.kernels for saving in row.savings]
-    worthy = {saving.cause for saving in savings if saving.gain_when_full >= LEAST_GAIN}
+    worthy = profile.causes_when_full
     return [item for item in advice if item.code not in _CAUSE_OF or _CAUSE_OF[item.code] in worthy]
 
 

@@ -141,7 +141,8 @@ class Forecaster:
 
     def _shape(self, request: LaunchRequest) -> Shape:
         registers = registers_for(self._code_of(request.program).live_registers, request.threads)
-        return Shape(math.prod(request.grid), request.threads, registers, request.all_shared_bytes)
+        blocks, width = math.prod(request.grid), request.block[0]
+        return Shape(blocks, request.threads, registers, request.all_shared_bytes, width)
 
     def _row(self, launch: Launch) -> _Row:
         if (key := (launch.name, launch.where)) not in self._rows:

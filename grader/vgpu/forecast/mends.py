@@ -20,7 +20,8 @@ from grader.vgpu.forecast.traffic import Traffic
 
 Rows = NDArray[np.bool_]
 
-_GOOD_BLOCK = 256
+_GOOD_BLOCK, _LEAST_BLOCK = 256, 128
+_LEAST_WIDTH = 8  # threads, for their words to fill a sector
 _LEAST_REREADS = 8  # with fewer, the caches do as well as a tile
 _BEYOND_L1 = (Bound.L2, Bound.DRAM, Bound.BUS)
 
@@ -119,19 +120,33 @@ def _without_conflicts(demand: Demand, traffic: Traffic) -> tuple[Floats, Floats
     return _ratio(needed, passes), np.maximum(demand.delays - 2 * (passes - needed), 0)
 
 
-def _uncoalesced(demand: Demand, traffic: Traffic, card: Card) -> Mended:
-    rows, (passes, delays) = _is_scattered(demand, traffic), _without_conflicts(demand, traffic)
+def _is_too_narrow(demand: Demand, traffic: Traffic) -> Rows:
+    """Scattered only in that each row of a small block fills a part of one sector."""
+    shape = demand.shape
+    is_narrow = shape.threads < _LEAST_BLOCK and 1 < shape.width < _LEAST_WIDTH
+    has_a_sector_a_row = traffic.sectors[demand.probes] <= min(shape.threads, 32) / shape.width
+    return _is_scattered(demand, traffic) & has_a_sector_a_row & is_narrow
+
+
+def _coalesced(demand: Demand, traffic: Traffic, card: Card, rows: Rows) -> Demand:
+    passes, delays = _without_conflicts(demand, traffic)
     needed = traffic.needed_sectors[demand.probes] * 32e-9 * card.hertz
     rates = {Bound.L2: 0.8 * card.l2_gb_s, Bound.DRAM: card.dram_gb_s, Bound.BUS: card.bus_gb_s}
     factors: dict[Bound, Floats | float] = {Bound.L1: passes}
     factors |= {bound: _ratio(needed / rate, demand.cycles[bound]) for bound, rate in rates.items()}
-    return Mended(_scaled(demand, rows, factors, delays), rows, traffic.sectors[demand.probes])
+    return _scaled(demand, rows, factors, delays)
+
+
+def _uncoalesced(demand: Demand, traffic: Traffic, card: Card) -> Mended:
+    rows = _is_scattered(demand, traffic) & ~_is_too_narrow(demand, traffic)
+    return Mended(_coalesced(demand, traffic, card, rows), rows, traffic.sectors[demand.probes])
 
 
 def _bank_conflicts(demand: Demand, traffic: Traffic, card: Card) -> Mended:
     passes, delays = _without_conflicts(demand, traffic)
     rows = traffic.is_shared[demand.probes] & (passes <= 0.6) & ~_is_atomic(demand, traffic)
-    return Mended(_scaled(demand, rows, {Bound.L1: passes}, delays), rows, 1 / passes)
+    figures = traffic.passes[demand.probes]
+    return Mended(_scaled(demand, rows, {Bound.L1: passes}, delays), rows, figures)
 
 
 def _no_reuse(demand: Demand, traffic: Traffic, card: Card) -> Mended:
@@ -162,8 +177,9 @@ def _few_threads(demand: Demand, traffic: Traffic, card: Card) -> Mended | None:
 def _small_blocks(demand: Demand, traffic: Traffic, card: Card) -> Mended | None:
     shape = demand.shape
     joined = min(_GOOD_BLOCK // shape.threads, max(int(shape.blocks) // card.multiprocessors, 1))
-    if shape.threads >= 128 or joined < 2:
+    if shape.threads >= _LEAST_BLOCK or joined < 2:
         return None
+    demand = _coalesced(demand, traffic, card, _is_too_narrow(demand, traffic))
     larger = shape._replace(
         blocks=shape.blocks / joined,
         threads=shape.threads * joined,
@@ -214,8 +230,8 @@ def _float64(demand: Demand, traffic: Traffic, card: Card) -> Mended | None:
 def _slow_maths(demand: Demand, traffic: Traffic, card: Card) -> Mended:
     """A product, or one reciprocal root, in place of each."""
     code = demand.code
-    is_one_instruction = code.costs[:, :5].sum(axis=1) > 4
-    left = np.where(is_one_instruction, np.where(code.costs[:, 1] > 0, 0.4, 0.15), 0.1)
+    is_expanded = code.costs[:, :5].sum(axis=1) > 4  # by the assembler, as a division is
+    left = np.where(is_expanded, np.where(code.costs[:, 1] > 0, 0.4, 0.15), 0.1)
     mended = _scaled(demand, code.is_slow, dict.fromkeys(PIPES, left), demand.delays * left)
     is_local = traffic.regions[demand.probes] == LOCAL_REGION
     mended = _in_registers(mended, is_local & code.is_trigonometry)

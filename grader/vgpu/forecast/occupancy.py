@@ -16,6 +16,7 @@ class Shape(NamedTuple):
     threads: int
     registers: int
     shared_bytes: int
+    width: int  # of a block, in threads along x
 
     @property
     def warps(self) -> int:

@@ -62,6 +62,10 @@ KERNEL(big_blocks) {
 }
 KERNEL(few_threads) { for (int i = I; i < n; i += gridDim.x * blockDim.x) y[i] = x[i]; }
 KERNEL(small_blocks) { y[I] = x[I]; }
+KERNEL(narrow_blocks) {
+    int cell = (I / 512 * 4 + threadIdx.y) * 512 + I % 512;
+    y[cell] = x[cell];
+}
 KERNEL(many_launches) { y[I] = x[I]; }
 KERNEL(bus) {
     y[I] = x[I];  // bus
@@ -125,6 +129,14 @@ def test_each_cause_is_named_at_its_line(tmp_path):
         assert sum(line["ms"] for line in row["lines"]) == pytest.approx(row["ms"], rel=0.02)
     gains = [finding["gain"] for finding in result["findings"] if "gain" in finding]
     assert gains and gains == sorted(gains, reverse=True) and min(gains) >= 1.1
+
+
+def test_short_rows_of_a_small_block_are_not_called_uncoalesced(tmp_path):
+    launch = 'module.get_function("narrow_blocks")((n // 16,), (4, 4), (x, y, cp.int32(n)))'
+    result, _ = run(tmp_path, SCRIPT.partition("for name in")[0] + launch)
+    (row,) = (row for row in result["forecast"]["profile"]["kernels"] if "narrow" in row["kernel"])
+    causes = {saving["cause"] for saving in row["savings"]}
+    assert "small-blocks" in causes and "uncoalesced" not in causes
 
 
 def test_the_local_array_inside_a_sine_is_not_called_the_students(tmp_path):
