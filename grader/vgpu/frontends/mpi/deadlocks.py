@@ -9,8 +9,6 @@ from grader.model.text import count
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.frontends.mpi.posts import Collective, Post, Receive, Send, Waiting
 
-POLLING_SECONDS = 5  # of a rank's own time, in which nothing else happens
-
 _SEND_HINT = (
     "A send may wait until it is received, even if small ones return at once on your machine. "
     "Use MPI_Sendrecv, or start the receives first with MPI_Irecv."
@@ -41,7 +39,7 @@ def explained(waiting: dict[int, Waiting], posts: Sequence[list[Post]], ended: s
     ]
     opening = "No rank can go on."
     if any(each.is_poll for each in waiting.values()):
-        opening = f"For {POLLING_SECONDS} s, no rank has sent a message or used its GPU."
+        opening = "No rank sends a message or uses its GPU any more."
     return Finding(
         code=Code.DEADLOCK,
         message=" ".join([opening, *sentences]),

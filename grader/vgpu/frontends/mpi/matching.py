@@ -8,7 +8,7 @@ decided only when all of them stand still. So every run takes the same course.
 import itertools
 from collections import Counter
 
-from grader.model.finding import Finding
+from grader.model.finding import Finding, Location
 from grader.vgpu.frontends.mpi import deadlocks
 from grader.vgpu.frontends.mpi.posts import (
     Answer,
@@ -26,8 +26,11 @@ from grader.vgpu.frontends.mpi.posts import (
 # Asking here is slow, so after some polls in a row the ranks get turns in which all of theirs fail.
 _SINGLE_POLLS = 100
 _TURN_SECONDS = 0.05
+# Of a rank's own time. A line that has polled without end once gets less in later calls.
+_POLLING_SECONDS, _SECONDS_AGAIN = 5, 0.5
 
 _new_communicators = itertools.count(2)  # after the world and a rank by itself
+_endless_polls: set[Location | None] = set()
 
 
 class Matcher:
@@ -139,11 +142,15 @@ class Matcher:
 
     def _not_yet(self) -> dict[int, Answer]:
         polling = {rank: each.seconds for rank, each in self._waiting.items() if each.is_poll}
+        if self._verdict or not polling:
+            return {}
         if not self._polls:
             self._polling_since = polling
         self._polls += 1
         lasted = (seconds - self._polling_since[rank] for rank, seconds in polling.items())
-        if self._verdict or max(lasted, default=0) > deadlocks.POLLING_SECONDS:
+        lines = {self._waiting[rank].where for rank in polling}
+        if max(lasted) > (_SECONDS_AGAIN if lines <= _endless_polls else _POLLING_SECONDS):
+            _endless_polls.update(lines)
             return {}
         for rank in polling:
             self._open[rank] = [post for post in self._open[rank] if not _is_probe(post)]
