@@ -73,8 +73,10 @@ class CourseCheck:
         if len(usable) < len(runs):
             broken = count(len(runs) - len(usable), "mutant")
             yield ReportLine("untried", f"{broken} could not be run")
-        elif self.max_mutants and not runs and not self.assignment.settings.files:
-            yield ReportLine("untried", "no mutant could be made from the reference")
+        elif self.max_mutants and not runs:
+            # A part of a given program may have no guard or wait of its own to drop.
+            text = "no mutant could be made from the reference"
+            yield ReportLine("note" if self.assignment.settings.files else "untried", text)
         missed = [(file, mutant) for file, mutant, run in usable if not run.result().lost]
         if usable:
             text = f"{len(usable) - len(missed)} of {count(len(usable), 'mutant')} lose points"
