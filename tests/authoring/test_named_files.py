@@ -161,7 +161,7 @@ def test_kernels_with_no_function_pass_the_check(course):
 
 @pytest.mark.slow
 def test_a_check_says_when_the_students_part_gives_no_mutant(course):
-    unguarded = KERNEL.replace("if i < x.size", "for i in range(i, x.size, 64)")
+    unguarded = KERNEL.replace("if i < x.size", "for _ in x[i : i + 1]")
     (course / "reference/task/ours/k.py").write_text(unguarded)
     assert checked(course, 1)[-2:] == [
         "· no mutant could be made from the reference",
