@@ -140,6 +140,61 @@ static void rows_apart() {
     assert(std::abs(rows[3][7] - 21 - std::cos(3e7)) < 1e-9);
 }
 
+// Each region adds to the same cells, so each needs the wait before it.
+static void add_later(int *cells, omp_depend_t *after) {
+    #pragma omp target map(cells[:4]) nowait depend(depobj : *after)
+    for (int i = 0; i < 4; i++) cells[i]++;
+}
+
+static void waits() {
+    int cells[4] = {}, other;
+    omp_depend_t reads, writes;
+    #pragma omp depobj(reads) depend(in : other)
+    #pragma omp depobj(writes) depend(mutexinoutset : other)
+    add_later(cells, &reads);
+    add_later(cells, &writes);
+    #pragma omp taskwait depend(in : other)
+    #pragma omp taskgroup
+    add_later(cells, &reads);
+    #pragma omp taskloop num_tasks(1) shared(cells)
+    for (int i = 0; i < 1; i++) add_later(cells, &reads);
+    #pragma omp parallel num_threads(2)
+    {
+        #pragma omp single
+        #pragma omp task
+        add_later(cells, &reads);
+        #pragma omp for schedule(dynamic)
+        for (int i = 0; i < 1; i++) add_later(cells, &reads);
+        #pragma omp sections
+        { add_later(cells, &reads); }
+        #pragma omp single nowait
+        {
+            add_later(cells, &writes);
+            #pragma omp task depend(in : other)
+            add_later(cells, &reads);
+        }
+    }
+    #pragma omp task if(0) final(1) shared(cells)
+    add_later(cells, &reads);
+    #pragma omp target data map(cells)
+    add_later(cells, &reads);  // whose own clause brings the result back
+    #pragma omp taskwait
+    assert(cells[3] == 11);
+}
+
+static void side_by_side(float *a) {
+    unsigned char pixels[24] = {};
+    int i;
+    #pragma omp target enter data map(to : a[:N]) nowait
+    for (int colour = 0; colour < 3; colour++) {
+        #pragma omp target simd map(to : a[:N]) nowait
+        for (i = 0; i < 8; i++) pixels[3 * i + colour] = a[i] + colour;
+    }
+    #pragma omp taskwait
+    #pragma omp target exit data map(release : a[:N]) nowait
+    assert(pixels[23] == 9);
+}
+
 int main() {
     std::vector<float> a(N), b(N);
     for (int i = 0; i < N; i++) a[i] = i;
@@ -148,6 +203,8 @@ int main() {
     data(a.data(), b.data());
     structures(a.data());
     rows_apart();
+    waits();
+    side_by_side(a.data());
     #pragma omp target
     printf("from the device: %d\n", 7);
     puts("all right");

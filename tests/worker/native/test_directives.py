@@ -138,6 +138,13 @@ def test_a_wrong_directive_costs_its_points(tmp_path, model, old, new, code):
 
 
 @slow
+def test_a_result_that_nothing_waits_for_is_an_error(tmp_path):
+    folder = edited(tmp_path, "assignment1", "openmp_offload", "c[0:n])", "c[0:n]) nowait")
+    (finding,) = errors(graded("assignment1", folder, *SHORT))
+    assert (finding["code"], "omp target" in finding["source"]) == ("missing-sync", True)
+
+
+@slow
 def test_the_object_that_a_region_takes_along_is_no_copy_in_a_loop(tmp_path):
     require_toolchain("openmp_offload")
     result = graded("assignment4", write_files(tmp_path, {"heat.cpp": SOLVER}), "-k", "stays")

@@ -8,6 +8,7 @@ stray index is not seen, and end the process at a wrong clause. Start at `dispat
 - `mappings.py` keeps the device's copies of host data, as `clauses.py` says. `regions.py` launches
   kernels on them. `rows.py` adds the sections of two dimensions, which GCC lacks.
 - `queues.py` gives each `async` queue a stream. `results.py` finds data that never comes back.
+- `tasks.py` orders OpenMP's `nowait` work, and compares the `footprints.py` of what is unordered.
 - `rewriting.py` changes the text of clauses that GCC gets wrong or lacks.
 - `images.py`, `gcc_ptx.py` and `teams.py` make GCC's PTX ready for the virtual GPU.
 - `reductions.py` reads the source for the one mistake that leaves no trace in a run.

@@ -17,9 +17,11 @@ from grader.vgpu.frontends.directives import openacc
 from grader.vgpu.frontends.directives.mappings import Mappings
 from grader.vgpu.frontends.directives.openmp import OpenMp
 from grader.vgpu.frontends.directives.regions import Regions, Texts
+from grader.vgpu.frontends.directives.tasks import Tasks
 
 NAMES = re.compile(r"(grade_)?(GOACC|GOMP|acc|omp)_")
-PRELUDE = Path(__file__).with_name("host.c").read_text()
+_WAITS = Path(__file__).with_name("host_waits.c").read_text()
+PRELUDE = Path(__file__).with_name("host.c").read_text() + _WAITS
 _NAMES_DEVICE = re.compile("GOMP_target_(?!end_data)")  # in the first word, as host.c has it
 
 # The real runtime must not answer these either: it knows nothing of our device.
@@ -29,6 +31,7 @@ acc_get_cuda_stream acc_set_cuda_stream omp_target_memcpy_rect"""
 WRAPPED = (
     *filter(NAMES.match, (*dir(openacc.OpenAcc), *dir(OpenMp), *dir(Regions))),
     *openacc.GENERATED,
+    *re.findall(r"(?:\(|__wrap_)(GOMP_\w+)", _WAITS),
     *_UNSUPPORTED.split(),
     "GOMP_offload_unregister_ver",
 )
@@ -39,8 +42,9 @@ class Directives:
         mappings = Mappings(gpu, runtime, host)
         self._regions = regions = Regions(gpu, mappings, texts)
         self._openacc = openacc.OpenAcc(gpu, runtime, mappings, regions)
-        openmp = OpenMp(gpu, runtime, host, mappings, regions)
-        parts = regions, self._openacc, self._openacc.rows, openmp
+        self._tasks = Tasks(gpu, mappings, regions)
+        openmp = OpenMp(gpu, runtime, host, mappings, regions, self._tasks)
+        parts = regions, self._openacc, self._openacc.rows, openmp, self._tasks
         self._methods = {
             name: getattr(part, name) for part in parts for name in filter(NAMES.match, dir(part))
         }
@@ -72,8 +76,10 @@ class Directives:
         self._has_failed = False
         self._regions.calling(outputs)
         self._openacc.queues.calling()
+        self._tasks.calling()
 
     def returned(self) -> None:
         if not self._has_failed:
             self._regions.returned()
             self._openacc.queues.returned()
+            self._tasks.returned()

@@ -14,7 +14,7 @@ from grader.model.trace import SCALAR_BYTES, Copy
 from grader.vgpu.driver.gpu import VirtualGpu
 from grader.vgpu.driver.timeline import Step
 from grader.vgpu.errors import Halt, Unsupported
-from grader.vgpu.execution.allocation import host_bytes
+from grader.vgpu.execution.allocation import Allocation, host_bytes
 from grader.vgpu.execution.source_lines import MARK_HOST
 from grader.vgpu.frontends.cudart.calls import is_mapped, read, store
 from grader.vgpu.frontends.cudart.pointers import Host
@@ -31,6 +31,7 @@ from grader.vgpu.frontends.directives.clauses import (
     Clause,
     Kind,
 )
+from grader.vgpu.frontends.directives.footprints import Footprint
 from grader.vgpu.frontends.directives.records import Mapping, Region
 from grader.vgpu.frontends.directives.results import Results
 
@@ -52,6 +53,7 @@ class Mappings:
         self.attaches_rows = False
         self.stream: int | None = None  # of the directive in hand, if it is `async`
         self.downloads: list[Step] = []  # likewise
+        self.footprint: Footprint | None = None  # of the directive in hand, beside `nowait` work
 
     def add(self, mapping: Mapping) -> Mapping:
         insort(self._all, mapping, key=lambda each: each.host)
@@ -61,12 +63,17 @@ class Mappings:
         if mapping in self._all:
             self._all.remove(mapping)
             self.results.removing(mapping)
+            if self.footprint:
+                self.footprint.freed.add(mapping)
             if mapping.allocation:
                 self._gpu.free(mapping.allocation)
                 mapping.allocation = None
 
     def is_alive(self, mapping: Mapping) -> bool:
         return mapping in self._all
+
+    def by_allocation(self) -> dict[Allocation, Mapping]:
+        return {each.allocation: each for each in self._all if each.allocation}
 
     def forget(self) -> None:
         """Between calls: what a failed one still held, and the copies of freed arrays."""
@@ -295,6 +302,8 @@ class Mappings:
         on_host = self._runtime.pointers.on_host(host, nbytes)
         on_device = gpu.memory.span(mapping.on_device(host), nbytes)
         stream = gpu.streams.number(self.stream or 0)
+        if self.footprint:
+            self.footprint.note_copy(mapping, host, nbytes, is_upload=is_upload)
         if is_upload:
             return gpu.transfers.copy(on_device, on_host, stream, waits=waits)
         step = gpu.transfers.copy(on_host, on_device, stream, waits=waits)

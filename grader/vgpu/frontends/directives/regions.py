@@ -98,7 +98,7 @@ class Regions:
             stream=gpu.streams.known(queue or 0),
             reaches=self._mappings.reached(region) if gpu.ordering.queues else (),
         )
-        gpu.streams.submit(queue or 0, "kernel", lambda _: gpu.launch(request))
+        gpu.streams.submit(queue or 0, "kernel", lambda _: self._run(request, region))
         if not queue:
             gpu.streams.synchronise(request.stream)
         self._mappings.results.launched(region.mappings)
@@ -109,6 +109,13 @@ class Regions:
 
     def returned(self) -> None:
         self._mappings.results.judge(self._outputs, self._mappings.is_alive)
+
+    def _run(self, request: LaunchRequest, region: Region) -> None:
+        step = self._gpu.launch(request)
+        if footprint := self._mappings.footprint:
+            mappings = self._mappings.by_allocation()
+            used = {each: mappings.get(each) for each in self._gpu.ordering.busy}
+            footprint.note_kernel(step, request.program, region, used)
 
     def _advise(self, region: Region) -> None:
         for finding in self._unreduced:
