@@ -38,7 +38,7 @@ class Deadline:
     @contextmanager
     def within(self, seconds: float, *, pausable: bool = True) -> Iterator[None]:
         shared = self._shared
-        shared[ROUND] += 1
+        shared[ROUND], shared[USED] = shared[ROUND] + 1, 0
         shared[HAS_ALARM], shared[PAUSES], shared[LIMIT] = self._has_alarm, 0, seconds
         self._is_pausable = pausable
         try:

@@ -145,9 +145,9 @@ class Matcher:
         if self._verdict or not polling:
             return {}
         if not self._polls:
-            self._polling_since = polling
+            self._polling_since.clear()
         self._polls += 1
-        lasted = (seconds - self._polling_since[rank] for rank, seconds in polling.items())
+        lasted = (now - self._polling_since.setdefault(rank, now) for rank, now in polling.items())
         lines = {self._waiting[rank].where for rank in polling}
         if max(lasted) > (_SECONDS_AGAIN if lines <= _endless_polls else _POLLING_SECONDS):
             _endless_polls.update(lines)
