@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import threading
+import time
 
 import cupy as cp
 import numpy as np
@@ -143,6 +144,32 @@ def case_a_search_that_polls_for_its_end_is_no_deadlock():
             break
         assert not world.Iprobe(tag=1)
     MPI.Request.Waitall(ends if rank == 0 else [])
+
+
+def case_a_rank_that_sleeps_between_polls_holds_no_other_up():
+    for candidate in itertools.count():
+        if rank and candidate == 200:
+            return world.send(candidate, 0)
+        if world.Iprobe():
+            return world.recv(), world.recv()
+        time.sleep(0.1 * (rank == 0))
+
+
+def case_a_status_can_be_polled_before_the_wait():
+    got, status = np.zeros(1), MPI.Status()
+    request = world.Irecv(got, before)
+    world.Send(np.ones(1), after)
+    while not request.Get_status(status):
+        pass
+    assert (got[0], status.source) == (1, before) and request
+    request.Wait(status)
+    assert status.source == before and not request
+
+
+def case_one_test_is_no_wait():
+    request = world.Irecv(np.zeros(1), before)  # expect: missing-sync
+    world.Send(np.ones(1), after)
+    request.Test()
 
 
 def case_polls_for_ever():

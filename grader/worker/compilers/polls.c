@@ -10,7 +10,7 @@ static int poll_fails(const char *name, __UINT64_TYPE__ *words) {
     // Which argument takes the answer, and which an index, if any does.
     static const struct { const char *name; int flag, index; } polls[] = {
         {"MPI_Test", 1}, {"MPI_Testall", 2}, {"MPI_Testany", 3, 2}, {"MPI_Testsome", 2},
-        {"MPI_Iprobe", 3}, {"MPI_Improbe", 3},
+        {"MPI_Iprobe", 3}, {"MPI_Improbe", 3}, {"MPI_Request_get_status", 1},
     };
     struct timespec now;
     for (unsigned n = 0; grade_polls_fail_until && n < sizeof polls / sizeof *polls; n++) {

@@ -13,6 +13,10 @@ _SEND_HINT = (
     "A send may wait until it is received, even if small ones return at once on your machine. "
     "Use MPI_Sendrecv, or start the receives first with MPI_Irecv."
 )
+_POLLING_HINT = (
+    " A loop that keeps asking is stopped after some seconds. If yours does work of its own and "
+    "would end, try a smaller problem."
+)
 _COLLECTIVE_HINT = "Every rank must make the same collective calls, in the same order."
 _PARTNER_HINT = "Each send needs a receive with its rank and tag, and each receive a send."
 
@@ -38,12 +42,14 @@ def explained(waiting: dict[int, Waiting], posts: Sequence[list[Post]], ended: s
         for rank in range(len(posts))
     ]
     opening = "No rank can go on."
+    hint = _hint([awaited[rank] for rank in order], list(itertools.chain(*posts)))
     if any(each.is_poll for each in waiting.values()):
         opening = "No rank sends a message or uses its GPU any more."
+        hint += _POLLING_HINT
     return Finding(
         code=Code.DEADLOCK,
         message=" ".join([opening, *sentences]),
-        hint=_hint([awaited[rank] for rank in order], list(itertools.chain(*posts))),
+        hint=hint,
         related=next((waiting[n].where for n in order if waiting[n].where != where), None),
     ).at(where)
 

@@ -147,14 +147,17 @@ class Matcher:
         if not self._polls:
             self._polling_since.clear()
         self._polls += 1
-        lasted = (now - self._polling_since.setdefault(rank, now) for rank, now in polling.items())
+        lasted = [now - self._polling_since.setdefault(rank, now) for rank, now in polling.items()]
         lines = {self._waiting[rank].where for rank in polling}
-        if max(lasted) > (_SECONDS_AGAIN if lines <= _endless_polls else _POLLING_SECONDS):
+        most = _SECONDS_AGAIN if lines <= _endless_polls else _POLLING_SECONDS
+        if min(lasted) > most or max(lasted) > 2 * most:
             _endless_polls.update(lines)
             return {}
         for rank in polling:
             self._open[rank] = [post for post in self._open[rank] if not _is_probe(post)]
-        return dict.fromkeys(polling, Done({}, _TURN_SECONDS * (self._polls > _SINGLE_POLLS)))
+        # Turns grow, so that a rank which sleeps between its polls does not hold the others up.
+        turn = max(lasted) / 8 + _TURN_SECONDS * (self._polls > _SINGLE_POLLS)
+        return dict.fromkeys(polling, Done({}, turn))
 
     def _stopped(self) -> dict[int, Answer]:
         alike = (posts for posts in self._gathered() if len({post.kind for post in posts}) == 1)

@@ -38,6 +38,7 @@ class Operation:
     let_go: Callable[[], None] = lambda: None  # of its buffer, for a send that nothing waits for
     status: Status = NO_STATUS
     met: Post | None = None
+    is_tested: bool = False
 
     def complete(self) -> Status:
         return self.finish(self.met) if self.met else self.status

@@ -2,7 +2,7 @@
 
 import ctypes
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from grader.vgpu.errors import Unsupported
 from grader.vgpu.frontends.cudart.calls import Int, read, store, write
@@ -95,10 +95,30 @@ class Requests:
     def MPI_Testsome(self, number: Int, places: int, done: int, which: int, statuses: int) -> None:
         put(done, self._some(number, places, which, statuses, number, is_poll=True))
 
+    def MPI_Request_get_status(self, handle: Int, flag: int, status: int) -> None:
+        """A test that leaves the request for a later wait."""
+        operation = self._active[handle] if self._known([handle]) else Operation()
+        put(flag, is_over := bool(self._over([operation], is_poll=True)))
+        if is_over:
+            put_status(status, found := self._rank.complete(operation))
+            if handle in self._active:
+                self._active[handle] = Operation(status=found)
+
+    def _over(
+        self, operations: list[Operation], *, for_any: bool = False, is_poll: bool
+    ) -> list[Operation]:
+        """A first test fails, as it may anywhere. So a program that relies on one shows it."""
+        is_first = not any(each.is_tested for each in operations)
+        for each in operations:
+            each.is_tested = True
+        if is_poll and is_first and any(each.post for each in operations):
+            return []
+        return self._rank.wait(operations, for_any=for_any, is_poll=is_poll)
+
     def _all(self, number: int, places: int, statuses: int, *, is_poll: bool) -> bool:
         handles = self._handles_at(number, places)
         operations = [self._active[handle] for handle in handles.values()]
-        if operations and not self._rank.wait(operations, is_poll=is_poll):
+        if operations and not self._over(operations, is_poll=is_poll):
             return False
         for index in range(number):
             status = self._complete(handles[index], places, index) if index in handles else None
@@ -116,7 +136,7 @@ class Requests:
         if not (handles := self._handles_at(number, places)):
             return UNDEFINED
         operations = [self._active[handle] for handle in handles.values()]
-        over = self._rank.wait(operations, for_any=True, is_poll=is_poll)
+        over = self._over(operations, for_any=True, is_poll=is_poll)
         indices = [index for index, handle in handles.items() if self._active[handle] in over]
         for row, index in enumerate(indices[:most]):
             put(which + 4 * row, index)
@@ -129,8 +149,10 @@ class Requests:
         return self._rank.complete(self._active.pop(handle))
 
     def _handles_at(self, number: int, places: int) -> dict[int, int]:
+        return self._known(read(f"{number}i", places))
+
+    def _known(self, handles: Sequence[int]) -> dict[int, int]:
         """The active ones, by their index."""
-        handles = read(f"{number}i", places)
         active = {index: handle for index, handle in enumerate(handles) if handle in self._active}
         unknown = set(handles) - {REQUEST_NULL, *active.values()} - self._persistent.keys()
         if unknown or len(set(active.values())) < len(active):
