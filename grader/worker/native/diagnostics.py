@@ -13,6 +13,7 @@ _ERROR = re.compile(
     r"(?:fatal |catastrophic )?(?:[Ee]rror|fatal)(?: #[\w-]+)? *: (?P<text>.*)",
     re.MULTILINE,
 )
+_CRASH = re.compile(r"^(.+?):(\d+):\d+: (internal compiler error.*)", re.MULTILINE)
 _CLASH = re.compile(r"multiple definition of [^;\n]+")
 # GCC sums up with "ld returned 1 exit status", after the linker has said why.
 _LINKER = re.compile(
@@ -57,6 +58,8 @@ def first_error(messages: str, files: StudentFiles) -> tuple[str, str, Location 
     if linker := _LINKER.search(messages):
         return linker[1], "", None
     if not (error := _ERROR.search(messages)):
+        if crash := _CRASH.search(messages):
+            return crash[3], "", _resolved(crash[1], crash[2], files)
         return messages.strip()[-600:], "", None
     where = _resolved(error["file"] or "", error["edg"] or error["line"] or "0", files)
     following = _ERROR.search(messages, error.end())
@@ -72,7 +75,7 @@ def explained(messages: str, title: str, files: StudentFiles) -> Finding:
     if not where and (exhausted := _EXHAUSTED.search(messages)):
         return _unsupported(f"The {title} compiler gave up: {exhausted[0]}.")
     if not (_ERROR.search(messages) or _CLASH.search(messages)):  # it was killed, say
-        return _unsupported(f"The {title} compiler ended without naming an error: {text}")
+        return _unsupported(f"The {title} compiler ended without naming an error: {text}").at(where)
     if _LINKER.search(messages) and _LINKERS_LACK.search(text):
         return _unsupported(f"A library cannot be linked here: {text}")
     if _OTHER_OPTIONS.search(text):

@@ -113,6 +113,16 @@ def test_a_reference_is_timed_on_a_card(assignment, model):
 
 
 @slow
+def test_a_crash_of_the_compiler_is_unsupported_at_its_line(tmp_path):
+    require_toolchain("openmp_offload")
+    text = SOLVER.replace("collapse(2)", "collapse(2) nowait")  # in a method, GCC 12 crashes
+    result = graded("assignment4", write_files(tmp_path, {"heat.cpp": text}))
+    (finding,) = result["findings"]
+    assert (finding["code"], result["unmeasured"]) == ("unsupported", 100)
+    assert 5 <= finding["line"] <= 9 and finding["message"].endswith("error: Segmentation fault")
+
+
+@slow
 @pytest.mark.parametrize("name", ["insists_openacc.cpp", "insists_openmp.cpp"])
 def test_code_that_insists_on_a_gpu_is_right(tmp_path, name):
     require_toolchain("openacc")
