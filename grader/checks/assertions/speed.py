@@ -101,8 +101,9 @@ def _ms(timing: Timing, ms: float) -> str:
 def _too_slow(timing: Timing, message: str, share: float = 0) -> Failure:
     """At the line of the biggest cause. A mark that was measured stands without one too."""
     found = []
-    with suppress(Exception):
-        found = slowness.findings(timing.forecasted.forecast, message)
+    if timing.context.can_forecast:
+        with suppress(Exception):
+            found = slowness.findings(timing.forecasted.forecast, message)
     launches = (launch for run in timing.context.virtual.runs[-1:] for launch in run.trace.launches)
     main = max(launches, key=lambda launch: launch.work.steps if launch.work else 0, default=None)
     plain = Finding(code=Code.TOO_SLOW, message=message, hint=_HINT).at(

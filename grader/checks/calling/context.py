@@ -104,12 +104,15 @@ class GradingContext:
         self.marks_forecast = is_own and settings_of(course).speed_marks == "forecast"
 
     @property
+    def can_forecast(self) -> bool:
+        """Not directives, of which a card gets other launches than ours."""
+        native = self.virtual.submission.native
+        return not (native and native.toolchain.runtime == "libgomp")
+
+    @property
     def forecasts_speed(self) -> bool:
         """Whether speed checks judge a forecast."""
-        native = self.virtual.submission.native
-        if native and native.toolchain.runtime == "libgomp":  # a card gets other launches than ours
-            return False
-        return self.marks_forecast or not self._gpu
+        return self.can_forecast and (self.marks_forecast or not self._gpu)
 
     @property
     def card(self) -> Card:

@@ -3,10 +3,18 @@
 import json
 import re
 import shutil
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import grader
+from grader.checks.calling.context import GradingContext, Options
+from grader.checks.outcomes import Failure
+from grader.checks.timing.speed_marks import Scale
+from grader.checks.timing.stopwatch import Measurement, Timing
+from grader.course import lookup
 from grader.vgpu.frontends.directives import reductions, rewriting
 from native import BUILT_IN, require_toolchain, write_files
 from support import ROOT, errors, graded, require_gpu, run_grade, statuses
@@ -110,6 +118,22 @@ def test_a_reference_is_timed_on_a_card(assignment, model):
     require_toolchain(model)
     result = graded(assignment, ROOT / "reference" / assignment / model, device="gpu")
     assert (result["score"], result["unmeasured"]) == (100, 0)
+
+
+@slow
+def test_a_slow_time_gets_the_regions_line_and_no_cause_from_our_own_launch():
+    require_toolchain("openacc")
+    assignment = lookup.find("assignment5", ROOT)
+    work = assignment.reference("openacc")
+    with closing(GradingContext(assignment, work, Options("virtual"))) as context:
+        context.virtual.call((np.random.default_rng(0).random((8, 3)),))
+        timing = Timing(context, lambda rng, n: (rng.random((n, 3)),), 2048, print, None, None)
+        timing.measurement = Measurement(Scale(5000, 4, 10), 3)  # as a card might have it
+        with pytest.raises(Failure) as failure:
+            grader.assert_near_reference(timing)
+    finding = failure.value.finding
+    assert (finding.code, finding.line, context.forecast) == ("too-slow", 6, None)
+    assert "forecast" not in finding.message
 
 
 @slow
