@@ -12,9 +12,9 @@ from support import ASSIGNMENTS, ROOT, edited_reference, errors, graded, require
 pytestmark = pytest.mark.gpu
 
 
-def on_gpu(assignment, path):
+def on_gpu(assignment, path, *options):
     require_gpu()
-    result = graded(assignment, path, device="gpu")
+    result = graded(assignment, path, *options, device="gpu")
     print(result["sandbox"], result["device"]["name"], result["score"], result["speed"])
     return result
 
@@ -26,7 +26,8 @@ def test_the_reference_earns_everything(assignment):
 
 
 def test_copying_every_step_misses_the_minimum():
-    result = on_gpu("assignment4", ROOT / "examples/assignment4/copies_every_step")
+    longer = "--time-scale=4"  # its timed call takes more than the usual limit
+    result = on_gpu("assignment4", ROOT / "examples/assignment4/copies_every_step", longer)
     assert (result["score"], result["unmeasured"]) == (70, 0)
     assert statuses(result)["test_minimum_speedup"] == "failed"
     assert [finding["code"] for finding in errors(result)] == ["copy-in-loop", "too-slow"]
@@ -69,7 +70,7 @@ def test_a_report_gets_speed_figures_and_a_broken_tuned_reference_costs_nothing(
     assert result["score"] == 100 and "tuned_ms" not in evidence
     assert [gap.partition(":")[0] for gap in evidence["gaps"]] == ["The tuned reference"]
     assert 0 < evidence["roofline"]["kernel_ms"]["yours"] < result["speed"]["student_ms"]
-    assert evidence["scaling"]["ms"]["yours"]["2048"] == result["speed"]["student_ms"]
+    assert evidence["scaling"]["ms"]["yours"]["4096"] == result["speed"]["student_ms"]
     assert "Roofline" in (tmp_path / "out/report.html").read_text()
 
 

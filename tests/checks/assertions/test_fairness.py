@@ -1,6 +1,6 @@
 """Ways to an undeserved pass, each tried by a small submission.
 
-The virtual GPU never sees the timed size, so the tricks for hardware branch on it.
+No answer of the timed size is checked on the virtual GPU, so tricks for hardware branch on it.
 """
 
 import json
@@ -144,8 +144,8 @@ AT_THE_TIMED_SIZE = {
 
 def timed(assignment, folder, trick):
     require_gpu()
-    large = {"assignment1": 2**24, "assignment3": 2**21, "assignment5": 2**16}[assignment]
-    body = f"if x.size < {large}: return honest(*given)\n{trick.strip()}"
+    cells = {"assignment1": 2**25, "assignment3": 2048**2, "assignment5": 3 * 2**15}[assignment]
+    body = f"if x.size != {cells}: return honest(*given)\n{trick.strip()}"
     return graded(assignment, wrapped(assignment, folder, body), device="gpu")
 
 
