@@ -155,6 +155,13 @@ def case_a_rank_that_sleeps_between_polls_holds_no_other_up():
         time.sleep(0.1 * (rank == 0))
 
 
+def case_a_loop_that_polls_has_the_whole_time_limit():
+    for _ in range(0 if rank else 80):
+        assert not world.Iprobe()
+        time.sleep(0.1)
+    world.Barrier()
+
+
 def case_a_status_can_be_polled_before_the_wait():
     got, status = np.zeros(1), MPI.Status()
     request = world.Irecv(got, before)
@@ -175,6 +182,11 @@ def case_one_test_is_no_wait():
 def case_polls_for_ever():
     while rank == 0 and not world.Iprobe():  # expect: deadlock
         pass
+
+
+def case_sleeps_between_polls_for_ever():
+    while rank == 0 and not world.Iprobe():  # expect: deadlock
+        time.sleep(1)
 
 
 def case_the_error_is_caught():

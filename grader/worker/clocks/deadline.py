@@ -15,6 +15,7 @@ from grader.worker.clocks import own_time
 from grader.worker.clocks.own_time import HAS_ALARM, LIMIT, PAUSES, ROUND, SHARED_BYTES, USED
 
 CRASH_REPORTS = os.dup(2)  # a program's own standard error may be sent elsewhere
+_SPARE_SECONDS = 3
 
 
 class Deadline:
@@ -24,6 +25,7 @@ class Deadline:
         self._process = os.getpid()
         self._is_pausable = False
         self._has_alarm = False
+        self._has_spare = False
         faulthandler.enable(CRASH_REPORTS)
 
     def move_here(self) -> None:
@@ -40,7 +42,7 @@ class Deadline:
         shared = self._shared
         shared[ROUND], shared[USED] = shared[ROUND] + 1, 0
         shared[HAS_ALARM], shared[PAUSES], shared[LIMIT] = self._has_alarm, 0, seconds
-        self._is_pausable = pausable
+        self._is_pausable, self._has_spare = pausable, False
         try:
             yield
         finally:
@@ -56,11 +58,17 @@ class Deadline:
         finally:
             self._add(PAUSES, -1)
 
-    def used(self) -> float:
-        """The seconds so far, as of the last tick. Without a limit they count from now on."""
+    def used_and_left(self) -> tuple[float, float]:
+        """Seconds, as of the last tick. Without a limit they count from now on.
+
+        The process then ends a little later, so that the caller can stop the code itself.
+        """
         if not self._shared[LIMIT]:
             self._shared[LIMIT], self._is_pausable = math.inf, True
-        return self._shared[USED]
+        if not self._has_spare:
+            self._has_spare = True
+            self.extend(_SPARE_SECONDS)
+        return self._shared[USED], self._shared[LIMIT] - _SPARE_SECONDS - self._shared[USED]
 
     def extend(self, seconds: float) -> None:
         self._add(LIMIT, seconds)

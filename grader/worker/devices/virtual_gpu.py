@@ -166,7 +166,8 @@ class VirtualDevice(Device):
             from grader.vgpu.frontends.mpi import dispatch, matching
 
             with self.deadline.paused():
-                self._mpi = dispatch.Mpi(self.gpu, link or matching.Alone(), self.deadline.used)
+                clock = self.deadline.used_and_left
+                self._mpi = dispatch.Mpi(self.gpu, link or matching.Alone(), clock)
         return self._mpi
 
     def start_afresh(self) -> None:

@@ -7,6 +7,7 @@ from native import require_mpi
 from support import Worker, cases_in
 
 IN_CI = ("collectives_give", "a_gpu", "any_source", "all_send", "kernel_", "host_", "parts_differ")
+IN_CI += ("a_loop_that_polls",)
 CASES = [
     pytest.param(
         *case.values, id=case.id, marks=[pytest.mark.sweep] * (not case.id.startswith(IN_CI))

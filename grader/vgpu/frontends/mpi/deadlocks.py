@@ -14,7 +14,7 @@ _SEND_HINT = (
     "Use MPI_Sendrecv, or start the receives first with MPI_Irecv."
 )
 _POLLING_HINT = (
-    " A loop that keeps asking is stopped after some seconds. If yours does work of its own and "
+    " A loop that keeps asking is stopped when time is up. If yours does work of its own and "
     "would end, try a smaller problem."
 )
 _COLLECTIVE_HINT = "Every rank must make the same collective calls, in the same order."

@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from grader.model.codes import Code
 from grader.model.finding import Finding
@@ -21,7 +21,7 @@ from grader.vgpu.frontends.mpi.library import (
 from grader.vgpu.frontends.mpi.own_buffers import OwnBuffers
 from grader.vgpu.frontends.mpi.point_to_point import PointToPoint
 from grader.vgpu.frontends.mpi.posts import Collective, Link
-from grader.vgpu.frontends.mpi.rank import Operation, Rank
+from grader.vgpu.frontends.mpi.rank import Clock, Operation, Rank
 from grader.vgpu.frontends.mpi.requests import Requests, put
 
 NAMES = re.compile(r"MPIX?_")
@@ -48,8 +48,8 @@ def is_left_to_library(name: str) -> bool:
 class Mpi:
     """Methods whose names begin with MPI are MPI's. MPICH is started once, and never ended."""
 
-    def __init__(self, gpu: VirtualGpu, link: Link, own_seconds: Callable[[], float]) -> None:
-        self.rank = rank = Rank(gpu, link, own_seconds)
+    def __init__(self, gpu: VirtualGpu, link: Link, clock: Clock) -> None:
+        self.rank = rank = Rank(gpu, link, clock)
         self.is_started = self._is_ended = False  # as the program sees it
         self.owns_start = False  # the program does, or else the grader that calls its function
         self.lack: Finding | None = None  # what it has asked for in vain, until it goes on

@@ -6,6 +6,7 @@ decided only when all of them stand still. So every run takes the same course.
 """
 
 import itertools
+import math
 from collections import Counter
 
 from grader.model.finding import Finding, Location
@@ -149,14 +150,17 @@ class Matcher:
         self._polls += 1
         lasted = [now - self._polling_since.setdefault(rank, now) for rank, now in polling.items()]
         lines = {self._waiting[rank].where for rank in polling}
-        most = _SECONDS_AGAIN if lines <= _endless_polls else _POLLING_SECONDS
-        if min(lasted) > most or max(lasted) > 2 * most:
+        is_known = lines <= _endless_polls
+        most = _SECONDS_AGAIN if is_known else _POLLING_SECONDS
+        left = max(min(self._waiting[rank].seconds_left for rank in polling), 0)
+        has_time = 0 < left < math.inf and not is_known  # no less than any other loop would
+        if not has_time and (min(lasted) > most or max(lasted) > 2 * most):
             _endless_polls.update(lines)
             return {}
         for rank in polling:
             self._open[rank] = [post for post in self._open[rank] if not _is_probe(post)]
         # Turns grow, so that a rank which sleeps between its polls does not hold the others up.
-        turn = max(lasted) / 8 + _TURN_SECONDS * (self._polls > _SINGLE_POLLS)
+        turn = min(max(lasted) / 8, left) + _TURN_SECONDS * (self._polls > _SINGLE_POLLS)
         return dict.fromkeys(polling, Done({}, turn))
 
     def _stopped(self) -> dict[int, Answer]:

@@ -65,6 +65,7 @@ class Waiting:
     has_worked: bool = True  # on the device, since it last waited
     has_threads: bool = False  # which might still make calls
     seconds: float = 0  # of the rank's own time, at a poll
+    seconds_left: float = 0  # until its time limit; infinite in a script
 
 
 class Done(NamedTuple):

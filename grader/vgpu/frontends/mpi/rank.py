@@ -28,6 +28,7 @@ from grader.vgpu.frontends.mpi.transfers import Transfers
 
 Status = tuple[int, int, int]  # a message's source, tag and bytes
 NO_STATUS = (ANY_SOURCE, ANY_TAG, 0)
+Clock = Callable[[], tuple[float, float]]  # the seconds that a rank has used, and has left
 
 
 @dataclass(eq=False)
@@ -45,7 +46,7 @@ class Operation:
 
 
 class Rank:
-    def __init__(self, gpu: VirtualGpu, link: Link, own_seconds: Callable[[], float]) -> None:
+    def __init__(self, gpu: VirtualGpu, link: Link, clock: Clock) -> None:
         self.gpu = gpu
         self.library = Library()
         self.transfers = Transfers(gpu)
@@ -58,7 +59,7 @@ class Rank:
             COMM_SELF: Communicator(1, (self.number,)),
         }
         self._link = link
-        self._own_seconds = own_seconds
+        self._clock = clock
         self._numbers = itertools.count(1)
         self._open: dict[int, Operation] = {}
         self._changes = 0
@@ -100,7 +101,8 @@ class Rank:
             waiting.for_any, waiting.is_poll = for_any, is_poll
             waiting.has_worked, self._changes = timeline.changes != self._changes, timeline.changes
             waiting.has_threads = self._has_threads()
-            waiting.seconds = self._own_seconds() if is_poll else 0
+            if is_poll:
+                waiting.seconds, waiting.seconds_left = self._clock()
             with self.gpu.own_time():
                 while isinstance(answer := self._link.wait(waiting), Enter):
                     self._open[answer.number].enter(answer)
