@@ -1,5 +1,6 @@
 import os
 import secrets
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ pytest_plugins = ["chromium"]
 
 os.environ.setdefault("GRADE_CACHE", str(Path(__file__).parent.parent / "build" / "cache"))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run on every core
+# A background job ignores Ctrl-C, and so would each command that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -180,7 +180,6 @@ def test_an_interrupt_leaves_nothing_behind(name, signal_, tmp_path, monkeypatch
     with subprocess.Popen(
         [*GRADE, "assignment1", tmp_path, f"--sandbox={name}", "--device=virtual"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         wait_until(lambda: processes_with(daemon))
         family = psutil.Process(command.pid).children(recursive=True)

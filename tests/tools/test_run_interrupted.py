@@ -59,7 +59,6 @@ def spinning(write):
     """The command, once the mistake has been shown, and a handle on the program's process."""
     command = [*GRADE, "run", write(SPIN), "--format=json", "--sandbox=none"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # as in a terminal
     with subprocess.Popen(command, start_new_session=True, **pipes) as process:
         try:
             told, started = sorted(process.stderr.readline() for _ in range(2))

@@ -46,7 +46,6 @@ def test_each_save_is_graded_as_a_new_command_would(tmp_path, monkeypatch):
         *options,
     ]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # as in a terminal
 
     def next_result():
         assert b"Watching" in process.stderr.readline()
